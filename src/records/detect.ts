@@ -1,0 +1,151 @@
+import {isBunLog, readBunLog} from './formats/bun.js'
+import {readCtrf} from './formats/ctrf.js'
+import {isGoEvents, readGoEvents} from './formats/go.js'
+import {readJest} from './formats/jest.js'
+import {readJunit} from './formats/junit.js'
+import {readList} from './formats/list.js'
+import {readMocha} from './formats/mocha.js'
+import {readNunit} from './formats/nunit.js'
+import {readPlaywright} from './formats/playwright.js'
+import {readPytest} from './formats/pytest.js'
+import {readRspec} from './formats/rspec.js'
+import {isTap, readTap} from './formats/tap.js'
+import {readTrx} from './formats/trx.js'
+import {readXunit} from './formats/xunit.js'
+import {fields, parseOrUndefined, type Fields} from './json.js'
+import {checkNodes, linesOf} from './limits.js'
+import {Foreign, Unreadable, type TestCase} from './report.js'
+import {stripColour} from './tidy.js'
+import {parseXml, refuseEntities, rootName, type Element} from './xml.js'
+
+export interface Reader {
+  format: string
+  read: () => TestCase[]
+}
+
+const XML_ROOTS = new Map<string, [format: string, read: (root: Element) => TestCase[]]>([
+  ['testsuites', ['junit', readJunit]],
+  ['testsuite', ['junit', readJunit]],
+  ['testrun', ['trx', readTrx]],
+  ['test-run', ['nunit3', readNunit]],
+  ['assemblies', ['xunit-net', readXunit]]
+])
+
+/** The first that fits. Several have a `tests` key, so the plain list comes last. */
+const JSON_FORMATS: [format: string, fits: (json: Fields) => boolean, read: (json: Fields) => TestCase[]][] = [
+  ['ctrf', json => json.reportFormat === 'CTRF' || 'tests' in fields(json.results), readCtrf],
+  ['jest-json', json => 'testResults' in json, readJest],
+  ['playwright-json', json => 'suites' in json && 'config' in json, readPlaywright],
+  ['mocha-json', json => 'stats' in json && ('passes' in json || 'failures' in json), readMocha],
+  ['pytest-json', json => 'exitcode' in json && 'summary' in json, readPytest],
+  ['rspec-json', json => 'examples' in json && ('summary' in json || 'summary_line' in json), readRspec],
+  ['list', json => 'tests' in json, readList]
+]
+
+/** Signs of test results, in a supported format or not. A file that has one is never passed over in silence. */
+const XML_RESULTS = /<(?:\w+:)?(?:test-?(?:suites?|case|run|results)|UnitTestResult|assemblies)[\s/>]/i
+const JSON_RESULTS = /"(?:numTotalTests|numFailedTestSuites|assertionResults|fullTitle|nodeid|reportFormat)"\s*:/
+const VERDICT_FIELD = /"(?:status|outcome|result|event)"\s*:\s*"(?:pass|fail)(?:ed)?"/i
+const JSON_OPENING = /^\{\s*"(?:stats|config|tests|results|created|version|numTotalTestSuites|numFailedTestSuites)"\s*:/m
+const XML_OPENING = /^<(?:\?xml|testsuites?)[\s>]/m
+const LINE_OPENINGS = ['TAP version 1', '1..1', 'ok 1', 'not ok', 'bun test v', '# Subtest:']
+
+const REPORT_NAME = /\.(?:xml|trx|json|jsonl|ndjson|tap)$/i
+const NEVER_REPORT_NAME = /\.(?:html?|css|js|map|svg|png|jpe?g|gif|webm|mp4|md|gitkeep|gitignore|lock)$/i
+const UNSUPPORTED = 'It holds test results, but in no supported format. Have the runner write JUnit XML.'
+
+/** Chooses a reader by content. The name only decides whether a file that is no report may be passed over. */
+export function detect(file: string, whole: string): Reader {
+  const text = whole.trimStart()
+  if (text === '') throw NEVER_REPORT_NAME.test(file) ? new Foreign('It is empty.') : new Unreadable('It is empty.')
+  if (text.startsWith('<') && (rootName(text) || /^<(?:[?!]|[\w:-]*$)/.test(text))) return detectXml(text)
+  const looksLikeJson = /^(?:\{\s*(?:["}]|$)|\[\s*(?:[[{"\]]|$))/.test(text)
+  const json = looksLikeJson || REPORT_NAME.test(file) ? parseJson(text) : undefined
+  if (isGoEvents(text) && !jsonReader(json)) return {format: 'go-test-json', read: () => readGoEvents(linesOf(text))}
+  if (json !== undefined) return jsonReader(json) ?? refuseJson(file, text)
+  const reader = afterOutput(text) ?? (text.startsWith('{') && JSON_OPENING.test(text) ? undefined : lineReader(whole))
+  if (reader) return reader
+  if (!looksLikeJson) return refuseText(file, text)
+  const rows = linesOf(text).filter(line => line.trim() !== '')
+  const isLog = rows.length > 1 && !JSON_OPENING.test(text) && rows.every(row => parseOrUndefined(row) !== undefined)
+  if (isLog) return refuseJson(file, text)
+  throw new Unreadable('The JSON is cut short, damaged, or mixed with other output.')
+}
+
+/** Refuses what its first bytes show to be no report, which is all that is read of a file over the size limit. */
+export function refuseByOpening(file: string, text: string): void {
+  const opening = text.slice(0, 512)
+  if (/^\s*<(?:!doctype html|html)[\s>]/i.test(opening)) notAReport(file, 'an HTML page')
+  if (/^(?:.PNG\r\n|GIF8[79]a|%PDF-|PK\p{Cc}{2})/u.test(opening) || /^[^<{\0][^<{\0]{0,40}\0[^]*\0/.test(opening)) {
+    notAReport(file, 'a binary file')
+  }
+}
+
+function notAReport(file: string, what: string): never {
+  // Under a report's name this is more likely a report that went wrong.
+  const Refusal = REPORT_NAME.test(file) ? Unreadable : Foreign
+  throw new Refusal(`It is ${what}, not a test report.`)
+}
+
+function detectXml(text: string): Reader {
+  const root = rootName(text)
+  if (root === undefined) throw new Unreadable('The XML is cut short or damaged before its first element.')
+  // xUnit.net's own runners wrap their assemblies; Maven uses the bare name for something else.
+  const isBareAssembly = root === 'assembly' && /<assembly\s[^>]*test-framework=/.test(text)
+  const known = XML_ROOTS.get(isBareAssembly ? 'assemblies' : root)
+  if (!known) {
+    if (root !== 'html' && XML_RESULTS.test(text)) throw new Unreadable(UNSUPPORTED)
+    throw new Foreign(`It is XML with the root <${root}>, not a test report.`)
+  }
+  const [format, read] = known
+  refuseEntities(text)
+  return {format, read: () => read(parseXml(text))}
+}
+
+function parseJson(text: string): unknown {
+  checkNodes(text, '{[', 'brackets')
+  return parseOrUndefined(text)
+}
+
+function jsonReader(json: unknown): Reader | undefined {
+  const found = JSON_FORMATS.find(([, fits]) => fits(fields(json)))
+  return found && {format: found[0], read: () => found[2](fields(json))}
+}
+
+function lineReader(coloured: string): Reader | undefined {
+  const text = stripColour(coloured)
+  if (isBunLog(text)) return {format: 'bun-log', read: () => readBunLog(linesOf(text))}
+  if (isTap(text)) return {format: 'tap', read: () => readTap(linesOf(text))}
+  return undefined
+}
+
+/** A report sent to standard output follows whatever npm and the tests printed there. */
+function afterOutput(text: string): Reader | undefined {
+  const [json, xml] = [text.search(JSON_OPENING), text.search(XML_OPENING)]
+  const start = json > 0 && (xml < 0 || json < xml) ? json : xml
+  if (start <= 0 || json === 0) return undefined
+  const [before, rest] = [text.slice(0, start), text.slice(start)]
+  if (showsResults(before) || lineReader(before)) return undefined
+  if (start === json) return jsonReader(parseJson(rest))
+  return XML_ROOTS.has(rootName(rest) ?? '') ? detectXml(rest) : undefined
+}
+
+function showsResults(text: string): boolean {
+  return XML_RESULTS.test(text) || JSON_RESULTS.test(text) || /"tests"\s*:\s*\[/.test(text)
+}
+
+function refuseJson(file: string, text: string): never {
+  // Playwright leaves this note of its last run beside its reports.
+  const isRunNote = /(?:^|[\\/])\.last-run\.json$/.test(file)
+  if (!isRunNote && (JSON_RESULTS.test(text) || VERDICT_FIELD.test(text))) throw new Unreadable(UNSUPPORTED)
+  throw new Foreign('It is JSON, but not a test report.')
+}
+
+function refuseText(file: string, text: string): never {
+  if (NEVER_REPORT_NAME.test(file)) throw new Foreign('It is not a test report.')
+  if (showsResults(text) || JSON_OPENING.test(text)) {
+    throw new Unreadable('It holds test results that are cut short or mixed with other output.')
+  }
+  if (LINE_OPENINGS.some(opening => opening.startsWith(text.trimEnd()))) throw new Unreadable('It is cut short.')
+  return notAReport(file, 'plain text')
+}

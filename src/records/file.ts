@@ -1,0 +1,19 @@
+import {createReadStream} from 'node:fs'
+import {stat} from 'node:fs/promises'
+import {buffer} from 'node:stream/consumers'
+import {LIMITS} from './limits.js'
+import {OPENING_BYTES, readSized, refusal} from './read.js'
+import type {Report} from './report.js'
+
+/** Reads the report at `path` under the name `file`, and never throws. A pipe will do. */
+export async function readFileReport(path: string, file = path, roots: string[] = []): Promise<Report> {
+  try {
+    const {size} = await stat(path)
+    // A pipe has no size and a file may still be growing, so the read has a bound of its own.
+    const end = size > LIMITS.fileBytes ? OPENING_BYTES : LIMITS.fileBytes
+    const bytes = await buffer(createReadStream(path, {end, highWaterMark: Math.min(size + 2 ** 16, end)}))
+    return readSized(file, bytes, Math.max(size, bytes.length), roots)
+  } catch (error) {
+    return refusal(file, error)
+  }
+}

@@ -1,0 +1,88 @@
+import {isFailed, joinNames, outsideTests, refuseUnlessFailed, withClaim} from '../report.js'
+import type {Status, TestCase} from '../report.js'
+import type {Element} from '../xml.js'
+
+const FAILURES = new Set(['failure', 'error', 'rerunfailure', 'rerunerror'])
+const RETRIES = new Set(['flakyfailure', 'flakyerror'])
+const UNREAD = new Set(['properties', 'system-out', 'system-err', '#comment'])
+const FAILED_STATUS = /^(?:fail|error|timeout|timedout|abort|broken|crash)/i
+const SKIPPED_STATUS = /^(?:notrun|disabled|skip|ignored|pending|suppressed)/i
+/** CTest fails the run for these, yet writes them as skips. */
+const COULD_NOT_START = /^(?:Unable to find executable|Required Files Missing|Fixture dependency failed|Failed to )/
+
+interface Tally {
+  cases: TestCase[]
+  failed: number
+  /** Elements that a header may have counted as failures although their case did not fail. */
+  excused: number
+  nameless: boolean
+}
+
+export function readJunit(root: Element): TestCase[] {
+  const tally: Tally = {cases: [], failed: 0, excused: 0, nameless: false}
+  readSuite(root, tally)
+  // node:test shows a parent that failed after its subtests passed only in its closing comments.
+  const comments = root.children('#comment').map(comment => comment.text().trim())
+  const cases = withClaim(
+    tally.cases,
+    comments.some(comment => /^(?:fail|cancelled) [1-9]\d*$/.test(comment))
+  )
+  if (tally.nameless) refuseUnlessFailed(cases, 'A test case has no name, which is how an interrupted run ends.')
+  return cases
+}
+
+function readSuite(suite: Element, tally: Tally): void {
+  const before = {failed: tally.failed, excused: tally.excused}
+  const scope = suite.name === 'testsuite' ? (suite.attribute('name') ?? '') : ''
+  const countsNothing = suite.attribute('tests') === '0'
+  for (const child of suite.children()) {
+    if (child.name === 'testcase') readCase(child, countsNothing, tally)
+    else if (FAILURES.has(child.name)) add(outsideTests(scope, describe(child)), tally)
+    else if (!UNREAD.has(child.name)) readSuite(child, tally)
+  }
+  // Headers miscount in both directions, so they serve only to reveal a failure that nothing else shows.
+  const claimed = suite.count('failures') + suite.count('errors')
+  if (tally.failed === before.failed && claimed > tally.excused - before.excused) {
+    add(outsideTests(scope, `The suite counts ${claimed} failed, but lists no failed test.`), tally)
+  }
+}
+
+function readCase(element: Element, uncounted: boolean, tally: Tally): void {
+  const children = element.children()
+  const id = joinNames([element.attribute('classname')?.trim(), element.attribute('name')?.trim()], '.')
+  const failures = children.filter(child => FAILURES.has(child.name))
+  const retries = children.filter(child => RETRIES.has(child.name)).length
+  const skip = children.find(child => child.name === 'skipped')
+  let status = statusOf(element, failures.length > 0, skip)
+  if (status === 'passed' && retries > 0) status = 'flaky'
+  // jest-junit writes a todo as a pass that took no time, and leaves it out of the header.
+  if (status === 'passed' && uncounted && element.attribute('time') === '0') status = 'skipped'
+  if (status !== 'failed') tally.excused += failures.length + retries
+  if (id === '') tally.nameless = true
+  const cause = status === 'failed' ? (failures[0] ?? skip) : undefined
+  add({id, status, message: cause && describe(cause)}, tally)
+  for (const child of children) {
+    if (child.name === 'testcase') readCase(child, false, tally)
+    if (child.name === 'testsuite') readSuite(child, tally)
+  }
+}
+
+function statusOf(element: Element, hasFailure: boolean, skip: Element | undefined): Status {
+  const reason = skip?.attribute('message') ?? ''
+  // node:test's todo and Catch2's [!mayfail] are allowed to fail. Any other failure outranks a skip.
+  if (skip?.attribute('type') === 'todo' || reason.endsWith('!mayfail')) return 'skipped'
+  const words = [element.attribute('status') ?? '', element.attribute('result') ?? '']
+  if (hasFailure || words.some(word => FAILED_STATUS.test(word))) return 'failed'
+  if (words[0] === 'notrun' && COULD_NOT_START.test(reason)) return 'failed'
+  return skip || words.some(word => SKIPPED_STATUS.test(word)) ? 'skipped' : 'passed'
+}
+
+function add(test: TestCase, tally: Tally): void {
+  tally.cases.push(test)
+  if (isFailed(test)) tally.failed++
+}
+
+function describe(failure: Element): string {
+  const [summary, detail] = [failure.attribute('message')?.trim() ?? '', failure.text().trim()]
+  return detail.includes(summary) ? detail : joinNames([summary, detail], '\n')
+}

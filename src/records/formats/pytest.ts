@@ -1,0 +1,29 @@
+import {count, fields, optionalListAt, text, type Fields} from '../json.js'
+import {outsideTests, refuseUnlessFailed, statusTable, withClaim, type TestCase} from '../report.js'
+
+const statusOf = statusTable({passed: ['passed', 'xpassed'], flaky: ['rerun'], skipped: ['skipped', 'xfailed']})
+const EXIT = {passed: 0, failed: 1, noTests: 5}
+
+/** The format of the pytest-json-report plugin. */
+export function readPytest(report: Fields): TestCase[] {
+  const uncollected = optionalListAt(report, 'collectors')
+    .filter(collector => collector.outcome === 'failed')
+    .map(collector => outsideTests(text(collector.nodeid), text(collector.longrepr)))
+  const cases = [...optionalListAt(report, 'tests').map(caseOf), ...uncollected]
+  // An interrupted test is listed as passed: only the exit code is honest.
+  if (!Object.values<unknown>(EXIT).includes(report.exitcode)) {
+    refuseUnlessFailed(cases, `pytest stopped early, with exit code ${text(report.exitcode)}.`)
+  }
+  const summary = fields(report.summary)
+  return withClaim(cases, report.exitcode === EXIT.failed || count(summary.failed) + count(summary.error) > 0)
+}
+
+function caseOf(test: Fields): TestCase {
+  const failure = [test.setup, test.call, test.teardown].map(fields).find(stage => stage.outcome === 'failed')
+  return {
+    id: text(test.nodeid),
+    // The outcome stays `rerun` however the last attempt ended, so the stages decide.
+    status: failure ? 'failed' : statusOf(test.outcome),
+    message: text(fields(failure?.crash).message) || text(failure?.longrepr)
+  }
+}

@@ -1,0 +1,37 @@
+import {messageOf} from '../errors.js'
+import {decode} from './decode.js'
+import {detect, refuseByOpening} from './detect.js'
+import {checkLimit} from './limits.js'
+import {Foreign, isExecuted, isFailed, type Report} from './report.js'
+import {tidyCase, tidyMessage} from './tidy.js'
+
+/** How much of an oversized file is read, to see whether it is a report at all. */
+export const OPENING_BYTES = 4096
+
+/** Reads one report, and never throws. `roots` are folders, each ending in a separator, to take out of ids. */
+export function readReport(file: string, bytes: Uint8Array, roots: string[] = []): Report {
+  return readSized(file, bytes, bytes.length, roots)
+}
+
+/** As `readReport`, for a file of `size` bytes. Over the size limit, its opening is enough. */
+export function readSized(file: string, bytes: Uint8Array, size: number, roots: string[] = []): Report {
+  let format: string | undefined
+  try {
+    refuseByOpening(file, decode(bytes.subarray(0, OPENING_BYTES)))
+    checkLimit('fileBytes', size, 'The size of the file')
+    const reader = detect(file, decode(bytes))
+    format = reader.format
+    const found = reader.read()
+    checkLimit('cases', found.length, 'The number of test cases')
+    const cases = found.map(test => tidyCase(test, roots))
+    const verdict = cases.some(isFailed) ? 'red' : cases.some(isExecuted) ? 'green' : 'empty'
+    return {file, verdict, format, cases}
+  } catch (error) {
+    return {...refusal(file, error), ...(format && {format})}
+  }
+}
+
+export function refusal(file: string, error: unknown): Report {
+  const report: Report = {file, verdict: 'unreadable', cases: [], problem: tidyMessage(messageOf(error))}
+  return error instanceof Foreign ? {...report, foreign: true} : report
+}

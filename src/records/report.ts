@@ -1,0 +1,62 @@
+export type Status = 'passed' | 'failed' | 'skipped' | 'flaky'
+
+export interface TestCase {
+  /** The same from run to run, but not unique: tests may share a name. */
+  id: string
+  /** `flaky` means that the test passed after a retry that the report marks as one. */
+  status: Status
+  /** Only for failed cases. */
+  message?: string
+}
+
+export interface Report {
+  file: string
+  verdict: 'green' | 'red' | 'empty' | 'unreadable'
+  format?: string
+  cases: TestCase[]
+  /** Why the verdict is `unreadable`. */
+  problem?: string
+  /** The file is positively something else, such as coverage or an image. A damaged report never is. */
+  foreign?: boolean
+}
+
+/** The file may be a report, and cannot be trusted. */
+export class Unreadable extends Error {}
+
+/** The file is no report. */
+export class Foreign extends Unreadable {}
+
+export function isFailed(test: TestCase): boolean {
+  return test.status === 'failed'
+}
+
+export function isExecuted(test: TestCase): boolean {
+  return test.status !== 'skipped'
+}
+
+/** The case that stands for a failure of a suite, a file or, without a scope, the whole run. */
+export function outsideTests(scope: string, message: string): TestCase {
+  return {id: `${scope} (outside any test)`.trim(), status: 'failed', message}
+}
+
+/** Adds a failed case if the report's own totals claim a failure and no case shows one. */
+export function withClaim(cases: TestCase[], claimsFailure: boolean, message?: string): TestCase[] {
+  if (!claimsFailure || cases.some(isFailed)) return cases
+  return [...cases, outsideTests('', message || 'The report says that the run failed, but lists no failed test.')]
+}
+
+/** A run that stopped early still proves its failures, but its passes prove nothing. */
+export function refuseUnlessFailed(cases: TestCase[], problem: string): void {
+  if (!cases.some(isFailed)) throw new Unreadable(problem)
+}
+
+/** Looks up a format's word for an outcome. A word that is not listed is a failure. */
+export function statusTable(words: Partial<Record<Status, string[]>>): (word: unknown) => Status {
+  const table = new Map<unknown, Status>()
+  for (const [status, list] of Object.entries(words)) for (const word of list) table.set(word, status as Status)
+  return word => table.get(word) ?? 'failed'
+}
+
+export function joinNames(names: (string | undefined)[], separator = ' > '): string {
+  return names.filter(Boolean).join(separator)
+}

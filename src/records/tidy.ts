@@ -1,0 +1,50 @@
+import {createHash} from 'node:crypto'
+import {LIMITS} from './limits.js'
+import type {TestCase} from './report.js'
+
+const COLOUR = new RegExp(`${String.fromCharCode(27)}\\[[0-9;?]*[A-Za-z]`, 'g')
+/** Where GitHub's runners check out: hosted, self-hosted, in a container, and on Windows. */
+const WORKSPACE =
+  /(?:(?:[A-Z]:)?(?:[\\/][\w.-]+){0,8}[\\/](?:_?work|__w)|[A-Z]:[\\/]a)[\\/]([\w.-]+)[\\/]\1[\\/]/g
+/** An id that opens with a source file's absolute path. node:test puts the class name `test` before it. */
+const LEADING_FOLDERS = /^(test\.)?(?:[A-Za-z]:)?[\\/](?:[^\\/>]+[\\/])+(?=[^\\/\s]+\.(?:[cm]?[jt]sx?|py|rb|php|dll)\b)/
+const TEMP_FOLDER = /(\/tmp|\/var\/folders\/[^/]+\/[^/]+\/T|\\Temp)([\\/])[^\\/\s]+(?=[\\/])/g
+/** How Java and Python print an object that has no text of its own. */
+const ADDRESS = /(?<=[\w;]@)[0-9a-f]{6,8}(?![\w.])|(?<= at 0x)[0-9a-f]{6,16}\b/g
+
+export function stripColour(text: string): string {
+  return text.replace(COLOUR, '')
+}
+
+/** Makes a case safe to keep and to compare with the same case from a run in another folder. */
+export function tidyCase({id, status, message}: TestCase, roots: string[]): TestCase {
+  const tidy = {id: stableId(id, roots), status}
+  const text = status === 'failed' && tidyMessage(message ?? '')
+  return text ? {...tidy, message: text} : tidy
+}
+
+export function tidyMessage(message: string): string {
+  const text = stripColour(message.trim().slice(0, 8 * LIMITS.messageChars))
+    .replace(/\r\n?/g, '\n')
+    .replace(/[^\P{Cc}\n\t]/gu, '')
+    .trim()
+  return detach(text.length > LIMITS.messageChars ? `${text.slice(0, LIMITS.messageChars - 1)}…` : text)
+}
+
+function stableId(raw: string, roots: string[]): string {
+  let id = stripColour(raw.slice(0, 8 * LIMITS.idChars)).replace(/\p{Cc}+/gu, ' ')
+  if (/[\\/]/.test(id)) {
+    for (const root of roots) id = id.replaceAll(root, '')
+    id = id.replace(WORKSPACE, '').replace(LEADING_FOLDERS, '$1').replace(TEMP_FOLDER, '$1$2*')
+  }
+  id = id.replace(ADDRESS, '*').trim() || '(unnamed)'
+  if (id.length <= LIMITS.idChars) return detach(id)
+  // Long parameterised names tend to differ only near the end.
+  const hash = createHash('sha256').update(id).digest('hex').slice(0, 8)
+  return detach(`${id.slice(0, LIMITS.idChars - hash.length - 1)}…${hash}`)
+}
+
+/** A slice of a string keeps the whole report in memory. A copy does not. */
+function detach(text: string): string {
+  return Buffer.from(text).toString()
+}
