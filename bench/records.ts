@@ -57,7 +57,9 @@ function suitesOf(cases: number): number[][] {
 
 const FORMATS: Record<string, (cases: number) => string> = {
   'JUnit XML': cases => {
-    const suites = suitesOf(cases).map(suite => `<testsuite failures="1">\n${suite.map(junitCase).join('')}</testsuite>`)
+    const suites = suitesOf(cases).map(
+      suite => `<testsuite failures="1">\n${suite.map(junitCase).join('')}</testsuite>`
+    )
     return `<?xml version="1.0" encoding="UTF-8"?>\n<testsuites>${suites.join('\n')}</testsuites>\n`
   },
   'Jest JSON': cases => {

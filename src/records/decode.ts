@@ -17,8 +17,10 @@ function decodeBuffer(buffer: Buffer): string {
   return /[\u0080-\uFFFC]/.test(lossy) ? lossy : new TextDecoder('windows-1252').decode(buffer)
 }
 
-function wideEncoding([a, b, c, d]: Buffer): string | undefined {
-  if ((a === 0xff && b === 0xfe) || (a && b === 0 && c && d === 0)) return 'utf-16le'
-  if ((a === 0xfe && b === 0xff) || (a === 0 && b && c === 0 && d)) return 'utf-16be'
+/** UTF-16 shows by its mark or, since every report opens in ASCII, by a zero in every other byte. */
+function wideEncoding(buffer: Buffer): string | undefined {
+  const opening = buffer.toString('latin1', 0, 8)
+  if (/^(?:\xff\xfe|(?:[^\0]\0){4})/.test(opening)) return 'utf-16le'
+  if (/^(?:\xfe\xff|(?:\0[^\0]){4})/.test(opening)) return 'utf-16be'
   return undefined
 }

@@ -12,7 +12,7 @@ import {readRspec} from './formats/rspec.js'
 import {isTap, readTap} from './formats/tap.js'
 import {readTrx} from './formats/trx.js'
 import {readXunit} from './formats/xunit.js'
-import {fields, parseOrUndefined, type Fields} from './json.js'
+import {faultIn, fields, parseOrUndefined, type Fields} from './json.js'
 import {checkNodes, linesOf} from './limits.js'
 import {Foreign, Unreadable, type TestCase} from './report.js'
 import {stripColour} from './tidy.js'
@@ -44,21 +44,23 @@ const JSON_FORMATS: [format: string, fits: (json: Fields) => boolean, read: (jso
 
 /** Signs of test results, in a supported format or not. A file that has one is never passed over in silence. */
 const XML_RESULTS = /<(?:\w+:)?(?:test-?(?:suites?|case|run|results)|UnitTestResult|assemblies)[\s/>]/i
+const XML_FAILURES = /\sfail(?:ures|ed)=["'][1-9]|<failures>[1-9]/
 const JSON_RESULTS = /"(?:numTotalTests|numFailedTestSuites|assertionResults|fullTitle|nodeid|reportFormat)"\s*:/
-const VERDICT_FIELD = /"(?:status|outcome|result|event)"\s*:\s*"(?:pass|fail)(?:ed)?"/i
-const JSON_OPENING = /^\{\s*"(?:stats|config|tests|results|created|version|numTotalTestSuites|numFailedTestSuites)"\s*:/m
+const VERDICT_FIELD = /"(?:status|outcome|result|event|Action)"\s*:\s*"(?:pass|fail)(?:ed)?"/i
+const JSON_OPENING =
+  /^\{\s*"(?:stats|config|tests|results|created|version|numTotalTestSuites|numFailedTestSuites)"\s*:/m
 const XML_OPENING = /^<(?:\?xml|testsuites?)[\s>]/m
 const LINE_OPENINGS = ['TAP version 1', '1..1', 'ok 1', 'not ok', 'bun test v', '# Subtest:']
 
 const REPORT_NAME = /\.(?:xml|trx|json|jsonl|ndjson|tap)$/i
 const NEVER_REPORT_NAME = /\.(?:html?|css|js|map|svg|png|jpe?g|gif|webm|mp4|md|gitkeep|gitignore|lock)$/i
-const UNSUPPORTED = 'It holds test results, but in no supported format. Have the runner write JUnit XML.'
+const UNSUPPORTED = 'It holds test results, but in no supported format. Write JUnit XML, or narrow the globs.'
 
 /** Chooses a reader by content. The name only decides whether a file that is no report may be passed over. */
 export function detect(file: string, whole: string): Reader {
   const text = whole.trimStart()
   if (text === '') throw NEVER_REPORT_NAME.test(file) ? new Foreign('It is empty.') : new Unreadable('It is empty.')
-  if (text.startsWith('<') && (rootName(text) || /^<(?:[?!]|[\w:-]*$)/.test(text))) return detectXml(text)
+  if (isXml(text)) return detectXml(text)
   const looksLikeJson = /^(?:\{\s*(?:["}]|$)|\[\s*(?:[[{"\]]|$))/.test(text)
   const json = looksLikeJson || REPORT_NAME.test(file) ? parseJson(text) : undefined
   if (isGoEvents(text) && !jsonReader(json)) return {format: 'go-test-json', read: () => readGoEvents(linesOf(text))}
@@ -69,22 +71,33 @@ export function detect(file: string, whole: string): Reader {
   const rows = linesOf(text).filter(line => line.trim() !== '')
   const isLog = rows.length > 1 && !JSON_OPENING.test(text) && rows.every(row => parseOrUndefined(row) !== undefined)
   if (isLog) return refuseJson(file, text)
-  throw new Unreadable('The JSON is cut short, damaged, or mixed with other output.')
+  throw new Unreadable(`The JSON is cut short, damaged, or mixed with other output. ${faultIn(text)}`)
 }
 
 /** Refuses what its first bytes show to be no report, which is all that is read of a file over the size limit. */
 export function refuseByOpening(file: string, text: string): void {
   const opening = text.slice(0, 512)
   if (/^\s*<(?:!doctype html|html)[\s>]/i.test(opening)) notAReport(file, 'an HTML page')
-  if (/^(?:.PNG\r\n|GIF8[79]a|%PDF-|PK\p{Cc}{2})/u.test(opening) || /^[^<{\0][^<{\0]{0,40}\0[^]*\0/.test(opening)) {
-    notAReport(file, 'a binary file')
-  }
+  const hasMagic = /^(?:.PNG\r\n|GIF8[79]a|%PDF-|PK\p{Cc}{2})/u.test(opening)
+  // Tests print NUL too, and a crash can leave a file full of it.
+  const hasNul = opening.includes('\0') && /^\0{0,7}[^\0<{]/.test(opening.trimStart()) && !lineReader(opening)
+  if (hasMagic || hasNul) notAReport(file, 'a binary file')
 }
 
 function notAReport(file: string, what: string): never {
   // Under a report's name this is more likely a report that went wrong.
   const Refusal = REPORT_NAME.test(file) ? Unreadable : Foreign
   throw new Refusal(`It is ${what}, not a test report.`)
+}
+
+function isXml(text: string): boolean {
+  if (!text.startsWith('<')) return false
+  if (/^<(?:[?!]|[\w:-]*$)/.test(text)) return true
+  const root = rootName(text)
+  // A test may have printed some markup before a report in another format began.
+  return (
+    root !== undefined && (XML_ROOTS.has(root) || !(lineReader(text) || JSON_RESULTS.test(text) || isGoEvents(text)))
+  )
 }
 
 function detectXml(text: string): Reader {
@@ -94,7 +107,7 @@ function detectXml(text: string): Reader {
   const isBareAssembly = root === 'assembly' && /<assembly\s[^>]*test-framework=/.test(text)
   const known = XML_ROOTS.get(isBareAssembly ? 'assemblies' : root)
   if (!known) {
-    if (root !== 'html' && XML_RESULTS.test(text)) throw new Unreadable(UNSUPPORTED)
+    if (root !== 'html' && (XML_RESULTS.test(text) || XML_FAILURES.test(text))) throw new Unreadable(UNSUPPORTED)
     throw new Foreign(`It is XML with the root <${root}>, not a test report.`)
   }
   const [format, read] = known
@@ -146,6 +159,7 @@ function refuseText(file: string, text: string): never {
   if (showsResults(text) || JSON_OPENING.test(text)) {
     throw new Unreadable('It holds test results that are cut short or mixed with other output.')
   }
-  if (LINE_OPENINGS.some(opening => opening.startsWith(text.trimEnd()))) throw new Unreadable('It is cut short.')
+  if (text.startsWith('\0') || LINE_OPENINGS.some(opening => opening.startsWith(text.trimEnd())))
+    throw new Unreadable('It is cut short or damaged.')
   return notAReport(file, 'plain text')
 }

@@ -1,5 +1,5 @@
 import {createReadStream} from 'node:fs'
-import {stat} from 'node:fs/promises'
+import {readFile, stat} from 'node:fs/promises'
 import {buffer} from 'node:stream/consumers'
 import {LIMITS} from './limits.js'
 import {OPENING_BYTES, readSized, refusal} from './read.js'
@@ -9,9 +9,9 @@ import type {Report} from './report.js'
 export async function readFileReport(path: string, file = path, roots: string[] = []): Promise<Report> {
   try {
     const {size} = await stat(path)
-    // A pipe has no size and a file may still be growing, so the read has a bound of its own.
+    // A pipe has no size to check beforehand, so its read has a bound of its own.
     const end = size > LIMITS.fileBytes ? OPENING_BYTES : LIMITS.fileBytes
-    const bytes = await buffer(createReadStream(path, {end, highWaterMark: Math.min(size + 2 ** 16, end)}))
+    const bytes = await (size > 0 && size <= end ? readFile(path) : buffer(createReadStream(path, {end})))
     return readSized(file, bytes, Math.max(size, bytes.length), roots)
   } catch (error) {
     return refusal(file, error)

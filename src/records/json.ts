@@ -1,3 +1,4 @@
+import {messageOf} from '../errors.js'
 import {Unreadable} from './report.js'
 
 export type Fields = Record<string, unknown>
@@ -36,5 +37,14 @@ export function parseOrUndefined(json: string): unknown {
     return JSON.parse(json)
   } catch {
     return undefined
+  }
+}
+
+export function faultIn(json: string): string {
+  try {
+    JSON.parse(json)
+    return ''
+  } catch (error) {
+    return messageOf(error)
   }
 }

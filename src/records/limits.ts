@@ -17,7 +17,7 @@ export const LIMITS = {
   /** Folders in a path, and levels of nesting in a report. */
   depth: 100,
   /** Tags, brackets or lines in one report: they, more than its size, decide what parsing costs. */
-  nodes: 4_000_000,
+  nodes: 2_000_000,
   /** Test cases in one report, artifact or folder. */
   cases: 2_000_000,
   /** Longer ids and messages are shortened, not refused. */

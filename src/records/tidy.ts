@@ -4,8 +4,7 @@ import type {TestCase} from './report.js'
 
 const COLOUR = new RegExp(`${String.fromCharCode(27)}\\[[0-9;?]*[A-Za-z]`, 'g')
 /** Where GitHub's runners check out: hosted, self-hosted, in a container, and on Windows. */
-const WORKSPACE =
-  /(?:(?:[A-Z]:)?(?:[\\/][\w.-]+){0,8}[\\/](?:_?work|__w)|[A-Z]:[\\/]a)[\\/]([\w.-]+)[\\/]\1[\\/]/g
+const WORKSPACE = /(?:(?:[A-Z]:)?(?:[\\/][\w.-]+){0,8}[\\/](?:_?work|__w)|[A-Z]:[\\/]a)[\\/]([\w.-]+)[\\/]\1[\\/]/g
 /** An id that opens with a source file's absolute path. node:test puts the class name `test` before it. */
 const LEADING_FOLDERS = /^(test\.)?(?:[A-Za-z]:)?[\\/](?:[^\\/>]+[\\/])+(?=[^\\/\s]+\.(?:[cm]?[jt]sx?|py|rb|php|dll)\b)/
 const TEMP_FOLDER = /(\/tmp|\/var\/folders\/[^/]+\/[^/]+\/T|\\Temp)([\\/])[^\\/\s]+(?=[\\/])/g
@@ -37,7 +36,8 @@ function stableId(raw: string, roots: string[]): string {
     for (const root of roots) id = id.replaceAll(root, '')
     id = id.replace(WORKSPACE, '').replace(LEADING_FOLDERS, '$1').replace(TEMP_FOLDER, '$1$2*')
   }
-  id = id.replace(ADDRESS, '*').trim() || '(unnamed)'
+  if (id.includes('@') || id.includes(' at 0x')) id = id.replace(ADDRESS, '*')
+  id = id.trim() || '(unnamed)'
   if (id.length <= LIMITS.idChars) return detach(id)
   // Long parameterised names tend to differ only near the end.
   const hash = createHash('sha256').update(id).digest('hex').slice(0, 8)

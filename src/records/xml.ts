@@ -5,6 +5,8 @@ import {Unreadable} from './report.js'
 /** The parser's ordered form: one key is the element's name and holds its children, and `:@` holds its attributes. */
 type Node = Record<string, unknown>
 
+/** Often most of a report, and never read. Text with no angle bracket can be dropped without moving any markup. */
+const CAPTURED_OUTPUT = /(<system-(?:out|err)>)[^<>]+(?=<\/system-)/g
 const PREDEFINED: Record<string, string> = {lt: '<', gt: '>', amp: '&', quot: '"', apos: "'"}
 
 /** A view of one parsed element. Names are in lower case, and have no namespace prefix. */
@@ -44,19 +46,17 @@ export class Element {
 
   text(): string {
     const raw = (node?: Node): string => (node?.['#text'] as string | undefined) ?? ''
-    return this.nodes.map(node => ('#cdata' in node ? raw((node['#cdata'] as Node[])[0]) : unescape(raw(node)))).join('')
+    return this.nodes
+      .map(node => ('#cdata' in node ? raw((node['#cdata'] as Node[])[0]) : unescape(raw(node))))
+      .join('')
   }
 }
 
 /** Parses a whole document. Left to itself the parser accepts a cut one, which can turn red into green. */
-export function parseXml(text: string): Element {
-  checkNodes(text, '<', 'tags')
-  const valid = XMLValidator.validate(text)
-  if (valid !== true) {
-    const unclosed = /^(Unclosed tag|Invalid '\[)/.test(valid.err.msg)
-    const cause = unclosed ? 'It ends before its elements are closed.' : `Line ${valid.err.line}: ${valid.err.msg}`
-    throw new Unreadable(`The XML is cut short or damaged. ${cause}`)
-  }
+export function parseXml(whole: string): Element {
+  checkNodes(whole, '<', 'tags')
+  const text = whole.replace(CAPTURED_OUTPUT, '$1')
+  if (XMLValidator.validate(text) !== true) throw new Unreadable(`The XML is cut short or damaged. ${faultIn(whole)}`)
   const parser = new XMLParser({
     preserveOrder: true,
     ignoreAttributes: false,
@@ -76,25 +76,40 @@ export function parseXml(text: string): Element {
   return root
 }
 
+function faultIn(text: string): string {
+  const valid = XMLValidator.validate(text)
+  if (valid === true) return ''
+  const {msg, line} = valid.err
+  return /^(?:Unclosed tag|Invalid '\[)/.test(msg) ? 'It ends before its elements are closed.' : `Line ${line}: ${msg}`
+}
+
 /** The name of the root element, if the text goes far enough to show all of it. */
 export function rootName(text: string): string | undefined {
+  const start = prologueLength(text)
+  return /^<(?:[\w.-]+:)?([\w.-]+)[\s/>]/.exec(text.slice(start, start + 500))?.[1]?.toLowerCase()
+}
+
+function prologueLength(text: string): number {
   const prologue = /\s+|<\?[^]*?\?>|<!--[^]*?-->|<!DOCTYPE[^>[]*(?:\[[^]*?\]\s*)?>/iy
   let end = 0
   while (prologue.test(text)) end = prologue.lastIndex
-  return /^<(?:[\w.-]+:)?([\w.-]+)[\s/>]/.exec(text.slice(end, end + 500))?.[1]?.toLowerCase()
+  return end
 }
 
 /** No runner declares entities, and one that is left unexpanded could hide a failure. */
 export function refuseEntities(text: string): void {
-  const subset = text.slice(0, Math.max(0, text.search(/<[A-Za-z]/)))
+  const subset = text.slice(0, prologueLength(text))
   if (subset.includes('<!ENTITY')) throw new Unreadable('The XML declares entities, which are not expanded.')
 }
 
 function unescape(text: string): string {
   if (!text.includes('&')) return text
-  return text.replace(/&(?:(lt|gt|amp|quot|apos)|#(\d{1,8}|x[\da-fA-F]{1,8}));/g, (whole, name?: string, code?: string) => {
-    if (name) return PREDEFINED[name] ?? whole
-    const point = Number(`0${code}`)
-    return point <= 0x10ffff ? String.fromCodePoint(point) : whole
-  })
+  return text.replace(
+    /&(?:(lt|gt|amp|quot|apos)|#(\d{1,8}|x[\da-fA-F]{1,8}));/g,
+    (whole, name?: string, code?: string) => {
+      if (name) return PREDEFINED[name] ?? whole
+      const point = Number(`0${code}`)
+      return point <= 0x10ffff ? String.fromCodePoint(point) : whole
+    }
+  )
 }

@@ -49,7 +49,9 @@ function readSuite(suite: Element, tally: Tally): void {
 
 function readCase(element: Element, uncounted: boolean, tally: Tally): void {
   const children = element.children()
-  const id = joinNames([element.attribute('classname')?.trim(), element.attribute('name')?.trim()], '.')
+  // Bun leaves the class name empty outside a `describe`, and the file is then all that tells tests apart.
+  const owner = element.attribute('classname') === '' ? element.attribute('file') : element.attribute('classname')
+  const id = joinNames([owner?.trim(), element.attribute('name')?.trim()], '.')
   const failures = children.filter(child => FAILURES.has(child.name))
   const retries = children.filter(child => RETRIES.has(child.name)).length
   const skip = children.find(child => child.name === 'skipped')

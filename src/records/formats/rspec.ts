@@ -5,13 +5,11 @@ const statusOf = statusTable({passed: ['passed'], skipped: ['pending']})
 
 export function readRspec(report: Fields): TestCase[] {
   // RSpec's own id is a position in the file, which moves when an example is added above.
-  const cases = listAt(report, 'examples').map(
-    (example): TestCase => ({
-      id: joinNames([text(example.file_path).replace(/^\.\//, ''), text(example.full_description)]),
-      status: statusOf(example.status),
-      message: text(fields(example.exception).message)
-    })
-  )
+  const cases = listAt(report, 'examples').map((example): TestCase => ({
+    id: joinNames([text(example.file_path).replace(/^\.\//, ''), text(example.full_description)]),
+    status: statusOf(example.status),
+    message: text(fields(example.exception).message)
+  }))
   const summary = fields(report.summary)
   if (count(summary.errors_outside_of_examples_count) > 0) cases.push(outsideTests('', text(report.messages)))
   return withClaim(cases, count(summary.failure_count) > 0)

@@ -4,6 +4,7 @@ import type {Status, TestCase} from '../report.js'
 
 const POINT = /^(not )?ok(?=\s|$)\s*(\d+\b)?\s*(?:-(?:\s|$))?(.*)$/s
 const DIRECTIVE = /(?:^|\s)#\s*(skip|todo|time=)/i
+const BOOKKEEPING = /^(?:duration_ms|location|failureType):/
 const SUBTEST_INDENT = 4
 
 interface Point {
@@ -73,21 +74,17 @@ class Stream {
     return this.levels.flat()
   }
 
-  /** A block of details can quote anything, test points included. */
+  /** A block of details can quote anything, test points included, and Vitest does not indent what it quotes. */
   private takeYaml(body: string, indent: number): boolean {
     if (this.yamlIndent === undefined) {
       if (body !== '---' || indent === 0 || !this.last || this.last.notes !== '') return false
       this.yamlIndent = indent
       return true
     }
-    if (indent < this.yamlIndent) {
-      this.yamlIndent = undefined
-      return false
-    }
     const type = indent === this.yamlIndent ? /^type: '(\w+)'$/.exec(body)?.[1] : undefined
     if (body === '...' && indent === this.yamlIndent) this.yamlIndent = undefined
     else if (type && this.last) this.last.type = type
-    else if (!body.startsWith('duration_ms:')) this.note(body)
+    else if (!BOOKKEEPING.test(body)) this.note(body)
     return true
   }
 

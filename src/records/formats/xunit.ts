@@ -3,14 +3,21 @@ import type {Element} from '../xml.js'
 
 const statusOf = statusTable({passed: ['Pass'], skipped: ['Skip', 'NotRun']})
 
-/** xUnit.net. Assemblies, collections and lists of errors are all read as groups. */
-export function readXunit(group: Element): TestCase[] {
-  const cases = group.children().flatMap((child): TestCase[] => {
-    if (child.name !== 'test' && child.name !== 'error') return readXunit(child)
+export function readXunit(root: Element): TestCase[] {
+  const headers = [root, ...root.children('assembly')]
+  return withClaim(
+    readGroup(root),
+    headers.some(header => header.count('failed') + header.count('errors') > 0)
+  )
+}
+
+/** An assembly, a collection or a list of errors. */
+function readGroup(group: Element): TestCase[] {
+  return group.children().flatMap((child): TestCase[] => {
+    if (child.name !== 'test' && child.name !== 'error') return readGroup(child)
     const [name, message] = [child.attribute('name') ?? '', child.find('failure', 'message')?.text() ?? '']
     if (child.name === 'test') return [{id: name, status: statusOf(child.attribute('result')), message}]
     // Version 3 ends the name of a collection with an id that follows the assembly's path.
     return [outsideTests(name.replace(/ \(id: \w+\)$/, ''), message)]
   })
-  return withClaim(cases, group.count('failed') + group.count('errors') > 0)
 }
