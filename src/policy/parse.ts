@@ -1,0 +1,120 @@
+import {closest} from 'fastest-levenshtein'
+import {isMap, isNode, isScalar, LineCounter, parseDocument, type Document} from 'yaml'
+import type {z} from 'zod'
+import {messageOf, TrainError, type Problem} from '../errors.js'
+import {POLICY_PATH, type Policy} from './policy.js'
+import {resolvePolicy} from './resolve.js'
+import {flawsOf, type Flaw} from './rules.js'
+import {budgetSchema, freezeWindowSchema, gateSchema, policySchema} from './schema.js'
+import {decodeText} from './text.js'
+
+const SEE_REFERENCE = 'docs/policy.md lists every key and its values.'
+const SECTIONS: Record<string, z.ZodObject> = {
+  gates: gateSchema,
+  'freeze-windows': freezeWindowSchema,
+  budget: budgetSchema
+}
+
+export interface PolicyOptions {
+  /** The policy is for a local train. */
+  local?: boolean
+}
+
+function flawsOfIssue(issue: z.core.$ZodIssue): Flaw[] {
+  const {path} = issue
+  if (issue.code === 'unrecognized_keys') {
+    const known = Object.keys((SECTIONS[String(path[0])] ?? policySchema).shape)
+    return issue.keys.map(key => ({
+      path: [...path, key],
+      message: 'is not a known key',
+      hint: `Did you mean "${closest(key, known)}"?`
+    }))
+  }
+  if (issue.code === 'invalid_key') {
+    return [{path, message: 'is not a valid name', hint: 'Use up to 40 letters, digits, hyphens and underscores.'}]
+  }
+  if (issue.code === 'invalid_type' && issue.input === undefined) {
+    return [{path, message: 'is missing', hint: `Add it. ${SEE_REFERENCE}`}]
+  }
+  const cause = issue.code === 'invalid_union' && issue.message === 'Invalid input' ? issue.errors[0]?.[0] : undefined
+  const message = (cause ?? issue).message.replace(/^Invalid (input|option): /, '')
+  return [{path, message: message.startsWith('must') ? message : `is wrong (${message})`, hint: SEE_REFERENCE}]
+}
+
+function offsetOf(document: Document, path: PropertyKey[]): number {
+  if (path.length === 0) return 0
+  const parent = document.getIn(path.slice(0, -1), true)
+  const node = isMap(parent)
+    ? parent.items.find(({key}) => isScalar(key) && String(key.value) === path.at(-1))?.key
+    : document.getIn(path, true)
+  return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1))
+}
+
+function withoutKeys(value: unknown, flaws: Flaw[]): unknown {
+  const copy = structuredClone(value)
+  for (const {path} of flaws) {
+    const parent = path.slice(0, -1).reduce((at, key) => (at as Record<PropertyKey, unknown> | null)?.[key], copy)
+    if (parent && typeof parent === 'object') Reflect.deleteProperty(parent, path.at(-1) ?? '')
+  }
+  return copy
+}
+
+export interface PolicyReading {
+  /** With problems, this is what remains without the faulty keys: good only for finding further problems. */
+  policy?: Policy
+  problems: Problem[]
+}
+
+function validate(value: unknown, options: PolicyOptions, lineOf: (path: PropertyKey[]) => string): PolicyReading {
+  const parsed = policySchema.safeParse(value, {reportInput: true})
+  const flaws = parsed.error?.issues.flatMap(flawsOfIssue) ?? []
+  const file = parsed.data ?? policySchema.safeParse(withoutKeys(value, flaws)).data
+  const policy = file && resolvePolicy(file)
+  const isEcho = ({path}: Flaw): boolean => flaws.some(flaw => path.every((key, index) => flaw.path[index] === key))
+  const further = policy ? [...flawsOf(policy, options.local ?? false)].filter(flaw => !isEcho(flaw)) : []
+  const problems = [...flaws, ...further].map(({path, message, hint}) => ({
+    code: 'policy-invalid',
+    message: `${lineOf(path)}${path.length > 0 ? JSON.stringify(path.join('.')) : 'the policy'} ${message}.`,
+    hint
+  }))
+  return {policy, problems}
+}
+
+/** Reads the policy file, or the lack of one, and reports everything that is wrong with it. */
+export function readPolicy(source: Uint8Array | string | undefined, options: PolicyOptions = {}): PolicyReading {
+  if (source === undefined) {
+    const hint = 'Run "merge-train init", or commit that file with "gates: {test: {workflow: ci.yml}}".'
+    return {problems: [{code: 'policy-missing', message: `The base branch has no ${POLICY_PATH}.`, hint}]}
+  }
+  const lineCounter = new LineCounter()
+  const text = decodeText(typeof source === 'string' ? new TextEncoder().encode(source) : source)
+  const document = parseDocument(text, {lineCounter, prettyErrors: false, merge: true})
+  const place = (offset: number): string => `${POLICY_PATH}, line ${lineCounter.linePos(offset).line}: `
+  const notYaml = (offset: number, message: string): Problem => ({
+    code: 'policy-invalid',
+    message: `${place(offset)}${message}.`,
+    hint: 'Correct the YAML. A value that starts with * or ! needs quotes.'
+  })
+  if (document.errors.length > 0) return {problems: document.errors.map(error => notYaml(error.pos[0], error.message))}
+  let value: unknown
+  try {
+    value = document.toJS() ?? {}
+  } catch (error) {
+    return {problems: [notYaml(Math.max(0, text.search(/(?<=[\s[,])\*\S/)), messageOf(error))]}
+  }
+  return validate(value, options, path => place(offsetOf(document, path)))
+}
+
+function orThrow({policy, problems}: PolicyReading): Policy {
+  if (!policy || problems.length > 0) throw new TrainError(problems)
+  return policy
+}
+
+export function parsePolicy(source: Uint8Array | string | undefined, options: PolicyOptions = {}): Policy {
+  return orThrow(readPolicy(source, options))
+}
+
+/** A policy from a value spelled like the file, for callers that have flags instead of a file. */
+export function policyFrom(value: unknown, options: PolicyOptions = {}): Policy {
+  return orThrow(validate(value, options, () => ''))
+}

@@ -1,0 +1,65 @@
+import {parseDuration} from './duration.js'
+import type {Gate, Policy} from './policy.js'
+import type {GateFile, PolicyFile} from './schema.js'
+
+const DAY_MS = 86_400_000
+
+const list = <T extends string | number>(value: T | T[]): T[] => (Array.isArray(value) ? value : [value])
+const fileName = (path: string): string => path.slice(path.lastIndexOf('/') + 1)
+
+function minuteOfDay(time: string): number {
+  const [hours = 0, minutes = 0] = time.split(':').map(Number)
+  return hours * 60 + minutes
+}
+
+function resolveGate(name: string, gate: GateFile, defaultReuse: string | false): Gate {
+  const reuse = gate.reuse ?? defaultReuse
+  return {
+    name,
+    workflow: gate.workflow && fileName(gate.workflow),
+    command: gate.command,
+    inputs: Object.fromEntries(Object.entries(gate.inputs).map(([key, value]) => [key, String(value)])),
+    jobs: list(gate.jobs),
+    maySkip: list(gate['may-skip']),
+    mayFail: list(gate['may-fail']),
+    artifacts: list(gate.artifacts),
+    records: list(gate.records),
+    mustRun: list(gate['must-run']),
+    paths: list(gate.paths),
+    pathsIgnore: list(gate['paths-ignore']),
+    passEnv: list(gate['pass-env']),
+    incompleteExitCodes: list(gate['incomplete-exit-codes']),
+    needs: list(gate.needs),
+    timeoutMs: parseDuration(gate.timeout) ?? 0,
+    reuseMs: reuse === false ? DAY_MS : (parseDuration(reuse) ?? 0),
+    byCommit: reuse === false,
+    reusePrRun: gate['reuse-pr-run']
+  }
+}
+
+/** Turns the file's spelling into the values that the rest of the code uses. */
+export function resolvePolicy(file: PolicyFile): Policy {
+  return {
+    gates: Object.entries(file.gates).map(([name, gate]) => resolveGate(name, gate, file.reuse)),
+    mergeMethod: file['merge-method'],
+    landVia: file['land-via'],
+    verify: file.verify,
+    maxPrefixes: file['max-prefixes'],
+    reruns: file.reruns,
+    afterLand: list(file['after-land']).map(fileName),
+    bots: list(file.bots),
+    forks: file.forks,
+    readmit: file.readmit,
+    freezeWindows: file['freeze-windows'].map(window => ({
+      days: list(window.days),
+      fromMinute: minuteOfDay(window.from),
+      toMinute: minuteOfDay(window.to),
+      timeZone: window['time-zone'],
+      reason: window.reason
+    })),
+    squashMessage: file['squash-message'],
+    deleteBranches: file['delete-branches'],
+    dashboard: file.dashboard,
+    budget: {entryMinutes: file.budget['entry-minutes'], dayMinutes: file.budget['day-minutes']}
+  }
+}

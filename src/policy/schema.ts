@@ -1,0 +1,116 @@
+import {z} from 'zod'
+import {DURATION, parseDuration} from './duration.js'
+
+const WEEKDAYS = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'] as const
+const DURATION_HELP = 'must be a time with its unit, such as 90s, 45m or 2h'
+
+const text = z.string().min(1, 'must not be empty')
+const duration = z
+  .string(DURATION_HELP)
+  .regex(DURATION, {error: DURATION_HELP, abort: true})
+  .refine(value => parseDuration(value) !== 0, 'must be more than zero')
+const reuse = z.union([duration, z.literal(false)], 'must be a time such as 24h, or false')
+const clockTime = z.string().regex(/^(([01]?\d|2[0-3]):[0-5]\d|24:00)$/, 'must be a time of day such as "17:30"')
+const workflowFile = z
+  .string()
+  .regex(/^(\.\/)?(\.github\/workflows\/)?[^/\\]+\.ya?ml$/, 'must be the name of a workflow file, such as ci.yml')
+
+/** One value may stand for a list of one. */
+function listOf<T extends z.ZodType>(item: T): z.ZodDefault<z.ZodUnion<[z.ZodArray<T>, T]>> {
+  return z.union([z.array(item), item]).default([])
+}
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    new Intl.DateTimeFormat('en', {timeZone})
+    return true
+  } catch {
+    return false
+  }
+}
+
+export const gateSchema = z.strictObject({
+  workflow: workflowFile.optional().describe('The workflow to dispatch. It needs a `workflow_dispatch` trigger.'),
+  command: text.optional().describe('A shell command to run on the prefix, instead of a workflow.'),
+  inputs: z
+    .record(z.string(), z.union([z.string(), z.number(), z.boolean()]))
+    .default({})
+    .describe('Inputs for the workflow.'),
+  jobs: listOf(text).describe('Jobs that must exist, by display name. `*` is any text. Every job must succeed.'),
+  'may-skip': listOf(text).describe('Jobs that may be skipped.'),
+  'may-fail': listOf(text).describe('Jobs whose result does not count.'),
+  artifacts: listOf(text).describe("Names of the workflow's artifacts that hold test reports. `*` is any text."),
+  records: listOf(text).describe("Globs of the test reports, in those artifacts or in a command's work tree."),
+  'must-run': listOf(text).describe('Tests that must have executed. `*` is any text.'),
+  paths: listOf(text).describe('Globs of the files that the gate reads. By default it reads all.'),
+  'paths-ignore': listOf(text).describe('Globs of the files that the gate does not read.'),
+  'pass-env': listOf(z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of a secret')).describe(
+    'Secrets that a command gets as environment variables.'
+  ),
+  'incomplete-exit-codes': listOf(z.int().min(1).max(255)).describe(
+    'Exit codes by which a command says that it could not measure. They blame nobody.'
+  ),
+  needs: listOf(text).describe('Gates that must be green on a prefix before this one starts on it.'),
+  timeout: duration.default('60m').describe('A run that takes longer, queueing included, is incomplete.'),
+  reuse: reuse.optional().describe('Overrides the top-level `reuse` for this gate.'),
+  'reuse-pr-run': z
+    .boolean()
+    .default(false)
+    .describe("Accept a pull request's own green run of the workflow when it tested the same tree.")
+})
+
+export const freezeWindowSchema = z.strictObject({
+  days: listOf(z.enum(WEEKDAYS)).describe('The days on which the window starts, `mon` to `sun`. By default, all.'),
+  from: clockTime.default('00:00').describe('When the window starts.'),
+  to: clockTime.default('24:00').describe('When it ends. A time not after `from` is on the next day.'),
+  'time-zone': text
+    .refine(isTimeZone, 'must be a time zone such as Europe/Berlin')
+    .default('UTC')
+    .describe('The IANA time zone of `from` and `to`.'),
+  reason: text.optional().describe('Shown on the pull requests that wait.')
+})
+
+export const budgetSchema = z.strictObject({
+  'entry-minutes': z.int().min(1).optional().describe('Runner minutes that one request may use before it is held.'),
+  'day-minutes': z.int().min(1).optional().describe('Runner minutes in a UTC day, after which no run starts.')
+})
+
+/** The policy file as people write it. The reference and the JSON Schema are generated from this. */
+export const policySchema = z.strictObject({
+  version: z.literal(1).default(1).describe('The format of this file.'),
+  gates: z
+    .record(z.string().regex(/^[A-Za-z0-9][\w-]{0,39}$/), gateSchema)
+    .describe('What judges a prefix, by name. Every gate must be green.'),
+  'merge-method': z.enum(['merge', 'squash', 'rebase']).default('merge').describe('The shape in which entries land.'),
+  'land-via': z
+    .enum(['api', 'push'])
+    .default('api')
+    .describe('`api` merges each pull request. `push` moves the base to the tested commit, and needs `merge`.'),
+  verify: z
+    .enum(['each', 'batch'])
+    .default('each')
+    .describe('`each` proves the tree after every entry; `batch`, the tree after each landed span.'),
+  'max-prefixes': z.int().min(1).max(100).default(5).describe('How many prefixes are under test at once.'),
+  reruns: z.int().min(0).max(5).default(1).describe('How often a red run is repeated before anyone is blamed.'),
+  reuse: reuse
+    .default('24h')
+    .describe('How long evidence counts. `false` ties it to the commit, for gates that read history or messages.'),
+  'after-land': listOf(workflowFile).describe('Workflows to dispatch on the base after a landing.'),
+  bots: listOf(text).describe('Bots that may ask, such as `renovate[bot]`.'),
+  forks: z
+    .boolean()
+    .default(false)
+    .describe('Admit pull requests from forks, when a writer names the commit. Gates run them with your secrets.'),
+  readmit: z.boolean().default(false).describe('Keep an entry in the train when a writer pushes to it.'),
+  'freeze-windows': z.array(freezeWindowSchema).default([]).describe('Weekly times at which only a fixer lands.'),
+  'squash-message': z
+    .enum(['repository', 'title', 'title-and-description'])
+    .default('repository')
+    .describe("The message of a squashed commit. `repository` follows the repository's own setting."),
+  'delete-branches': z.boolean().default(false).describe("Delete a pull request's branch after it lands."),
+  dashboard: z.boolean().default(true).describe('Keep an issue that shows the train.'),
+  budget: budgetSchema.default({}).describe('Caps on runner minutes. Reaching one holds; it never passes or blames.')
+})
+
+export type PolicyFile = z.output<typeof policySchema>
+export type GateFile = z.output<typeof gateSchema>
