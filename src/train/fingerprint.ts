@@ -1,0 +1,60 @@
+import {createHash} from 'node:crypto'
+import {pathMatcher} from '../policy/patterns.js'
+import type {Gate} from '../policy/policy.js'
+import type {Key} from './model.js'
+
+export interface TreeFile {
+  path: string
+  mode: string
+  oid: string
+}
+
+const digest = (text: string): string => createHash('sha256').update(text).digest('hex')
+
+/** All that decides what a run means. A gate's timing (`timeout`, `needs`, `reuse`) does not. */
+function definitionOf(gate: Gate): string {
+  const {name, workflow, command, inputs, jobs, maySkip, mayFail, artifacts, records, mustRun, passEnv} = gate
+  const parts = [name, workflow, command, inputs, jobs, maySkip, mayFail, artifacts, records, mustRun, passEnv]
+  return digest(JSON.stringify([...parts, gate.incompleteExitCodes])).slice(0, 16)
+}
+
+const readsSubset = (gate: Gate): boolean => !gate.byCommit && gate.paths.length + gate.pathsIgnore.length > 0
+
+/**
+ * Whether a gate reads a file: it is in `.github/`, or it is not ignored and the gate's `paths` claim it or nobody's
+ * do. A file that nobody claims, such as a lock file, may matter to all.
+ */
+export function readerOf(gate: Gate, gates: readonly Gate[]): (path: string) => boolean {
+  const claims = gates.filter(other => other.paths.length > 0).map(other => pathMatcher(other.paths))
+  const own = pathMatcher(gate.paths)
+  const ignored = pathMatcher(gate.pathsIgnore)
+  const isRead = (path: string): boolean => gate.paths.length === 0 || own(path) || !claims.some(claim => claim(path))
+  return path => path.startsWith('.github/') || (!ignored(path) && isRead(path))
+}
+
+export interface Keyer {
+  /** Whether `keysOf` must be given the files of the tree. */
+  needsFiles: boolean
+  keysOf(content: {commit: string; tree: string}, files: readonly TreeFile[]): Record<string, Key>
+}
+
+/** Keys evidence by what each gate reads: the tree, some of its files, or with `reuse: false` the commit. */
+export function keyerFor(gates: readonly Gate[]): Keyer {
+  const keyers = gates.map(gate => {
+    const reads = readerOf(gate, gates)
+    const known = new Map<string, boolean>()
+    const isRead = ({path}: TreeFile): boolean => known.get(path) ?? known.set(path, reads(path)).get(path) ?? true
+    return {gate, definition: definitionOf(gate), isRead}
+  })
+  return {
+    needsFiles: gates.some(readsSubset),
+    keysOf: ({commit, tree}, files) =>
+      Object.fromEntries(
+        keyers.map(({gate, definition, isRead}) => {
+          if (!readsSubset(gate)) return [gate.name, `${definition}:${gate.byCommit ? commit : tree}`]
+          const listing = files.filter(isRead).map(({path, mode, oid}) => `${mode} ${oid} ${path}\0`)
+          return [gate.name, `${definition}:${digest(listing.join(''))}`]
+        })
+      )
+  }
+}
