@@ -16,7 +16,7 @@ const workflowFile = z
   .regex(/^(\.\/)?(\.github\/workflows\/)?[^/\\]+\.ya?ml$/, 'must be the name of a workflow file, such as ci.yml')
 
 /** One value may stand for a list of one. */
-function listOf<T extends z.ZodType>(item: T): z.ZodDefault<z.ZodUnion<[z.ZodArray<T>, T]>> {
+function listOf<T extends z.ZodType>(item: T): z.ZodDefault<z.ZodUnion<readonly [z.ZodArray<T>, T]>> {
   return z.union([z.array(item), item]).default([])
 }
 

@@ -1,0 +1,183 @@
+import {existsSync} from 'node:fs'
+import {mkdir} from 'node:fs/promises'
+import {join} from 'node:path'
+import {TrainError} from '../errors.js'
+import {Git, gitFailure, type GitOptions, type GitResult} from './git.js'
+import type {PushOutcome, RefUpdate, Remote} from './remote.js'
+import type {ObjectSource} from './repo.js'
+
+const RETRY_DELAYS_MS = [500, 2000, 8000]
+const DENIED =
+  /returned error: 40[13]|Authentication failed|could not read Username|Permission to .* denied|not granted/
+const ABSENT = /not our ref|unadvertised object|couldn't find remote ref/
+const FETCH = ['fetch', 'origin', '--quiet', '--no-tags', '--no-write-fetch-head', '--filter=blob:none', '--stdin']
+/** Fetched commits get a ref here, which tells later fetches what is already present. */
+const FETCHED = 'refs/fetched/'
+
+export interface CloneOptions {
+  folder: string
+  url: string
+  token: string
+  sleep: (ms: number) => Promise<void>
+}
+
+const asInput = (lines: Iterable<string>): string => [...lines].map(line => `${line}\n`).join('')
+
+/** A blobless bare clone that starts empty and fetches only what it is asked for. Steps of one job share it. */
+export class Clone implements Remote, ObjectSource {
+  private fetched: Set<string> | undefined
+  private readonly prefetched = new Set<string>()
+
+  private constructor(
+    readonly git: Git,
+    private readonly sleep: (ms: number) => Promise<void>
+  ) {}
+
+  static async open({folder, url, token, sleep}: CloneOptions): Promise<Clone> {
+    const credentials = Buffer.from(`x-access-token:${token}`).toString('base64')
+    const git = new Git(folder, [
+      ['remote.origin.url', url],
+      ['http.extraHeader', `Authorization: basic ${credentials}`],
+      ['http.followRedirects', 'false'],
+      ['http.lowSpeedLimit', '1'],
+      ['http.lowSpeedTime', '60'],
+      ['credential.helper', ''],
+      ['remote.origin.promisor', 'true'],
+      ['remote.origin.partialCloneFilter', 'blob:none'],
+      ['gc.auto', '0'],
+      ['maintenance.auto', 'false'],
+      ['safe.bareRepository', 'all']
+    ])
+    if (!existsSync(join(folder, 'HEAD'))) {
+      await mkdir(folder, {recursive: true})
+      await git.requireVersion()
+      await git.text(['init', '--bare', '--quiet', '--template=', '.'])
+    }
+    return new Clone(git, sleep)
+  }
+
+  async defaultBranch(): Promise<string> {
+    const {stdout} = await this.read(['ls-remote', '--symref', 'origin', 'HEAD'])
+    const branch = /^ref: refs\/heads\/(\S+)\tHEAD$/m.exec(stdout.toString())?.[1]
+    if (branch) return branch
+    throw new TrainError({code: 'base-missing', message: 'The repository has no default branch.', hint: 'Push one.'})
+  }
+
+  async list(pattern: string): Promise<Map<string, string>> {
+    // Without --heads the server lists every pull request's refs too.
+    const scope = pattern.startsWith('refs/heads/') ? ['--heads'] : []
+    const {stdout} = await this.read(['ls-remote', ...scope, 'origin', pattern])
+    const rows = stdout
+      .toString()
+      .split('\n')
+      .map(line => line.split('\t'))
+    // git matches a pattern against the tail of a name, so a branch called "x/refs/heads/main" would do.
+    const fits = (ref: string): boolean =>
+      pattern.endsWith('/*') ? ref.startsWith(pattern.slice(0, -1)) : ref === pattern
+    return new Map(rows.flatMap(([commit = '', ref = '']) => (fits(ref) ? [[ref, commit]] : [])))
+  }
+
+  async push(updates: readonly RefUpdate[], {atomic = false, dryRun = false} = {}): Promise<PushOutcome[]> {
+    if (updates.length === 0) return []
+    // A lease is void beside --force or a refspec with +, so neither is ever used.
+    const leases = updates.map(({ref, expect}) => `--force-with-lease=${ref}:${expect ?? ''}`)
+    const flags = [...(atomic ? ['--atomic'] : []), ...(dryRun ? ['--dry-run'] : [])]
+    const refspecs = updates.map(({ref, to}) => `${to ?? ''}:${ref}`)
+    const result = await this.git.attempt([
+      'push',
+      '--porcelain',
+      '--no-verify',
+      ...flags,
+      ...leases,
+      'origin',
+      ...refspecs
+    ])
+    return updates.map(({ref}) => outcomeOf(ref, result))
+  }
+
+  async writeNote(message: string): Promise<string> {
+    const tree = await this.git.text(['hash-object', '-t', 'tree', '-w', '--stdin'], {input: ''})
+    const identity = ['-c', 'user.name=merge-train', '-c', 'user.email=merge-train@users.noreply.github.com']
+    const commit = await this.git.text([...identity, 'commit-tree', '--no-gpg-sign', tree], {input: message})
+    await this.git.text(['update-ref', `${FETCHED}${commit}`, commit])
+    this.fetched?.add(commit)
+    return commit
+  }
+
+  async readNote(commit: string): Promise<string> {
+    await this.fetch([commit])
+    const text = await this.git.text(['cat-file', 'commit', commit])
+    return text.slice(text.indexOf('\n\n') + 2)
+  }
+
+  async fetch(commits: readonly string[]): Promise<string[]> {
+    const fetched = (this.fetched ??= new Set(
+      await this.git.lines(['for-each-ref', '--format=%(objectname)', FETCHED])
+    ))
+    const wanted = [...new Set(commits)].filter(commit => !fetched.has(commit))
+    if (wanted.length === 0) return []
+    const {code} = await this.read(FETCH, {input: asInput(wanted.map(commit => `${commit}:${FETCHED}${commit}`))})
+    if (code === 0) wanted.forEach(commit => fetched.add(commit))
+    if (code === 0 || wanted.length === 1) return code === 0 ? [] : wanted
+    // One absent commit fails a whole fetch, so halve the list until it stands alone.
+    const half = Math.ceil(wanted.length / 2)
+    return [...(await this.fetch(wanted.slice(0, half))), ...(await this.fetch(wanted.slice(half)))]
+  }
+
+  /** Only files that more than one side has changed are read by a merge. Fetched one by one, each costs two requests. */
+  async prefetch(base: string, heads: readonly string[]): Promise<void> {
+    if (heads.every(head => this.prefetched.has(base + head))) return
+    for (const head of heads) this.prefetched.add(base + head)
+    const commits = await this.git.text(['rev-list', '--stdin'], {input: asInput([`^${base}`, ...heads])})
+    const diff = ['diff-tree', '--stdin', '-r', '-z', '--no-renames', '--no-commit-id']
+    const versions = new Map<string, Set<string>>()
+    const changes = await this.git.text(diff, {input: `${commits}\n`})
+    for (const [, before = '', after = '', path = ''] of changes.matchAll(
+      /:100\d+ 100\d+ (\w+) (\w+) M\0([^\0]+)\0/g
+    )) {
+      versions.set(path, (versions.get(path) ?? new Set<string>()).add(before).add(after))
+    }
+    if (versions.size === 0) return
+    const listing = await this.git.text(['ls-tree', '-r', '-z', base])
+    for (const [, oid = '', path = ''] of listing.matchAll(/ blob (\w+)\t([^\0]+)\0/g)) versions.get(path)?.add(oid)
+    const blobs = [...versions.values()].filter(oids => oids.size > 2).flatMap(oids => [...oids])
+    if (blobs.length === 0) return
+    // A failure here costs only time: git fetches what it misses when it needs it.
+    await this.git.attempt(['-c', 'fetch.negotiationAlgorithm=noop', ...FETCH], {input: asInput(new Set(blobs))})
+  }
+
+  /** Runs a command that only reads from the remote, with back-off. It returns a failure only for an absent object. */
+  private async read(args: string[], options?: GitOptions): Promise<GitResult> {
+    for (const delayMs of [...RETRY_DELAYS_MS, undefined]) {
+      const result = await this.git.attempt(args, options)
+      if (result.code === 0 || ABSENT.test(result.stderr)) return result
+      if (DENIED.test(result.stderr) || /repository .* not found/i.test(result.stderr)) {
+        throw new TrainError({
+          code: 'permission-missing',
+          message: 'The token may not read the repository with git.',
+          hint: 'Give the job "contents: write" under "permissions", and check the "token" input.'
+        })
+      }
+      if (delayMs === undefined) throw gitFailure(args, result)
+      await this.sleep(delayMs)
+    }
+    throw new Error('unreachable')
+  }
+}
+
+function outcomeOf(ref: string, {stdout, stderr}: GitResult): PushOutcome {
+  const rows = stdout
+    .toString()
+    .split('\n')
+    .map(line => line.split('\t'))
+  const [flag, , summary = ''] = rows.find(row => row[1]?.endsWith(`:${ref}`)) ?? []
+  if (flag === undefined) return {kind: DENIED.test(stderr) ? 'denied' : 'unknown', detail: stderr.trim()}
+  if (flag !== '!') return {kind: 'done'}
+  if (summary.includes('[remote failure]')) return {kind: 'unknown', detail: summary}
+  if (/stale info|cannot lock ref|failed to update ref|incorrect old value/.test(summary)) return {kind: 'stale'}
+  const explanation = stderr
+    .split('\n')
+    .filter(line => /^remote: +\S/.test(line))
+    .map(line => line.slice(7).trim())
+  return {kind: 'refused', detail: [summary.replace(/^\[.*?\] \((.*)\)$/, '$1'), ...explanation].join(' ')}
+}

@@ -1,0 +1,31 @@
+/** A change to a ref on the remote. It is a compare-and-swap. */
+export interface RefUpdate {
+  ref: string
+  /** Undefined deletes the ref. */
+  to: string | undefined
+  /** What the ref must be now. Undefined: it must not exist. */
+  expect: string | undefined
+}
+
+export type PushOutcome =
+  | {kind: 'done'}
+  /** The ref was not what was expected. */
+  | {kind: 'stale'}
+  | {kind: 'refused'; detail: string}
+  /** The credentials may not push at all. */
+  | {kind: 'denied'; detail: string}
+  /** The connection failed, before the effect or after it. */
+  | {kind: 'unknown'; detail: string}
+
+/** The refs of the repository that the train serves. */
+export interface Remote {
+  defaultBranch(): Promise<string>
+  /** Full names to commit ids. A pattern is a full name, or ends in `/*`. */
+  list(pattern: string): Promise<Map<string, string>>
+  /** With `atomic`, all are updated or none. One outcome for each. */
+  push(updates: readonly RefUpdate[], options?: {atomic?: boolean; dryRun?: boolean}): Promise<PushOutcome[]>
+  /** Makes a commit that has no files and no parents, only this message. */
+  writeNote(message: string): Promise<string>
+  /** The message of such a commit. */
+  readNote(commit: string): Promise<string>
+}

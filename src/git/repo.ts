@@ -1,0 +1,123 @@
+import {mkdir, writeFile} from 'node:fs/promises'
+import {join} from 'node:path'
+import type {MergeMethod} from '../policy/policy.js'
+import {decodeText} from '../policy/text.js'
+import type {Combined, Commit, Repo} from '../ports.js'
+import type {TreeFile} from '../train/fingerprint.js'
+import type {Graph} from '../train/kinship.js'
+import type {Entry} from '../train/model.js'
+import {Combiner, type Identity} from './combine.js'
+import type {Git} from './git.js'
+
+const FIRST_PARENTS_MAX = 2000
+
+/** Where a repository gets the objects that it lacks. */
+export interface ObjectSource {
+  /** Returns the commits that cannot be had. */
+  fetch(commits: readonly string[]): Promise<string[]>
+  /** Fetches in one go the blobs that merging these heads will read. */
+  prefetch?(base: string, heads: readonly string[]): Promise<void>
+}
+
+const asInput = (lines: readonly string[]): string => lines.map(line => `${line}\n`).join('')
+
+/** The `Repo` port on a bare repository that belongs to the train. */
+export class GitRepo implements Repo {
+  private readonly combiner: Combiner
+  private readonly commits = new Map<string, Commit>()
+  private readonly combined = new Map<string, Combined>()
+  private attributes: string | undefined
+
+  constructor(
+    private readonly git: Git,
+    private readonly source: ObjectSource,
+    committer: Identity
+  ) {
+    this.combiner = new Combiner(git, committer)
+  }
+
+  fetch(commits: readonly string[]): Promise<string[]> {
+    return this.source.fetch(commits)
+  }
+
+  async commit(id: string): Promise<Commit> {
+    if (!this.commits.has(id)) await this.log(['-1', id])
+    return this.commits.get(id) as Commit
+  }
+
+  async firstParents(tip: string, stop: string): Promise<Commit[] | undefined> {
+    if (tip === stop) return []
+    const commits = await this.log(['--first-parent', `--max-count=${FIRST_PARENTS_MAX}`, tip])
+    const index = commits.findIndex(({id}) => id === stop)
+    return index < 0 ? undefined : commits.slice(0, index)
+  }
+
+  async graph(base: string, heads: readonly string[]): Promise<Graph> {
+    if (heads.length === 0) return new Map()
+    const lines = await this.git.lines(['rev-list', '--parents', '--stdin'], {input: asInput([`^${base}`, ...heads])})
+    return new Map(lines.map(line => line.split(' ')).map(([id = '', ...parents]) => [id, parents]))
+  }
+
+  async readFile(commit: string, path: string): Promise<Uint8Array | undefined> {
+    // Listing first tells a file that is absent from one that could not be fetched.
+    const [, type, oid = ''] = (await this.git.text(['ls-tree', '-z', commit, '--', path])).split(/\s/)
+    return type === 'blob' ? this.git.bytes(['cat-file', 'blob', oid]) : undefined
+  }
+
+  async files(tree: string): Promise<TreeFile[]> {
+    const rows = (await this.git.bytes(['ls-tree', '-r', '-z', tree])).toString('latin1').split('\0').slice(0, -1)
+    return rows.map(row => {
+      const tab = row.indexOf('\t')
+      const [mode = '', , oid = ''] = row.slice(0, tab).split(' ')
+      return {mode, oid, path: decodePath(row.slice(tab + 1))}
+    })
+  }
+
+  async changedFiles(from: string, to: string, folder: string): Promise<string[]> {
+    const names = await this.git.text(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to, '--', folder])
+    return names.split('\0').filter(Boolean)
+  }
+
+  async prepare(base: string, heads: readonly string[], {union}: {union: boolean}): Promise<void> {
+    await this.source.prefetch?.(base, heads)
+    // A bare repository ignores the tree's attributes. No driver but union is copied, since others run commands.
+    const text = decodeText((union ? await this.readFile(base, '.gitattributes') : undefined) ?? new Uint8Array())
+    const attributes = asInput(text.split('\n').flatMap(mergeRule))
+    if (attributes === this.attributes) return
+    await mkdir(join(this.git.folder, 'info'), {recursive: true})
+    await writeFile(join(this.git.folder, 'info', 'attributes'), attributes)
+    this.attributes = attributes
+    this.combined.clear()
+  }
+
+  async combine(onto: string, entry: Entry, method: MergeMethod): Promise<Combined> {
+    const key = JSON.stringify([onto, entry.head, entry.absorbed, entry.message, entry.request.atMs, method])
+    const combined = this.combined.get(key) ?? (await this.combiner.combine(onto, entry, method))
+    this.combined.set(key, combined)
+    return combined
+  }
+
+  private async log(args: string[]): Promise<Commit[]> {
+    const lines = await this.git.lines(['rev-list', '--no-commit-header', '--format=%H %T %P', ...args, '--'])
+    const commits = lines
+      .map(line => line.trim().split(' '))
+      .map(([id = '', tree = '', ...parents]) => ({id, tree, parents}))
+    for (const commit of commits) this.commits.set(commit.id, commit)
+    return commits
+  }
+}
+
+/** A line's say on merging: union, or, for any other setting, back to the default. */
+function mergeRule(line: string): string[] {
+  const [, pattern, settings = ''] = /^\s*("(?:\\.|[^"])*"|[^#\s]\S*)\s+(.*)$/.exec(line) ?? []
+  const setting = settings.split(/\s+/).findLast(word => /^([-!]?merge(=|$)|binary$)/.test(word))
+  if (!pattern || !setting || pattern.startsWith('[attr]')) return []
+  return [`${pattern} ${setting === 'merge=union' ? setting : '!merge'}`]
+}
+
+/** Paths are bytes. Those that are not UTF-8 keep a spelling of their own, so that no two share a fingerprint. */
+function decodePath(latin1: string): string {
+  if (!/[\x80-\xff]/.test(latin1)) return latin1
+  const text = Buffer.from(latin1, 'latin1').toString()
+  return text.includes('\uFFFD') ? latin1.replace(/[\x80-\xff]/g, byte => `\uFFFD${byte}`) : text
+}

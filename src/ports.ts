@@ -1,0 +1,201 @@
+/** What the steps need from the world, by role. src/github and src/local each implement all of it. */
+import type {Problem} from './errors.js'
+import type {Gate, MergeMethod, Policy} from './policy/policy.js'
+import type {Board, Durable, Landed, TrainEvent} from './state/schema.js'
+import type {State} from './state/state.js'
+import type {Candidate} from './train/admit.js'
+import type {TreeFile} from './train/fingerprint.js'
+import type {Change, Graph} from './train/kinship.js'
+import type {Attempt, Entry, Evidence, Prefix, Proof, Reason, Run} from './train/model.js'
+
+export interface Ports {
+  clock: Clock
+  log: Log
+  host: Host
+  repo: Repo
+  store: Store
+  changes: Changes
+  gates: Gates
+  lander: Lander
+  notifier: Notifier
+}
+
+export interface Clock {
+  nowMs(): number
+  sleep(ms: number): Promise<void>
+  /** Twelve hexadecimal digits that have not been given before. */
+  nonce(): string
+}
+
+/** Lines may hold untrusted text. The implementation keeps it text. */
+export interface Log {
+  info(line: string): void
+  warn(line: string): void
+}
+
+/** What most ports need to know of the tick that calls them. */
+export interface Context {
+  policy: Policy
+  state: State
+  /** The tip of the base. */
+  baseCommit: string
+  dryRun: boolean
+}
+
+/** The place where the train runs. */
+export interface Host {
+  readonly base: string
+  /** Never cached. */
+  baseTip(): Promise<string>
+  /** The policy at a commit of the base. Throws with every problem of the policy. */
+  policyAt(commit: string): Promise<Policy>
+  /**
+   * Finds every problem of the setup, the policy's included, and changes nothing. Without `state` the train is idle,
+   * and the check must be cheap.
+   */
+  check(baseCommit: string, state?: State): Promise<Problem[]>
+  /** Why the train should do no optional work for now. */
+  throttle(): Reason | undefined
+  dispatchAfterLand(workflow: string): Promise<void>
+  /** Arranges for another tick. False if that is left to someone else. */
+  requestTick(): Promise<boolean>
+}
+
+export interface Commit {
+  id: string
+  tree: string
+  parents: string[]
+}
+
+export type Combined = {commit: string; tree: string} | {conflicts: string[]}
+
+/** Git objects. Nothing here moves a branch. */
+export interface Repo {
+  /** Makes these commits readable, and returns those that cannot be had. */
+  fetch(commits: readonly string[]): Promise<string[]>
+  commit(id: string): Promise<Commit>
+  /** Newest first, from `tip` back to just after `stop`. Undefined if `stop` is not among its recent first parents. */
+  firstParents(tip: string, stop: string): Promise<Commit[] | undefined>
+  /** The commits that lead to `heads` and are not on `base`. */
+  graph(base: string, heads: readonly string[]): Promise<Graph>
+  readFile(commit: string, path: string): Promise<Uint8Array | undefined>
+  files(tree: string): Promise<TreeFile[]>
+  changedFiles(from: string, to: string, folder: string): Promise<string[]>
+  /** Readies `combine` for these heads on this base. With `union`, the base's `merge=union` attributes are obeyed. */
+  prepare(base: string, heads: readonly string[], options: {union: boolean}): Promise<void>
+  /** Puts an entry on top of a commit in the shape of a merge method. Equal arguments give the same commit. */
+  combine(onto: string, entry: Entry, method: MergeMethod): Promise<Combined>
+}
+
+export interface Store {
+  /** The durable part alone, cheaply. Undefined before the first save. */
+  peek(): Promise<Durable | undefined>
+  /** Changes nothing. Throws `busy` while another tick has the train. `rebuilt`: the stored document was gone. */
+  open(): Promise<{state: State; rebuilt: boolean}>
+  /** Takes the train and saves what has changed. Throws `busy` if another tick got in first. */
+  save(state: State): Promise<void>
+  /** Saves, and lets the next tick in at once. */
+  release(state: State): Promise<void>
+  /** Whether this very tick has released the train already. */
+  isReleased(): boolean
+}
+
+/** A candidate as its host sees it. The steps add what git and the state know. */
+export type Asked = Omit<Candidate, 'contains' | 'absorbed' | 'seats'>
+
+export interface View {
+  asked: Asked[]
+  /** Every open change for this base, asked for or not, oldest first. */
+  open: Change[]
+  /** Why changes that the state tracks are asked for no longer. */
+  departed: {id: string; reason: Reason}[]
+  /** A freeze that a person can see and lift. */
+  freeze?: Reason
+}
+
+export interface Changes {
+  /** Whether anything is asked of a train that has been idle. Cheap. */
+  anyAsked(durable: Durable | undefined): Promise<boolean>
+  /** Carries out and acknowledges the requests and commands that have arrived. */
+  intake(context: Context): Promise<void>
+  read(context: Context): Promise<View>
+  /** Looks afresh, just before a landing. Returns why one of these entries may not land now. */
+  confirm(entries: readonly Entry[], context: Context): Promise<{id: string; reason: Reason} | undefined>
+  /** Whether someone has asked for something since the state was saved. It is called repeatedly, so it is cheap. */
+  hasNews(context: Context): Promise<boolean>
+}
+
+export type Progress =
+  | {kind: 'running'; run?: Run; failedAtMs?: number}
+  | {kind: 'ended'; run?: Run; evidence: Evidence; endedAtMs: number; failedAtMs?: number; minutes: number}
+  /** The run does not exist and never will. It is started again, and counts against nobody. */
+  | {kind: 'lost'}
+
+export type Started =
+  /** Without a run, the outcome is unknown and `poll` finds it by its nonce. */
+  | {kind: 'started'; run?: Run}
+  | {kind: 'failed'; detail: string}
+  /** The host will not take this content, because of an entry's workflow files. */
+  | {kind: 'forbidden'; detail: string}
+
+export interface Gates {
+  /** The gates that can run only one prefix at a time. */
+  serial(context: Context): Promise<Set<string>>
+  /** The branch on which an attempt will run, if the host needs one. */
+  refFor(attempt: Attempt): string | undefined
+  /** Starts attempts that are saved as pending, in order. One result for each. */
+  start(attempts: readonly Attempt[], context: Context): Promise<Started[]>
+  /** Whether `retry` can repeat just the failed part of this attempt's run. */
+  canRetry(failed: Attempt): boolean
+  /** `attempt.run` names the execution to expect. False if the host refuses, and a fresh start is needed. */
+  retry(attempt: Attempt): Promise<boolean>
+  /** A green run from outside the train that provably tested this prefix with this gate. */
+  borrow(gate: Gate, prefix: Prefix, context: Context): Promise<{run: Run; endedAtMs: number} | undefined>
+  /** Looks at pending attempts. One result for each. */
+  poll(attempts: readonly Attempt[], context: Context): Promise<Progress[]>
+  /** Waits until a poll is worthwhile, for `maxMs` at most. */
+  pause(maxMs: number): Promise<void>
+  cancel(attempt: Attempt, context: Context): Promise<void>
+  /** Removes what the train made for any attempt but these. */
+  prune(keep: readonly Attempt[], context: Context): Promise<void>
+}
+
+export type Merged =
+  | {kind: 'merged'; commit: string}
+  /** Nothing happened, and it is worth trying again at once. */
+  | {kind: 'raced'}
+  /** Nothing happened. `reason` becomes the entries' hold. */
+  | {kind: 'refused'; reason: Reason}
+  /** It may or may not have happened. */
+  | {kind: 'unknown'; detail: string}
+
+export interface Lander {
+  /** `move`: the base is moved to the prefix's commit. `merge`: the host makes its own commit for each entry. */
+  mode(policy: Policy): 'move' | 'merge'
+  /** Lands `entries`, which take the base from `from` to the content of `prefix`. In `merge` mode there is one. */
+  land(entries: readonly Entry[], prefix: Prefix, from: string, context: Context): Promise<Merged>
+  /** The commit as which the host says that a change was merged. */
+  mergedAs(change: Change): Promise<string | undefined>
+  /** Takes back whatever would let a change land, after a landing that did not happen. */
+  retract(change: Change): Promise<void>
+  /** Tidies up after a landing: dependent changes, the branch. It may be called again. */
+  finish(landed: Landed, context: Context): Promise<void>
+}
+
+/** An entry's way out of the train, other than by landing. */
+export interface Removal {
+  entry: Entry
+  reason: Reason
+  /** For an ejection by a gate. */
+  blame?: {gate: string; prefix: Prefix; proof: Proof}
+}
+
+export interface Notifier {
+  /** Ends the entry's request and says why. Once this returns, `read` no longer lists that request. */
+  remove(removal: Removal, context: Context): Promise<void>
+  /** Makes a freeze visible. Returns a handle for `isLifted`. */
+  freeze(reason: Reason): Promise<string | undefined>
+  isLifted(handle: string): Promise<boolean>
+  /** Shows the train, and tells of events that have not been told. False if some of it is left for another tick. */
+  publish(board: Board, events: readonly TrainEvent[], context: Context): Promise<boolean>
+}

@@ -1,0 +1,81 @@
+import {isGreen, isPending} from '../train/attempts.js'
+import {knownFlaky} from '../train/flakes.js'
+import {splitMember, type Attempt, type Ledger, type Prefix} from '../train/model.js'
+import type {Landed, TrainEvent} from './schema.js'
+import type {State} from './state.js'
+
+/** Every list in the state has a bound, so its size does not grow with the train's age. */
+const KEPT = {events: 300, landed: 100, spareGreens: 100, attempts: 600, entryOutcomes: 100, runOutcomes: 200, days: 14}
+
+export function ledgerOf(state: State, nowMs: number): Ledger {
+  const count = (outcomes: string, letter: string): number => outcomes.split(letter).length - 1
+  const {entries, runs} = state.outcomes
+  return {
+    attempts: state.attempts,
+    flakyCases: knownFlaky(state.flakes, nowMs),
+    seats: new Map(state.entries.map(({id, seats}) => [id, seats])),
+    recent: {
+      landed: count(entries, 'l'),
+      ejected: count(entries, 'e'),
+      greenRuns: count(runs, 'g'),
+      flakyRuns: count(runs, 'f')
+    }
+  }
+}
+
+export function addEvent(state: State, event: TrainEvent): void {
+  state.events = [...state.events, event].slice(-KEPT.events)
+  state.durable.tick.events++
+}
+
+export function eventsOfTick(state: State): TrainEvent[] {
+  return state.events.slice(Math.max(0, state.events.length - state.durable.tick.events))
+}
+
+export function addLanded(state: State, landed: Landed): void {
+  state.landed = [...state.landed, landed].slice(-KEPT.landed)
+  addEntryOutcome(state, 'l')
+}
+
+export function addEntryOutcome({outcomes}: State, letter: 'l' | 'e'): void {
+  outcomes.entries = (outcomes.entries + letter).slice(-KEPT.entryOutcomes)
+}
+
+export function addRunOutcomes({outcomes}: State, letters: string): void {
+  outcomes.runs = (outcomes.runs + letters).slice(-KEPT.runOutcomes)
+}
+
+export const dayOf = (atMs: number): string => new Date(atMs).toISOString().slice(0, 10)
+
+/** Charges a run's minutes to the day, and to the last entry of its prefix. */
+export function chargeMinutes(state: State, attempt: Attempt, minutes: number, nowMs: number): void {
+  attempt.minutes = minutes
+  const day = dayOf(nowMs)
+  const days = Object.entries({...state.minutes, [day]: (state.minutes[day] ?? 0) + minutes})
+  state.minutes = Object.fromEntries(days.sort().slice(-KEPT.days))
+  const entry = state.entries.find(({id}) => id === splitMember(attempt.members.at(-1) ?? '@').id)
+  if (entry) entry.minutes += minutes
+}
+
+/** Forgets the attempts that no verdict can need, but for some greens whose content may come back. */
+export function forgetAttempts(state: State, prefixes: readonly Prefix[]): void {
+  const present = new Set(state.entries.map(({id}) => id))
+  const ofPresent = state.attempts.filter(({members}) => present.has(splitMember(members.at(-1) ?? '@').id))
+  const current = new Set(prefixes.flatMap(prefix => Object.values(prefix.keys)))
+  // A key is kept or forgotten whole: a green without the reds that followed it would hide a broken base.
+  const keys = new Set([
+    ...ofPresent.flatMap(({key, parentKey}) => [key, parentKey]),
+    ...state.attempts
+      .filter(isGreen)
+      .slice(-KEPT.spareGreens)
+      .map(({key}) => key)
+  ])
+  const isLive = (attempt: Attempt): boolean => isPending(attempt) || attempt.owesCancel === true
+  const useful = state.attempts.filter(
+    attempt => isLive(attempt) || (attempt.state !== 'dropped' && (current.has(attempt.key) || keys.has(attempt.key)))
+  )
+  const firstKept = useful.length - KEPT.attempts
+  state.attempts = useful.filter(
+    (attempt, index) => index >= firstKept || isLive(attempt) || (isGreen(attempt) && current.has(attempt.key))
+  )
+}

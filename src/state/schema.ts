@@ -1,0 +1,186 @@
+import {z} from 'zod'
+import {GAP_CODES, REASON_CODES} from '../train/model.js'
+
+export const STATE_VERSION = 1
+
+const strings = z.array(z.string())
+
+const reason = z.object({
+  code: z.enum(REASON_CODES),
+  detail: z.string().optional(),
+  ids: strings.optional(),
+  files: strings.optional()
+})
+
+const attempt = z.object({
+  nonce: z.string(),
+  gate: z.string(),
+  key: z.string(),
+  parentKey: z.string().optional(),
+  state: z.enum(['pending', 'green', 'red', 'incomplete', 'dropped']),
+  cases: z.array(z.object({id: z.string(), message: z.string().optional()})),
+  flaky: strings,
+  gap: z.object({code: z.enum(GAP_CODES), detail: z.string().optional()}).optional(),
+  base: z.string(),
+  commit: z.string(),
+  tree: z.string(),
+  members: strings,
+  requestedAtMs: z.number(),
+  failedAtMs: z.number().optional(),
+  endedAtMs: z.number().optional(),
+  ref: z.string().optional(),
+  run: z.object({id: z.string(), attempt: z.number(), url: z.string()}).optional(),
+  owesCancel: z.boolean().optional(),
+  borrowed: z.boolean().optional(),
+  minutes: z.number().optional()
+})
+
+/** What the train remembers of an entry. It is forgotten when the head or the request changes. */
+const tracked = z.object({
+  id: z.string(),
+  head: z.string(),
+  request: z.string(),
+  seats: z.array(
+    z.object({why: z.enum(['unattributed', 'unstable', 'fixer']), behind: z.string().optional(), atMs: z.number()})
+  ),
+  hold: z.object({reason, untilMs: z.number()}).optional(),
+  /** Holds so far, which lengthen the next. */
+  holds: z.number(),
+  minutes: z.number()
+})
+
+const landed = z.object({
+  id: z.string(),
+  head: z.string(),
+  request: z.string(),
+  title: z.string(),
+  commit: z.string(),
+  askedAtMs: z.number(),
+  atMs: z.number(),
+  /** Cases that failed on its content before that went green. */
+  flaky: strings,
+  /** A gate's green came from a run on another commit with the same content. */
+  reused: z.boolean()
+})
+
+const event = z.object({
+  atMs: z.number(),
+  type: z.enum([
+    'queued',
+    'started',
+    'finished',
+    'cancelled',
+    'flake',
+    'reseated',
+    'held',
+    'ejected',
+    'left',
+    'landed',
+    'base-red',
+    'frozen',
+    'after-land',
+    'state-rebuilt'
+  ]),
+  id: z.string().optional(),
+  /** The ids of the entries in the prefix that was run. */
+  prefix: strings.optional(),
+  gate: z.string().optional(),
+  /** For `started`: first, rerun, control or borrowed. For `finished`: the evidence. */
+  outcome: z.string().optional(),
+  reason: reason.optional(),
+  cases: strings.optional(),
+  commit: z.string().optional(),
+  url: z.string().optional(),
+  detail: z.string().optional()
+})
+
+const gateStanding = z.object({
+  name: z.string(),
+  state: z.enum(['waiting', 'running', 'rerunning', 'green', 'red', 'incomplete', 'unaffected']),
+  url: z.string().optional(),
+  cases: strings
+})
+
+const standing = z.object({
+  id: z.string(),
+  head: z.string(),
+  title: z.string(),
+  url: z.string().optional(),
+  /** Absent while it waits outside the line. */
+  slot: z.number().optional(),
+  phase: z.enum(['waiting', 'queued', 'testing', 'suspect', 'held', 'ready']),
+  reason: reason.optional(),
+  gates: z.array(gateStanding),
+  edits: strings,
+  /** When it may be expected to land, from past run times. */
+  dueAtMs: z.number().optional()
+})
+
+/** The train as people are shown it. */
+const board = z.object({
+  line: z.array(standing),
+  waiting: z.array(standing),
+  /** Why nothing lands. */
+  hold: reason.optional()
+})
+
+export const documentSchema = z.object({
+  version: z.literal(STATE_VERSION),
+  base: z.string(),
+  entries: z.array(tracked),
+  attempts: z.array(attempt),
+  flakes: z.array(z.object({id: z.string(), gate: z.string(), count: z.number(), lastAtMs: z.number(), runs: strings})),
+  landed: z.array(landed),
+  events: z.array(event),
+  /** The latest outcomes, a letter each. Entries: landed, ejected. Runs: green, flaky, other. */
+  outcomes: z.object({entries: z.string(), runs: z.string()}),
+  /** Runner minutes by UTC day. */
+  minutes: z.record(z.string(), z.number()),
+  board,
+  /** Answers that a host's ports keep, to save asking again. They can always be found out afresh. */
+  notes: z.record(z.string(), z.string())
+})
+
+/** What must outlive the document, and what an idle tick needs without it. */
+export const durableSchema = z.object({
+  /** A landing that may or may not have happened. */
+  landing: z
+    .object({
+      base: z.string(),
+      entries: z.array(landed.omit({commit: true, atMs: true}).extend({tree: z.string(), endsSpan: z.boolean()}))
+    })
+    .optional(),
+  /** `after-land` workflows that are yet to be dispatched. */
+  owed: strings,
+  /** A freeze that the train imposed itself. `handle` names the notice whose closing lifts it. */
+  freeze: z.object({reason, handle: z.string().optional()}).optional(),
+  /** The base holds a tree that was not tested. */
+  gateBase: z.boolean(),
+  /** Commands are read from this time on. `seen` lists those near it that are done. */
+  cursor: z.object({sinceMs: z.number(), seen: strings}).optional(),
+  /** Names the setup that was last found sound. */
+  checkedSetup: z.string().optional(),
+  /** There is nothing to do until someone asks. */
+  idle: z.boolean(),
+  /** Hints from one step of a tick to the next. No promise rests on them. */
+  tick: z.object({
+    /** Something can be landed or decided now, so waiting would waste time. */
+    ready: z.boolean(),
+    /** Another tick would have something to do. */
+    progress: z.boolean(),
+    /** `verdict` waits for runs, as opposed to being woken when they end. */
+    waits: z.boolean(),
+    /** How many of the latest events belong to this tick. */
+    events: z.number()
+  })
+})
+
+export type Document = z.infer<typeof documentSchema>
+export type Durable = z.infer<typeof durableSchema>
+export type Tracked = z.infer<typeof tracked>
+export type Landed = z.infer<typeof landed>
+export type Landing = NonNullable<Durable['landing']>
+export type TrainEvent = z.infer<typeof event>
+export type Board = z.infer<typeof board>
+export type Standing = z.infer<typeof standing>
+export type GateStanding = z.infer<typeof gateStanding>
