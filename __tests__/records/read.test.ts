@@ -1,5 +1,6 @@
 import {describe, expect, test} from '@jest/globals'
 import fc from 'fast-check'
+import {XMLValidator} from 'fast-xml-parser'
 import {LIMITS, readReport} from '../../src/records/index.js'
 import {event, GREEN, json, lines, read, RED, rows, SAMPLES, suite} from './samples.js'
 
@@ -72,6 +73,21 @@ describe('properties', () => {
     fc.assert(property, {seed: SEED, numRuns: 2000})
   })
 
+  test("XML whose structure the parser's own validator rejects is unreadable", () => {
+    const reports = SAMPLES.filter(({text}) => text.startsWith('<'))
+    const property = fc.property(fc.constantFrom(...reports), fc.nat(), fc.nat(60), ({text}, place, length) => {
+      // A damaged first line would count as output before the report.
+      const first = text.indexOf('\n') + 2
+      const at = first + (place % (text.length - first))
+      const damaged = text.slice(0, at) + text.slice(at + length)
+      const {err} = XMLValidator.validate(damaged)
+      // Odd characters and names are tolerated on purpose.
+      fc.pre(err !== undefined && !/char '&'|invalid name|is repeated/.test(err.msg))
+      expect(read(damaged).verdict).toBe('unreadable')
+    })
+    fc.assert(property, {seed: SEED, numRuns: 1500})
+  })
+
   test('no value of the wrong type crashes a JSON reader', () => {
     const reports = SAMPLES.filter(({text}) => text.startsWith('{\n'))
     const property = fc.property(fc.constantFrom(...reports), fc.nat(30), fc.jsonValue(), ({text}, at, wrong) => {
@@ -108,7 +124,7 @@ test.each([
   ['junit.xml', '<html>502</html>', /HTML/],
   ['zeroed', '\0'.repeat(600), /damaged/],
   ['two', GREEN + RED, /XML/],
-  ['two bare roots', '<testsuite/><testsuite failures="1"/>', /exactly one/],
+  ['two bare roots', '<testsuite/><testsuite failures="1"/>', /after the end/],
   ['misnested', suite('<testcase name="a">\n</failure>'), /Line 2/],
   ['interrupted', suite('<testcase name="a"/><testcase/>'), /no name/],
   [

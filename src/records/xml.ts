@@ -1,13 +1,13 @@
-import {XMLParser, XMLValidator} from 'fast-xml-parser'
+import {XMLParser} from 'fast-xml-parser'
 import {checkNodes, LIMITS} from './limits.js'
 import {Unreadable} from './report.js'
+import {faultInXml} from './well-formed.js'
 
 /** The parser's ordered form: one key is the element's name and holds its children, and `:@` holds its attributes. */
 type Node = Record<string, unknown>
 
-/** Often most of a report, and never read. Text with no angle bracket can be dropped without moving any markup. */
-const CAPTURED_OUTPUT = /(<system-(?:out|err)>)[^<>]+(?=<\/system-)/g
-const PREDEFINED: Record<string, string> = {lt: '<', gt: '>', amp: '&', quot: '"', apos: "'"}
+/** Often most of a report, and never read. With no angle bracket inside, it can be dropped without moving any markup. */
+const CAPTURED_OUTPUT = /<(system-(?:out|err))>[^<>]*<\/\1>/g
 
 /** A view of one parsed element. Names are in lower case, and have no namespace prefix. */
 export class Element {
@@ -53,10 +53,10 @@ export class Element {
 }
 
 /** Parses a whole document. Left to itself the parser accepts a cut one, which can turn red into green. */
-export function parseXml(whole: string): Element {
-  checkNodes(whole, '<', 'tags')
-  const text = whole.replace(CAPTURED_OUTPUT, '$1')
-  if (XMLValidator.validate(text) !== true) throw new Unreadable(`The XML is cut short or damaged. ${faultIn(whole)}`)
+export function parseXml(text: string): Element {
+  checkNodes(text, '<', 'tags')
+  const fault = faultInXml(text, prologueLength(text))
+  if (fault) throw new Unreadable(`The XML is cut short or damaged. ${fault}`)
   const parser = new XMLParser({
     preserveOrder: true,
     ignoreAttributes: false,
@@ -70,17 +70,10 @@ export function parseXml(whole: string): Element {
     stopNodes: ['*.system-out', '*.system-err'],
     jPath: false
   })
-  const document = new Element({document: parser.parse(text) as Node[]})
+  const document = new Element({document: parser.parse(text.replace(CAPTURED_OUTPUT, ' ')) as Node[]})
   const [root, ...others] = document.children().filter(child => child.name !== '#comment')
   if (!root || others.length > 0) throw new Unreadable('The file does not hold exactly one XML document.')
   return root
-}
-
-function faultIn(text: string): string {
-  const valid = XMLValidator.validate(text)
-  if (valid === true) return ''
-  const {msg, line} = valid.err
-  return /^(?:Unclosed tag|Invalid '\[)/.test(msg) ? 'It ends before its elements are closed.' : `Line ${line}: ${msg}`
 }
 
 /** The name of the root element, if the text goes far enough to show all of it. */
@@ -102,14 +95,14 @@ export function refuseEntities(text: string): void {
   if (subset.includes('<!ENTITY')) throw new Unreadable('The XML declares entities, which are not expanded.')
 }
 
+/** Whatever can yield `&` is decoded last and in one pass, so that nothing is decoded twice. */
 function unescape(text: string): string {
   if (!text.includes('&')) return text
-  return text.replace(
-    /&(?:(lt|gt|amp|quot|apos)|#(\d{1,8}|x[\da-fA-F]{1,8}));/g,
-    (whole, name?: string, code?: string) => {
-      if (name) return PREDEFINED[name] ?? whole
-      const point = Number(`0${code}`)
-      return point <= 0x10ffff ? String.fromCodePoint(point) : whole
-    }
-  )
+  const named = text.replaceAll('&quot;', '"').replaceAll('&apos;', "'").replaceAll('&lt;', '<').replaceAll('&gt;', '>')
+  if (!named.includes('&#')) return named.replaceAll('&amp;', '&')
+  return named.replace(/&(?:amp|#(\d{1,8}|x[\da-fA-F]{1,8}));/g, (whole, code?: string) => {
+    if (code === undefined) return '&'
+    const point = Number(`0${code}`)
+    return point <= 0x10ffff ? String.fromCodePoint(point) : whole
+  })
 }
