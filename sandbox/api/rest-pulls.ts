@@ -1,0 +1,122 @@
+import {z} from 'zod'
+import {refreshMergeRef} from '../core/events.js'
+import {demandEdit, editIssue} from '../core/issues.js'
+import {mergeLater, mergePull, type MergeRequest} from '../core/merge.js'
+import {pullsOf, tipOf, type Json, type Pull} from '../core/model.js'
+import {protectionsOf, unmetByPull} from '../core/protection.js'
+import {retarget, setState} from '../core/pulls.js'
+import {found} from '../core/refusal.js'
+import {pullShape, pullSummary} from '../core/shapes.js'
+import {inState, issueEdit} from './rest-issues.js'
+import {ok, ordered, page, payload, route, type Call} from './route.js'
+import type {Reply} from './traffic.js'
+
+const pullEdit = issueEdit.extend({base: z.string().optional()})
+const merge = z.object({
+  sha: z.string().optional(),
+  merge_method: z.enum(['merge', 'squash', 'rebase']).default('merge'),
+  merge_action: z.enum(['default', 'direct_merge', 'merge_queue']).default('default'),
+  commit_title: z.string().optional(),
+  commit_message: z.string().optional()
+})
+
+function pullOf({repo, param}: Call): Pull {
+  return found(pullsOf(repo).find(pull => pull.number === Number(param('pull_number'))))
+}
+
+/** The first read after a change only starts the job that works it out. */
+function mergeability(pull: Pull): Json {
+  const base = tipOf(pull.repo, pull.base)
+  const known = pull.mergeabilityOf === `${base} ${pull.headSha}`
+  pull.mergeabilityOf = `${base} ${pull.headSha}`
+  if (!known || !base || pull.state === 'closed') return {}
+  if (!pull.repo.git.merge(base, pull.headSha)) return {mergeable: false, mergeable_state: 'dirty'}
+  const {git} = pull.repo
+  const old = git.refs().get(`refs/pull/${pull.number}/merge`)
+  const sha = old && git.commit(old).parents.join(' ') === pull.mergeabilityOf ? old : refreshMergeRef(pull)
+  const rules = protectionsOf(pull.repo, pull.base)
+  const behind = rules.some(rule => rule.strict) && !git.isAncestor(base, pull.headSha)
+  const blocked = rules.some(rule => unmetByPull(pull, rule, base).length > 0)
+  return {
+    mergeable: true,
+    merge_commit_sha: sha,
+    mergeable_state: (behind && 'behind') || (blocked && 'blocked') || 'clean'
+  }
+}
+
+function listPulls(call: Call): Reply {
+  const {query} = call
+  const pulls = pullsOf(call.repo).filter(
+    pull =>
+      inState(call, pull) &&
+      (query.base ?? pull.base) === pull.base &&
+      // Without its owner, the `head` filter is ignored.
+      (!query.head?.includes(':') || query.head === `${pull.headRepo.owner.login}:${pull.head}`)
+  )
+  const byUpdate = query.sort === 'updated'
+  return page(
+    call,
+    ordered(
+      pulls,
+      pull => (byUpdate ? pull.updatedAt : pull.createdAt),
+      query.direction ?? (byUpdate ? 'asc' : 'desc')
+    ),
+    pullSummary
+  )
+}
+
+function update(call: Call): Reply {
+  const pull = pullOf(call)
+  demandEdit(pull, call.token)
+  const {base, state, ...texts} = payload(call, pullEdit)
+  if (base !== undefined) retarget(pull, call.token, base)
+  editIssue(pull, call.token, texts)
+  if (state) setState(pull, call.token, state)
+  return ok(pullShape(pull))
+}
+
+function mergeRequest(call: Call): MergeRequest & {action: string} {
+  const fields = payload(call, merge)
+  return {
+    method: fields.merge_method,
+    sha: fields.sha,
+    title: fields.commit_title,
+    message: fields.commit_message,
+    action: fields.merge_action
+  }
+}
+
+function mergeAsync(call: Call): Reply {
+  const pull = pullOf(call)
+  const request = mergeRequest(call)
+  if (pull.merged)
+    return ok({status: 'merged', details: {message: 'Pull request is already merged.', sha: pull.merged.sha}})
+  if (pull.state === 'closed' || pull.draft) {
+    return ok({status: 'failed', details: {message: `Pull request is ${pull.draft ? 'a draft' : 'closed'}.`}}, 400)
+  }
+  const pending = call.repo.asyncMerges.find(other => other.pull === pull && other.status === 'pending')
+  const {status, details} = pending ?? mergeLater(pull, call.token, request, request.action)
+  return ok({status, details}, pending ? 409 : 202)
+}
+
+export const pullRoutes = [
+  route('GET /pulls', 'pull-requests', listPulls),
+  route('GET /pulls/{pull_number}', 'pull-requests', call =>
+    ok({...pullShape(pullOf(call)), ...mergeability(pullOf(call))})
+  ),
+  route('PATCH /pulls/{pull_number}', 'pull-requests', update, 'read'),
+  route('PUT /pulls/{pull_number}/merge', 'contents', call => {
+    return ok({
+      sha: mergePull(pullOf(call), call.token, mergeRequest(call)),
+      merged: true,
+      message: 'Pull Request successfully merged'
+    })
+  }),
+  route('PUT /pulls/{pull_number}/merge-async', 'contents', mergeAsync),
+  route('GET /pulls/{pull_number}/merge-async/{uuid}', 'contents', call => {
+    const {status, details} = found(
+      call.repo.asyncMerges.find(({uuid, pull}) => uuid === call.param('uuid') && pull === pullOf(call))
+    )
+    return ok({status, details})
+  })
+]
