@@ -92,7 +92,9 @@ export interface Store {
   peek(): Promise<Durable | undefined>
   /** Changes nothing. Throws `busy` while another tick has the train. `rebuilt`: the stored document was gone. */
   open(): Promise<{state: State; rebuilt: boolean}>
-  /** Takes the train and saves what has changed. Throws `busy` if another tick got in first. */
+  /** Takes the train, before any effect. Throws `busy` if another tick got in first. */
+  claim(): Promise<void>
+  /** Saves what has changed. Throws `busy` if another tick has taken the train. */
   save(state: State): Promise<void>
   /** Saves, and lets the next tick in at once. */
   release(state: State): Promise<void>

@@ -1,0 +1,170 @@
+import {shortSha, listOf, nameOf} from './text.js'
+import type {Reason, ReasonCode} from '../train/model.js'
+
+/** Makes untrusted text safe for where the sentence is going. */
+export type Quote = (text: string) => string
+
+interface Parts {
+  detail: string
+  ids: string
+  chain: string
+  files: string
+  /** A command for people to type, quoted. */
+  say: (command: string) => string
+  add: string
+}
+
+export interface Explanation {
+  why: string
+  next: string
+}
+
+const BY_ITSELF = 'It joins the line by itself once that is so.'
+
+const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]> = {
+  'not-a-writer': p => [
+    `${p.detail} may not ask for a landing.`,
+    `Someone with write access can comment ${p.add}. A bot must be named under ${p.say('bots')} in the policy.`
+  ],
+  'fork-not-allowed': p => [
+    'It comes from a fork, and gates run with the secrets of this repository.',
+    `Set ${p.say('forks: true')} in the policy, or push the commits to a branch here.`
+  ],
+  'fork-needs-sha': p => [
+    'It comes from a fork, so a writer must name the commit that they reviewed.',
+    `Review the head, then comment ${p.say('/train add SHA')}.`
+  ],
+  'head-changed': p => [
+    'Its head is not the one that was asked for.',
+    `Review the new commits, then comment ${p.say('/train add SHA')} or add the label again.`
+  ],
+  retargeted: p => ['Its target branch changed after the request.', `Comment ${p.add} to ask again.`],
+  'no-request': p => ['It has the label, but no request stands behind that.', `Comment ${p.add} to ask again.`],
+  withdrawn: p => ['The request was withdrawn.', `Comment ${p.add} to ask again.`],
+  closed: p => ['It was closed.', `If it is reopened, comment ${p.add} to ask again.`],
+  'already-landed': () => ['Its changes are on the base already.', 'Close it if it is still open.'],
+  'dependency-cycle': p => [
+    `Its dependencies form a cycle: ${p.chain}.`,
+    `Remove one ${p.say('Depends-On')} line, then ask again.`
+  ],
+  'dependency-unknown': p => [
+    `It depends on ${p.detail}, which cannot be found.`,
+    `Correct the ${p.say('Depends-On')} line, then ask again.`
+  ],
+  unchecked: () => ['Many requests arrived at once, and this one is yet to be checked.', 'Nothing to do.'],
+  'head-undated': p => [
+    'GitHub does not show yet that its head is older than the request.',
+    `Wait, or name the commit: ${p.say('/train add SHA')}.`
+  ],
+  'head-missing': () => ['Its head commit cannot be fetched yet.', 'It is tried again at the next tick.'],
+  draft: () => ['It is a draft.', `Mark it as ready for review. ${BY_ITSELF}`],
+  'review-required': () => ['It lacks a required review.', `Get it approved. ${BY_ITSELF}`],
+  'changes-requested': () => [
+    'A reviewer has requested changes.',
+    `Get that review approved or dismissed. ${BY_ITSELF}`
+  ],
+  'checks-pending': p => [
+    `Its own required checks have not finished: ${p.detail}.`,
+    'It joins the line by itself once they pass.'
+  ],
+  'checks-failed': p => [
+    `Its own required checks have failed: ${p.detail}.`,
+    'Rerun them, or push a fix and ask again.'
+  ],
+  'auto-merge': () => [
+    "GitHub's auto-merge is on, which could merge it out of turn.",
+    `Turn auto-merge off. ${BY_ITSELF}`
+  ],
+  'contains-other': p => [
+    `It holds unlanded commits of ${p.ids}.`,
+    `Add ${p.ids} to the train too, close that, or rebase to drop those commits.`
+  ],
+  'dependency-waiting': p => [
+    `It depends on ${p.ids}, which is not in the line.`,
+    `It follows by itself once ${p.ids} is in the line or has landed.`
+  ],
+  'asked-too-often': () => [
+    'This head has been ejected too often to be tested again.',
+    'Push a new commit, then ask again.'
+  ],
+  'conflict-ahead': p => [
+    `It overlaps with an entry ahead of it (${p.ids})${p.files && ` in ${p.files}`}.`,
+    'If that entry lands, this one needs a rebase. If it leaves, this one takes its place.'
+  ],
+  'policy-invalid': p => [`Landing it would stop the train: ${p.detail}.`, 'Push a correction, then ask again.'],
+  'push-refused': p => [
+    `The token lacks the ${p.say('workflows')} permission that its change to ${p.files || 'a workflow'} needs: ${p.detail}.`,
+    'Merge the base into it and ask again, give the train an App token with that permission, or merge it by hand.'
+  ],
+  'merge-delayed': p => [
+    `The landing was refused: ${p.detail}.`,
+    `It is tried again later. Comment ${p.say('/train retry')} once the cause is gone.`
+  ],
+  'needs-restack': () => [
+    "GitHub's own merge would not make the tree that was tested.",
+    'Rebase it onto the base, push, and ask again.'
+  ],
+  declined: () => ['The landing was declined.', 'Run the train again to be asked again.'],
+  'entry-budget': p => [
+    `It has used its budget of ${p.detail} runner minutes.`,
+    `Comment ${p.say('/train retry')} to grant that again.`
+  ],
+  'base-red': p => [
+    `The base fails by itself (${p.detail}), so nobody is blamed.`,
+    `It is tried again with back-off. Send a fix with ${p.say('/train add --fixes-base')}, or try now with ${p.say('/train retry')}.`
+  ],
+  'base-incomplete': p => [
+    `The gate gives no result on the base itself (${p.detail}), so nobody is blamed.`,
+    `It is tried again with back-off. If this is no outage, ${p.say('merge-train doctor')} finds mistakes in the setup.`
+  ],
+  'day-budget': p => [
+    `Today's budget of ${p.detail} runner minutes is spent.`,
+    `Runs start again at midnight UTC, or when ${p.say('budget')} is raised.`
+  ],
+  'rate-limit': p => [
+    `The API's rate limit is nearly spent, so the train has slowed down until ${p.detail}.`,
+    'Nothing to do.'
+  ],
+  frozen: p => [
+    `The train is frozen by ${p.ids}: ${p.detail}.`,
+    `Close that issue or comment ${p.say('/train unfreeze')}. A fix can land with ${p.say('/train add --fixes-base')}.`
+  ],
+  'freeze-window': p => [
+    `A freeze window is open${p.detail && `: ${p.detail}`}.`,
+    `Landing resumes when it ends. A fix can land with ${p.say('/train add --fixes-base')}.`
+  ],
+  'tree-mismatch': p => [
+    `The train is frozen: ${p.ids} landed as ${p.detail}, which is not what was tested. The base moved at that very moment.`,
+    `The base is being tested. Check the result, then close the freeze issue or comment ${p.say('/train unfreeze')}.`
+  ],
+  conflict: p => [
+    p.files ? `It conflicts with the base in ${p.files}.` : 'It shares no history with the base.',
+    'Merge the base into it or rebase it, then ask again.'
+  ],
+  empty: () => ['It changes nothing on the base.', 'Close it, or push its changes and ask again.'],
+  culprit: p => ['It fails a gate that passes without it.', `Push a fix, then comment ${p.add}.`],
+  unstable: p => [
+    'It keeps failing a gate, on changing cases, while that passes without it.',
+    `Look for what it makes unreliable, then comment ${p.add}.`
+  ],
+  incomplete: p => [
+    'A gate keeps giving no result with it, and passes without it.',
+    `Remove the cause, then comment ${p.add}.`
+  ],
+  'merge-refused': p => [`GitHub keeps refusing to merge it: ${p.detail}.`, `Remove the cause, then comment ${p.add}.`]
+}
+
+/** Says why, and what to do next. */
+export function explain({code, detail, ids = [], files = []}: Reason, quote: Quote): Explanation {
+  const names = ids.map(id => (nameOf(id) === id ? quote(id) : nameOf(id)))
+  const shown = code === 'tree-mismatch' && detail ? shortSha(detail) : detail
+  const [why, next] = WORDING[code]({
+    detail: shown ? quote(shown.replace(/\.$/, '')) : '',
+    ids: listOf(names),
+    chain: names.join(' → '),
+    files: listOf(files.map(file => quote(file))),
+    say: quote,
+    add: quote('/train add')
+  })
+  return {why, next}
+}

@@ -1,0 +1,57 @@
+import type {Ports} from '../ports.js'
+import type {State} from '../state/state.js'
+import {isPending} from '../train/attempts.js'
+import {publish, redraw} from './board.js'
+import {landProved} from './landing.js'
+import {Look} from './look.js'
+import {rehearsal} from './rehearsal.js'
+import {payOwed, settle, settleFreeze} from './settle.js'
+import {idleOutcome, Tick, type Outcome, type StepOptions} from './tick.js'
+
+function isIdle({entries, attempts, notes, board, durable}: State): boolean {
+  const hasRuns = attempts.some(attempt => isPending(attempt) || attempt.owesCancel || attempt.ref)
+  const hasDebts = durable.owed.length > 0 || durable.landing || durable.freeze || durable.gateBase || notes.unfinished
+  return entries.length === 0 && !board.hold && !hasRuns && !hasDebts && !durable.tick.progress
+}
+
+async function landAndShow(tick: Tick): Promise<void> {
+  // A freeze may have been asked for while verdict waited.
+  await tick.ports.changes.intake(tick)
+  const picture = await (await Look.take(tick)).picture()
+  await landProved(tick, picture)
+  await settleFreeze(tick)
+  // The entries that are left keep their trees and runs, so the picture holds for them.
+  const {durable} = tick.state
+  redraw(tick, {...picture, freeze: durable.freeze?.reason ?? picture.freeze})
+  durable.tick.ready = false
+}
+
+/** Lands what is proved, in order, and ends the tick. */
+export async function land(realPorts: Ports, options: StepOptions): Promise<Outcome> {
+  const ports = options.dryRun ? rehearsal(realPorts) : realPorts
+  const tick = await Tick.resume(ports, options)
+  if (!tick) return idleOutcome()
+  const {state} = tick
+  const {durable} = state
+  const isRepeat = ports.store.isReleased()
+  if (isRepeat && !durable.tick.ready) return tick.outcome()
+  await ports.store.claim()
+  await settle(tick)
+  const isReady = durable.tick.ready
+  if (isReady) {
+    await tick.followBase()
+    await landAndShow(tick)
+  }
+  await payOwed(tick)
+  if (isReady || tick.events.length > 0) await publish(tick)
+
+  const isWatched = durable.tick.waits && state.attempts.some(isPending)
+  let nextTick = false
+  // Asked for before the release: if this tick dies in between, the next one finds its run ended and takes over.
+  if (durable.tick.progress || isWatched) {
+    await tick.tolerate('dispatch the next tick', async () => (nextTick = await ports.host.requestTick()))
+  }
+  durable.idle = isIdle(state)
+  await ports.store.release(state)
+  return tick.outcome({nextTick})
+}

@@ -1,0 +1,135 @@
+import type {Commit} from '../ports.js'
+import {flakesSeenIn} from '../train/flakes.js'
+import {Findings} from '../train/findings.js'
+import {chainId, type Entry, type Prefix, type Reason} from '../train/model.js'
+import {putOut, type Picture} from './look.js'
+import {enterLanding, findLanding, type Item} from './settle.js'
+import type {Tick} from './tick.js'
+
+/** The pause before each try. A host needs a moment to see a new status or a new base. */
+const TRY_DELAYS_MS = [0, 1000, 4000]
+/** After this many holds for a refused merge, the entry leaves. */
+const REFUSALS_MAX = 2
+/** How many ticks in a row follow at once on a landing whose outcome is unknown. */
+const DOUBTS_MAX = 3
+
+/** `stopped`: nothing is in flight. `unknown`: the host may still carry out the last request. */
+type Result = 'landed' | 'stopped' | 'unknown'
+
+function itemOf(tick: Tick, findings: Findings, prefix: Prefix, entry: Entry, endsSpan: boolean): Item {
+  const greens = findings.affected(prefix.id).flatMap(({verdict}) => (verdict.kind === 'green' ? [verdict.by] : []))
+  const flaky = greens.flatMap(green => flakesSeenIn(green, tick.state.attempts)).map(({id}) => id)
+  return {
+    id: entry.id,
+    head: entry.head,
+    request: entry.request.id,
+    title: entry.title.slice(0, 120),
+    askedAtMs: entry.request.atMs,
+    flaky: [...new Set(flaky)].slice(0, 5),
+    reused: greens.some(green => green.borrowed === true || green.tree !== prefix.tree),
+    tree: prefix.tree,
+    endsSpan
+  }
+}
+
+/** The first entry for which the host's own merge would not make the tested tree. */
+async function mispredicted(tick: Tick, steps: Prefix[], from: string): Promise<Entry | undefined> {
+  let onto = from
+  for (const {entries, tree} of steps) {
+    const entry = entries.at(-1) as Entry
+    // The host does not know which commits have landed squashed.
+    const predicted = await tick.ports.repo.combine(onto, {...entry, absorbed: []}, tick.policy.mergeMethod)
+    if ('conflicts' in predicted || predicted.tree !== tree) return entry
+    onto = predicted.commit
+  }
+  return undefined
+}
+
+async function isStillWanted(tick: Tick, entries: Entry[], from: string): Promise<boolean> {
+  const objection = await tick.ports.changes.confirm(entries, tick)
+  // The base is read last, which keeps the time in which it can move unseen as short as it can be.
+  const moved = !objection && !tick.dryRun && (await tick.ports.host.baseTip()) !== from
+  if (objection) tick.ports.log.info(`${objection.id} may not land now: ${objection.reason.code}.`)
+  if (moved) tick.ports.log.info('The base has moved, so the train is built again.')
+  if (objection || moved) tick.progressed()
+  return !objection && !moved
+}
+
+async function refuse(tick: Tick, entry: Entry, reason: Reason): Promise<void> {
+  const isFinal = reason.code === 'merge-delayed' && (tick.tracked(entry.id)?.holds ?? 0) >= REFUSALS_MAX
+  if (isFinal) await putOut(tick, {entry, reason: {...reason, code: 'merge-refused'}})
+  else tick.hold(entry.id, reason)
+}
+
+/** Lands the last `count` entries of a prefix in one act. No request is repeated before the base has been looked at. */
+async function landOnce(tick: Tick, prefix: Prefix, count: number, commitsOf: Commit[]): Promise<Result> {
+  const {lander, repo, clock} = tick.ports
+  const entries = prefix.entries.slice(-count)
+  const {base: from = '', entries: items = []} = tick.state.durable.landing ?? {}
+  const [first, last] = [entries[0] as Entry, items[count - 1] as Item]
+  let result: Result = 'stopped'
+  let refusal: Reason | undefined
+  for (const delayMs of TRY_DELAYS_MS) {
+    if (delayMs > 0) await clock.sleep(delayMs)
+    refusal = undefined
+    if (!(await isStillWanted(tick, entries, from))) break
+    const reply = await lander.land(entries, prefix, from, tick)
+    if (reply.kind === 'merged' && !tick.dryRun) await repo.fetch([reply.commit])
+    const commit = reply.kind === 'merged' ? await repo.commit(reply.commit) : await findLanding(tick, last, from)
+    if (commit) {
+      for (const each of [...commitsOf.slice(0, -1), commit]) if (!(await enterLanding(tick, each))) return 'stopped'
+      return 'landed'
+    }
+    await lander.retract(first)
+    if (reply.kind === 'unknown') result = 'unknown'
+    if (reply.kind === 'raced') refusal = {code: 'merge-delayed', detail: 'The base was being modified.'}
+    if (reply.kind === 'refused') refusal = reply.reason
+    if (refusal && refusal.code !== 'merge-delayed') break
+  }
+  if (refusal && result !== 'unknown') await refuse(tick, first, refusal)
+  return result
+}
+
+/** `steps` holds a prefix for each entry of the span. Only the last need be green. */
+async function landSpan(tick: Tick, steps: Prefix[]): Promise<Result> {
+  const from = tick.state.durable.landing?.base ?? ''
+  const target = steps.at(-1) as Prefix
+  if (tick.ports.lander.mode(tick.policy) === 'move') {
+    const commits = await Promise.all(steps.map(({commit}) => tick.ports.repo.commit(commit)))
+    return landOnce(tick, target, steps.length, commits)
+  }
+  const stray = await mispredicted(tick, steps, from)
+  if (stray) tick.hold(stray.id, {code: 'needs-restack', detail: stray.absorbed[0]}, Number.MAX_SAFE_INTEGER)
+  if (stray) return 'stopped'
+  if (steps.length > 1 && !(await isStillWanted(tick, target.entries.slice(-steps.length), from))) return 'stopped'
+  for (const step of steps) {
+    const result = await landOnce(tick, step, 1, [])
+    if (result !== 'landed') return result
+  }
+  return 'landed'
+}
+
+/** Lands what the picture proves, in order, and stops at the first thing that is not as it was. */
+export async function landProved(tick: Tick, {landable, findings: found}: Picture): Promise<void> {
+  const {durable, notes} = tick.state
+  const findings = new Findings(found)
+  const chain = landable.at(-1)?.entries ?? []
+  const steps = chain.map((_, index) => findings.prefix(chainId(chain.slice(0, index + 1))) as Prefix)
+  if (steps.length === 0) return
+  const entries = steps.map((step, index) =>
+    itemOf(tick, findings, step, chain[index] as Entry, landable.includes(step))
+  )
+  durable.landing = {base: tick.baseCommit, entries}
+  await tick.save()
+  let result: Result = 'landed'
+  let done = 0
+  for (const target of landable) {
+    result = await landSpan(tick, steps.slice(done, target.entries.length))
+    if (result !== 'landed') break
+    done = target.entries.length
+  }
+  const doubts = result === 'unknown' ? Number(notes.doubts ?? 0) + 1 : 0
+  notes.doubts = String(doubts)
+  if (doubts === 0) durable.landing = undefined
+  else if (doubts <= DOUBTS_MAX) tick.progressed()
+}

@@ -1,0 +1,139 @@
+import {hasCode, messageOf, TrainError, type Problem} from '../errors.js'
+import {describeEvent} from '../messages/events.js'
+import type {Policy} from '../policy/policy.js'
+import type {Context, Ports} from '../ports.js'
+import {addEvent, eventsOfTick} from '../state/history.js'
+import type {Board, Tracked, TrainEvent} from '../state/schema.js'
+import type {State} from '../state/state.js'
+import {backOffMs} from '../train/attempts.js'
+import type {Flake} from '../train/flakes.js'
+import type {Reason} from '../train/model.js'
+
+/** Failures that no further effect of this step could get past. */
+const FATAL = ['busy', 'permission-missing', 'rate-limited']
+
+export interface StepOptions {
+  dryRun: boolean
+}
+
+/** What a step has to say when it ends. */
+export interface Outcome {
+  status: 'idle' | 'running' | 'held' | 'frozen'
+  /** Of this step alone. */
+  events: TrainEvent[]
+  /** Of the tick so far. */
+  tickEvents: TrainEvent[]
+  board: Board
+  flakes: Flake[]
+  /** What went wrong without stopping the step. */
+  problems: Problem[]
+  landable: boolean
+  nextTick: boolean
+}
+
+export function idleOutcome(): Outcome {
+  const board = {line: [], waiting: []}
+  return {status: 'idle', events: [], tickEvents: [], board, flakes: [], problems: [], landable: false, nextTick: false}
+}
+
+/** One step's hold on the train: the state, the policy and the base that it works with. */
+export class Tick implements Context {
+  readonly events: TrainEvent[] = []
+  readonly problems: Problem[] = []
+
+  constructor(
+    readonly ports: Ports,
+    readonly state: State,
+    public policy: Policy,
+    public baseCommit: string,
+    readonly dryRun: boolean
+  ) {}
+
+  static async at(
+    ports: Ports,
+    opened: {state: State; rebuilt: boolean},
+    baseCommit: string,
+    dryRun: boolean
+  ): Promise<Tick> {
+    const tick = new Tick(ports, opened.state, await ports.host.policyAt(baseCommit), baseCommit, dryRun)
+    if (opened.rebuilt) tick.record({type: 'state-rebuilt'})
+    return tick
+  }
+
+  /** Opens the train for `verdict` or `land`. Undefined if it is idle. */
+  static async resume(ports: Ports, {dryRun}: StepOptions): Promise<Tick | undefined> {
+    if ((await ports.store.peek())?.idle ?? true) return undefined
+    return Tick.at(ports, await ports.store.open(), await ports.host.baseTip(), dryRun)
+  }
+
+  get nowMs(): number {
+    return this.ports.clock.nowMs()
+  }
+
+  /** Follows the base if it has moved. Only the base's own policy is ever obeyed. */
+  async followBase(): Promise<void> {
+    const tip = await this.ports.host.baseTip()
+    if (tip === this.baseCommit) return
+    this.policy = await this.ports.host.policyAt(tip)
+    this.baseCommit = tip
+  }
+
+  record(event: Omit<TrainEvent, 'atMs'>): void {
+    const dated = {atMs: this.nowMs, ...event}
+    addEvent(this.state, dated)
+    this.events.push(dated)
+    this.ports.log.info(`${this.dryRun ? '(dry run) ' : ''}${describeEvent(dated)}`)
+  }
+
+  /** Notes that another tick would have something to do. */
+  progressed(): void {
+    this.state.durable.tick.progress = true
+  }
+
+  tracked(id: string): Tracked | undefined {
+    return this.state.entries.find(entry => entry.id === id)
+  }
+
+  /** Keeps an entry out of the line for a while, longer each time. */
+  hold(id: string, reason: Reason, untilMs?: number): void {
+    const tracked = this.tracked(id)
+    if (!tracked) return
+    tracked.hold = {reason, untilMs: untilMs ?? this.nowMs + backOffMs(tracked.holds++)}
+    this.record({type: 'held', id, reason})
+    this.progressed()
+  }
+
+  save(): Promise<void> {
+    return this.ports.store.save(this.state)
+  }
+
+  /** Carries out an effect whose failure must not stop the others. The train stays awake to try it again. */
+  async tolerate(what: string, effect: () => Promise<unknown>): Promise<boolean> {
+    try {
+      await effect()
+      return true
+    } catch (error) {
+      if (!(error instanceof TrainError) || FATAL.some(code => hasCode(error, code))) throw error
+      this.state.notes.unfinished = what
+      this.problems.push({
+        code: 'effect-failed',
+        message: `Could not ${what}: ${messageOf(error)}`,
+        hint: 'A later tick tries again.'
+      })
+      return false
+    }
+  }
+
+  outcome(extra: Partial<Outcome> = {}): Outcome {
+    const {board, flakes} = this.state
+    const {events, problems} = this
+    const status = statusOf(this.state)
+    return {...idleOutcome(), status, events, tickEvents: eventsOfTick(this.state), board, flakes, problems, ...extra}
+  }
+}
+
+function statusOf({board, attempts}: State): Outcome['status'] {
+  if (board.hold) return ['frozen', 'freeze-window', 'tree-mismatch'].includes(board.hold.code) ? 'frozen' : 'held'
+  if (board.line.length > 0 || attempts.some(attempt => attempt.state === 'pending')) return 'running'
+  return board.waiting.length > 0 ? 'held' : 'idle'
+}
