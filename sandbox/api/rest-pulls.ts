@@ -16,6 +16,7 @@ const merge = z.object({
   sha: z.string().optional(),
   merge_method: z.enum(['merge', 'squash', 'rebase']).default('merge'),
   merge_action: z.enum(['default', 'direct_merge', 'merge_queue']).default('default'),
+  bypass_rules: z.boolean().default(false),
   commit_title: z.string().optional(),
   commit_message: z.string().optional()
 })
@@ -95,7 +96,9 @@ function mergeAsync(call: Call): Reply {
     return ok({status: 'failed', details: {message: `Pull request is ${pull.draft ? 'a draft' : 'closed'}.`}}, 400)
   }
   const pending = call.repo.asyncMerges.find(other => other.pull === pull && other.status === 'pending')
-  const {status, details} = pending ?? mergeLater(pull, call.token, request, request.action)
+  // Here a token that may bypass the rules does so only if it asks to.
+  const by = {...call.token, bypass: call.token.bypass && payload(call, merge).bypass_rules}
+  const {status, details} = pending ?? mergeLater(pull, by, request, request.action)
   return ok({status, details}, pending ? 409 : 202)
 }
 

@@ -97,6 +97,9 @@ export function repoShape(repo: Repo): Json {
 export function labelShape(repo: Repo, label: Label): Json {
   return {
     ...label,
+    description: label.description ?? '',
+    archived_at: null,
+    archived_by: null,
     node_id: nodeId('LA', label.id),
     url: apiUrl(repo, `/labels/${encodeURIComponent(label.name)}`),
     default: false

@@ -35,6 +35,11 @@ function declaredJobs(run: Run): {key: string; name: string}[] {
   })
 }
 
+function upload(job: Job, name: string, content: ArtifactContent): Artifact {
+  if (typeof content === 'string') return addArtifact(job, name, Buffer.from(content), 'application/octet-stream')
+  return addArtifact(job, name, Buffer.isBuffer(content) ? content : zip(content))
+}
+
 export class JobHandle {
   /** This job's `GITHUB_TOKEN`. */
   readonly token: string
@@ -66,9 +71,7 @@ export class JobHandle {
   }
 
   upload(name: string, content: ArtifactContent): Artifact {
-    if (typeof content === 'string')
-      return addArtifact(this.model, name, Buffer.from(content), 'application/octet-stream')
-    return addArtifact(this.model, name, Buffer.isBuffer(content) ? content : zip(content))
+    return upload(this.model, name, content)
   }
 
   /** Its token dies, and so does whatever it still runs. The run goes on. */
@@ -140,10 +143,7 @@ export class RunHandle {
       clock.advance(1000)
       startJob(job)
     }
-    for (const [artifact, content] of Object.entries(artifacts)) {
-      if (typeof content === 'string') addArtifact(job, artifact, Buffer.from(content), 'application/octet-stream')
-      else addArtifact(job, artifact, Buffer.isBuffer(content) ? content : zip(content))
-    }
+    for (const [artifact, content] of Object.entries(artifacts)) upload(job, artifact, content)
     if (!running && conclusion !== 'skipped') clock.advance(1000)
     Object.assign(job, {steps: steps ?? this.stepsFor(job, conclusion), continueOnError})
     endJob(job, conclusion)
