@@ -202,6 +202,8 @@ export interface Ledger {
   flakyCases: ReadonlySet<string>
   /** By entry id. */
   seats: ReadonlyMap<string, readonly Seat[]>
+  /** Counts of the latest outcomes, for planning only. `flakyRuns` were red on content that later went green. */
+  recent?: {landed: number; ejected: number; greenRuns: number; flakyRuns: number}
 }
 
 export type Charge = 'culprit' | 'unstable' | 'incomplete'
