@@ -18,24 +18,31 @@ export interface GitOptions {
   env?: Record<string, string>
 }
 
+/** This process's environment, less what would tie a child to a repository other than that of its folder. */
+export function ambientEnv(): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(process.env).filter(
+      (pair): pair is [string, string] => pair[1] !== undefined && !FOREIGN.test(pair[0])
+    )
+  )
+}
+
 /** Runs git in one folder, with no shell. Settings go through the environment, so no credential is ever an argument. */
 export class Git {
-  private readonly env: Record<string, string>
+  readonly env: Record<string, string>
 
   constructor(
     readonly folder: string,
     config: [key: string, value: string][] = []
   ) {
-    const inherited = Object.entries(process.env).filter(
-      (pair): pair is [string, string] => pair[1] !== undefined && !FOREIGN.test(pair[0])
-    )
     const first = Number(process.env.GIT_CONFIG_COUNT ?? 0)
     const settings = config.flatMap(([key, value], index): [string, string][] => [
       [`GIT_CONFIG_KEY_${first + index}`, key],
       [`GIT_CONFIG_VALUE_${first + index}`, value]
     ])
     this.env = {
-      ...Object.fromEntries([...inherited, ...settings]),
+      ...ambientEnv(),
+      ...Object.fromEntries(settings),
       GIT_CONFIG_COUNT: String(first + config.length),
       GIT_TERMINAL_PROMPT: '0',
       GIT_LITERAL_PATHSPECS: '1',

@@ -21,6 +21,12 @@ export interface ObjectSource {
 
 const asInput = (lines: readonly string[]): string => lines.map(line => `${line}\n`).join('')
 
+export async function readFileAt(git: Git, commit: string, path: string): Promise<Uint8Array | undefined> {
+  // Listing first tells a file that is absent from one that could not be fetched.
+  const [, type, oid = ''] = (await git.text(['ls-tree', '-z', commit, '--', path])).split(/\s/)
+  return type === 'blob' ? git.bytes(['cat-file', 'blob', oid]) : undefined
+}
+
 /** The `Repo` port on a bare repository that belongs to the train. */
 export class GitRepo implements Repo {
   private readonly combiner: Combiner
@@ -58,10 +64,8 @@ export class GitRepo implements Repo {
     return new Map(lines.map(line => line.split(' ')).map(([id = '', ...parents]) => [id, parents]))
   }
 
-  async readFile(commit: string, path: string): Promise<Uint8Array | undefined> {
-    // Listing first tells a file that is absent from one that could not be fetched.
-    const [, type, oid = ''] = (await this.git.text(['ls-tree', '-z', commit, '--', path])).split(/\s/)
-    return type === 'blob' ? this.git.bytes(['cat-file', 'blob', oid]) : undefined
+  readFile(commit: string, path: string): Promise<Uint8Array | undefined> {
+    return readFileAt(this.git, commit, path)
   }
 
   async files(tree: string): Promise<TreeFile[]> {

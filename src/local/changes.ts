@@ -1,0 +1,107 @@
+import type {Asked, Changes, Context, Removal, View} from '../ports.js'
+import type {Entry, Reason} from '../train/model.js'
+import {replaceFile} from './files.js'
+import type {Branch, Repository} from './repository.js'
+import {hasLanded, type Journal, type Request} from './requests.js'
+
+export interface ChangesOptions {
+  repository: Repository
+  journal: Journal
+  path: string
+  /** Asks a person whether these may land now. */
+  approve?: (entries: readonly Entry[]) => Promise<boolean>
+}
+
+function objectionTo({id, head}: Pick<Entry, 'id' | 'head'>, branches: Map<string, Branch>): Reason | undefined {
+  const now = branches.get(id)?.head
+  return now === head ? undefined : {code: now === undefined ? 'withdrawn' : 'head-changed'}
+}
+
+/** The branches that the command named, each pinned to the head that it had then. */
+export class LocalChanges implements Changes {
+  private readonly answers = new Map<string, boolean>()
+
+  constructor(private readonly options: ChangesOptions) {}
+
+  anyAsked = (): Promise<boolean> => Promise.resolve(!this.options.journal.isFinished)
+  intake = (): Promise<void> => Promise.resolve()
+
+  async read(context: Context): Promise<View> {
+    const {repository, journal} = this.options
+    const branches = await repository.branches()
+    const unlanded = journal.requests.filter(request => !hasLanded(request, context.state))
+    // An ejected branch stays open, which is what keeps its children from carrying it in.
+    const named = journal.byAge.flatMap(id => unlanded.find(request => request.id === id) ?? [])
+    return {
+      asked: this.standing(context).map(request => this.askedOf(request, branches, context)),
+      open: [...named, ...journal.ejected].map(({id, head}) => ({id, head})),
+      departed: []
+    }
+  }
+
+  async confirm(entries: readonly Entry[]): Promise<{id: string; reason: Reason} | undefined> {
+    const {approve} = this.options
+    const unasked = entries.filter(({id}) => !this.answers.has(id))
+    if (approve && unasked.length > 0) {
+      const answer = await approve(unasked)
+      for (const {id} of unasked) this.answers.set(id, answer)
+    }
+    // Read after the question, which may have stood for hours.
+    const branches = await this.options.repository.branches()
+    for (const entry of entries) {
+      const reason = objectionTo(entry, branches) ?? this.refusalOf(entry.id)
+      if (reason) return {id: entry.id, reason}
+    }
+    return undefined
+  }
+
+  async hasNews(context: Context): Promise<boolean> {
+    const branches = await this.options.repository.branches()
+    return this.standing(context).some(request => objectionTo(request, branches))
+  }
+
+  async end({entry, reason, blame}: Removal): Promise<void> {
+    const request = this.options.journal.requests.find(({id}) => id === entry.id)
+    const cases = blame?.proof.cases.map(({id}) => id) ?? []
+    if (request) request.exit = {reason, cases, log: blame?.proof.failures.at(-1)?.run?.url}
+    await this.save()
+  }
+
+  save(): Promise<void> {
+    return replaceFile(this.options.path, JSON.stringify(this.options.journal))
+  }
+
+  private standing({state}: Context): Request[] {
+    return this.options.journal.requests.filter(request => !request.exit && !hasLanded(request, state))
+  }
+
+  private refusalOf(id: string): Reason | undefined {
+    return this.answers.get(id) === false ? {code: 'declined'} : undefined
+  }
+
+  private askedOf(request: Request, branches: Map<string, Branch>, {policy}: Context): Asked {
+    const {id, head, nonce, title, squashMessage} = request
+    const {askedAtMs: atMs, requests} = this.options.journal
+    return {
+      id,
+      head,
+      title,
+      message: policy.mergeMethod === 'squash' ? squashMessage : `Merge branch '${id}'`,
+      request: {
+        id: nonce,
+        by: 'the command line',
+        atMs,
+        order: requests.indexOf(request),
+        priority: false,
+        fixesBase: false
+      },
+      after: [],
+      askedBy: 'writer',
+      headIs: 'named',
+      fork: false,
+      ejections: 0,
+      voided: objectionTo(request, branches),
+      obstacle: this.refusalOf(id)
+    }
+  }
+}

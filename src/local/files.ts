@@ -1,0 +1,59 @@
+import {createHash, randomBytes} from 'node:crypto'
+import {mkdir, open, readdir, readFile, rename} from 'node:fs/promises'
+import {dirname, join} from 'node:path'
+import type {z} from 'zod'
+import {parseVersioned, type Origin} from '../state/state.js'
+
+/** Where the train of one base keeps its things. */
+export type Places = Record<'root' | 'state' | 'requests' | 'move' | 'locks' | 'objects' | 'runs' | 'logs', string>
+
+export const shortHash = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 8)
+export const newNonce = (): string => randomBytes(6).toString('hex')
+
+export function placesOf(commonDir: string, base: string): Places {
+  // The hash keeps apart names that differ only in case, or in what a file name cannot hold.
+  const root = join(commonDir, 'merge-train', `${base.replace(/[^\w-]+/g, '-').slice(0, 40)}-${shortHash(base)}`)
+  return {
+    root,
+    state: join(root, 'state.json'),
+    requests: join(root, 'requests.json'),
+    move: join(root, 'move.json'),
+    locks: join(root, 'locks'),
+    objects: join(root, 'scratch.git'),
+    runs: join(root, 'runs'),
+    logs: join(root, 'logs')
+  }
+}
+
+export function unlessMissing(error: NodeJS.ErrnoException): undefined {
+  if (error.code !== 'ENOENT' && error.code !== 'ENOTDIR') throw error
+  return undefined
+}
+
+export const readText = (path: string): Promise<string | undefined> => readFile(path, 'utf8').catch(unlessMissing)
+
+export async function namesIn(folder: string): Promise<string[]> {
+  return (await readdir(folder).catch(unlessMissing)) ?? []
+}
+
+export function originOf(path: string): Origin {
+  return {name: path, remedy: 'Delete that file and run again. No branch or commit is lost with it.'}
+}
+
+export async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
+  const text = await readText(path)
+  return text === undefined ? undefined : parseVersioned(text, schema, originOf(path))
+}
+
+/** Whenever the process dies, the file holds the old text or the new. Only the owner of the lock writes. */
+export async function replaceFile(path: string, text: string): Promise<void> {
+  await mkdir(dirname(path), {recursive: true})
+  const draft = await open(`${path}.new`, 'w')
+  try {
+    await draft.writeFile(text)
+    await draft.datasync()
+  } finally {
+    await draft.close()
+  }
+  await rename(`${path}.new`, path)
+}

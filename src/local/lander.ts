@@ -1,0 +1,134 @@
+import {spawn} from 'node:child_process'
+import {once} from 'node:events'
+import {rm} from 'node:fs/promises'
+import {z} from 'zod'
+import {TrainError} from '../errors.js'
+import {Git} from '../git/git.js'
+import {shellWord} from '../messages/text.js'
+import type {Lander, Merged} from '../ports.js'
+import type {Entry, Prefix, Reason} from '../train/model.js'
+import {readJson, replaceFile} from './files.js'
+import type {Objects} from './objects.js'
+import {HEADS, type Repository} from './repository.js'
+import type {Upstream} from './upstream.js'
+import type {WorkTrees} from './work-trees.js'
+
+const FILES_MAX = 20
+const commitId = z.string().regex(/^[0-9a-f]{40,64}$/)
+const moveSchema = z.object({from: commitId, to: commitId, note: z.string()})
+type Move = z.infer<typeof moveSchema>
+
+export interface LanderOptions {
+  repository: Repository
+  base: string
+  objects: Objects
+  workTrees: WorkTrees
+  upstream?: Upstream
+  /** The file that names a move while it is under way. */
+  intent: string
+}
+
+/** Why a work tree cannot be taken from one commit to another, by the rules of a fast-forward. */
+async function obstacleIn(path: string, {from, to}: Move): Promise<Reason | undefined> {
+  const git = new Git(path)
+  // A file that was only touched would count as changed.
+  await git.attempt(['update-index', '-q', '--refresh'])
+  const {code, stderr} = await git.attempt(['read-tree', '--dry-run', '-m', '-u', from, to])
+  if (code === 0) return undefined
+  if (stderr.includes('index.lock')) return {code: 'merge-delayed', detail: `Another git command is busy in ${path}.`}
+  const files = [...stderr.matchAll(/^error: .*?'(.+)'/gm)].map(([, file = '']) => file)
+  return {code: 'uncommitted-changes', detail: path, files: files.slice(0, FILES_MAX)}
+}
+
+/** In a session of its own, where Ctrl-C cannot leave the work tree half written. */
+async function fastForward(path: string, {from, to}: Move): Promise<boolean> {
+  const git = new Git(path)
+  await git.attempt(['update-index', '-q', '--refresh'])
+  const child = spawn('git', ['read-tree', '-m', '-u', from, to], {
+    cwd: path,
+    env: git.env,
+    detached: true,
+    stdio: 'ignore'
+  })
+  return (await once(child, 'exit'))[0] === 0
+}
+
+/** Lands by moving the base to the tested commit: first on the remote, then here, then in its work tree. */
+export class LocalLander implements Lander {
+  /** Why no landing can succeed any more in this run. */
+  deadEnd: Reason | undefined
+  private readonly ref: string
+
+  constructor(private readonly options: LanderOptions) {
+    this.ref = HEADS + options.base
+  }
+
+  mode = (): 'move' => 'move'
+  mergedAs = (): Promise<undefined> => Promise.resolve(undefined)
+  retract = (): Promise<void> => Promise.resolve()
+  finish = (): Promise<void> => Promise.resolve()
+
+  async land(entries: readonly Entry[], {commit: to}: Prefix, from: string): Promise<Merged> {
+    const {objects, workTrees, upstream, intent, repository, base} = this.options
+    const move = {from, to, note: `merge-train: land ${entries.map(({id}) => id).join(' ')}`}
+    if ((await repository.tip(this.ref)) !== from) return {kind: 'raced'}
+    if (await workTrees.isBeingRebased(this.ref)) return this.giveUp(`${base} is being rebased`)
+    await objects.share(to, from)
+    for (const path of await this.checkouts()) {
+      const reason = await obstacleIn(path, move)
+      if (reason) return {kind: 'refused', reason}
+    }
+    await replaceFile(intent, JSON.stringify(move))
+    const failure = await upstream?.push(to)
+    if (failure !== undefined) return this.giveUp(failure)
+    const refusal = await this.swap(move)
+    if (refusal === undefined) {
+      await this.follow(move)
+      return {kind: 'merged', commit: to}
+    }
+    if (upstream) return this.giveUp(`${to} was pushed, and is to be pulled (${refusal})`)
+    return (await repository.tip(this.ref)) === from ? this.giveUp(refusal) : {kind: 'raced'}
+  }
+
+  /** Completes a move that a train began and did not live to finish. */
+  async recover(): Promise<void> {
+    const {intent, upstream, repository} = this.options
+    const move = await readJson(intent, moveSchema)
+    if (!move) return
+    if (upstream?.seen === move.to) await this.swap(move)
+    const tip = await repository.tip(this.ref)
+    if (tip === move.to) await this.follow(move)
+    // Only a run with --push can tell whether the remote has moved.
+    else if (upstream || tip !== move.from) await rm(intent)
+  }
+
+  private giveUp(detail: string): Merged {
+    this.deadEnd = {code: 'landing-refused', detail}
+    return {kind: 'refused', reason: this.deadEnd}
+  }
+
+  /** Returns git's refusal, if any. */
+  private async swap({from, to, note}: Move): Promise<string | undefined> {
+    const {repository} = this.options
+    const {code, stderr} = await repository.git.attempt(['update-ref', '-m', note, this.ref, to, from])
+    // Ctrl-C can end git after it has moved the ref.
+    if (code === 0 || (await repository.tip(this.ref)) === to) return undefined
+    return stderr.trim().split('\n')[0]
+  }
+
+  private async checkouts(): Promise<string[]> {
+    return (await this.options.workTrees.list()).filter(({ref}) => ref === this.ref).map(({path}) => path)
+  }
+
+  private async follow(move: Move): Promise<void> {
+    for (const path of await this.checkouts()) {
+      if (await fastForward(path, move)) continue
+      throw new TrainError({
+        code: 'work-tree-behind',
+        message: `${this.options.base} has moved, but its work tree ${path} was changed at that moment and could not follow.`,
+        hint: `Do not commit there yet. "git -C ${shellWord(path)} read-tree -m -u ${move.from} ${move.to}" names the file in the way: move it aside, then run again.`
+      })
+    }
+    await rm(this.options.intent, {force: true})
+  }
+}

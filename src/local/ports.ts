@@ -1,0 +1,136 @@
+import {mkdtemp, rm} from 'node:fs/promises'
+import {tmpdir} from 'node:os'
+import {join} from 'node:path'
+import {setTimeout as sleep} from 'node:timers/promises'
+import {NOTICES} from '../messages/local.js'
+import type {Log, Notifier, Ports} from '../ports.js'
+import type {Board} from '../state/schema.js'
+import type {Entry} from '../train/model.js'
+import {LocalChanges} from './changes.js'
+import {newNonce} from './files.js'
+import {LocalGates} from './gates.js'
+import {LocalHost, tipOf} from './host.js'
+import {LocalLander} from './lander.js'
+import {takeLock} from './lock.js'
+import {Objects} from './objects.js'
+import {forgetUndone, liftHolds, startAfresh} from './past.js'
+import {preflight, type Order, type Site} from './preflight.js'
+import {ask, pin, readJournal, resumes, type Journal} from './requests.js'
+import {FileStore} from './store.js'
+import type {Upstream} from './upstream.js'
+import {WorkTrees} from './work-trees.js'
+
+const ANONYMOUS = {name: 'merge-train', email: 'merge-train@localhost'}
+/** A policy's command means what it means on GitHub, where a script stops at its first failure. */
+const SHELLS = {flag: ['/bin/sh', '-c'], policy: ['bash', '-e', '-o', 'pipefail', '-c']}
+
+export interface LocalOptions extends Order {
+  dryRun?: boolean
+  log: Log
+  signal: AbortSignal
+  approve?: (entries: readonly Entry[]) => Promise<boolean>
+  show?: (board: Board) => void
+}
+
+export interface LocalPorts extends Ports {
+  store: FileStore
+  changes: LocalChanges
+  gates: LocalGates
+  lander: LocalLander
+}
+
+export interface LocalTrain extends Site {
+  ports: LocalPorts
+  journal: Journal
+  workTrees: WorkTrees
+  upstream?: Upstream
+  notRun: string[]
+  /** Ends every run, removes what was made for them, and gives the lock back. */
+  close(): Promise<void>
+}
+
+type Cleanup = () => Promise<unknown>
+
+/** Enters the command's requests, and readies the state for them. */
+async function enter(
+  site: Site,
+  {repo}: Objects,
+  options: LocalOptions
+): Promise<{store: FileStore; journal: Journal}> {
+  const {repository, base, places} = site
+  const store = await FileStore.load(places.state, base)
+  const state = store.read()
+  const previous = await readJournal(places.requests)
+  const baseCommit = await tipOf(repository, base)
+  const branches = await repository.branches()
+  await forgetUndone(state, repo, baseCommit)
+  const changes = pin(options.branches, base, branches, {state, journal: previous})
+  const command = JSON.stringify([options.branches, options.overrides])
+  liftHolds(state)
+  if (options.dryRun || !resumes(previous, command)) startAfresh(state)
+  else options.log.info(NOTICES.resuming)
+  if (options.dryRun) store.assume(state)
+  else await store.save(state)
+  return {store, journal: await ask(changes, previous, {repository, repo, baseCommit, branches, state, command})}
+}
+
+function notifierOf(changes: LocalChanges, show: LocalOptions['show']): Notifier {
+  return {
+    remove: removal => changes.end(removal),
+    freeze: () => Promise.resolve(undefined),
+    isLifted: () => Promise.resolve(false),
+    publish: board => {
+      show?.(board)
+      return Promise.resolve(true)
+    }
+  }
+}
+
+async function assemble(options: LocalOptions, cleanups: Cleanup[]): Promise<Omit<LocalTrain, 'close'>> {
+  const {log, signal, overrides, dryRun} = options
+  const site = await preflight(options)
+  const {repository, base, places, upstream} = site
+  const workTrees = new WorkTrees(repository, places.runs)
+  const clear = async (): Promise<void> => (await workTrees.clear()).forEach(folder => log.warn(NOTICES.stuck(folder)))
+  if (!dryRun) {
+    cleanups.push(await takeLock(places.locks, base), clear)
+    await clear()
+    await rm(places.objects, {recursive: true, force: true})
+  }
+  const identity = await repository.identity()
+  if (!identity) log.warn(NOTICES.anonymous)
+  if (site.notRun.length > 0) log.warn(NOTICES.notRun(site.notRun))
+  const folder = dryRun ? await mkdtemp(join(tmpdir(), 'merge-train-')) : places.objects
+  cleanups.push(() => rm(folder, {recursive: true, force: true}))
+  const objects = await Objects.create(repository, folder, identity ?? ANONYMOUS)
+  const lander = new LocalLander({repository, base, objects, workTrees, upstream, intent: places.move})
+  if (!dryRun) await lander.recover()
+  await upstream?.requireBehind(await tipOf(repository, base))
+
+  const {store, journal} = await enter(site, objects, options)
+  const changes = new LocalChanges({repository, journal, path: places.requests, approve: options.approve})
+  if (!dryRun) await changes.save()
+  const shell = overrides.gates?.length ? SHELLS.flag : SHELLS.policy
+  const gates = new LocalGates({objects, workTrees, logs: places.logs, shell, signal})
+  cleanups.push(() => gates.close())
+  const {repo} = objects
+  const host = new LocalHost(base, repository, repo, overrides, () => !lander.deadEnd)
+  const clock = {nowMs: Date.now, sleep: (ms: number) => sleep(ms, undefined, {signal}), nonce: newNonce}
+  const notifier = notifierOf(changes, options.show)
+  return {...site, journal, workTrees, ports: {clock, log, host, repo, store, changes, gates, lander, notifier}}
+}
+
+/** Checks what is asked, takes the train of the base, and clears up after its last owner. A dry run only reads. */
+export async function openLocalTrain(options: LocalOptions): Promise<LocalTrain> {
+  const cleanups: Cleanup[] = []
+  const close = async (): Promise<void> => {
+    const last = cleanups.pop()
+    if (last) await last().finally(close)
+  }
+  try {
+    return {...(await assemble(options, cleanups)), close}
+  } catch (error) {
+    await close()
+    throw error
+  }
+}

@@ -1,0 +1,97 @@
+import {explainLocally} from '../messages/local.js'
+import type {Board, TrainEvent} from '../state/schema.js'
+import type {State} from '../state/state.js'
+import {isFailure} from '../train/attempts.js'
+import {splitMember, type Attempt, type Reason, type ReasonCode} from '../train/model.js'
+import type {Deletion} from './delete-merged.js'
+import type {RunNote} from './gates.js'
+import {hasLanded, type Journal} from './requests.js'
+
+/** A branch that did not land. */
+export interface Setback {
+  id: string
+  reason: ReasonCode | 'interrupted'
+  why: string
+  next: string
+  failedCases: string[]
+  files?: string[]
+  /** Of the run that shows the failure. */
+  log?: string
+}
+
+export interface RunResult extends Partial<Deletion> {
+  base: string
+  /** In the order in which they landed, whether in this run or before it. */
+  landed: string[]
+  ejected: Setback[]
+  held: Setback[]
+  flakyCases: string[]
+  /** How many gate runs this process started. */
+  runs: number
+  logs: Omit<RunNote, 'startedAtMs'>[]
+  gatesNotRun: string[]
+  /** Only for a dry run: the branches that can be built, in slot order. */
+  order?: string[]
+  interrupted?: true
+}
+
+export interface Facts {
+  journal: Journal
+  state: State
+  notes: RunNote[]
+  notRun: string[]
+  /** Why the run stopped with entries still in the line, if the board does not say. */
+  halt?: Reason | 'interrupted'
+}
+
+function setbackOf(id: string, reason: Reason, failedCases: string[], log?: string): Setback {
+  return {id, reason: reason.code, ...explainLocally(reason), failedCases, files: reason.files, log}
+}
+
+function heldOf(id: string, {state, halt}: Facts): Setback {
+  const {waiting, hold} = state.board
+  const own =
+    state.entries.find(entry => entry.id === id)?.hold?.reason ?? waiting.find(other => other.id === id)?.reason
+  const reason = own ?? halt ?? hold
+  if (reason === 'interrupted') return {id, reason, ...explainLocally(reason), failedCases: []}
+  const isOnBase = reason?.code.startsWith('base-')
+  const isTelling = (attempt: Attempt): boolean =>
+    isOnBase ? attempt.members.length === 0 : !reason && attempt.members.some(member => splitMember(member).id === id)
+  const failure = state.attempts.findLast(attempt => isFailure(attempt) && isTelling(attempt))
+  const cases = failure?.cases.map(failed => failed.id) ?? []
+  const log = failure?.run?.url
+  // With no reason at all, the entry's runs proved nothing and are backing off.
+  return reason
+    ? setbackOf(id, reason, cases, log)
+    : {id, reason: 'incomplete', ...explainLocally('unproved'), failedCases: cases, log}
+}
+
+export function resultOf(facts: Facts): RunResult {
+  const {journal, state, notes} = facts
+  const placeOf = (id: string): number => state.landed.findLastIndex(other => other.id === id)
+  const landed = journal.requests.filter(request => hasLanded(request, state)).map(({id}) => id)
+  const rest = journal.requests.filter(({id}) => !landed.includes(id))
+  return {
+    base: state.base,
+    landed: landed.sort((a, b) => placeOf(a) - placeOf(b)),
+    ejected: rest.flatMap(({id, exit}) => (exit ? [setbackOf(id, exit.reason, exit.cases, exit.log)] : [])),
+    held: rest.filter(({exit}) => !exit).map(({id}) => heldOf(id, facts)),
+    flakyCases: [...new Set(state.flakes.filter(({lastAtMs}) => lastAtMs >= journal.askedAtMs).map(({id}) => id))],
+    runs: notes.length,
+    logs: notes.map(({gate, prefix, outcome, log}) => ({gate, prefix, outcome, log})),
+    gatesNotRun: facts.notRun,
+    interrupted: facts.halt === 'interrupted' || undefined
+  }
+}
+
+/** A dry run saves nothing, so what it found is read from its board and its events. */
+export function previewOf(facts: Facts, board: Board, events: TrainEvent[]): RunResult {
+  const requests = facts.journal.requests.map(request => {
+    const event = events.find(({type, id}) => id === request.id && ['ejected', 'left', 'landed'].includes(type))
+    const reason: Reason = event?.reason ?? {code: 'already-landed'}
+    return {...request, exit: event && {reason, cases: []}}
+  })
+  const result = resultOf({...facts, journal: {...facts.journal, requests}, state: {...facts.state, board}})
+  const order = board.line.map(({id}) => id)
+  return {...result, held: result.held.filter(({id}) => !order.includes(id)), order}
+}
