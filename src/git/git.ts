@@ -1,8 +1,13 @@
+import {spawn} from 'node:child_process'
+import {once} from 'node:events'
 import {exec} from '@actions/exec'
 import {messageOf, TrainError} from '../errors.js'
 
 /** `merge-tree --write-tree` came with this version. */
 const VERSION_MIN = [2, 38] as const
+
+/** Stands for the status of a git that a signal has ended. */
+const KILLED = 128
 
 /** Variables that would point git at another repository, as they do inside a hook. */
 const FOREIGN = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX)$/
@@ -16,6 +21,21 @@ export interface GitResult {
 export interface GitOptions {
   input?: string | Uint8Array
   env?: Record<string, string>
+  /** In a session of its own, which Ctrl-C does not reach. */
+  detached?: boolean
+}
+
+type Call = GitOptions & {cwd: string; listeners: Record<'stdout' | 'stderr', (chunk: Buffer) => unknown>}
+
+/** For what `exec` cannot do: it never detaches, and it crashes the process when git ends before reading its input. */
+async function spawnGit(args: string[], {input, listeners, ...options}: Call): Promise<number> {
+  const child = spawn('git', args, options)
+  child.stdout.on('data', listeners.stdout)
+  child.stderr.on('data', listeners.stderr)
+  // The exit status tells why the input was not read.
+  child.stdin.on('error', () => undefined).end(input)
+  const [code] = (await once(child, 'close')) as [number | null]
+  return code ?? KILLED
 }
 
 /** This process's environment, less what would tie a child to a repository other than that of its folder. */
@@ -29,7 +49,7 @@ export function ambientEnv(): Record<string, string> {
 
 /** Runs git in one folder, with no shell. Settings go through the environment, so no credential is ever an argument. */
 export class Git {
-  readonly env: Record<string, string>
+  private readonly env: Record<string, string>
 
   constructor(
     readonly folder: string,
@@ -51,17 +71,16 @@ export class Git {
   }
 
   /** Never throws for an exit status. */
-  async attempt(args: string[], {input, env}: GitOptions = {}): Promise<GitResult> {
+  async attempt(args: string[], {input, env, detached}: GitOptions = {}): Promise<GitResult> {
     const stdout: Buffer[] = []
     const stderr: Buffer[] = []
-    const code = await exec('git', args, {
-      cwd: this.folder,
-      env: {...this.env, ...env},
-      input: input === undefined ? undefined : Buffer.from(input),
-      silent: true,
-      ignoreReturnCode: true,
-      listeners: {stdout: chunk => stdout.push(chunk), stderr: chunk => stderr.push(chunk)}
-    }).catch((error: unknown) => {
+    const listeners = {stdout: (chunk: Buffer) => stdout.push(chunk), stderr: (chunk: Buffer) => stderr.push(chunk)}
+    const call = {cwd: this.folder, env: {...this.env, ...env}, listeners}
+    const running =
+      input === undefined && !detached
+        ? exec('git', args, {...call, silent: true, ignoreReturnCode: true})
+        : spawnGit(args, {...call, input, detached})
+    const code = await running.catch((error: unknown) => {
       const message = `git could not be run: ${messageOf(error)}`
       throw new TrainError({code: 'git-missing', message, hint: `Install git ${VERSION_MIN.join('.')} or later.`})
     })

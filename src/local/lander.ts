@@ -1,5 +1,3 @@
-import {spawn} from 'node:child_process'
-import {once} from 'node:events'
 import {rm} from 'node:fs/promises'
 import {z} from 'zod'
 import {TrainError} from '../errors.js'
@@ -40,17 +38,11 @@ async function obstacleIn(path: string, {from, to}: Move): Promise<Reason | unde
   return {code: 'uncommitted-changes', detail: path, files: files.slice(0, FILES_MAX)}
 }
 
-/** In a session of its own, where Ctrl-C cannot leave the work tree half written. */
+/** Detached, or Ctrl-C could leave the work tree half written. */
 async function fastForward(path: string, {from, to}: Move): Promise<boolean> {
   const git = new Git(path)
   await git.attempt(['update-index', '-q', '--refresh'])
-  const child = spawn('git', ['read-tree', '-m', '-u', from, to], {
-    cwd: path,
-    env: git.env,
-    detached: true,
-    stdio: 'ignore'
-  })
-  return (await once(child, 'exit'))[0] === 0
+  return (await git.attempt(['read-tree', '-m', '-u', from, to], {detached: true})).code === 0
 }
 
 /** Lands by moving the base to the tested commit: first on the remote, then here, then in its work tree. */
