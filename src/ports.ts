@@ -129,7 +129,15 @@ export interface Changes {
 
 export type Progress =
   | {kind: 'running'; run?: Run; failedAtMs?: number}
-  | {kind: 'ended'; run?: Run; evidence: Evidence; endedAtMs: number; failedAtMs?: number; minutes: number}
+  | {
+      kind: 'ended'
+      run?: Run
+      evidence: Evidence
+      endedAtMs: number
+      failedAtMs?: number
+      minutes: number
+      stillRunning?: boolean
+    }
   /** The run does not exist and never will. It is started again, and counts against nobody. */
   | {kind: 'lost'}
 

@@ -79,17 +79,19 @@ export class Api {
     const token = hub.tokens.get(credentialOf(incoming) ?? '')
     const line = `${method} ${url.pathname}`
     const isGraphql = line === 'POST /graphql'
+    const isQuota = line === 'GET /rate_limit'
     const route = ROUTES.find(({pattern}) => pattern.test(line))
     const write = isGraphql ? /^\s*mutation\b/m.test(String(body.query)) : method !== 'GET'
     return traffic.pass(
       incoming,
       {kind: isGraphql ? 'graphql' : 'rest', route: route?.name ?? line, write, body, token},
       request => {
-        if (!route && !isGraphql) throw new Error('Unknown route.')
+        if (!route && !isGraphql && !isQuota) throw new Error('Unknown route.')
         if (!token?.alive)
           throw new Refusal(401, incoming.headers.authorization ? 'Bad credentials' : 'Requires authentication')
         const version = incoming.headers['x-github-api-version'] ?? API_VERSION
         if (version !== API_VERSION) throw new Error(`Only API version ${API_VERSION} is modelled, not ${version}.`)
+        if (isQuota) return this.quotaReport(token)
         return this.metered(request, token, () => {
           if (!parsed) throw new Refusal(400, 'Problems parsing JSON')
           return route ? this.rest(route, incoming, request, token) : answerGraphql(hub, token, body)
@@ -121,28 +123,40 @@ export class Api {
   private async metered(request: LoggedRequest, token: Token, effect: () => Reply | Promise<Reply>): Promise<Reply> {
     const {hub} = this
     const resource = request.kind === 'graphql' ? 'graphql' : 'core'
-    const key = `${resource} ${token.kind === 'job' ? token.repos?.join() : token.account.login}`
-    const old = this.quotas.get(key)
-    const quota = old && old.resetAt > hub.now() ? old : {used: 0, resetAt: hub.now() + HOUR_MS}
-    this.quotas.set(key, quota)
+    const quota = this.quotaOf(resource, token)
     const limit = hub.quirks.rateLimit
     const exhausted = quota.used >= limit
     const reply = await this.traffic.attempt(request, exhausted ? () => overLimit(request) : effect)
     const tagged = request.method === 'GET' && reply.status === 200 ? withEtag(reply, request, token) : reply
     request.counted = !exhausted && tagged.status !== 304
     if (request.counted) quota.used++
-    const numbers = {
-      limit,
-      remaining: Math.max(0, limit - quota.used),
-      used: quota.used,
-      reset: quota.resetAt / 1000,
-      resource
-    }
-    const headers = Object.fromEntries(
-      Object.entries(numbers).map(([name, value]) => [`x-ratelimit-${name}`, String(value)])
-    )
-    return {...tagged, headers: {...headers, ...tagged.headers}}
+    return {...tagged, headers: {...quotaHeaders(resource, this.numbersOf(resource, token)), ...tagged.headers}}
   }
+
+  private quotaOf(resource: string, token: Token): {used: number; resetAt: number} {
+    const key = `${resource} ${token.kind === 'job' ? token.repos?.join() : token.account.login}`
+    const old = this.quotas.get(key)
+    const quota = old && old.resetAt > this.hub.now() ? old : {used: 0, resetAt: this.hub.now() + HOUR_MS}
+    this.quotas.set(key, quota)
+    return quota
+  }
+
+  private numbersOf(resource: string, token: Token): Record<string, number> {
+    const {used, resetAt} = this.quotaOf(resource, token)
+    const limit = this.hub.quirks.rateLimit
+    return {limit, remaining: Math.max(0, limit - used), used, reset: resetAt / 1000}
+  }
+
+  /** Asking for the quota costs none of it. */
+  private quotaReport(token: Token): Reply {
+    const [core, graphql, search] = ['core', 'graphql', 'search'].map(resource => this.numbersOf(resource, token))
+    return {status: 200, body: {resources: {core, graphql, search}, rate: core}, headers: quotaHeaders('core', core)}
+  }
+}
+
+function quotaHeaders(resource: string, numbers: Record<string, number> = {}): Record<string, string> {
+  const fields = Object.entries({...numbers, resource})
+  return Object.fromEntries(fields.map(([name, value]) => [`x-ratelimit-${name}`, String(value)]))
 }
 
 function overLimit(request: LoggedRequest): Reply {

@@ -31,7 +31,7 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     `Set ${p.say('forks: true')} in the policy, or push the commits to a branch here.`
   ],
   'fork-needs-sha': p => [
-    'It comes from a fork, so a writer must name the commit that they reviewed.',
+    'It comes from a fork, so a writer must name the commit that they reviewed, by its whole id.',
     `Review the head, then comment ${p.say('/train add SHA')}.`
   ],
   'head-changed': p => [
@@ -105,6 +105,11 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     'Rebase it onto the base, push, and ask again.'
   ],
   declined: () => ['The landing was declined.', 'Run the train again to be asked again.'],
+  'uncommitted-changes': p => [
+    `The base is checked out in ${p.detail}, and landing would touch uncommitted changes${p.files && ` in ${p.files}`}.`,
+    'Commit or stash them, then run the train again.'
+  ],
+  'landing-refused': p => [`The base could not be moved: ${p.detail}.`, 'Remove the cause, then run the train again.'],
   'entry-budget': p => [
     `It has used its budget of ${p.detail} runner minutes.`,
     `Comment ${p.say('/train retry')} to grant that again.`

@@ -176,4 +176,6 @@ export async function tidy(tick: Tick, picture: Picture): Promise<void> {
   for (const attempt of attempts) if (!keep.includes(attempt)) attempt.ref = undefined
   await tick.tolerate('remove the prefix branches', () => tick.ports.gates.prune(keep, tick))
   forgetAttempts(tick.state, picture.prefixes)
+  const {notes} = tick.state
+  for (const name of Object.keys(notes)) if (name.startsWith('lost ') && !keys.has(name.slice(5))) delete notes[name]
 }

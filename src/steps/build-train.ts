@@ -1,51 +1,72 @@
-import {TrainError} from '../errors.js'
+import {TrainError, type Problem} from '../errors.js'
 import type {Ports} from '../ports.js'
+import type {State} from '../state/state.js'
 import {advance, plan, tidy} from './advance.js'
 import {publish, redraw} from './board.js'
-import {Look} from './look.js'
+import {Look, type Picture} from './look.js'
 import {rehearsal} from './rehearsal.js'
 import {payOwed, settle} from './settle.js'
 import {idleOutcome, Tick, type Outcome, type StepOptions} from './tick.js'
 
+/** For this long after a request, the host may simply be late in showing its head. */
+const HOST_LAG_MS = 3 * 60_000
+
+interface Opening {
+  /** Absent if the train is idle and nothing is asked of it, or if it cannot be opened. */
+  opened?: {state: State; rebuilt: boolean}
+  problems: Problem[]
+}
+
+/** Damaged state and missing permissions are returned, to be reported together with the other problems of the setup. */
+async function open({store, changes}: Ports): Promise<Opening> {
+  try {
+    const durable = await store.peek()
+    const isIdle = (durable?.idle ?? true) && !(await changes.anyAsked(durable))
+    return {opened: isIdle ? undefined : await store.open(), problems: []}
+  } catch (error) {
+    const isSetup = error instanceof TrainError && error.problems.every(({code}) => /^(state|permission)-/.test(code))
+    if (isSetup) return {problems: error.problems}
+    throw error
+  }
+}
+
+function needsAnotherLook({waiting}: Picture, nowMs: number): boolean {
+  return waiting.some(({entry, reason: {code}}) => {
+    const isLagging = (code === 'head-undated' || code === 'head-missing') && nowMs - entry.request.atMs < HOST_LAG_MS
+    return code === 'unchecked' || isLagging
+  })
+}
+
 /** Admits entries, builds their prefixes, and starts the runs that are needed. It begins a tick. */
 export async function buildTrain(realPorts: Ports, {dryRun}: StepOptions): Promise<Outcome> {
   const ports = dryRun ? rehearsal(realPorts) : realPorts
-  const {host, store, changes} = ports
-  const durable = await store.peek()
-  const isIdle = (durable?.idle ?? true) && !(await changes.anyAsked(durable))
-  const opened = isIdle ? undefined : await store.open().catch((error: unknown) => asProblems(error))
-  const baseCommit = await host.baseTip()
-  const problems = [
-    ...(await host.check(baseCommit, opened instanceof TrainError ? undefined : opened?.state)),
-    ...(opened instanceof TrainError ? opened.problems : [])
-  ]
+  const {opened, problems} = await open(ports)
+  const baseCommit = await ports.host.baseTip()
+  problems.push(...(await ports.host.check(baseCommit, opened?.state)))
   if (problems.length > 0) throw new TrainError(problems)
-  if (!opened || opened instanceof TrainError) return idleOutcome()
+  if (!opened) return idleOutcome()
 
-  const {state} = opened
-  state.durable.idle = false
-  state.durable.tick = {...state.durable.tick, ready: false, progress: false, events: 0}
-  delete state.notes.unfinished
+  const {durable, notes} = opened.state
+  durable.idle = false
+  durable.tick = {...durable.tick, ready: false, progress: false}
+  delete notes.unfinished
   const tick = await Tick.at(ports, opened, baseCommit, dryRun)
-  await store.claim()
+  await ports.store.claim()
   await settle(tick)
   await tick.followBase()
   await payOwed(tick)
-  await changes.intake(tick)
+  await ports.changes.intake(tick)
+  // What this step ejects or moves it also refills, so only a backlog of commands is work for another tick so far.
+  const hasBacklog = durable.tick.progress
   const look = await Look.take(tick)
   const planned = await look.enforce()
+  durable.tick.progress = hasBacklog
   await advance(tick, planned, await plan(tick, planned))
   const picture = await look.picture()
   await tidy(tick, picture)
   redraw(tick, picture)
-  if (picture.waiting.some(({reason}) => reason.code === 'unchecked')) tick.progressed()
+  if (needsAnotherLook(picture, tick.nowMs)) tick.progressed()
   await publish(tick)
   await tick.save()
   return tick.outcome({landable: picture.landable.length > 0})
-}
-
-/** Damaged state is reported together with the other problems of the setup. */
-function asProblems(error: unknown): TrainError {
-  if (error instanceof TrainError && error.problems.every(({code}) => code.startsWith('state-'))) return error
-  throw error
 }

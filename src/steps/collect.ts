@@ -9,6 +9,8 @@ import type {Tick} from './tick.js'
 /** A run that was lost this often in a row counts as incomplete, so that back-off applies. */
 const LOSSES_MAX = 3
 
+const lossesKey = ({key}: Attempt): string => `lost ${key}`
+
 export function aboutRun(attempt: Attempt): {prefix: string[]; gate: string; url?: string} {
   return {prefix: attempt.members.map(member => splitMember(member).id), gate: attempt.gate, url: attempt.run?.url}
 }
@@ -36,9 +38,8 @@ export function conclude(tick: Tick, attempt: Attempt, evidence: Evidence, ended
 
 function lose(tick: Tick, attempt: Attempt): void {
   const {notes} = tick.state
-  const [key, count = '0'] = (notes[`lost ${attempt.gate}`] ?? '').split(' ')
-  const losses = (key === attempt.key ? Number(count) : 0) + 1
-  notes[`lost ${attempt.gate}`] = `${attempt.key} ${losses}`
+  const losses = Number(notes[lossesKey(attempt)] ?? 0) + 1
+  notes[lossesKey(attempt)] = String(losses)
   attempt.owesCancel = true
   if (losses >= LOSSES_MAX) return conclude(tick, attempt, incomplete('not-started'), tick.nowMs)
   attempt.state = 'dropped'
@@ -56,12 +57,13 @@ function enter(tick: Tick, attempt: Attempt, progress: Progress): boolean {
   const overdue = tick.nowMs - attempt.requestedAtMs > timeoutMs
   const newlyFailing = attempt.failedAtMs === undefined && progress.failedAtMs !== undefined
   attempt.run = progress.run ?? attempt.run
+  if (progress.kind === 'ended') delete tick.state.notes[lossesKey(attempt)]
   attempt.failedAtMs ??= progress.failedAtMs
   if (progress.kind === 'running' && !overdue) {
     if (newlyFailing) tick.progressed()
     return newlyFailing
   }
-  if (overdue) attempt.owesCancel = true
+  if (progress.kind === 'running' || progress.stillRunning) attempt.owesCancel = true
   if (progress.kind === 'ended') conclude(tick, attempt, progress.evidence, progress.endedAtMs)
   else conclude(tick, attempt, incomplete('timeout'), tick.nowMs)
   const minutes = progress.kind === 'ended' ? progress.minutes : Math.ceil(timeoutMs / 60_000)

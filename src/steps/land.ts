@@ -10,8 +10,8 @@ import {idleOutcome, Tick, type Outcome, type StepOptions} from './tick.js'
 
 function isIdle({entries, attempts, notes, board, durable}: State): boolean {
   const hasRuns = attempts.some(attempt => isPending(attempt) || attempt.owesCancel || attempt.ref)
-  const hasDebts = durable.owed.length > 0 || durable.landing || durable.freeze || durable.gateBase || notes.unfinished
-  return entries.length === 0 && !board.hold && !hasRuns && !hasDebts && !durable.tick.progress
+  const hasDebts = durable.owed.length > 0 || durable.landing || durable.freeze || durable.gateBase
+  return entries.length === 0 && !board.hold && !hasRuns && !hasDebts && !notes.unfinished && !durable.tick.progress
 }
 
 async function landAndShow(tick: Tick): Promise<void> {
@@ -45,13 +45,15 @@ export async function land(realPorts: Ports, options: StepOptions): Promise<Outc
   await payOwed(tick)
   if (isReady || tick.events.length > 0) await publish(tick)
 
-  const isWatched = durable.tick.waits && state.attempts.some(isPending)
+  const isWatched = durable.tick.waits && (state.attempts.some(isPending) || state.board.hold?.code === 'rate-limit')
   let nextTick = false
   // Asked for before the release: if this tick dies in between, the next one finds its run ended and takes over.
   if (durable.tick.progress || isWatched) {
     await tick.tolerate('dispatch the next tick', async () => (nextTick = await ports.host.requestTick()))
   }
   durable.idle = isIdle(state)
+  const outcome = tick.outcome({nextTick})
+  durable.tick.events = 0
   await ports.store.release(state)
-  return tick.outcome({nextTick})
+  return outcome
 }

@@ -99,7 +99,7 @@ export async function putOut(tick: Tick, removal: Removal): Promise<void> {
   tick.state.entries = tick.state.entries.filter(({id}) => id !== entry.id)
   if (blame) addEntryOutcome(tick.state, 'e')
   tick.record({
-    type: reason.code === 'already-landed' ? 'left' : 'ejected',
+    type: ['already-landed', 'withdrawn'].includes(reason.code) ? 'left' : 'ejected',
     id: entry.id,
     commit: entry.head,
     reason,

@@ -1,4 +1,5 @@
 import {hasCode, messageOf, TrainError, type Problem} from '../errors.js'
+import type {Shown} from '../messages/dashboard.js'
 import {describeEvent} from '../messages/events.js'
 import type {Policy} from '../policy/policy.js'
 import type {Context, Ports} from '../ports.js'
@@ -6,7 +7,6 @@ import {addEvent, eventsOfTick} from '../state/history.js'
 import type {Board, Tracked, TrainEvent} from '../state/schema.js'
 import type {State} from '../state/state.js'
 import {backOffMs} from '../train/attempts.js'
-import type {Flake} from '../train/flakes.js'
 import type {Reason} from '../train/model.js'
 
 /** Failures that no further effect of this step could get past. */
@@ -24,7 +24,8 @@ export interface Outcome {
   /** Of the tick so far. */
   tickEvents: TrainEvent[]
   board: Board
-  flakes: Flake[]
+  /** What the dashboard is drawn from. Absent when the train is idle and its state was not opened. */
+  shown?: Shown
   /** What went wrong without stopping the step. */
   problems: Problem[]
   landable: boolean
@@ -33,7 +34,7 @@ export interface Outcome {
 
 export function idleOutcome(): Outcome {
   const board = {line: [], waiting: []}
-  return {status: 'idle', events: [], tickEvents: [], board, flakes: [], problems: [], landable: false, nextTick: false}
+  return {status: 'idle', events: [], tickEvents: [], board, problems: [], landable: false, nextTick: false}
 }
 
 /** One step's hold on the train: the state, the policy and the base that it works with. */
@@ -125,10 +126,19 @@ export class Tick implements Context {
   }
 
   outcome(extra: Partial<Outcome> = {}): Outcome {
-    const {board, flakes} = this.state
+    const {board} = this.state
     const {events, problems} = this
     const status = statusOf(this.state)
-    return {...idleOutcome(), status, events, tickEvents: eventsOfTick(this.state), board, flakes, problems, ...extra}
+    return {
+      ...idleOutcome(),
+      status,
+      events,
+      tickEvents: eventsOfTick(this.state),
+      board,
+      shown: this.state,
+      problems,
+      ...extra
+    }
   }
 }
 

@@ -20,7 +20,8 @@ async function watch(tick: Tick, waitMs: number): Promise<boolean> {
   for (let round = 0; ; round++) {
     if (await collect(tick)) return true
     const hasWork = hints.ready || hints.progress
-    if (hasWork || tick.nowMs >= deadlineMs || !tick.state.attempts.some(isPending)) return false
+    const isBraked = tick.state.board.hold?.code === 'rate-limit' && host.throttle() !== undefined
+    if (hasWork || tick.nowMs >= deadlineMs || !(isBraked || tick.state.attempts.some(isPending))) return false
     const isAsked = !host.throttle() && (await changes.hasNews(tick))
     if (isAsked || (round > 0 && (await host.baseTip()) !== tick.baseCommit)) {
       tick.progressed()

@@ -42,6 +42,8 @@ export const REASON_CODES = [
   'merge-delayed',
   'needs-restack',
   'declined',
+  'uncommitted-changes',
+  'landing-refused',
   'entry-budget',
   // The whole train holds.
   'base-red',

@@ -1,0 +1,123 @@
+import {z} from 'zod'
+import {hasCode} from '../errors.js'
+import type {Asked, Changes, Context, View} from '../ports.js'
+import type {Durable} from '../state/schema.js'
+import {obstacleOf, refusalOf} from '../train/admit.js'
+import type {Entry, Reason} from '../train/model.js'
+import type {Intake} from './intake.js'
+import {LABEL} from './names.js'
+import {hasLabel, type Pulls, type Snapshot} from './pulls.js'
+import type {Pull} from './queries.js'
+import {memoKey, type Requests} from './requests.js'
+import type {Session} from './session.js'
+
+const labelled = z.array(z.object({number: z.number(), updated_at: z.string(), pull_request: z.unknown().optional()}))
+
+function departureOf(pull: Pull | undefined): Reason {
+  if (pull?.state === 'MERGED') return {code: 'already-landed'}
+  if (pull?.state !== 'OPEN') return {code: 'closed'}
+  return {code: hasLabel(pull) ? 'retargeted' : 'withdrawn'}
+}
+
+/** The `Changes` port on pull requests. */
+export class GitHubChanges implements Changes {
+  private firstProbe: string | undefined
+
+  constructor(
+    private readonly session: Session,
+    private readonly pulls: Pulls,
+    private readonly requests: Requests,
+    private readonly commands: Intake
+  ) {}
+
+  async anyAsked(durable: Durable | undefined): Promise<boolean> {
+    if (this.session.manual) return true
+    try {
+      const {asked, open} = await this.pulls.fresh()
+      for (const pull of asked) if (await this.pulls.stackBelow(pull, open)) return true
+      return await this.commands.hasUnread(durable)
+    } catch (error) {
+      // The full check of the setup then reports this together with all else that is wrong.
+      if (hasCode(error, 'permission-missing')) return true
+      throw error
+    }
+  }
+
+  intake(context: Context): Promise<void> {
+    return this.commands.run(context)
+  }
+
+  async read(context: Context): Promise<View> {
+    const {notes, entries} = context.state
+    const snapshot = await this.pulls.fresh()
+    const rehearsed = context.dryRun ? await this.commands.rehearse() : []
+    const asked: Asked[] = []
+    for (const pull of [
+      ...snapshot.asked.filter(({number}) => !rehearsed.some(other => other.number === number)),
+      ...rehearsed
+    ]) {
+      const below = await this.pulls.stackBelow(pull, snapshot.open)
+      if (below) asked.push(await this.requests.asked(pull, below, context))
+    }
+    const open: View['open'] = []
+    for (const pull of asked.length > 0 ? snapshot.open.toSorted((a, b) => a.number - b.number) : []) {
+      if (await this.pulls.stackBelow(pull, snapshot.open)) open.push({id: String(pull.number), head: pull.headRefOid})
+    }
+    const absent = entries.filter(({id}) => !asked.some(other => other.id === id)).map(({id}) => Number(id))
+    await this.pulls.byNumber(absent)
+    const departed = absent.map(number => ({id: String(number), reason: departureOf(this.pulls.known.get(number))}))
+
+    const memos = new Set(asked.map(({id}) => memoKey(Number(id))))
+    for (const key of Object.keys(notes)) if (key.startsWith('pull ') && !memos.has(key)) delete notes[key]
+    notes.labelled = snapshot.asked.map(({number}) => number).join(' ')
+    return {asked, open, departed, freeze: this.freezeIn(snapshot)}
+  }
+
+  async confirm(entries: readonly Entry[], context: Context): Promise<{id: string; reason: Reason} | undefined> {
+    const snapshot = await this.pulls.last()
+    const pulls = await this.pulls.byNumber(entries.map(({id}) => Number(id)))
+    for (const entry of entries) {
+      const reason = await this.objectionTo(
+        entry,
+        pulls.find(({number}) => String(number) === entry.id),
+        snapshot,
+        context
+      )
+      if (reason) return {id: entry.id, reason}
+    }
+    return undefined
+  }
+
+  async hasNews({state}: Context): Promise<boolean> {
+    const params = {labels: LABEL, state: 'open', sort: 'updated', direction: 'desc', per_page: 100}
+    const listed = await this.session.api.get('GET /issues', params, labelled)
+    const pulls = listed.filter(issue => issue.pull_request)
+    const probe = JSON.stringify(pulls.map(({number, updated_at: at}) => [number, at]))
+    if (probe !== (this.firstProbe ??= probe)) return true
+    const numbers = pulls.map(({number}) => String(number))
+    const known = (state.notes.labelled ?? '').split(' ')
+    if (numbers.some(number => !known.includes(number))) return true
+    if (listed.length < 100 && state.entries.some(({id}) => !numbers.includes(id))) return true
+    return this.commands.hasUnread(state.durable)
+  }
+
+  private freezeIn({freezes}: Snapshot): Reason | undefined {
+    const [issue] = this.pulls.ownIssues(freezes, 'freeze')
+    return issue && {code: 'frozen', ids: [String(issue.number)], detail: issue.marker.reason}
+  }
+
+  private async objectionTo(
+    entry: Entry,
+    pull: Pull | undefined,
+    snapshot: Snapshot,
+    context: Context
+  ): Promise<Reason | undefined> {
+    const below = pull && (await this.pulls.stackBelow(pull, snapshot.open))
+    if (pull?.state !== 'OPEN' || !hasLabel(pull) || !below) return departureOf(pull)
+    if (below[0] && !entry.after.includes(String(below[0].number))) return {code: 'retargeted'}
+    if (pull.headRefOid !== entry.head) return {code: 'head-changed'}
+    const candidate = {...(await this.requests.asked(pull, below, context)), contains: [], absorbed: [], seats: []}
+    const freeze = candidate.request.fixesBase ? undefined : this.freezeIn(snapshot)
+    return refusalOf(candidate, context.policy) ?? obstacleOf(candidate) ?? freeze
+  }
+}

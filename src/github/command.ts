@@ -1,0 +1,53 @@
+export type Command =
+  | {verb: 'add' | 'retry'; sha?: string; priority: boolean; fixesBase: boolean}
+  | {verb: 'freeze'; reason: string}
+  | {verb: 'remove' | 'status' | 'unfreeze' | 'help'}
+  /** `word` is the first that was not understood. */
+  | {verb: 'unknown'; word: string}
+
+function parseAdd(verb: 'add' | 'retry', words: string[]): Command {
+  const command = {verb, sha: undefined as string | undefined, priority: false, fixesBase: false}
+  for (const word of words) {
+    // Phones turn two hyphens into a dash, and people put a commit in backticks or paste its address.
+    const plain = word.toLowerCase().replace(/^[–—]-?/, '--')
+    const sha = /^`?(?:https?:\/\/\S+\/)?([0-9a-f]{7,40})`?$/.exec(plain)?.[1]
+    if (plain === '--priority') command.priority = true
+    else if (plain === '--fixes-base') command.fixesBase = true
+    else if (sha && !command.sha) command.sha = sha
+    else return {verb: 'unknown', word}
+  }
+  return command
+}
+
+/** Reads what follows `/train`. */
+export function parseCommand(text: string): Command {
+  const [first = '', ...words] = text
+    .trim()
+    .replace(/^\/train\b\s*/i, '')
+    .split(/\s+/)
+  const verb = first.toLowerCase() || 'help'
+  if (verb === 'add' || verb === 'retry') return parseAdd(verb, words)
+  if (verb === 'freeze') return {verb, reason: words.join(' ').slice(0, 200)}
+  const isPlain = verb === 'remove' || verb === 'status' || verb === 'unfreeze' || verb === 'help'
+  return isPlain ? {verb} : {verb: 'unknown', word: first}
+}
+
+/** The first command in a comment. It starts a line, and is not quoted, in code or hidden. */
+export function commandIn(body: string): Command | undefined {
+  const visible = body.replace(/<!--[^]*?(-->|$)/g, '').replace(/<(blockquote|pre|code)\b[^]*?(<\/\1>|$)/gi, '')
+  let fence: string | undefined
+  let isQuote = false
+  for (const line of visible.split(/\r\n?|\n/)) {
+    const marks = /^\s*(?:[-*+] +|\d+\. +)?(`{3,}|~{3,})/.exec(line)?.[1]
+    if (fence) {
+      if (marks?.startsWith(fence) && line.trim() === marks) fence = undefined
+    } else if (marks && !line.slice(line.indexOf(marks) + marks.length).includes('`')) {
+      fence = marks
+    } else {
+      // A quotation runs on until a blank line, with or without further marks.
+      isQuote = /^\s*>/.test(line) || (isQuote && line.trim() !== '')
+      if (!isQuote && /^[ \u00A0]{0,3}\/train(\s|$)/i.test(line)) return parseCommand(line)
+    }
+  }
+  return undefined
+}

@@ -1,0 +1,144 @@
+import {closest} from 'fastest-levenshtein'
+import {z} from 'zod'
+import {hasCode, TrainError, type Problem} from '../errors.js'
+import {timeOf} from '../messages/text.js'
+import {workflowOf, WORKFLOWS_FOLDER, type Policy} from '../policy/policy.js'
+import type {Host} from '../ports.js'
+import type {State} from '../state/state.js'
+import type {Reason} from '../train/model.js'
+import {ApiError} from './api-error.js'
+import {policyByApi, type Configs} from './configs.js'
+import type {Manual} from './manual.js'
+import {sha256} from './names.js'
+import {missingPermissions} from './permissions.js'
+import type {Pulls} from './pulls.js'
+import type {Session} from './session.js'
+
+const TICK_DELAYS_MS = [2000, 10_000]
+
+/** Runs a check. A permission that it lacks is one more problem to report, and no reason to stop looking. */
+async function gathered(check: () => Promise<Problem[]>): Promise<Problem[]> {
+  try {
+    return await check()
+  } catch (error) {
+    if (hasCode(error, 'permission-missing')) return error.problems
+    throw error
+  }
+}
+
+/** The `Host` port on a GitHub repository. */
+export class GitHubHost implements Host {
+  readonly base: string
+
+  constructor(
+    private readonly session: Session,
+    private readonly configs: Configs,
+    private readonly pulls: Pulls,
+    private readonly manual: Manual
+  ) {
+    this.base = session.base
+  }
+
+  async baseTip(): Promise<string> {
+    const ref = `refs/heads/${this.base}`
+    const tip = (await this.session.remote.list(ref)).get(ref)
+    if (tip) return tip
+    throw new TrainError({
+      code: 'base-missing',
+      message: `There is no branch "${this.base}".`,
+      hint: 'Correct the "base" input.'
+    })
+  }
+
+  async policyAt(commit: string): Promise<Policy> {
+    await this.session.repo.fetch([commit])
+    return this.configs.policy(commit)
+  }
+
+  async check(baseCommit: string, state?: State): Promise<Problem[]> {
+    if (state) await this.session.repo.fetch([baseCommit])
+    const {policy, problems: own} = state
+      ? await this.configs.read(baseCommit)
+      : await policyByApi(this.session.api, baseCommit)
+    const problems = [...own, ...(await gathered(() => this.manual.problems(policy)))]
+    problems.push(...(await gathered(() => this.methodProblems(policy))))
+    // The costlier checks are made when the train wakes, and when its setup changes.
+    const setup = sha256(JSON.stringify([policy, this.session.run.workflow])).slice(0, 16)
+    if (!state || state.durable.idle || state.durable.checkedSetup !== setup || problems.length > 0) {
+      const isKnown = own.some(({code}) => code === 'workflow-unknown')
+      if (policy && !isKnown) problems.push(...(await gathered(() => this.registryProblems(policy))))
+      const [pull] = this.pulls.known.keys()
+      if (state) problems.push(...(await missingPermissions(this.session, baseCommit, pull)))
+    }
+    if (state) state.durable.checkedSetup = setup
+    return [...new Map(problems.map(problem => [problem.message, problem])).values()]
+  }
+
+  throttle(): Reason | undefined {
+    const untilMs = this.session.api.scarceUntilMs()
+    return untilMs === undefined ? undefined : {code: 'rate-limit', detail: timeOf(untilMs)}
+  }
+
+  async dispatchAfterLand(workflow: string): Promise<void> {
+    await this.session.api.write('POST /actions/workflows/{workflow_id}/dispatches', {
+      workflow_id: workflow,
+      ref: this.base
+    })
+  }
+
+  /** A tick too many does no harm, so this is the one write that is sent again after a lost reply. */
+  async requestTick(): Promise<boolean> {
+    const {api, run, defaultBranch} = this.session
+    for (let tries = 0; ; tries++) {
+      try {
+        await api.write('POST /actions/workflows/{workflow_id}/dispatches', {
+          workflow_id: run.workflow,
+          ref: defaultBranch
+        })
+        return true
+      } catch (error) {
+        const delayMs = TICK_DELAYS_MS[tries]
+        if (!(error instanceof ApiError && error.isTransient) || delayMs === undefined) throw error
+        await api.sleep(delayMs)
+      }
+    }
+  }
+
+  private async methodProblems(policy: Policy | undefined): Promise<Problem[]> {
+    const {mergeCommitAllowed, squashMergeAllowed, rebaseMergeAllowed} = await this.pulls.fresh()
+    const allowed = {merge: mergeCommitAllowed, squash: squashMergeAllowed, rebase: rebaseMergeAllowed}
+    if (!policy || policy.landVia === 'push' || allowed[policy.mergeMethod]) return []
+    const others = Object.entries(allowed).flatMap(([method, isAllowed]) => (isAllowed ? [method] : []))
+    const hint = `Allow it in the repository's settings, or set "merge-method" to ${others.join(' or ')}.`
+    return [
+      {
+        code: 'merge-method-disabled',
+        message: `The repository does not allow the method "${policy.mergeMethod}".`,
+        hint
+      }
+    ]
+  }
+
+  /** GitHub dispatches only workflows that it knows from the default branch, and that are enabled. */
+  private async registryProblems(policy: Policy): Promise<Problem[]> {
+    const schema = z.object({path: z.string(), state: z.string()})
+    const workflows = await this.session.api.list('GET /actions/workflows', {}, schema, 'workflows')
+    const states = new Map(workflows.map(({path, state}) => [path.replace(`${WORKFLOWS_FOLDER}/`, ''), state]))
+    return [...new Set([...policy.gates.map(workflowOf), ...policy.afterLand])].flatMap((name): Problem[] => {
+      const state = states.get(name)
+      if (state === 'active') return []
+      if (state)
+        return [
+          {
+            code: 'workflow-disabled',
+            message: `The workflow ${name} is disabled.`,
+            hint: 'Enable it on the Actions tab.'
+          }
+        ]
+      const hint = `Add it to the default branch.${states.size > 0 ? ` Or did you mean "${closest(name, [...states.keys()])}"?` : ''}`
+      return [
+        {code: 'workflow-unknown', message: `The policy needs the workflow ${name}, which GitHub does not know.`, hint}
+      ]
+    })
+  }
+}

@@ -1,0 +1,136 @@
+import {z} from 'zod'
+import {statuses} from '../messages/statuses.js'
+import type {Policy} from '../policy/policy.js'
+import type {Context, Lander, Merged} from '../ports.js'
+import type {Landed} from '../state/schema.js'
+import type {Change} from '../train/kinship.js'
+import type {Entry, Prefix} from '../train/model.js'
+import {ApiError, permissionMissing} from './api-error.js'
+import {isWorkflowRefusal} from './branches.js'
+import type {Desk} from './desk.js'
+import type {Pulls} from './pulls.js'
+import type {Pull} from './queries.js'
+import type {Session} from './session.js'
+
+const ASYNC_POLL_DELAYS_MS = [0, 1000, 2000, 4000, 8000, 15_000, 30_000]
+
+const asyncMerge = z.object({
+  status: z.string(),
+  details: z.object({message: z.string(), uuid: z.string().optional(), sha: z.string().optional()})
+})
+
+function refusal(detail: string): Merged {
+  if (/(base|head) branch was modified/i.test(detail)) return {kind: 'raced'}
+  return {kind: 'refused', reason: {code: isWorkflowRefusal(detail) ? 'push-refused' : 'merge-delayed', detail}}
+}
+
+function squashMessage({number, title, body}: Pull, {mergeMethod, squashMessage: style}: Policy): object {
+  if (mergeMethod !== 'squash' || style === 'repository') return {}
+  return {commit_title: `${title} (#${number})`, commit_message: style === 'title' ? '' : body}
+}
+
+/** The `Lander` port: GitHub's merge API, or a push with a lease. */
+export class GitHubLander implements Lander {
+  constructor(
+    private readonly session: Session,
+    private readonly pulls: Pulls,
+    private readonly desk: Desk
+  ) {}
+
+  mode({landVia}: Policy): 'move' | 'merge' {
+    return landVia === 'push' ? 'move' : 'merge'
+  }
+
+  async land(entries: readonly Entry[], prefix: Prefix, from: string, {policy}: Context): Promise<Merged> {
+    const pulls = await this.pulls.recall(entries.map(({id}) => Number(id)))
+    try {
+      // A stacked pull request would be merged into its parent's branch, or never be marked as merged.
+      for (const {number, baseRefName} of pulls) if (baseRefName !== this.session.base) await this.retarget(number)
+      if (policy.landVia === 'push') return await this.push(prefix.commit, from)
+      return await this.merge(pulls[0] as Pull, entries[0] as Entry, policy)
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error
+      return error.isTransient ? {kind: 'unknown', detail: error.detail} : refusal(error.detail)
+    }
+  }
+
+  async mergedAs({id}: Change): Promise<string | undefined> {
+    const [pull] = await this.pulls.byNumber([Number(id)])
+    return pull?.state === 'MERGED' ? pull.mergeCommit?.oid : undefined
+  }
+
+  /** A status cannot be deleted, and a success would let anyone merge past the train. */
+  retract({head}: Change): Promise<void> {
+    return this.desk.setStatus(head, statuses.retracted)
+  }
+
+  async finish({id, head}: Landed, {policy}: Context): Promise<void> {
+    const {remote, defaultBranch} = this.session
+    const {open, asked} = await this.pulls.last()
+    const [pull] = await this.pulls.recall([Number(id)])
+    if (!pull || pull.isCrossRepository || pull.headRefName === defaultBranch) return
+    const children = open.filter(({baseRefName}) => baseRefName === pull.headRefName)
+    const isStep = children[0] === undefined || (await this.pulls.stackBelow(children[0], [pull])) !== undefined
+    if (!isStep || pull.stack) return
+    // Deleting a branch closes the pull requests into it, for good. After a push GitHub must first see the merge.
+    const deletes =
+      policy.deleteBranches && (policy.landVia === 'api' || (await this.mergedAs({id, head})) !== undefined)
+    const current = deletes
+      ? (await this.pulls.fresh()).open.filter(({baseRefName}) => baseRefName === pull.headRefName)
+      : children
+    for (const {number} of current)
+      if (deletes || asked.some(other => other.number === number)) await this.retarget(number)
+    if (deletes) await remote.push([{ref: `refs/heads/${pull.headRefName}`, to: undefined, expect: head}])
+  }
+
+  private async retarget(number: number): Promise<void> {
+    await this.session.api.write('PATCH /pulls/{pull_number}', {pull_number: number, base: this.session.base})
+  }
+
+  private async push(commit: string, from: string): Promise<Merged> {
+    const [outcome] = await this.session.remote.push([
+      {ref: `refs/heads/${this.session.base}`, to: commit, expect: from}
+    ])
+    if (!outcome || outcome.kind === 'stale') return {kind: 'raced'}
+    if (outcome.kind === 'denied') throw permissionMissing('contents: write')
+    if (outcome.kind === 'done') return {kind: 'merged', commit}
+    return outcome.kind === 'unknown' ? {kind: 'unknown', detail: outcome.detail} : refusal(outcome.detail)
+  }
+
+  private async merge(pull: Pull, {head}: Entry, policy: Policy): Promise<Merged> {
+    // A required status counts only on the pull request's own head.
+    await this.desk.setStatus(head, statuses.passed)
+    const params = {
+      pull_number: pull.number,
+      sha: head,
+      merge_method: policy.mergeMethod,
+      ...squashMessage(pull, policy)
+    }
+    if (pull.stack) return this.mergeStacked(params)
+    const {sha} = await this.session.api.write('PUT /pulls/{pull_number}/merge', params, z.object({sha: z.string()}))
+    return {kind: 'merged', commit: sha}
+  }
+
+  /** GitHub's own stacks merge only in the background. The pull request targets the base, so none below it goes along. */
+  private async mergeStacked(params: {pull_number: number}): Promise<Merged> {
+    const {api} = this.session
+    let reply = await api.write(
+      'PUT /pulls/{pull_number}/merge-async',
+      {...params, merge_action: 'direct_merge'},
+      asyncMerge
+    )
+    const {uuid} = reply.details
+    for (const delayMs of ASYNC_POLL_DELAYS_MS) {
+      if (reply.status !== 'pending') break
+      await api.sleep(delayMs)
+      reply = await api.get(
+        'GET /pulls/{pull_number}/merge-async/{uuid}',
+        {pull_number: params.pull_number, uuid},
+        asyncMerge
+      )
+    }
+    const {sha, message} = reply.details
+    if (reply.status === 'merged' && sha) return {kind: 'merged', commit: sha}
+    return reply.status === 'failed' ? refusal(message) : {kind: 'unknown', detail: message}
+  }
+}

@@ -1,0 +1,47 @@
+import {z} from 'zod'
+
+const markerSchema = z.discriminatedUnion('kind', [
+  /** A request by a manual run, recorded on the pull request. */
+  z.object({
+    kind: z.literal('request'),
+    id: z.string(),
+    verb: z.enum(['add', 'retry', 'remove']),
+    by: z.string(),
+    atMs: z.number(),
+    order: z.number(),
+    sha: z.string().optional(),
+    priority: z.boolean(),
+    fixesBase: z.boolean()
+  }),
+  /** The end of a request. Bots read `reason`, `gate` and `cases`. */
+  z.object({
+    kind: z.literal('outcome'),
+    request: z.string(),
+    head: z.string(),
+    reason: z.string(),
+    gate: z.string().optional(),
+    cases: z.array(z.string()).optional(),
+    files: z.array(z.string()).optional()
+  }),
+  z.object({kind: z.literal('status')}),
+  z.object({kind: z.literal('reply'), to: z.number()}),
+  z.object({kind: z.literal('freeze'), base: z.string(), reason: z.string()}),
+  z.object({kind: z.literal('dashboard'), base: z.string()})
+])
+
+/** What the train hides at the very start of its own comments and issues, where no quoted text can be. */
+export type Marker = z.infer<typeof markerSchema>
+
+export function marked(marker: Marker, body: string): string {
+  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
+  return `<!-- merge-train ${JSON.stringify(marker).replace(/[<>@]|(?<=-)-/g, escape)} -->\n${body}`
+}
+
+export function markerIn(body: string): Marker | undefined {
+  const json = /^<!-- merge-train (\{[^\n]*?\}) -->/.exec(body)?.[1]
+  try {
+    return json === undefined ? undefined : markerSchema.safeParse(JSON.parse(json)).data
+  } catch {
+    return undefined
+  }
+}

@@ -1,0 +1,24 @@
+import {createHash} from 'node:crypto'
+
+/** The label that asks for a landing, and the context of the commit status. */
+export const LABEL = 'merge-train'
+export const STATUS_CONTEXT = 'merge-train'
+export const FREEZE_LABEL = 'merge-train-freeze'
+export const DASHBOARD_LABEL = 'merge-train-dashboard'
+
+export const sha256 = (content: string | Uint8Array): string => createHash('sha256').update(content).digest('hex')
+
+/** Hashed, because one branch name can be a folder of another's. */
+export function stateRef(base: string): string {
+  return `refs/merge-train/state/${sha256(base).slice(0, 16)}`
+}
+
+export function prefixFolder(base: string): string {
+  return `train-prefix/${base}/`
+}
+
+/** Whether this train made a branch. The train of `release/1` has a folder inside that of `release`. */
+export function isPrefixBranch(base: string, branch: string): boolean {
+  const folder = prefixFolder(base)
+  return branch.startsWith(folder) && /^(base|pr-\d+)-[\w-]+-[0-9a-f]{12}$/.test(branch.slice(folder.length))
+}

@@ -1,0 +1,28 @@
+import {z} from 'zod'
+import {durableSchema, STATE_VERSION} from '../state/schema.js'
+import {parseVersioned} from '../state/state.js'
+import {stateRef} from './names.js'
+
+const pointerSchema = z.object({
+  version: z.literal(STATE_VERSION),
+  base: z.string(),
+  sequence: z.number(),
+  /** Makes the commit unique, so that a push cannot succeed by finding the same commit in place. */
+  nonce: z.string(),
+  artifact: z.object({id: z.number(), digest: z.string().regex(/^[0-9a-f]{64}$/), savedAtMs: z.number()}).optional(),
+  owner: z.object({run: z.number(), attempt: z.number(), released: z.boolean()}),
+  durable: durableSchema
+})
+
+/** The message of the commit at the state ref. Artifacts have no order, lock or trustworthy name, so this has them. */
+export type Pointer = z.infer<typeof pointerSchema>
+
+export function serializePointer(pointer: Pointer): string {
+  return `${JSON.stringify(pointerSchema.parse(pointer))}\n`
+}
+
+export function parsePointer(message: string, base: string): Pointer {
+  const ref = stateRef(base)
+  const remedy = `Delete it with "git push origin :${ref}". The train is then rebuilt from its requests.`
+  return parseVersioned(message, pointerSchema, {name: `The state ref ${ref}`, remedy})
+}

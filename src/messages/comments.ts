@@ -1,0 +1,192 @@
+import type {Removal} from '../ports.js'
+import type {Board, GateStanding, Standing, TrainEvent} from '../state/schema.js'
+import {splitMember, type Attempt, type Gap} from '../train/model.js'
+import {explain} from './reasons.js'
+import {code, codeBlock, link, listOf, nameOf, oneLine, paragraphs, shortSha, table, timeOf} from './text.js'
+
+/** Further back, a comment would have to be edited at every landing to keep its slot true. */
+const SLOTS_EXACT = 10
+const CASES_SHOWN = 10
+const ESTIMATE_STEP_MS = 5 * 60_000
+
+const GATE_STATES: Record<GateStanding['state'], string> = {
+  waiting: 'not started',
+  running: 'running',
+  rerunning: 'running again',
+  green: 'passed',
+  red: 'failed',
+  incomplete: 'gave no result',
+  unaffected: 'not affected'
+}
+
+const NEXT: Record<Standing['phase'], string> = {
+  waiting: '',
+  held: '',
+  queued: 'Its gates start when there is room.',
+  testing: 'It lands once its gates, and those of the entries ahead, are green.',
+  suspect:
+    'The failure is run again, beside a control without this pull request. It is ejected only if it fails again while that passes.',
+  ready: 'It is green, and lands right after the entries ahead.'
+}
+
+const GAPS: Record<Gap['code'], string> = {
+  'not-started': 'the run did not start',
+  cancelled: 'it was cancelled, or a job ran out of time',
+  timeout: 'it ran out of time',
+  'no-steps': 'it failed without running its steps',
+  'job-missing': 'a job that must exist is missing',
+  'job-skipped': 'a job was skipped',
+  'record-missing': 'a test report is missing',
+  'record-damaged': 'a test report is damaged',
+  'record-empty': 'no test was executed',
+  'test-missing': 'a test that must run did not',
+  'wrong-content': 'it ran on other content',
+  'could-not-measure': 'the command could not measure'
+}
+
+export function gateCell({state, url, cases}: GateStanding): string {
+  return (
+    link(GATE_STATES[state], url) +
+    (cases.length > 0
+      ? `: ${listOf(
+          cases.map(id => code(id, 120)),
+          3
+        )}`
+      : '')
+  )
+}
+
+function placeOf({slot = 0}: Standing, {line}: Board): string {
+  const ahead = line.slice(0, slot - 1).map(({id}) => nameOf(id))
+  if (slot > SLOTS_EXACT) return `In line behind ${ahead.at(-1)}, further back than slot ${SLOTS_EXACT}`
+  return `In slot ${slot}${ahead.length > 0 ? `, behind ${ahead.join(', ')}` : ''}`
+}
+
+/** The comment that is kept up to date while a pull request is in the train. */
+export function standingComment(standing: Standing, board: Board): string {
+  const {slot, head, phase, reason, gates, edits, dueAtMs} = standing
+  const explanation = reason && explain(reason, code)
+  const estimate = dueAtMs !== undefined && (slot ?? 0) <= SLOTS_EXACT && phase !== 'suspect' ? dueAtMs : undefined
+  return paragraphs(
+    `### Merge train: ${slot ? placeOf(standing, board) : 'Waiting outside the line'}`,
+    `The request is for ${shortSha(head)}. ${explanation?.why ?? ''}`.trim(),
+    gates.length > 0 &&
+      table(
+        ['Gate', 'With the entries ahead'],
+        gates.map(gate => [gate.name, gateCell(gate)])
+      ),
+    edits.length > 0 &&
+      `**Note:** it changes ${listOf(edits.map(path => code(path)))}. A gate runs the workflow as changed, and a new policy applies once this has landed.`,
+    `**Next:** ${explanation?.next ?? NEXT[phase]}`,
+    estimate !== undefined &&
+      `Going by past runs, it should land by about ${timeOf(Math.ceil(estimate / ESTIMATE_STEP_MS) * ESTIMATE_STEP_MS)}.`
+  )
+}
+
+/** What that comment says in the end. */
+export function farewellComment({type, reason, commit}: TrainEvent): string {
+  if (!reason) return `### Merge train: Landed\n\nIt is on the base as ${shortSha(commit ?? '')}.`
+  const {why, next} = explain(reason, code)
+  return paragraphs(
+    `### Merge train: ${type === 'left' ? 'Left the train' : 'Not in the train'}`,
+    why,
+    `**Next:** ${next}`
+  )
+}
+
+/** Only commits that GitHub keeps are named, so the commands still work when the prefix's branch is gone. */
+function reproduction({base, members, tree}: Attempt): string {
+  const heads = members.map(member => splitMember(member).head)
+  const lines = [
+    `git fetch origin ${[base, ...heads].join(' ')}`,
+    `git switch --detach ${base}`,
+    ...heads.map(head => `git merge --no-edit --no-ff ${head}`),
+    `git rev-parse 'HEAD^{tree}' # ${tree}`
+  ]
+  return `<details><summary>Reproduce the prefix</summary>\n\n${codeBlock(lines.join('\n'), 'sh')}\n\n</details>`
+}
+
+function proofOf({gate, prefix, proof: {failures, control, cases}}: NonNullable<Removal['blame']>): string {
+  const last = failures.at(-1) as Attempt
+  const ahead = prefix.entries.slice(0, -1).map(({id}) => nameOf(id))
+  const failed = cases
+    .slice(0, CASES_SHOWN)
+    .map(({id, message}) => paragraphs(`**Failed:** ${code(id)}`, message && codeBlock(message)))
+  return paragraphs(
+    ...failed,
+    cases.length > CASES_SHOWN && `The run's reports have the other failures.`,
+    last.gap && `**No result:** ${GAPS[last.gap.code]}${last.gap.detail ? ` (${code(last.gap.detail)})` : ''}.`,
+    [
+      `- With it, ${code(gate)} did not pass: ${failures.map(({run}, index) => link(`run ${index + 1}`, run?.url)).join(', ')}.`,
+      `- Without it, ${code(gate)} passed: ${link('the control', control.run?.url)}.`,
+      `- Ahead of it: ${ahead.length > 0 ? listOf(ahead, 30) : 'nothing but the base'}.`
+    ].join('\n'),
+    reproduction(last)
+  )
+}
+
+/** The comment that ends a request. It is a new one, so that it notifies. */
+export function removalComment({entry, reason, blame}: Removal): string {
+  const {why, next} = explain(reason, code)
+  const heading = blame || reason.code === 'conflict' ? 'Ejected' : 'Not in the train'
+  return paragraphs(
+    `### Merge train: ${heading}`,
+    `${why} This is about ${shortSha(entry.head)}.`,
+    blame && proofOf(blame),
+    `**Next:** ${next}`
+  )
+}
+
+export function manualRequest(verb: string, actor: string, runUrl: string): string {
+  return `${code(actor)} asked to ${verb} this pull request ${verb === 'remove' ? 'from' : 'in'} the merge train, by ${link('a manual run', runUrl)}.`
+}
+
+export function frozenBy(actor: string, reason: string): string {
+  return `${code(actor)} froze the train${reason ? `: ${code(reason)}` : '.'}`
+}
+
+export function freezeIssue(base: string, explanation: string): {title: string; body: string} {
+  const how = `Nothing lands while this issue is open, except by ${code('/train add --fixes-base')}. Close it, or comment ${code('/train unfreeze')}, to resume.`
+  return {title: `Merge train frozen: ${oneLine(base)}`, body: paragraphs(explanation, how)}
+}
+
+export const HELP = table(
+  ['Command', 'What it does'],
+  [
+    ['add [SHA] [--priority] [--fixes-base]', 'Asks for this head to land. A fork needs the whole SHA.'],
+    ['remove', 'Takes it out of the train.'],
+    ['retry', 'Asks again after an ejection, or ends a hold now.'],
+    ['status', 'Shows the train.'],
+    ['freeze [reason]', 'Stops all landings but a fixer.'],
+    ['unfreeze', 'Resumes landings.'],
+    ['help', 'Shows this.']
+  ].map(([usage, meaning = '']) => [code(`/train ${usage}`), meaning])
+)
+
+/** Answers to commands. */
+export const replies = {
+  help: (): string => HELP,
+  notUnderstood: (word: string): string =>
+    paragraphs(`${code(word, 60)} is not understood, so nothing was done.`, HELP),
+  notAWriter: (login: string): string =>
+    `Nothing was done: ${code(login)} needs write access to give commands to the train.`,
+  notAnOpenPull: (verb: string): string => `Nothing was done: ${code(`/train ${verb}`)} works on an open pull request.`,
+  frozen: (issue: number): string => `The train is frozen while #${issue} is open.`,
+  unfrozen: (): string => 'The train is not frozen any more.',
+  status(board: Board, id: string | undefined): string {
+    const standing = [...board.line, ...board.waiting].find(each => each.id === id)
+    if (standing) return standingComment(standing, board)
+    const line =
+      board.line.length > 0
+        ? `In line: ${listOf(
+            board.line.map(each => nameOf(each.id)),
+            30
+          )}.`
+        : 'The line is empty.'
+    return paragraphs(
+      id && `This pull request is not in the train. ${code('/train add')} asks for it.`,
+      line,
+      board.hold && explain(board.hold, code).why
+    )
+  }
+}

@@ -1,0 +1,138 @@
+import type {Board, Document, Landed, Standing} from '../state/schema.js'
+import type {Flake} from '../train/flakes.js'
+import {gateCell} from './comments.js'
+import {explain} from './reasons.js'
+import {
+  code,
+  codeBlock,
+  durationOf,
+  link,
+  listOf,
+  nameOf,
+  oneLine,
+  paragraphs,
+  shortSha,
+  table,
+  timeOf
+} from './text.js'
+
+const SHOWN = {picture: 8, line: 30, waiting: 30, landed: 10, flakes: 10}
+
+const PHASES: Record<Standing['phase'], {label: string; colours: string}> = {
+  ready: {label: 'green', colours: 'fill:#dafbe1,stroke:#1a7f37'},
+  testing: {label: 'testing', colours: 'fill:#ddf4ff,stroke:#0969da'},
+  suspect: {label: 'suspect', colours: 'fill:#ffebe9,stroke:#cf222e'},
+  queued: {label: 'queued', colours: 'fill:#f6f8fa,stroke:#8c959f'},
+  held: {label: 'held', colours: 'fill:#fff8c5,stroke:#9a6700'},
+  waiting: {label: 'waiting', colours: 'fill:#f6f8fa,stroke:#8c959f'}
+}
+
+export type Shown = Pick<Document, 'base' | 'board' | 'landed' | 'flakes' | 'minutes'>
+
+/** In a Mermaid label, anything but plain characters goes as its code. */
+const mermaidText = (text: string): string => text.replace(/[^\w ./]/gu, each => `#${each.codePointAt(0)};`)
+
+function picture(base: string, {line}: Board): string {
+  const cars = line.slice(0, SHOWN.picture)
+  const more = line.length - cars.length
+  const nodes = [
+    `base(["${mermaidText(base)}"])`,
+    ...cars.map(({id, phase}, index) => `s${index}["${mermaidText(nameOf(id))}<br>${PHASES[phase].label}"]:::${phase}`),
+    ...(more > 0 ? [`more["${more} more"]:::queued`] : [])
+  ]
+  const phases = new Set([...cars.map(({phase}) => phase), ...(more > 0 ? ['queued' as const] : [])])
+  const styles = [...phases].map(phase => `  classDef ${phase} ${PHASES[phase].colours},color:#1f2328`)
+  return codeBlock(['flowchart LR', `  ${nodes.join(' --- ')}`, ...styles].join('\n'), 'mermaid')
+}
+
+const titled = ({id, title}: {id: string; title: string}): string => `${nameOf(id)} ${code(title, 80)}`
+
+function section<T>(
+  heading: string,
+  items: readonly T[],
+  most: number,
+  header: string[],
+  row: (item: T) => string[]
+): string | false {
+  const more = items.length - most
+  return (
+    items.length > 0 &&
+    paragraphs(`### ${heading}`, table(header, items.slice(0, most).map(row)), more > 0 && `And ${more} more.`)
+  )
+}
+
+function evidenceNote({flaky, reused}: Landed): string {
+  const notes = [
+    flaky.length > 0 &&
+      `flaky: ${listOf(
+        flaky.map(id => code(id, 80)),
+        3
+      )}`,
+    reused && 'reused'
+  ]
+  return notes.filter(Boolean).join('; ') || 'green'
+}
+
+export function flakeTable(flakes: readonly Flake[]): string | false {
+  return section('Top flakes', flakes, SHOWN.flakes, ['Test', 'Gate', 'Times', 'Last', 'Runs'], flake => [
+    code(flake.id, 120),
+    flake.gate,
+    String(flake.count),
+    timeOf(flake.lastAtMs),
+    flake.runs.map((url, index) => link(String(index + 1), url)).join(', ')
+  ])
+}
+
+function figures({landed, minutes}: Shown): string | false {
+  const waits = landed.map(({askedAtMs, atMs}) => atMs - askedAtMs).sort((a, b) => a - b)
+  const at = (share: number): string => durationOf(waits[Math.ceil(waits.length * share) - 1] ?? 0)
+  const days = Object.entries(minutes).sort()
+  const [lastDay, lastMinutes] = days.at(-1) ?? []
+  const total = days.reduce((sum, [, count]) => sum + count, 0)
+  const lines = [
+    waits.length > 0 &&
+      `- Time to land, over the last ${waits.length}: median ${at(0.5)}, 95th percentile ${at(0.95)}.`,
+    lastDay &&
+      `- Runner minutes of gates: ${lastMinutes} on ${lastDay}${days.length > 1 ? `, ${total} since ${days[0]?.[0]}` : ''}.`
+  ].filter(Boolean)
+  return lines.length > 0 && paragraphs('### Figures', lines.join('\n'))
+}
+
+/** The train, for the dashboard issue and the job summary. It holds no "now", so it changes only when the train does. */
+export function dashboard(shown: Shown): string {
+  const {base, board, landed, flakes} = shown
+  const hold = board.hold && explain(board.hold, code)
+  return paragraphs(
+    hold && `> **${hold.why}** ${hold.next}`,
+    board.line.length > 0 ? picture(base, board) : 'The line is empty.',
+    section('In line', board.line, SHOWN.line, ['Slot', 'Pull request', 'Gates'], standing => [
+      String(standing.slot),
+      titled(standing),
+      standing.gates.map(gate => `${gate.name}: ${gateCell(gate)}`).join('<br>')
+    ]),
+    section('Waiting', board.waiting, SHOWN.waiting, ['Pull request', 'Why', 'Next'], standing => {
+      const {why = '', next = ''} = standing.reason ? explain(standing.reason, code) : {}
+      return [titled(standing), why, next]
+    }),
+    section(
+      'Recent landings',
+      landed.slice(-SHOWN.landed).reverse(),
+      SHOWN.landed,
+      ['Pull request', 'Commit', 'When', 'Took', 'Evidence'],
+      each => [
+        titled(each),
+        shortSha(each.commit),
+        timeOf(each.atMs),
+        durationOf(each.atMs - each.askedAtMs),
+        evidenceNote(each)
+      ]
+    ),
+    flakeTable(flakes),
+    figures(shown)
+  )
+}
+
+export function dashboardIssue(shown: Shown): {title: string; body: string} {
+  const footer = `The train keeps this issue up to date. Comment ${code('/train help')} for its commands, or set ${code('dashboard: false')} to stop it.`
+  return {title: `Merge train: ${oneLine(shown.base)}`, body: paragraphs(dashboard(shown), '---', footer)}
+}

@@ -1,0 +1,37 @@
+import type {Board, Standing} from '../state/schema.js'
+import type {Reason} from '../train/model.js'
+import {plainQuote} from './events.js'
+import {explain} from './reasons.js'
+import {nameOf} from './text.js'
+
+interface Status {
+  state: 'pending' | 'success' | 'failure' | 'error'
+  description: string
+  url?: string
+}
+
+const pending = (description: string, url?: string): Status => ({state: 'pending', description, url})
+
+/** The wording of the `merge-train` commit status. */
+export const statuses = {
+  passed: {state: 'success', description: 'Passed every gate in the train'} as Status,
+  retracted: pending('In the train: the landing did not happen'),
+
+  removed(reason: Reason): Status {
+    const isFault = ['culprit', 'unstable', 'incomplete', 'conflict'].includes(reason.code)
+    return {state: isFault ? 'failure' : 'error', description: `Not in the train. ${explain(reason, plainQuote).why}`}
+  },
+
+  /** Each change costs a request, so it names the entry just ahead, which stays true as the line moves up. */
+  of({slot, phase, reason, gates, url}: Standing, {line}: Board): Status {
+    if (reason) return pending(`${slot ? 'Held' : 'Waiting'}. ${explain(reason, plainQuote).why}`, url)
+    const ahead = line[(slot ?? 0) - 2]
+    const place = ahead ? `In line behind ${nameOf(ahead.id)}` : 'In slot 1'
+    const failed =
+      phase === 'suspect' ? gates.find(gate => gate.state !== 'green' && gate.state !== 'unaffected') : undefined
+    return pending(
+      failed ? `${place}. ${failed.name} failed, and is being checked` : place,
+      failed?.url ?? gates[0]?.url ?? url
+    )
+  }
+}

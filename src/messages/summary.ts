@@ -1,0 +1,30 @@
+import type {Problem} from '../errors.js'
+import type {TrainEvent} from '../state/schema.js'
+import {dashboard, type Shown} from './dashboard.js'
+import {describeEvent} from './events.js'
+import {code, codeBlock, paragraphs} from './text.js'
+
+const EVENTS_SHOWN = 100
+
+export interface Report {
+  step: string
+  status: string
+  dryRun: boolean
+  events: readonly TrainEvent[]
+  problems: readonly Problem[]
+  shown?: Shown
+  note?: string
+}
+
+/** The job summary of a step. */
+export function summary({step, status, dryRun, events, problems, shown, note}: Report): string {
+  const lines = events.slice(-EVENTS_SHOWN).map(event => `- ${describeEvent(event, code)}`)
+  const body = paragraphs(
+    `## merge-train ${step}: ${status}${dryRun ? ' (dry run: nothing was changed)' : ''}`,
+    ...problems.map(problem => paragraphs(`**${problem.code}**`, codeBlock(`${problem.message}\n${problem.hint}`))),
+    note,
+    lines.join('\n') || (problems.length === 0 && !note && 'This step had nothing to do.'),
+    shown && dashboard(shown)
+  )
+  return `${body}\n`
+}
