@@ -1,6 +1,5 @@
 import {mkdir, readFile, writeFile} from 'node:fs/promises'
 import {join} from 'node:path'
-import {DefaultArtifactClient} from '@actions/artifact'
 import {messageOf, TrainError} from '../errors.js'
 import type {Shelf} from './session.js'
 import {STATE_FILE} from './store.js'
@@ -13,6 +12,8 @@ export class ArtifactShelf implements Shelf {
     await mkdir(this.folder, {recursive: true})
     await writeFile(file, text)
     try {
+      // Loading the library takes longer than the whole of a step that has nothing to save.
+      const {DefaultArtifactClient} = await import(/* webpackMode: "eager" */ '@actions/artifact')
       const {id} = await new DefaultArtifactClient().uploadArtifact(name, [file], this.folder, {retentionDays})
       if (id === undefined) throw new Error('it got no id')
       return id

@@ -67,7 +67,8 @@ function* setAside(result: Survey, yard: Yard, {entry, reason, onto}: Conflict):
     result.blocked.push({entry, reason})
   } else {
     const alone = (yield* yard.build(own, false)).conflict
-    if (alone && own.length === 1) result.unbuildable.push({entry, reason: alone.reason})
+    const exclusions = alone?.reason.code === 'policy-invalid' ? result.blocked : result.unbuildable
+    if (alone && own.length === 1) exclusions.push({entry, reason: alone.reason})
     else result.blocked.push({entry, reason: {code: 'conflict-ahead', ids: onto.split(' '), files: reason.files}})
   }
   const rest = without(result.line, entry.id)
