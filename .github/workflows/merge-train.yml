@@ -1,31 +1,42 @@
+# Runs the merge train. Its policy is in .github/merge-train.yml.
 name: merge-train
 
-on:
+# No job here runs a pull request's code or reads its artifacts, which is what makes workflow_run safe.
+on: # zizmor: ignore[dangerous-triggers]
   workflow_dispatch:
     inputs:
       prs:
         description: Pull requests to add, in order, such as 12@1a2b3c4,15,9
         required: false
       command:
-        description: A command, such as "freeze release day", or "remove" for the pull requests above
+        description: A command, such as "freeze release day", "remove" for the pull requests above, or "doctor"
         required: false
+  # The backstop for any event that is lost.
   schedule:
     - cron: '23 * * * *'
   issue_comment:
     types: [created]
+  issues:
+    types: [closed]
   pull_request:
-    types: [labeled, ready_for_review]
+    types: [labeled, unlabeled, synchronize, ready_for_review, auto_merge_disabled]
   pull_request_review:
     types: [submitted]
+  # An entry waits for its own checks, and one has ended.
+  workflow_run:
+    workflows: [CI]
+    types: [completed]
 
 permissions: {}
 
 jobs:
   # A pull request's events run its own copy of this file, so they only wake the default branch's copy.
+  # A fork's events cannot. Its comments and the end of its checks can.
   wake:
     if: >-
       github.event.pull_request.head.repo.full_name == github.repository &&
-      contains(github.event.pull_request.labels.*.name, 'merge-train')
+      (github.event.label.name == 'merge-train' ||
+      !github.event.label && contains(github.event.pull_request.labels.*.name, 'merge-train'))
     runs-on: ubuntu-slim
     permissions:
       actions: write # dispatch a tick
@@ -33,23 +44,25 @@ jobs:
       - name: Dispatch a tick
         env:
           TOKEN: ${{ github.token }}
-          BRANCH: ${{ github.event.repository.default_branch }}
+          BRANCH: ${{ toJSON(github.event.repository.default_branch) }}
         run: |
-          printf 'Authorization: Bearer %s' "$TOKEN" | curl --fail-with-body --silent --show-error --header @- \
-            --data "{\"ref\": \"$BRANCH\"}" "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/workflows/merge-train.yml/dispatches"
+          printf 'Authorization: Bearer %s' "$TOKEN" |
+            curl --fail-with-body --silent --show-error --retry 3 --header @- --data "{\"ref\": $BRANCH}" \
+              "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/workflows/merge-train.yml/dispatches"
 
   # GitHub drops runs that wait in a concurrency group, so manual requests are recorded outside it.
   request:
-    if: inputs.prs || inputs.command
+    if: (inputs.prs || inputs.command) && inputs.command != 'doctor'
     runs-on: ubuntu-slim
     permissions:
       actions: read # date the request
       checks: read # read the pull requests
-      contents: read
+      contents: read # read the policy
       issues: write # freeze and unfreeze
       pull-requests: write # record the request
       statuses: read # read the pull requests
     steps:
+      # This repository runs its own copy of the actions.
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
@@ -59,11 +72,13 @@ jobs:
           command: ${{ inputs.command }}
           record-only: true
 
+  # The secret MERGE_TRAIN_WEBHOOK_URL is optional. It can only post messages, so it needs no environment.
   tick:
     needs: request
     if: >-
-      !cancelled() && !github.event.pull_request &&
-      (github.event_name != 'issue_comment' || contains(github.event.comment.body, '/train'))
+      !cancelled() && !github.event.pull_request && inputs.command != 'doctor' &&
+      (github.event_name != 'issue_comment' || contains(github.event.comment.body, '/train')) &&
+      (github.event_name != 'issues' || contains(github.event.issue.labels.*.name, 'merge-train-freeze'))
     runs-on: ubuntu-slim
     concurrency: merge-train
     permissions:
@@ -74,10 +89,28 @@ jobs:
       pull-requests: write # comments and the label
       statuses: write # the merge-train status
     steps:
-      # This repository runs its own copy of the actions. Others need no checkout.
+      # This repository runs its own copy of the actions.
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: ./actions/build-train
+        with:
+          webhook-url: ${{ secrets.MERGE_TRAIN_WEBHOOK_URL }} # zizmor: ignore[secrets-outside-env]
       - uses: ./actions/verdict
+        with:
+          webhook-url: ${{ secrets.MERGE_TRAIN_WEBHOOK_URL }} # zizmor: ignore[secrets-outside-env]
       - uses: ./actions/land
+        with:
+          webhook-url: ${{ secrets.MERGE_TRAIN_WEBHOOK_URL }} # zizmor: ignore[secrets-outside-env]
+
+  doctor:
+    if: inputs.command == 'doctor'
+    runs-on: ubuntu-latest
+    permissions:
+      actions: read # the state and the runs of workflows
+      contents: read # the files and the branch rules
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: ./actions/doctor

@@ -1,5 +1,5 @@
 import {z} from 'zod'
-import {can, roleOf} from '../core/access.js'
+import {can, forbidden, hasRole, roleOf} from '../core/access.js'
 import {addStatus, latestStatuses} from '../core/checks.js'
 import {entryAt, entryType, qualify, resolve, ZERO_SHA, type TreeEntry} from '../core/git.js'
 import {timestamp} from '../core/hub.js'
@@ -108,6 +108,22 @@ function getBranch({repo, param}: Call): Reply {
     protected: rules.length > 0,
     protection: {enabled: classic.length > 0, required_status_checks: checks},
     protection_url: `${url}/protection`
+  })
+}
+
+/** Needs an admin, or an App that may read the administration. No job token can. */
+function getProtection({repo, param, token}: Call): Reply {
+  const isAllowed = token.kind === 'user' ? hasRole(repo, token.account, 'admin') : token.permissions.administration
+  if (!isAllowed) throw forbidden(token)
+  const rule = found(
+    protectionsOf(repo, param('branch')).find(each => each.classic),
+    'Branch not protected'
+  )
+  const contexts = rule.requiredChecks
+  const checks = {strict: rule.strict ?? false, contexts, checks: contexts?.map(context => ({context, app_id: null}))}
+  return ok({
+    ...(contexts && {required_status_checks: checks}),
+    required_linear_history: {enabled: rule.linearHistory ?? false}
   })
 }
 
@@ -261,6 +277,7 @@ export const repoRoutes = [
     pushOrThrow(call.repo, call.token, [{ref: existingRef(call)}])
     return {status: 204}
   }),
+  route('GET /branches/{branch*}/protection', 'metadata', getProtection),
   route('GET /branches/{branch*}', 'contents', getBranch),
   route('GET /rules/branches/{branch*}', 'metadata', call => {
     const rulesets = protectionsOf(call.repo, call.param('branch')).filter(rule => !rule.classic)

@@ -1,0 +1,39 @@
+import type {Trigger, Workflow} from './workflow.js'
+
+const SYMBOLS: Record<string, string> = {'**': '.*', '*': '[^/]*', '?': '?', '+': '+'}
+
+/** In a trigger's filter, `?` and `+` repeat the character before them, as in a regular expression. */
+function fits(pattern: string, name: string): boolean {
+  const source = pattern.replace(/\\.|\[[\w-]+\]|\*\*|[^\w/]/g, token => {
+    if (token.startsWith('[') && token.length > 1) return token
+    return SYMBOLS[token] ?? token.slice(-1).replace(/\W/, '\\$&')
+  })
+  try {
+    return new RegExp(`^${source}$`).test(name)
+  } catch {
+    return false
+  }
+}
+
+/** The last pattern that fits decides, and `!` negates. */
+export function selects(patterns: string[], name: string): boolean {
+  return patterns.findLast(pattern => fits(pattern.replace(/^!/, ''), name))?.startsWith('!') === false
+}
+
+export const asPattern = (name: string): string => name.replace(/[\\*?+![\]]/g, '\\$&')
+
+/** A trigger that filters only tags does not fire for branches. */
+export function firesOn(trigger: Trigger | undefined, branch: string): boolean {
+  if (!trigger) return false
+  if (trigger.branches) return selects(trigger.branches, branch)
+  if (trigger['branches-ignore']) return !selects(trigger['branches-ignore'], branch)
+  return !trigger.tags && !trigger['tags-ignore']
+}
+
+/** The trigger by which a workflow checks each new commit of a pull request into `base`. */
+export function pullTrigger({on}: Workflow, base: string): Trigger | undefined {
+  const {pull_request: pull, push} = on
+  const followsCommits = pull?.types?.includes('synchronize') ?? true
+  if (followsCommits && firesOn(pull, base)) return pull
+  return ['any-branch', 'any/branch'].some(branch => firesOn(push, branch)) ? push : undefined
+}

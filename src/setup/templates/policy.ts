@@ -1,0 +1,77 @@
+import {oneLine} from '../../messages/text.js'
+import type {MergeMethod} from '../../policy/policy.js'
+import type {Excuse} from '../excuses.js'
+import {PLACEHOLDER} from './controller.js'
+import {yamlList, yamlText} from './yaml.js'
+
+export interface GateDraft {
+  name: string
+  workflow?: string
+  command?: string
+  inputs?: Record<string, string>
+  excuses?: Excuse[]
+  artifacts?: string[]
+  records?: string[]
+  paths?: string[]
+  pathsIgnore?: string[]
+  timeout?: string
+}
+
+export interface PolicyDraft {
+  gates: GateDraft[]
+  mergeMethod: MergeMethod
+  bots: string[]
+  uses: string
+}
+
+const scalar = (key: string, value?: string): string[] => (value ? [`${key}: ${yamlText(value)}`] : [])
+const list = (key: string, items: string[] = []): string[] =>
+  items.length > 0 ? `${key}:${yamlList([...new Set(items)], 0, `    ${key}`)}`.split('\n') : []
+const indented = (lines: string[]): string[] => lines.map(line => `  ${line}`)
+
+/** A risky excuse is only proposed, in a comment. */
+function excuseLines(key: Excuse['key'], all: Excuse[] = []): string[] {
+  const excuses = all.filter(excuse => excuse.key === key)
+  if (excuses.length === 0) return []
+  const items = excuses.map(({job, why, risky}) =>
+    risky
+      ? `  # - ${yamlText(job.name)} # yours to decide: ${oneLine(why)}`
+      : `  - ${yamlText(job.name)} # ${oneLine(why)}`
+  )
+  return [`${excuses.every(({risky}) => risky) ? '# ' : ''}${key}:`, ...items]
+}
+
+function gateLines(gate: GateDraft): string[] {
+  const inputs = Object.entries(gate.inputs ?? {}).map(
+    ([name, value]) => `  ${yamlText(name)}: ${yamlText(value)} # a guess`
+  )
+  const lines = [
+    ...scalar('workflow', gate.workflow),
+    ...scalar('command', gate.command),
+    ...(inputs.length > 0 ? ['inputs:', ...inputs] : []),
+    ...excuseLines('may-skip', gate.excuses),
+    ...excuseLines('may-fail', gate.excuses),
+    ...list('artifacts', gate.artifacts),
+    ...list('records', gate.records),
+    ...list('paths', gate.paths),
+    ...list('paths-ignore', gate.pathsIgnore),
+    ...scalar('timeout', gate.timeout)
+  ]
+  return indented([`${yamlText(gate.name)}:`, ...indented(lines)])
+}
+
+export function policyFile({gates, mergeMethod, bots, uses}: PolicyDraft): string {
+  const schema = `https://raw.githubusercontent.com/${uses.replace('@', '/')}/schema/merge-train.schema.json`
+  const lines = [
+    ...(uses === PLACEHOLDER ? [] : [`# yaml-language-server: $schema=${schema}`]),
+    '# The policy of the merge train. After a change, run "merge-train doctor".',
+    'version: 1',
+    'gates:',
+    ...gates.flatMap(gateLines),
+    `merge-method: ${mergeMethod} # merge, squash or rebase`,
+    ...(bots.length > 0
+      ? ['# These may ask for a landing, by adding the label "merge-train".', ...list('bots', bots)]
+      : [])
+  ]
+  return `${lines.join('\n')}\n`
+}
