@@ -1,5 +1,5 @@
 import {groupBy} from './attempts.js'
-import {BASE_ID, type Finding, type Prefix} from './model.js'
+import type {Finding, Prefix} from './model.js'
 
 /** Findings, looked up by prefix. */
 export class Findings {
@@ -21,8 +21,26 @@ export class Findings {
   /** The finding that speaks for this one: its own, or that of the last entry ahead to change what the gate reads. */
   source(finding: Finding): Finding {
     if (finding.verdict.kind !== 'unaffected') return finding
-    const before = this.of(finding.prefix.parent ?? BASE_ID).find(({gate}) => gate === finding.gate)
+    const before = this.before(finding)
     return before ? this.source(before) : finding
+  }
+
+  /** The findings on the same gate for the entries ahead that it reads, nearest first, and last for the base. */
+  ahead(finding: Finding): Finding[] {
+    const found: Finding[] = []
+    for (let at = this.before(finding); at; at = this.before(at)) if (at.verdict.kind !== 'unaffected') found.push(at)
+    return found
+  }
+
+  /** The findings on the same gate for the prefixes that extend this one. */
+  behind({prefix, gate}: Finding): Finding[] {
+    const start = `${prefix.id} `
+    return this.all.filter(other => other.gate === gate && other.prefix.id.startsWith(start))
+  }
+
+  /** The finding on the same gate without the last entry. */
+  before({prefix, gate}: Finding): Finding | undefined {
+    return prefix.parent === undefined ? undefined : this.of(prefix.parent).find(other => other.gate === gate)
   }
 
   /** Whether the prefix's content is green on every gate. */

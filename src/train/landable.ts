@@ -10,7 +10,8 @@ function mayBeCarried(finding: Finding, reruns: number): boolean {
   return verdict.kind !== 'suspect' || verdict.failures.filter(({state}) => state === 'red').length <= reruns
 }
 
-function provedAlong(chain: Chain, findings: Findings, policy: Policy): Prefix[] {
+/** The green prefixes of a chain that may land, one after the other. A declared fixer lands only on its own green. */
+export function provedAlong(chain: Chain, findings: Findings, policy: Policy): Prefix[] {
   const proved: Prefix[] = []
   let prefixId = BASE_ID
   for (const entry of chain) {
@@ -18,7 +19,7 @@ function provedAlong(chain: Chain, findings: Findings, policy: Policy): Prefix[]
     const prefix = findings.prefix(prefixId)
     if (!prefix) break
     if (findings.isGreen(prefixId)) proved.push(prefix)
-    else if (policy.verify === 'each') break
+    else if (policy.verify === 'each' || entry.request.fixesBase) break
     else if (!findings.of(prefixId).every(finding => mayBeCarried(finding, policy.reruns))) break
     // The entries behind a new policy are judged by it, so no span reaches past one.
     if (prefix.edits.includes(POLICY_PATH)) break

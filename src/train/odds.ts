@@ -1,50 +1,61 @@
-import {commonCases} from './attempts.js'
+import {cluesIn, type Clue, type Rates} from './clues.js'
 import type {Findings} from './findings.js'
-import {BASE_ID, type Finding, type Prefix} from './model.js'
+import type {Chain, Entry, Finding, Ledger} from './model.js'
 
-/** Rough chances that an entry stays in the train. They only rank runs: no verdict depends on them. */
-const STAYS = {untested: 0.93, incomplete: 0.8, redOnce: 0.45, redAgain: 0.05}
+/** A train with no history is taken to have seen this many outcomes at this rate. */
+const USUAL = {rate: 0.06, outcomes: 30}
+const DEFECTIVE_MAX = 0.25
 
-function chanceOnGate({verdict}: Finding): number {
-  switch (verdict.kind) {
-    case 'green':
-    case 'unaffected':
-      return 1
-    case 'guilty':
-      return 0
-    case 'pending':
-      return verdict.failing ? STAYS.redOnce : STAYS.untested
-    case 'suspect': {
-      const reds = verdict.failures.filter(failure => failure.state === 'red')
-      if (reds.length === 0) return verdict.failures.length > 1 ? STAYS.incomplete : STAYS.untested
-      return reds.length > 1 && commonCases(reds).length > 0 ? STAYS.redAgain : STAYS.redOnce
+function rateOf(hits = 0, misses = 0): number {
+  return (hits + USUAL.rate * USUAL.outcomes) / (hits + misses + USUAL.outcomes)
+}
+
+const passes = ({verdict}: Finding): boolean => verdict.kind === 'green' || verdict.kind === 'unaffected'
+
+/** How likely each entry is to leave the train. The odds only rank runs: no verdict depends on them. */
+export class Odds {
+  readonly rates: Rates
+  private readonly cleared = new Set<string>()
+  private readonly clues = new Map<string, Clue[]>()
+
+  constructor(
+    private readonly findings: Findings,
+    ledger: Ledger
+  ) {
+    const {landed, ejected, greenRuns, flakyRuns} = ledger.recent ?? {}
+    const rates = {defective: Math.min(DEFECTIVE_MAX, rateOf(ejected, landed)), flaky: rateOf(flakyRuns, greenRuns)}
+    this.rates = rates
+    for (const {prefix, verdict} of findings.all) {
+      if (verdict.kind === 'green' && findings.isGreen(prefix.id))
+        prefix.entries.forEach(({id}) => this.cleared.add(id))
     }
-    default:
-      return STAYS.untested
+    for (const clue of cluesIn({findings, ledger, rates, cleared: this.cleared})) {
+      for (const id of clue.suspects) this.clues.set(id, [...(this.clues.get(id) ?? []), clue])
+    }
   }
-}
 
-/** The chance that the last entry of a prefix lands in that slot, if all ahead of it do. */
-export function chanceToStay(findings: Findings, prefixId: string): number {
-  return Math.min(1, ...findings.of(prefixId).map(chanceOnGate))
-}
-
-export function isInDoubt(findings: Findings, prefixId: string): boolean {
-  return chanceToStay(findings, prefixId) <= STAYS.redOnce
-}
-
-/** For each prefix, the chance that the entries before its last are the ones that land, so that its runs are needed. */
-export function chancesNeeded(prefixes: readonly Prefix[], findings: Findings): Map<string, number> {
-  const needed = new Map([[BASE_ID, 1]])
-  // What is left of a prefix's chance once the children so far have taken theirs.
-  const unspent = new Map([[BASE_ID, 1]])
-  for (const {id, parent} of prefixes) {
-    if (parent === undefined) continue
-    const chance = unspent.get(parent) ?? 0
-    const stays = chanceToStay(findings, id)
-    needed.set(id, chance)
-    unspent.set(id, chance * stays)
-    unspent.set(parent, chance * (1 - stays))
+  /** The chance that the last entry of a prefix caused a failure that was seen, if those ahead in `chain` did not. */
+  suspicion(prefixId: string, entry: Entry, chain: Chain): number {
+    const clues = this.clues.get(entry.id)
+    if (!clues || this.isAll(prefixId, passes)) return 0
+    const chances = clues.map(({suspects, real}) => {
+      const place = suspects.indexOf(entry.id)
+      // A chain that leaves out an earlier suspect has put the failure down to that one.
+      const isOpen = suspects.slice(0, place).every(id => chain.some(other => other.id === id))
+      return isOpen ? real / (suspects.length - real * place) : 0
+    })
+    return Math.max(...chances)
   }
-  return needed
+
+  /** The chance that it leaves, for a failure that was seen or for one that is still to come. */
+  risk(prefixId: string, entry: Entry, chain: Chain): number {
+    const addsNoFailure = (finding: Finding): boolean => passes(finding) || finding.verdict.kind === 'inherited'
+    const isSafe = this.cleared.has(entry.id) || this.isAll(prefixId, addsNoFailure)
+    return Math.max(isSafe ? 0 : this.rates.defective, this.suspicion(prefixId, entry, chain))
+  }
+
+  private isAll(prefixId: string, holds: (finding: Finding) => boolean): boolean {
+    const own = this.findings.of(prefixId)
+    return own.length > 0 && own.every(holds)
+  }
 }

@@ -1,4 +1,5 @@
-import type {Chain, Entry, Seat} from './model.js'
+import {endOf, isGreen, isPending} from './attempts.js'
+import {memberOf, type Attempt, type Chain, type Entry, type Ledger, type Seat} from './model.js'
 
 type Seated = Entry & {seats: readonly Seat[]}
 
@@ -41,4 +42,43 @@ export function order(entries: readonly Seated[]): Chain {
   }
   sorted.forEach(place)
   return line
+}
+
+/** A run is about to end once this share of its gate's usual time has passed. A quick gate is not worth waiting for. */
+const NEARLY_DONE = {share: 0.5, lengthMinMs: 2 * 60_000}
+
+function isNearlyDone(attempt: Attempt, earlier: readonly Attempt[], atMs: number): boolean {
+  const lengths = earlier
+    .filter(other => other.gate === attempt.gate && isGreen(other) && !other.borrowed && endOf(other) <= atMs)
+    .map(other => endOf(other) - other.requestedAtMs)
+    .sort((a, b) => a - b)
+  const usualMs = lengths[Math.floor(lengths.length / 2)] ?? 0
+  const isAlive = isPending(attempt) ? attempt.failedAtMs === undefined : isGreen(attempt)
+  return isAlive && usualMs >= NEARLY_DONE.lengthMinMs && atMs - attempt.requestedAtMs >= NEARLY_DONE.share * usualMs
+}
+
+/**
+ * Puts priority entries behind those that were about to land when they asked, whose runs would otherwise be thrown
+ * away. It goes by the time of asking, so every tick comes to the same line. A fixer yields to nobody.
+ */
+export function spareRuns(line: Chain, {attempts, seats}: Ledger): Chain {
+  const front = line.slice(0, line.findLastIndex(({request}) => request.priority) + 1)
+  if (front.length === 0 || line.some(entry => rankOf({...entry, seats: seats.get(entry.id) ?? []}) === 0)) return line
+  const askedAtMs = Math.min(...front.filter(({request}) => request.priority).map(({request}) => request.atMs))
+  const earlier = attempts.filter(attempt => attempt.requestedAtMs < askedAtMs)
+  const jumpers = new Set(front.map(memberOf))
+  const begun = attempts.filter(attempt => attempt.state !== 'dropped' && jumpers.has(attempt.members.at(-1) ?? ''))
+  const rest = line.slice(front.length)
+  let spared = 0
+  for (const [index, entry] of rest.entries()) {
+    const member = memberOf(entry)
+    const isPassed = begun.some(({members}) => !members.includes(member))
+    const own = earlier.filter(({members}) => members.at(-1) === member)
+    const latest = [...new Map(own.map(attempt => [attempt.gate, attempt])).values()]
+    if (isPassed || entry.after.some(id => front.some(other => other.id === id))) break
+    if (!latest.every(attempt => isNearlyDone(attempt, earlier, askedAtMs))) break
+    // An entry with no run of its own is spared only inside a span that has one.
+    if (latest.length > 0) spared = index + 1
+  }
+  return [...rest.slice(0, spared), ...front, ...rest.slice(spared)]
 }

@@ -1,11 +1,18 @@
 import type {Policy} from '../policy/policy.js'
 import {isPending} from './attempts.js'
 import {Findings} from './findings.js'
-import {BASE_ID, type Finding, type Key, type Ledger, type Prefix} from './model.js'
-import {chancesNeeded} from './odds.js'
+import {provedAlong} from './landable.js'
+import type {Finding, Key, Ledger, Prefix} from './model.js'
+import {Odds} from './odds.js'
+import {lineOf, outlooksOf, type Outlook} from './outlook.js'
+import {scoutingDepth} from './propose.js'
+import {spanMax, stopsIn} from './stops.js'
+import {wishesOf, type Situation, type Wish} from './wishes.js'
 
-/** A prefix less likely than this to be needed is not worth a runner. */
-const CHANCE_MIN = 0.1
+/** What a wish's worth is multiplied by. A run under way is partly paid for, and a scout saves the runs of others. */
+const WEIGHT = {running: 8, plain: 2, postponed: 1}
+/** The risk between two scouts. */
+const SCOUT_RISK = 0.25
 
 export interface Circumstances {
   findings: readonly Finding[]
@@ -21,44 +28,31 @@ export interface Schedule {
   cancel: Key[]
 }
 
-interface Wish {
-  finding: Finding
-  worth: number
+/** The shortest spans that fit the room. The entries that a green prefix is about to land need no runs. */
+function batchWishes(outlooks: Outlook[], situation: Situation, policy: Policy, room: number, odds: Odds): Wish[] {
+  const line = lineOf(outlooks)
+  const proved = provedAlong(line.at(-1)?.prefix.entries ?? [], situation.findings, policy).at(-1)
+  const carried = new Set(line.slice(0, proved?.entries.length ?? 0))
+  const open = outlooks.filter(outlook => !carried.has(outlook))
+  const {defective} = odds.rates
+  for (let span = 1; ; span++) {
+    const wishes = wishesOf(open, situation, stopsIn(open, (span + 0.5) * defective))
+    const fits = new Set(wishes.map(({finding}) => finding.prefix.id)).size <= room
+    if (fits || span >= spanMax(defective)) return wishes
+  }
 }
 
-function wantsOwnRun({verdict}: Finding): boolean {
-  return verdict.kind === 'untested' || ('rerun' in verdict && verdict.rerun)
-}
-
-/** The runs that would be of use, whether they are under way or not. */
-function wishes(prefixes: readonly Prefix[], findings: Findings, running: Set<Key>, gateBase: boolean): Wish[] {
-  const needed = chancesNeeded(prefixes, findings)
-  const wished: Wish[] = []
-  const wish = (finding: Finding, worth: number): void => {
-    if (running.has(finding.key) || wantsOwnRun(finding)) wished.push({finding, worth})
-  }
-  for (const finding of findings.all) {
-    const {prefix, gate, verdict} = finding
-    const worth = needed.get(prefix.id) ?? 0
-    if (prefix.id === BASE_ID) {
-      const doubted = prefixes.length > 1 && (verdict.kind === 'suspect' || verdict.kind === 'broken')
-      if (gateBase || doubted) wish(finding, 1)
-      continue
-    }
-    if (worth < CHANCE_MIN) continue
-    if (verdict.kind !== 'suspect' && verdict.kind !== 'inherited') {
-      const source = findings.source(finding)
-      if (source.verdict.kind !== 'green') wish(source, worth)
-      continue
-    }
-    const before = findings.of(prefix.parent ?? BASE_ID).find(other => other.gate === gate)
-    const parent = before && findings.source(before)
-    if (parent && (verdict.control || running.has(parent.key))) wished.push({finding: parent, worth})
-    // While the prefix before is undecided, the failure may yet prove inherited.
-    const parentUndecided = parent?.verdict.kind === 'pending' && parent.prefix.id !== BASE_ID
-    if (running.has(finding.key) || !parentUndecided) wish(finding, worth)
-  }
-  return wished.sort((a, b) => b.worth - a.worth)
+/**
+ * With `verify: each` and a long backlog, a few prefixes far down the line go first. They must be run anyway, and they
+ * find a defective entry before all the runners are spent behind it.
+ */
+function postponedFor(outlooks: Outlook[], policy: Policy): (wish: Wish) => boolean {
+  const depth = scoutingDepth(policy)
+  if (depth === undefined || lineOf(outlooks).length < depth) return () => false
+  const stops = stopsIn(outlooks, SCOUT_RISK)
+  const isScout = (outlook: Outlook): boolean => stops.has(outlook) && outlook.risk > 0 && outlook.children.length > 0
+  return ({finding, outlook}) =>
+    finding.verdict.kind === 'untested' && finding.prefix === outlook.prefix && !isScout(outlook)
 }
 
 /** Spends `max-prefixes` on the prefixes most likely to be needed, and cancels every other run. */
@@ -70,19 +64,25 @@ export function schedule(
 ): Schedule {
   const findings = new Findings(found)
   const running = new Set(ledger.attempts.filter(isPending).map(attempt => attempt.key))
-  const isUnlocked = ({prefix, gate, verdict}: Finding): boolean => {
-    const needs = policy.gates.find(({name}) => name === gate)?.needs ?? []
-    const sentinels = findings.of(prefix.id).filter(other => needs.includes(other.gate))
-    const isFirstRun = verdict.kind === 'untested' && prefix.id !== BASE_ID
-    return !isFirstRun || sentinels.every(other => findings.source(other).verdict.kind === 'green')
-  }
+  const odds = new Odds(findings, ledger)
+  const outlooks = outlooksOf(prefixes, findings, odds)
+  const situation = {findings, gates: policy.gates, running, gateBase}
+  // Spans are sized to leave a runner for the next arrival or rerun.
+  const room = serialGates.size > 0 ? 1 : Math.max(1, policy.maxPrefixes - 1)
+  const wishes =
+    policy.verify === 'batch' ? batchWishes(outlooks, situation, policy, room, odds) : wishesOf(outlooks, situation)
+  const isPostponed = serialGates.size > 0 ? () => false : postponedFor(outlooks, policy)
+  const weightOf = (wish: Wish): number =>
+    running.has(wish.finding.key) ? WEIGHT.running : isPostponed(wish) ? WEIGHT.postponed : WEIGHT.plain
+  const ranked = wishes.map(wish => ({finding: wish.finding, rank: wish.worth * weightOf(wish)}))
+
   const underTest = new Set<string>()
   const busyGates = new Set<string>()
   const chosen = new Set<Key>()
-  for (const {finding} of wishes(prefixes, findings, running, gateBase)) {
+  for (const {finding} of ranked.sort((a, b) => b.rank - a.rank)) {
     const {prefix, gate, key} = finding
     const hasRoom = underTest.has(prefix.id) || underTest.size < policy.maxPrefixes
-    if (chosen.has(key) || !hasRoom || busyGates.has(gate) || !isUnlocked(finding)) continue
+    if (!hasRoom || busyGates.has(gate)) continue
     chosen.add(key)
     underTest.add(prefix.id)
     if (serialGates.has(gate)) busyGates.add(gate)

@@ -99,7 +99,7 @@ export function* survey(
   }
   let judged = 0
   for (let round = 0; round < ROUNDS_MAX;) {
-    const [main = [], ...detours] = propose(result.line, result.findings, policy)
+    const [main = [], ...detours] = propose(result.line, result.findings, policy, ledger)
     const {prefixes, conflict} = yield* yard.build(facts.whole ? result.line : main, true)
     result.train = prefixes
     if (conflict) {

@@ -1,0 +1,209 @@
+// Drives src/train as a tick does, and tells it nothing that a tick could not know.
+import {policyFrom} from '../src/policy/parse.js'
+import type {Policy} from '../src/policy/policy.js'
+import {failingStreak, isGreen, isPending} from '../src/train/attempts.js'
+import {flakesSeenIn, knownFlaky, withSightings, type Flake} from '../src/train/flakes.js'
+import {landable} from '../src/train/landable.js'
+import {BASE_ID, extendId, memberOf} from '../src/train/model.js'
+import type {Attempt, Entry, Finding, Ledger, Prefix, Seat} from '../src/train/model.js'
+import {order} from '../src/train/order.js'
+import {nextRuling} from '../src/train/rulings.js'
+import {schedule} from '../src/train/schedule.js'
+import {survey, type Survey} from '../src/train/survey.js'
+import type {Change} from './workloads.js'
+import type {Job, Queue, World} from './world.js'
+
+const TICK_MS = 30_000
+const KEPT = {entryOutcomes: 100, runOutcomes: 200}
+
+export interface Setup {
+  verify: Policy['verify']
+  /** Each gate declares the files that it reads. */
+  paths?: boolean
+  reruns?: number
+  /** Every other gate needs the first. */
+  sentinel?: boolean
+  /** The gates can run only one prefix at a time. */
+  serial?: boolean
+}
+
+type Rider = Entry & {change: Change; seats: Seat[]}
+/** What stands in for git: by gate, the sum of the marks of the changes that it reads. */
+type Built = Omit<Prefix, 'entries'> & {entries: Rider[]; sums: number[]; children: Map<Entry, Built>}
+
+class Train {
+  private readonly policy: Policy
+  private readonly riders = new Map<string, Rider>()
+  private readonly seats = new Map<string, Seat[]>()
+  private readonly jobs = new Map<Attempt, Job>()
+  private attempts: Attempt[] = []
+  private flakes: Flake[] = []
+  private outcomes = {entries: '', runs: ''}
+  private base: Built
+  private wakesAtMs = 0
+
+  constructor(
+    private readonly world: World,
+    private readonly setup: Setup
+  ) {
+    const {ciMinutes, atOnce} = world.workload
+    const gates = ciMinutes.map((_, gate): [string, unknown] => [
+      `g${gate}`,
+      {workflow: `g${gate}.yml`, ...(setup.sentinel && gate > 0 ? {needs: ['g0']} : {})}
+    ])
+    const {verify, reruns = 1} = setup
+    this.policy = policyFrom({gates: Object.fromEntries(gates), verify, reruns, 'max-prefixes': atOnce})
+    this.base = this.prefixOf(BASE_ID, undefined, [], Array<number>(gates.length).fill(0))
+  }
+
+  readonly add: Queue = change => {
+    const {id} = change
+    const request = {id, by: 'writer', atMs: this.world.nowMs, order: 0, priority: false, fixesBase: false}
+    const rider = {id, head: id, title: id, message: id, request, after: [], absorbed: [], change, seats: []}
+    this.riders.set(id, rider)
+    this.seats.set(id, rider.seats)
+    this.attempts = this.attempts.filter(
+      run => isGreen(run) || isPending(run) || !run.members.includes(memberOf(rider))
+    )
+    this.tick()
+  }
+
+  private prefixOf(id: string, parent: string | undefined, entries: Rider[], sums: number[]): Built {
+    const keys = Object.fromEntries(sums.map((sum, gate) => [`g${gate}`, `${gate}:${sum}`]))
+    return {id, parent, entries, commit: id, tree: id, keys, edits: [], sums, children: new Map()}
+  }
+
+  private build(onto: Built, rider: Rider): Built {
+    const known = onto.children.get(rider)
+    if (known) return known
+    const {mark, touches} = rider.change
+    const sums = onto.sums.map((sum, gate) => (!this.setup.paths || touches.includes(gate) ? sum + mark : sum))
+    const built = this.prefixOf(extendId(onto.id, rider), onto.id, [...onto.entries, rider], sums)
+    onto.children.set(rider, built)
+    return built
+  }
+
+  private look(): Survey & {ledger: Ledger} {
+    const {nowMs} = this.world
+    const count = (outcomes: string, letter: string): number => outcomes.length - outcomes.replaceAll(letter, '').length
+    const {entries, runs} = this.outcomes
+    const [ejected, flakyRuns] = [count(entries, 'e'), count(runs, 'f')]
+    const recent = {landed: entries.length - ejected, ejected, greenRuns: runs.length - flakyRuns, flakyRuns}
+    const ledger = {attempts: this.attempts, flakyCases: knownFlaky(this.flakes, nowMs), seats: this.seats, recent}
+    const surveying = survey(this.base, order([...this.riders.values()]), {ledger, policy: this.policy, nowMs})
+    let step = surveying.next()
+    while (!step.done) step = surveying.next(this.build(step.value.onto as Built, step.value.entry as Rider))
+    return {...step.value, ledger}
+  }
+
+  private tick(): void {
+    let view = this.look()
+    for (let ruling; (ruling = nextRuling(view.train, view.findings)); view = this.look()) {
+      const rider = ruling.entry as Rider
+      if (ruling.kind === 'reseat') {
+        rider.seats.push({why: ruling.why, behind: ruling.behind, atMs: this.world.nowMs})
+      } else {
+        this.remove(rider, 'e')
+        this.world.eject(rider.change)
+      }
+    }
+    const {prefixes, train, findings, ledger} = view
+    const serialGates = new Set(this.setup.serial ? this.policy.gates.map(({name}) => name) : [])
+    const {start, cancel} = schedule(prefixes, ledger, this.policy, {findings, serialGates, gateBase: false})
+    for (const [attempt, job] of this.jobs) {
+      if (!cancel.includes(attempt.key)) continue
+      job.cancel()
+      attempt.state = 'dropped'
+      this.jobs.delete(attempt)
+    }
+    for (const key of start) this.start(key, findings)
+    this.forget(findings)
+    this.land(landable(train, findings, this.policy).at(-1) as Built | undefined)
+    this.wakeForHolds(findings)
+  }
+
+  private start(key: string, findings: Finding[]): void {
+    const finding = findings.find(other => other.key === key)
+    if (!finding) throw new Error(`No prefix has the key ${key}.`)
+    const {gate} = finding
+    const prefix = finding.prefix as Built
+    const attempt: Attempt = {
+      nonce: key,
+      gate,
+      key,
+      parentKey: findings.find(other => other.prefix.id === prefix.parent)?.prefix.keys[gate],
+      state: 'pending',
+      cases: [],
+      flaky: [],
+      base: this.base.commit,
+      commit: prefix.commit,
+      tree: prefix.tree,
+      members: prefix.entries.map(memberOf),
+      requestedAtMs: this.world.nowMs,
+      failedAtMs: undefined,
+      endedAtMs: undefined
+    }
+    this.attempts.push(attempt)
+    const changes = prefix.entries.map(({change}) => change)
+    const job = this.world.start(changes, Number(gate.slice(1)), TICK_MS, failed => this.finish(attempt, failed))
+    this.jobs.set(attempt, job)
+    const {length: gates} = this.policy.gates
+    if (this.jobs.size > this.policy.maxPrefixes * gates) throw new Error('More runs are under way than allowed.')
+  }
+
+  private finish(attempt: Attempt, failed: string[]): void {
+    const {nowMs} = this.world
+    const earlier = failingStreak(this.attempts.filter(({key}) => key === attempt.key))
+    this.jobs.delete(attempt)
+    attempt.state = failed.length > 0 ? 'red' : 'green'
+    attempt.cases = failed.map(id => ({id}))
+    attempt.endedAtMs = nowMs
+    if (isGreen(attempt)) {
+      this.outcomes.runs = `${this.outcomes.runs}${'f'.repeat(earlier.length)}g`.slice(-KEPT.runOutcomes)
+      const sightings = flakesSeenIn(attempt, this.attempts)
+      if (sightings.length > 0) this.flakes = withSightings(this.flakes, sightings, attempt.gate, nowMs)
+    }
+    this.tick()
+  }
+
+  /** The state also keeps some spare greens. Going without them can only cost the train a run. */
+  private forget(findings: Finding[]): void {
+    const keys = new Set<string | undefined>(findings.map(({key}) => key))
+    for (const {members, key, parentKey} of this.attempts) {
+      if (this.riders.has(members.at(-1)?.split('@')[0] ?? '')) keys.add(key).add(parentKey)
+    }
+    this.attempts = this.attempts.filter(run => isPending(run) || (run.state !== 'dropped' && keys.has(run.key)))
+  }
+
+  private land(prefix: Built | undefined): void {
+    if (!prefix) return
+    const isProved = (key: string): boolean => this.attempts.some(run => run.key === key && isGreen(run))
+    if (!Object.values(prefix.keys).every(isProved)) throw new Error(`The untested prefix ${prefix.id} landed.`)
+    for (const rider of prefix.entries) {
+      this.remove(rider, 'l')
+      this.world.land(rider.change, TICK_MS)
+    }
+    this.base = this.prefixOf(BASE_ID, undefined, [], prefix.sums)
+    if (this.riders.size > 0) this.world.after(TICK_MS, () => this.tick())
+  }
+
+  private remove({id}: Rider, outcome: 'l' | 'e'): void {
+    this.riders.delete(id)
+    this.seats.delete(id)
+    this.outcomes.entries = (this.outcomes.entries + outcome).slice(-KEPT.entryOutcomes)
+  }
+
+  /** With no run under way no tick follows, so a hold waits for the hourly schedule. */
+  private wakeForHolds(findings: Finding[]): void {
+    const {nowMs} = this.world
+    const isHeld = this.jobs.size === 0 && findings.some(({verdict}) => ['broken', 'inherited'].includes(verdict.kind))
+    if (!isHeld || this.riders.size === 0 || this.wakesAtMs > nowMs) return
+    const hourMs = 3_600_000
+    this.wakesAtMs = (Math.floor(nowMs / hourMs) + 1) * hourMs
+    this.world.after(this.wakesAtMs - nowMs, () => this.tick())
+  }
+}
+
+export function product(setup: Setup): (world: World) => Queue {
+  return world => new Train(world, setup).add
+}
