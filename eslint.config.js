@@ -13,6 +13,7 @@ const MAY_IMPORT = {
   steps: ['policy', 'train', 'state', 'messages'],
   github: ['policy', 'train', 'state', 'messages', 'records', 'git'],
   local: ['policy', 'train', 'state', 'messages', 'records', 'git', 'steps'],
+  actions: ['policy', 'train', 'state', 'messages', 'steps', 'github'],
   setup: ['policy', 'train', 'state', 'messages', 'git', 'github']
 }
 const FOLDERS = [...Object.keys(MAY_IMPORT), 'cli', 'main']

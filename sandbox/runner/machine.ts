@@ -35,7 +35,7 @@ export function plainResult(exitCode: number | null, log = '', outputs: Record<s
 }
 
 /** A step keeps ten annotations of each level, cut at 4,096 characters. */
-function annotationsOf(commands: Command[]): Annotation[] {
+export function annotationsOf(commands: Command[]): Annotation[] {
   return (['error', 'warning', 'notice'] as const).flatMap(level => {
     const kept = commands.filter(({name}) => name === level).slice(0, 10)
     return kept.map(({message, properties: {title}}) => ({

@@ -146,26 +146,35 @@ export class Clone implements Remote, ObjectSource {
     await this.git.attempt(['-c', 'fetch.negotiationAlgorithm=noop', ...FETCH], {input: asInput(new Set(blobs))})
   }
 
-  /** Runs a command that only reads from the remote, with back-off. It returns a failure only for an absent object. */
-  private async read(args: string[], options?: GitOptions): Promise<GitResult> {
-    for (const delayMs of [...RETRY_DELAYS_MS, undefined]) {
-      const result = await this.git.attempt(args, options)
-      if (result.code === 0 || ABSENT.test(result.stderr)) return result
-      if (DENIED.test(result.stderr) || /repository .* not found/i.test(result.stderr)) {
-        throw new TrainError({
-          code: 'permission-missing',
-          message: 'The token may not read the repository with git.',
-          hint: 'Give the job "contents: write" under "permissions", and check the "token" input.'
-        })
-      }
-      if (delayMs === undefined) throw gitFailure(args, result)
-      await this.sleep(delayMs)
-    }
-    throw new Error('unreachable')
+  private read(args: string[], options?: GitOptions): Promise<GitResult> {
+    return readRemote(args, () => this.git.attempt(args, options), this.sleep)
   }
 }
 
-function outcomeOf(ref: string, {stdout, stderr}: GitResult): PushOutcome {
+/** Repeats a command that only reads from the remote, with back-off. It returns a failure only for an absent object. */
+export async function readRemote(
+  args: string[],
+  attempt: () => Promise<GitResult>,
+  sleep: (ms: number) => Promise<void>
+): Promise<GitResult> {
+  for (let tries = 0; ; tries++) {
+    const result = await attempt()
+    if (result.code === 0 || ABSENT.test(result.stderr)) return result
+    if (DENIED.test(result.stderr) || /repository .* not found/i.test(result.stderr)) {
+      throw new TrainError({
+        code: 'permission-missing',
+        message: 'The token may not read the repository with git.',
+        hint: 'Give the job "contents: write" under "permissions", and check the "token" input.'
+      })
+    }
+    const delayMs = RETRY_DELAYS_MS[tries]
+    if (delayMs === undefined) throw gitFailure(args, result)
+    await sleep(delayMs)
+  }
+}
+
+/** What `git push --porcelain` says of one ref. */
+export function outcomeOf(ref: string, {stdout, stderr}: GitResult): PushOutcome {
   const rows = stdout
     .toString()
     .split('\n')

@@ -112,7 +112,7 @@ export class GitRepo implements Repo {
 }
 
 /** A line's say on merging: union, or, for any other setting, back to the default. */
-function mergeRule(line: string): string[] {
+export function mergeRule(line: string): string[] {
   const [, pattern, settings = ''] = /^\s*("(?:\\.|[^"])*"|[^#\s]\S*)\s+(.*)$/.exec(line) ?? []
   const setting = settings.split(/\s+/).findLast(word => /^([-!]?merge(=|$)|binary$)/.test(word))
   if (!pattern || !setting || pattern.startsWith('[attr]')) return []

@@ -1,15 +1,15 @@
 import {randomBytes} from 'node:crypto'
 import {join} from 'node:path'
 import {setTimeout as sleep} from 'node:timers/promises'
-import {TrainError} from '../errors.js'
 import {Clone} from '../git/clone.js'
 import {GitRepo} from '../git/repo.js'
 import type {Clock} from '../ports.js'
 import {Api} from './api.js'
 import {sha256} from './names.js'
 import type {Session} from './session.js'
+import {ArtifactShelf} from './shelf.js'
 
-const COMMITTER = {name: 'github-actions[bot]', email: '41898282+github-actions[bot]@users.noreply.github.com'}
+export const COMMITTER = {name: 'github-actions[bot]', email: '41898282+github-actions[bot]@users.noreply.github.com'}
 
 export const systemClock: Clock = {nowMs: Date.now, sleep: ms => sleep(ms), nonce: () => randomBytes(6).toString('hex')}
 
@@ -20,28 +20,20 @@ export interface Address {
   serverUrl: string
   apiUrl: string
   graphqlUrl?: string
-  /** Empty for the default branch. */
-  base: string
   /** Where the clone may be kept. */
   tempFolder: string
 }
 
-export type Connection = Pick<Session, 'api' | 'remote' | 'repo' | 'base' | 'defaultBranch'> & {folder: string}
+export type Connection = Pick<Session, 'api' | 'remote' | 'repo' | 'shelf' | 'defaultBranch'>
 
 /** Opens the API and an empty clone. */
 export async function connect(address: Address): Promise<Connection> {
   const {token, repository, serverUrl, tempFolder} = address
-  if (!token)
-    throw new TrainError({
-      code: 'input-invalid',
-      message: 'The token is empty.',
-      hint: 'Check the secret that "token" names.'
-    })
   const folder = join(tempFolder, `merge-train-${sha256(repository).slice(0, 8)}`)
   const url = `${serverUrl}/${repository}.git`
   const clone = await Clone.open({folder: join(folder, 'clone.git'), url, token, sleep: ms => sleep(ms)})
   const defaultBranch = await clone.defaultBranch()
-  const base = address.base.replace(/^refs\/heads\//, '') || defaultBranch
   const api = new Api({...address, clock: systemClock})
-  return {api, remote: clone, repo: new GitRepo(clone.git, clone, COMMITTER), base, defaultBranch, folder}
+  const shelf = new ArtifactShelf(join(folder, 'state'))
+  return {api, remote: clone, repo: new GitRepo(clone.git, clone, COMMITTER), shelf, defaultBranch}
 }

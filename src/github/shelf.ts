@@ -4,6 +4,15 @@ import {messageOf, TrainError} from '../errors.js'
 import type {Shelf} from './session.js'
 import {STATE_FILE} from './store.js'
 
+export function uploadFailed(cause: unknown): TrainError {
+  const problem = {
+    code: 'state-save-failed',
+    message: `The state could not be saved as an artifact: ${messageOf(cause)}`,
+    hint: 'If the artifact quota is full, delete artifacts or raise it. The next tick carries on from the last save.'
+  }
+  return new TrainError(problem, {cause})
+}
+
 export class ArtifactShelf implements Shelf {
   constructor(private readonly folder: string) {}
 
@@ -18,12 +27,7 @@ export class ArtifactShelf implements Shelf {
       if (id === undefined) throw new Error('it got no id')
       return id
     } catch (error) {
-      const problem = {
-        code: 'state-save-failed',
-        message: `The state could not be saved as an artifact: ${messageOf(error)}`,
-        hint: 'If the artifact quota is full, delete artifacts or raise it. The next tick carries on from the last save.'
-      }
-      throw new TrainError(problem, {cause: error})
+      throw uploadFailed(error)
     }
   }
 

@@ -1,102 +1,17 @@
-import {join} from 'node:path'
 import * as core from '@actions/core'
-import {hasCode, messageOf, TrainError, type Problem} from '../errors.js'
+import {perform, type Action} from '../actions/action.js'
 import {connect} from '../github/connect.js'
-import type {ManualInput, Session} from '../github/session.js'
-import {ArtifactShelf} from '../github/shelf.js'
-import {summary} from '../messages/summary.js'
-import {logLine} from '../messages/text.js'
-import type {TrainEvent} from '../state/schema.js'
-import {idleOutcome, type Outcome} from '../steps/tick.js'
-import {Inputs} from './inputs.js'
 
-/** The format of the `result` output. Fields are only ever added. */
-const RESULT_VERSION = 1
-
-export interface Action {
-  name: string
-  /** Reads the action's own inputs, and returns its work. */
-  prepare(inputs: Inputs): {
-    manual?: ManualInput
-    run(session: Session, dryRun: boolean): Promise<Outcome & {note?: string}>
-  }
-  outputs(outcome: Outcome): Record<string, string | number | boolean>
-}
-
-export function idsOf(events: readonly TrainEvent[], type: TrainEvent['type']): string {
-  return events.flatMap(event => (event.type === type ? [event.id] : [])).join(',')
-}
-
-async function openSession(inputs: Inputs, manual: ManualInput | undefined): Promise<Session> {
-  const serverUrl = inputs.env('GITHUB_SERVER_URL')
-  const repository = inputs.env('GITHUB_REPOSITORY')
-  const id = Number(inputs.env('GITHUB_RUN_ID'))
-  const address = {
-    serverUrl,
-    repository,
-    apiUrl: inputs.env('GITHUB_API_URL'),
-    graphqlUrl: process.env.GITHUB_GRAPHQL_URL
-  }
-  const tempFolder = inputs.env('RUNNER_TEMP')
-  const ref = inputs.env('GITHUB_REF')
-  const run = {
-    id,
-    attempt: Number(process.env.GITHUB_RUN_ATTEMPT ?? 1),
-    workflow: /\/\.github\/workflows\/(.+?\.ya?ml)@/.exec(inputs.env('GITHUB_WORKFLOW_REF'))?.[1] ?? '',
-    actor: inputs.env('GITHUB_ACTOR'),
-    url: `${serverUrl}/${repository}/actions/runs/${id}`
-  }
-  inputs.check()
-  const connection = await connect({...address, tempFolder, token: inputs.text('token'), base: inputs.text('base')})
-  if (ref !== `refs/heads/${connection.defaultBranch}`) {
-    const message = `The train runs only from the default branch, and this run is on ${ref}.`
-    throw new TrainError({code: 'wrong-ref', message, hint: `Dispatch the workflow on ${connection.defaultBranch}.`})
-  }
-  const log = {info: (line: string) => core.info(logLine(line)), warn: (line: string) => core.warning(logLine(line))}
-  const shelf = new ArtifactShelf(join(connection.folder, 'state'))
-  return {...connection, shelf, log, run, manual, webhookUrl: inputs.text('webhook-url') || undefined}
-}
-
-function problemsOf(error: unknown): Problem[] {
-  if (error instanceof TrainError) return error.problems
-  for (const line of (error instanceof Error && error.stack?.split('\n')) || []) core.info(logLine(line))
-  return [
-    {
-      code: 'unexpected',
-      message: messageOf(error),
-      hint: 'This is a bug in merge-train. Please report it with this log.'
-    }
-  ]
-}
-
-/** Runs an action: inputs in, outputs and a summary out. A red pull request is a result; only an error fails the step. */
+/** Runs an action as a step of a job. */
 export async function runAction(action: Action): Promise<void> {
-  const inputs = new Inputs()
-  const dryRun = inputs.flag('dry-run')
-  let outcome: Outcome & {note?: string}
-  let status: string
-  try {
-    const work = action.prepare(inputs)
-    outcome = await work.run(await openSession(inputs, work.manual), dryRun)
-    status = outcome.status
-  } catch (error) {
-    outcome = {...idleOutcome(), problems: problemsOf(error)}
-    status = hasCode(error, 'busy') ? 'busy' : 'error'
-  }
-  const {problems, tickEvents, events, shown, note} = outcome
-  const annotate = status === 'error' ? core.error : status === 'busy' ? core.notice : core.warning
-  for (const {code, message, hint} of problems) annotate(logLine(`[${code}] ${message} ${hint}`))
-  if (status === 'error') process.exitCode = 1
-  const result = {
-    version: RESULT_VERSION,
-    step: action.name,
-    status,
-    dryRun,
-    events: tickEvents,
-    ...outcome.board,
-    problems
-  }
-  for (const [name, value] of Object.entries({result, status, ...action.outputs(outcome)})) core.setOutput(name, value)
-  if (!process.env.GITHUB_STEP_SUMMARY) return
-  await core.summary.addRaw(summary({step: action.name, status, dryRun, events, problems, shown, note})).write()
+  const {failed, outputs, summary} = await perform(action, {
+    env: process.env,
+    input: core.getInput,
+    info: core.info,
+    annotate: (level, line) => core[level](line),
+    connect
+  })
+  if (failed) process.exitCode = 1
+  for (const [name, value] of Object.entries(outputs)) core.setOutput(name, value)
+  if (process.env.GITHUB_STEP_SUMMARY) await core.summary.addRaw(summary).write()
 }

@@ -1,14 +1,4 @@
-import {createGitHubPorts} from '../github/ports.js'
-import {land} from '../steps/land.js'
-import {idsOf, runAction} from './action.js'
+import {landAction} from '../actions/land.js'
+import {runAction} from './action.js'
 
-await runAction({
-  name: 'land',
-  prepare: () => ({run: (session, dryRun) => land(createGitHubPorts(session), {dryRun})}),
-  outputs: ({tickEvents, nextTick}) => ({
-    landed: idsOf(tickEvents, 'landed'),
-    ejected: idsOf(tickEvents, 'ejected'),
-    sha: tickEvents.findLast(({type}) => type === 'landed')?.commit ?? '',
-    'next-tick': nextTick
-  })
-})
+await runAction(landAction)

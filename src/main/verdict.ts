@@ -1,16 +1,4 @@
-import {createGitHubPorts} from '../github/ports.js'
-import {verdict} from '../steps/verdict.js'
-import {idsOf, runAction} from './action.js'
+import {verdictAction} from '../actions/verdict.js'
+import {runAction} from './action.js'
 
-await runAction({
-  name: 'verdict',
-  prepare(inputs) {
-    const waitMs = inputs.durationMs('wait', '10m')
-    return {run: (session, dryRun) => verdict(createGitHubPorts(session), {dryRun, waitMs})}
-  },
-  outputs: ({events, landable}) => ({
-    ejected: idsOf(events, 'ejected'),
-    flaky: JSON.stringify([...new Set(events.flatMap(({type, cases = []}) => (type === 'flake' ? cases : [])))]),
-    landable
-  })
-})
+await runAction(verdictAction)

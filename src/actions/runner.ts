@@ -1,0 +1,11 @@
+import type {Address, Connection} from '../github/connect.js'
+
+/** What an action needs of the process that it runs in. */
+export interface Runner {
+  env: Record<string, string | undefined>
+  /** Trimmed, and empty if it was not given. */
+  input(name: string): string
+  info(line: string): void
+  annotate(level: 'error' | 'warning' | 'notice', line: string): void
+  connect(address: Address): Promise<Connection>
+}

@@ -1,0 +1,16 @@
+import {createGitHubPorts} from '../github/ports.js'
+import {verdict} from '../steps/verdict.js'
+import {idsOf, type Action} from './action.js'
+
+export const verdictAction: Action = {
+  name: 'verdict',
+  prepare(inputs) {
+    const waitMs = inputs.durationMs('wait', '10m')
+    return {run: (session, dryRun) => verdict(createGitHubPorts(session), {dryRun, waitMs})}
+  },
+  outputs: ({events, landable}) => ({
+    ejected: idsOf(events, 'ejected'),
+    flaky: JSON.stringify([...new Set(events.flatMap(({type, cases = []}) => (type === 'flake' ? cases : [])))]),
+    landable
+  })
+}
