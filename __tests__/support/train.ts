@@ -1,7 +1,8 @@
 import {afterEach, expect} from '@jest/globals'
 import {stringify} from 'yaml'
 import {startSandbox, type Files, type GitHub, type JobHandle, type RepoOptions} from '../../sandbox/index.js'
-import type {PullHandle, RepoHandle, RunHandle, Sandbox} from '../../sandbox/index.js'
+import {Sandbox, type PullHandle, type RepoHandle, type RunHandle} from '../../sandbox/index.js'
+import {memoryGitHub, runStep} from '../../sandbox/simulation/engine.js'
 
 export const PERMISSIONS = {
   actions: 'write',
@@ -79,9 +80,15 @@ export class Train<G extends GitHub = Sandbox> {
     return (dispatched ?? this.repo.dispatch('merge-train.yml', {as})).startJob({name: 'tick', permissions})
   }
 
+  /** Starts one action. The promise has `kill()`. */
+  launch(job: JobHandle, name: string, given = {}) {
+    const inputs = {...(name === 'verdict' && {wait: 0}), ...given}
+    return this.github instanceof Sandbox ? job.action(name, {inputs}) : runStep(job, name, inputs)
+  }
+
   /** Runs one action, which may fail. */
   async attempt(job: JobHandle, name: string, inputs = {}) {
-    const step = await job.action(name, {inputs: {...(name === 'verdict' && {wait: 0}), ...inputs}})
+    const step = await this.launch(job, name, inputs)
     return {...step, result: JSON.parse(step.outputs.result ?? 'null')}
   }
 
@@ -186,7 +193,7 @@ export class Train<G extends GitHub = Sandbox> {
   }
 
   status(name: string) {
-    return this.pulls[name].statuses().findLast(status => status.context === 'merge-train')
+    return this.pulls[name].statuses()['merge-train']
   }
 
   /** Everything that a step could change. */
@@ -199,7 +206,7 @@ export class Train<G extends GitHub = Sandbox> {
       ticks: repo.runs({workflow: 'merge-train.yml', status: 'queued'}).length,
       artifacts: repo.artifacts().length,
       threads: threads.map(each => [each.state, each.labels, each.model.body, each.comments().map(({body}) => body)]),
-      statuses: repo.pulls().map(pull => pull.statuses().length)
+      statuses: repo.model.statuses.length
     }
   }
 
@@ -209,15 +216,21 @@ export class Train<G extends GitHub = Sandbox> {
   }
 }
 
-const open: Sandbox[] = []
+const open: GitHub[] = []
 
 afterEach(async () => {
-  await Promise.all(open.splice(0).map(github => github.close()))
+  for (const github of open.splice(0)) await (github instanceof Sandbox ? github.close() : github.verify())
 })
 
-/** A train whose steps are the bundles, as child processes, on real git. */
-export async function startTrain(options: TrainOptions = {}) {
-  const github = await startSandbox()
+/**
+ * A train on a new stand-in. Its steps run in this process, on git in memory, which takes milliseconds. With `bundles`,
+ * or for all tests with MERGE_TRAIN_ENGINE=bundles, they are the bundles, as child processes, on real git.
+ */
+export async function startTrain({
+  bundles = process.env.MERGE_TRAIN_ENGINE === 'bundles',
+  ...options
+}: TrainOptions & {bundles?: boolean} = {}) {
+  const github = bundles ? await startSandbox() : memoryGitHub()
   open.push(github)
   return new Train(github, options)
 }
