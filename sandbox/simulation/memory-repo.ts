@@ -6,7 +6,8 @@ import type {Combined, Commit, Repo} from '../../src/ports.js'
 import type {TreeFile} from '../../src/train/fingerprint.js'
 import type {Graph} from '../../src/train/kinship.js'
 import type {Entry} from '../../src/train/model.js'
-import {commitsBetween, entryAt, entryType, listFiles, reachable, type Commit as Stored} from '../core/git.js'
+import {commitsBetween, editTree, entryAt, entryType, listFiles, reachable} from '../core/git.js'
+import type {Commit as Stored, Files} from '../core/git.js'
 import type {MemoryGit} from './memory-git.js'
 import type {MemoryRemote} from './memory-remote.js'
 import {mergeCommits, mergeTrees, type Union} from './three-way.js'
@@ -79,6 +80,23 @@ export class MemoryRepo implements Repo {
 
   combine(onto: string, entry: Entry, method: MergeMethod): Promise<Combined> {
     return answer(() => (method === 'rebase' ? this.rebase(onto, entry) : this.merge(onto, entry, method)))
+  }
+
+  amend(
+    id: string,
+    edits: readonly {path: string; content: Uint8Array | {submodule: string} | undefined}[],
+    parents?: readonly string[]
+  ): Promise<{commit: string; tree: string}> {
+    return answer(() => {
+      const old = this.git.commit(id)
+      const files = edits.map(({path, content}): [string, Files[string]] => {
+        if (!(content instanceof Uint8Array)) return [path, content ?? null]
+        const bytes = Buffer.from(content)
+        return [path, entryAt(this.git, id, path)?.mode === '100755' ? {executable: bytes.toString()} : bytes]
+      })
+      const tree = editTree(this.git, old.tree, Object.fromEntries(files))
+      return {commit: this.git.writeCommit({...old, tree, parents: [...(parents ?? old.parents)]}), tree}
+    })
   }
 
   private merge(onto: string, entry: Entry, method: MergeMethod): Combined {

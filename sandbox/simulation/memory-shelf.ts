@@ -9,7 +9,7 @@ import type {Process} from './process.js'
 
 const DAY_MS = 86_400_000
 /** As `@actions/artifact` waits between its five tries. */
-const RETRY_DELAYS_MS = [3000, 4500, 6750, 10_125]
+const RETRY_DELAYS_MS = [8000, 12_000, 18_000, 27_000]
 
 type Answer = Partial<Record<'signed_upload_url' | 'artifact_id' | 'msg', string>>
 
@@ -53,7 +53,7 @@ export class MemoryShelf implements Shelf {
       const answer = (reply.body ?? {}) as Answer
       if (!reply.fault && reply.status < 300) return answer
       const delayMs = RETRY_DELAYS_MS[tries]
-      const mayRepeat = reply.fault !== undefined || reply.status === 429 || reply.status >= 500
+      const mayRepeat = reply.fault === 'cut' || reply.status === 429 || reply.status >= 500
       if (!mayRepeat || delayMs === undefined) throw new Error(`(${reply.status}) ${answer.msg ?? 'no reply'}`)
       await process.sleep(delayMs)
     }
