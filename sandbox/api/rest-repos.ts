@@ -1,7 +1,7 @@
 import {z} from 'zod'
 import {can, forbidden, hasRole, roleOf} from '../core/access.js'
 import {addStatus, latestStatuses} from '../core/checks.js'
-import {entryAt, entryType, qualify, resolve, ZERO_SHA, type TreeEntry} from '../core/git.js'
+import {commitsBetween, entryAt, entryType, mergeBase, qualify, resolve, ZERO_SHA, type TreeEntry} from '../core/git.js'
 import {timestamp} from '../core/hub.js'
 import {tipOf, type Json, type Protection, type Repo, type Status} from '../core/model.js'
 import {needsPull, protectionsOf} from '../core/protection.js'
@@ -241,6 +241,28 @@ function combinedStatus(call: Call): Reply {
   }
 }
 
+function compare(call: Call): Reply {
+  const {repo} = call
+  const [from = '', to = ''] = call.param('basehead').split('...')
+  const [base, head] = [found(resolve(repo.git, from)), found(resolve(repo.git, to))]
+  const common = found(mergeBase(repo.git, base, head), `No common ancestor between ${from} and ${to}.`)
+  const [ahead, behind] = [commitsBetween(repo.git, [base], head), commitsBetween(repo.git, [head], base)]
+  const status = common === base ? (base === head ? 'identical' : 'ahead') : common === head ? 'behind' : 'diverged'
+  const path = `/compare/${from}...${to}`
+  const web = webUrl(repo, path)
+  const urls = {
+    url: apiUrl(repo, path),
+    html_url: web,
+    permalink_url: web,
+    diff_url: `${web}.diff`,
+    patch_url: `${web}.patch`
+  }
+  const counts = {ahead_by: ahead.length, behind_by: behind.length, total_commits: ahead.length}
+  const ends = {base_commit: commitShape(repo, base), merge_base_commit: commitShape(repo, common)}
+  const {body: commits, headers} = page(call, ahead, sha => commitShape(repo, sha))
+  return {status: 200, headers, body: {...urls, ...ends, status, ...counts, commits}}
+}
+
 const newStatus = z.object({
   state: z.enum(['error', 'failure', 'pending', 'success']),
   context: z.string().default('default'),
@@ -287,6 +309,7 @@ export const repoRoutes = [
       rule => rule
     )
   }),
+  route('GET /compare/{basehead*}', 'contents', compare),
   route('GET /activity', 'contents', listActivity),
   route('GET /collaborators/{username}/permission', 'metadata', getPermission),
   route('POST /statuses/{sha}', 'statuses', call => {
