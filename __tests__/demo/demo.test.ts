@@ -1,0 +1,26 @@
+import {execFile} from 'node:child_process'
+import {promisify} from 'node:util'
+import {expect, test} from '@jest/globals'
+import {Screen} from '../../sandbox/demo/screen.js'
+
+test('the demo lands four pull requests, ejects two and names the flake', async () => {
+  const {stdout} = await promisify(execFile)(process.execPath, ['--import', 'tsx', 'sandbox/demo/main.ts'])
+  const section = title => stdout.split('\n\n').find(part => part.startsWith(`${title}\n`))
+  expect(section('Landed').match(/#\d/g)).toEqual(['#1', '#2', '#5', '#6'])
+  expect(section('Ejected')).toMatch(/#3 .*\n.*\n.*a coupon lowers the price/)
+  expect(section('Ejected')).toMatch(/#4 .*\n.*conflicts.*src\/shipping\.js/)
+  expect(section('Flaky')).toBe('Flaky\n  test.the warehouse answers in time')
+  expect(section('The log of main').match(/#\d/g)).toEqual(['#6', '#5', '#2', '#1'])
+  expect(stdout).not.toContain('\x1b')
+})
+
+test.each([
+  [{}, '\x1b[32mlanded\x1b[0m'],
+  [{NO_COLOR: '1'}, 'landed']
+])('on a terminal the panel stays below the lines, with %j', (env, landed) => {
+  const written = []
+  const screen = new Screen({isTTY: true, columns: 6, rows: 24, write: text => written.push(text)}, env)
+  screen.show([{text: 'too long'}])
+  screen.print('landed', 'green')
+  expect(written).toEqual(['too l\n', `\x1b[1A\x1b[J${landed}\ntoo l\n`])
+})
