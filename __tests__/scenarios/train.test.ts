@@ -2,7 +2,7 @@ import {expect, test} from '@jest/globals'
 import {startTrain, WITH_RECORDS} from '../support/train.js'
 
 test('tests every prefix at once and lands in order, whichever run ends first', async () => {
-  const train = await startTrain()
+  const train = await startTrain({bundles: true})
   for (const name of ['a', 'b', 'c']) train.open(name)
   await train.tick({prs: '3,1,2'})
   expect(train.running()).toEqual(['a+b+c', 'a+c', 'c'])
@@ -24,7 +24,7 @@ test('tests every prefix at once and lands in order, whichever run ends first', 
 })
 
 test('ejects a culprit beside a green control, and retests its followers without it', async () => {
-  const train = (await startTrain({gate: WITH_RECORDS})).queue('a', 'bad', 'c')
+  const train = (await startTrain({bundles: true, gate: WITH_RECORDS})).queue('a', 'bad', 'c')
   await train.tick()
   train.finish('a')
   train.finish('a+bad', 'totals')
@@ -49,7 +49,11 @@ test('ejects a culprit beside a green control, and retests its followers without
 })
 
 test('squashing an entry costs those behind it no run', async () => {
-  const train = (await startTrain({policy: {'merge-method': 'squash', 'max-prefixes': 2}})).queue('a', 'b', 'c')
+  const train = (await startTrain({bundles: true, policy: {'merge-method': 'squash', 'max-prefixes': 2}})).queue(
+    'a',
+    'b',
+    'c'
+  )
   await train.tick()
   const second = train.run('a+b')
   train.finish('a')
@@ -64,7 +68,7 @@ test('squashing an entry costs those behind it no run', async () => {
 })
 
 test('an outside push to the base never lets a stale prefix land', async () => {
-  const train = (await startTrain()).queue('a', 'b')
+  const train = (await startTrain({bundles: true})).queue('a', 'b')
   await train.tick()
   const stale = train.run('a+b')
   train.finish('a')
@@ -84,7 +88,7 @@ test('an outside push to the base never lets a stale prefix land', async () => {
 })
 
 test('each step run twice changes nothing', async () => {
-  const train = (await startTrain({gate: WITH_RECORDS})).queue('a', 'bad')
+  const train = (await startTrain({bundles: true, gate: WITH_RECORDS})).queue('a', 'bad')
   const twice = async () => {
     train.github.clock.advance(10_000)
     const job = train.startTick()

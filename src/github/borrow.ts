@@ -29,7 +29,9 @@ export async function borrow(
 
   const params = {workflow_id: workflowOf(gate), event: 'pull_request', head_sha: entry.head}
   const runs = await api.get('GET /actions/workflows/{workflow_id}/runs', params, runsSchema)
-  const run = runs.find(({event, head_sha: head}) => event === 'pull_request' && head === entry.head)
+  // A run does not say which pull request started it. With several, one may have merged into another branch.
+  const [run, another] = runs.filter(({event, head_sha: head}) => event === 'pull_request' && head === entry.head)
+  if (another) return undefined
   const [only, ...more] = run?.pull_requests ?? []
   if (run?.conclusion !== 'success' || only?.number !== pull.number || only.base.ref !== base || more.length > 0)
     return undefined

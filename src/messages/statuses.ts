@@ -30,7 +30,7 @@ export const statuses = {
     const failed =
       phase === 'suspect' ? gates.find(gate => gate.state !== 'green' && gate.state !== 'unaffected') : undefined
     return pending(
-      failed ? `${place}. ${failed.name} failed, and is being checked` : place,
+      failed ? `${place}. ${failed.name} did not pass, and is being checked` : place,
       failed?.url ?? gates[0]?.url ?? url
     )
   }

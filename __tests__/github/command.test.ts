@@ -1,0 +1,50 @@
+import {expect, test} from '@jest/globals'
+import {commandIn} from '../../src/github/command.js'
+import {marked, markerIn} from '../../src/github/marker.js'
+import {isSerial, parseWorkflow} from '../../src/github/workflow-file.js'
+
+test.each([
+  ['/train add', {verb: 'add', priority: false, fixesBase: false}],
+  [
+    'Thanks!\r\n  /TRAIN\tAdd  `ABCDEF1`  —priority --FIXES-BASE',
+    {verb: 'add', sha: 'abcdef1', priority: true, fixesBase: true}
+  ],
+  ['> earlier\n\n/train remove', {verb: 'remove'}],
+  ['```\n/train add\n```\n/train status', {verb: 'status'}],
+  ['/train freeze Release  day', {verb: 'freeze', reason: 'Release day'}],
+  ['/train', {verb: 'help'}],
+  ['/train add abc', {verb: 'unknown', word: 'abc'}],
+  ['/train merge', {verb: 'unknown', word: 'merge'}]
+])('%j is a command', (body, expected) => expect(commandIn(body)).toMatchObject(expected))
+
+test.each([
+  '> /train add',
+  '> Someone wrote:\n/train add',
+  '```sh\n/train add\n```',
+  '````\n```\n/train add\n````',
+  '~~~\n/train add',
+  '    /train add',
+  '`/train add`',
+  'Use /train add for that',
+  '<!--\n/train add\n-->',
+  '<blockquote>\n\n/train add\n\n</blockquote>',
+  '/training add'
+])('%j is not', body => expect(commandIn(body)).toBeUndefined())
+
+test('a marker holds any text, and counts only at the very start', () => {
+  const marker = {kind: 'outcome', request: 'r', head: 'h', reason: 'culprit', cases: ['} --> <b> ---- @all\n']}
+  const body = marked(marker, 'Text')
+  expect(body.match(/-->|--|@/g)).toEqual(['--', '-->'])
+  expect([markerIn(body), markerIn(`Quoting: ${body}`)]).toEqual([marker, undefined])
+})
+
+test.each([
+  ['ci', true],
+  ['${{ github.workflow }}-${{ github.event.pull_request.number }}', true],
+  ["${{ github.event_name == 'pull_request' && github.ref || 'main' }}", true],
+  ['${{ github.workflow }}-${{ github.ref }}', false],
+  ['${{ github.head_ref || github.run_id }}', false]
+])('the concurrency group %s is shared by all prefixes: %s', (group, expected) => {
+  const text = JSON.stringify({on: 'workflow_dispatch', jobs: {test: {concurrency: {group}}}})
+  expect(isSerial(parseWorkflow(Buffer.from(text)))).toBe(expected)
+})
