@@ -39,7 +39,9 @@ const plan: [Workload, string[]][] = [
 ]
 const rows = plan.flatMap(([workload, policies]) => {
   if (process.stderr.isTTY) console.error(`Simulating ${workload.name}`)
-  return policies.map(policy => measure({...workload, anonymous: !options.reports}, policy, options))
+  // With a run for each of its gates, a seed of the monorepo is as much work as that many of the others.
+  const seeds = Math.ceil(options.seeds / workload.ciMinutes.length)
+  return policies.map(policy => measure({...workload, anonymous: !options.reports}, policy, {...options, seeds}))
 })
 if (options.chart) writeFileSync(options.chart, chartOf(rows))
 console.log(options.json ? JSON.stringify(rows, undefined, 2) : reportOf(rows))

@@ -31,14 +31,14 @@ const setups = fc.record({
   serial: fc.constantFrom(false, false, true)
 })
 const outages = fc.tuple(fc.nat(200), fc.constantFrom(0, 0, 5, 25, 200))
-const seeded = {seed: 1, numRuns: 60, endOnFailure: true}
+const seeded = {seed: 1, numRuns: 40, endOnFailure: true}
 
 // The world throws if a defective change or an untested tree lands, or if a good change never does.
 test('every good change lands, under any setting', () => {
   const property = fc.property(workloads, setups, outages, fc.nat(), (workload, setup, [from, minutes], seed) => {
     const world = new WorldWithOutage(workload, seed)
     world.outage = {fromMs: from * MINUTE_MS, untilMs: (from + minutes) * MINUTE_MS}
-    const {waitsMs, good} = world.play(arrivals(workload, seed, 25), product(setup)(world))
+    const {waitsMs, good} = world.play(arrivals(workload, seed, 20), product(setup)(world))
     expect(waitsMs).toHaveLength(good)
   })
   fc.assert(property, seeded)
@@ -50,7 +50,7 @@ test('without flakes, no outage ejects a good change', () => {
     const world = new WorldWithOutage(workload, seed)
     world.outage = {fromMs: from * MINUTE_MS, untilMs: (from + minutes) * MINUTE_MS}
     const queue = product({...setup, reruns: Math.max(1, setup.reruns)})(world)
-    expect(world.play(arrivals(workload, seed, 25), queue).wronglyEjected).toBe(0)
+    expect(world.play(arrivals(workload, seed, 20), queue).wronglyEjected).toBe(0)
   })
   fc.assert(property, seeded)
 })

@@ -53,7 +53,7 @@ function chanceOfDefect(finding: Finding, suspects: number, {findings, ledger, r
     if (anyFailsOn(earlier, id)) return 0
     const echoes = behind.filter(other => other.verdict.kind === 'inherited' || anyFailsOn(failuresOf(other), id))
     const repeats = Math.min(4, reds.length - 1 + echoes.length)
-    const weight = ledger.flakyCases.has(id) ? 1 / known ** 2 : known
+    const weight = ledger.flakyCases.has(id) ? 1 / known ** 2 : 1 + known
     return (weight * suspects * rates.defective) / rates.flaky / (rates.flaky / known) ** repeats
   })
   const best = Math.max(0, ...odds)

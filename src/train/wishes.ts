@@ -6,7 +6,7 @@ import {CHANCE_MIN, isUntested} from './stops.js'
 
 /** A run under way is kept at worse odds than it would be started at, so that plans do not flap. */
 export const KEEP_MIN = 0.1
-/** A failure that is less likely than this to be real gets its rerun alone, which usually ends the matter. */
+/** A first failure that is less likely than this to be real gets its rerun alone, which usually ends the matter. */
 const CONTROL_MIN = 0.5
 
 /** A run that would be of use, whether it is under way or not. */
@@ -54,11 +54,11 @@ function controlsOf(finding: Finding, outlook: Outlook, situation: Situation): F
   const detour = siblings[siblings.indexOf(outlook) + 1]
   const follower = detour?.findings.find(other => other.gate === gate)
   const underWay = [parent, follower ?? []].flat().filter(({key}) => running.has(key))
-  const mayWait = verdict.kind === 'suspect' && outlook.suspicion < CONTROL_MIN && wantsRun(finding, situation)
+  const isFirstFailure = verdict.kind === 'suspect' && verdict.failures.length === 1
+  const mayWait = isFirstFailure && outlook.suspicion < CONTROL_MIN && wantsRun(finding, situation)
   if (!verdict.control || mayWait) return underWay
-  const isFirstTry = verdict.kind === 'suspect' && verdict.failures.length === 1 && parent.verdict.kind === 'green'
   const isFree = follower?.verdict.kind === 'untested' && nextRunsFor(follower, situation)[0] === follower
-  const standsIn = isFirstTry && isFree && detour?.suspicion === 0
+  const standsIn = isFirstFailure && parent.verdict.kind === 'green' && isFree && detour?.suspicion === 0
   return [...underWay, standsIn ? follower : parent]
 }
 
