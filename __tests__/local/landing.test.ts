@@ -1,5 +1,6 @@
 import {existsSync} from 'node:fs'
 import {expect, test} from '@jest/globals'
+import {placesOf} from '../../src/local/files.js'
 import {GATE, Project, until, WAIT} from './project.js'
 
 test.each([
@@ -43,6 +44,16 @@ test('a landing that was taken off the base can be made again', async () => {
   expect(project.files()).toContain('a')
 })
 
+test('a branch lands once, even when the state has no room left to remember it', async () => {
+  const project = new Project().branches('a')
+  await project.run('--gate', GATE, '--merge-method', 'squash', 'a')
+  project.commit('main', {a: null})
+  const {state} = placesOf(`${project.folder}/.git`, 'main')
+  project.write(state, JSON.stringify({...JSON.parse(project.read(state)), landed: []}))
+  expect(await project.run('--gate', GATE, '--merge-method', 'squash', 'a')).toMatchObject({status: 0, landed: ['a']})
+  expect(project.files()).not.toContain('a')
+})
+
 test('an unnamed parent lands inside its child, and is named in a warning', async () => {
   const project = new Project().branches('parent')
   project.commit('child', {child: ''}, {from: 'parent'})
@@ -59,16 +70,19 @@ test('a batch lands on the green of its last prefix', async () => {
 })
 
 test('uncommitted changes stop only the landing that would touch them', async () => {
-  const project = new Project().branches('new', 'apart')
+  const project = new Project().branches('new', 'env', 'apart')
   project.commit('edit', {'readme.txt': 'two\n'})
   project.write('readme.txt', 'mine\n')
   project.write('new', 'untracked\n')
-  expect(await project.run('--gate', GATE, 'edit', 'new', 'apart')).toMatchObject({
+  project.write('.git/info/exclude', 'env\n')
+  project.write('env', 'ignored\n')
+  expect(await project.run('--gate', GATE, 'edit', 'new', 'env', 'apart')).toMatchObject({
     status: 1,
     landed: ['apart'],
     held: [
       {id: 'edit', reason: 'uncommitted-changes', files: ['readme.txt']},
-      {id: 'new', reason: 'uncommitted-changes', files: ['new']}
+      {id: 'new', reason: 'uncommitted-changes', files: ['new']},
+      {id: 'env', reason: 'uncommitted-changes', files: ['env']}
     ]
   })
   expect(['readme.txt', 'new', 'apart'].map(project.read)).toEqual(['mine\n', 'untracked\n', 'apart\n'])

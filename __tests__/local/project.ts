@@ -50,6 +50,7 @@ export class Project {
     SCRATCH: this.scratch,
     GIT_CONFIG_NOSYSTEM: '1'
   }
+  readonly beforeRemoval: (() => Promise<unknown>)[] = []
   private readonly started: {kill(signal: NodeJS.Signals): void; ended: Promise<unknown>}[] = []
 
   constructor(files: Files = {}, init: string[] = []) {
@@ -144,6 +145,7 @@ export class Project {
   }
 
   async remove() {
+    for (const close of this.beforeRemoval) await close()
     for (const {kill} of this.started) kill('SIGKILL')
     await Promise.allSettled(this.started.map(({ended}) => ended))
     rmSync(this.scratch, {recursive: true, maxRetries: 3})

@@ -1,8 +1,9 @@
 import type {Asked, Changes, Context, Removal, View} from '../ports.js'
+import type {Landed} from '../state/schema.js'
 import type {Entry, Reason} from '../train/model.js'
 import {replaceFile} from './files.js'
 import type {Branch, Repository} from './repository.js'
-import {hasLanded, type Journal, type Request} from './requests.js'
+import {hasLanded, landingsOf, type Journal, type Request} from './requests.js'
 
 export interface ChangesOptions {
   repository: Repository
@@ -29,7 +30,7 @@ export class LocalChanges implements Changes {
   async read(context: Context): Promise<View> {
     const {repository, journal} = this.options
     const branches = await repository.branches()
-    const unlanded = journal.requests.filter(request => !hasLanded(request, context.state))
+    const unlanded = this.unlanded(context)
     // An ejected branch stays open, which is what keeps its children from carrying it in.
     const named = journal.byAge.flatMap(id => unlanded.find(request => request.id === id) ?? [])
     return {
@@ -67,12 +68,24 @@ export class LocalChanges implements Changes {
     await this.save()
   }
 
+  async noteLanded({id, head, commit}: Landed): Promise<void> {
+    const {journal} = this.options
+    journal.landed = [...journal.landed.filter(other => other.id !== id), {id, head, commit}]
+    await this.save()
+  }
+
   save(): Promise<void> {
     return replaceFile(this.options.path, JSON.stringify(this.options.journal))
   }
 
-  private standing({state}: Context): Request[] {
-    return this.options.journal.requests.filter(request => !request.exit && !hasLanded(request, state))
+  private unlanded({state}: Context): Request[] {
+    const {journal} = this.options
+    const landings = landingsOf({state, journal})
+    return journal.requests.filter(request => !hasLanded(request, landings))
+  }
+
+  private standing(context: Context): Request[] {
+    return this.unlanded(context).filter(({exit}) => !exit)
   }
 
   private refusalOf(id: string): Reason | undefined {

@@ -1,9 +1,12 @@
+import {existsSync} from 'node:fs'
 import {rm} from 'node:fs/promises'
+import {join} from 'node:path'
 import {z} from 'zod'
 import {TrainError} from '../errors.js'
 import {Git} from '../git/git.js'
 import {shellWord} from '../messages/text.js'
 import type {Lander, Merged} from '../ports.js'
+import type {Landed} from '../state/schema.js'
 import type {Entry, Prefix, Reason} from '../train/model.js'
 import {readJson, replaceFile} from './files.js'
 import type {Objects} from './objects.js'
@@ -24,18 +27,30 @@ export interface LanderOptions {
   upstream?: Upstream
   /** The file that names a move while it is under way. */
   intent: string
+  onLanded: (landed: Landed) => Promise<void>
+}
+
+/** git itself would overwrite an ignored file, such as `.env`, without a word. */
+async function ignoredInTheWay(git: Git, {from, to}: Move): Promise<string[]> {
+  const added = await git.text(['diff-tree', '-r', '-z', '--name-only', '--diff-filter=A', from, to])
+  const present = added.split('\0').filter(file => file && existsSync(join(git.folder, file)))
+  if (present.length === 0) return []
+  const options = {input: present.join('\0'), env: {GIT_LITERAL_PATHSPECS: '0'}}
+  const {stdout} = await git.attempt(['check-ignore', '-z', '--stdin'], options)
+  return stdout.toString().split('\0').filter(Boolean)
 }
 
 /** Why a work tree cannot be taken from one commit to another, by the rules of a fast-forward. */
-async function obstacleIn(path: string, {from, to}: Move): Promise<Reason | undefined> {
+async function obstacleIn(path: string, move: Move): Promise<Reason | undefined> {
   const git = new Git(path)
   // A file that was only touched would count as changed.
   await git.attempt(['update-index', '-q', '--refresh'])
-  const {code, stderr} = await git.attempt(['read-tree', '--dry-run', '-m', '-u', from, to])
-  if (code === 0) return undefined
+  const {code, stderr} = await git.attempt(['read-tree', '--dry-run', '-m', '-u', move.from, move.to])
+  const ignored = await ignoredInTheWay(git, move)
+  if (code === 0 && ignored.length === 0) return undefined
   if (stderr.includes('index.lock')) return {code: 'merge-delayed', detail: `Another git command is busy in ${path}.`}
   const files = [...stderr.matchAll(/^error: .*?'(.+)'/gm)].map(([, file = '']) => file)
-  return {code: 'uncommitted-changes', detail: path, files: files.slice(0, FILES_MAX)}
+  return {code: 'uncommitted-changes', detail: path, files: [...files, ...ignored].slice(0, FILES_MAX)}
 }
 
 /** Detached, or Ctrl-C could leave the work tree half written. */
@@ -58,7 +73,7 @@ export class LocalLander implements Lander {
   mode = (): 'move' => 'move'
   mergedAs = (): Promise<undefined> => Promise.resolve(undefined)
   retract = (): Promise<void> => Promise.resolve()
-  finish = (): Promise<void> => Promise.resolve()
+  finish = (landed: Landed): Promise<void> => this.options.onLanded(landed)
 
   async land(entries: readonly Entry[], {commit: to}: Prefix, from: string): Promise<Merged> {
     const {objects, workTrees, upstream, intent, repository, base} = this.options

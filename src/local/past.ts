@@ -1,16 +1,19 @@
 import type {Repo} from '../ports.js'
 import type {State} from '../state/state.js'
 import {groupBy, isGreen} from '../train/attempts.js'
+import type {Past} from './requests.js'
 
 /** Forgets the landings that someone has since taken off the base, or those branches could never land again. */
-export async function forgetUndone(state: State, repo: Repo, baseCommit: string): Promise<void> {
-  const commits = state.landed.map(({commit}) => commit)
+export async function forgetUndone({state, journal}: Past, repo: Repo, baseCommit: string): Promise<void> {
+  const commits = [...state.landed, ...(journal?.landed ?? [])].map(({commit}) => commit)
   const missing = new Set(await repo.fetch(commits))
   const offBase = await repo.graph(
     baseCommit,
     commits.filter(commit => !missing.has(commit))
   )
-  state.landed = state.landed.filter(({commit}) => !missing.has(commit) && !offBase.has(commit))
+  const stands = ({commit}: {commit: string}): boolean => !missing.has(commit) && !offBase.has(commit)
+  state.landed = state.landed.filter(stands)
+  if (journal) journal.landed = journal.landed.filter(stands)
 }
 
 /** Whoever runs the command again has dealt with what held the train, and the runs that died with it count for nothing. */

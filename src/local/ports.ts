@@ -4,7 +4,7 @@ import {join} from 'node:path'
 import {setTimeout as sleep} from 'node:timers/promises'
 import {NOTICES} from '../messages/local.js'
 import type {Log, Notifier, Ports} from '../ports.js'
-import type {Board} from '../state/schema.js'
+import type {Board, Landed} from '../state/schema.js'
 import type {Entry} from '../train/model.js'
 import {LocalChanges} from './changes.js'
 import {newNonce} from './files.js'
@@ -63,8 +63,9 @@ async function enter(
   const previous = await readJournal(places.requests)
   const baseCommit = await tipOf(repository, base)
   const branches = await repository.branches()
-  await forgetUndone(state, repo, baseCommit)
-  const changes = pin(options.branches, base, branches, {state, journal: previous})
+  const past = {state, journal: previous}
+  await forgetUndone(past, repo, baseCommit)
+  const changes = pin(options.branches, base, branches, past)
   const command = JSON.stringify([options.branches, options.overrides])
   liftHolds(state)
   if (options.dryRun || !resumes(previous, command)) startAfresh(state)
@@ -103,7 +104,8 @@ async function assemble(options: LocalOptions, cleanups: Cleanup[]): Promise<Omi
   const folder = dryRun ? await mkdtemp(join(tmpdir(), 'merge-train-')) : places.objects
   cleanups.push(() => rm(folder, {recursive: true, force: true}))
   const objects = await Objects.create(repository, folder, identity ?? ANONYMOUS)
-  const lander = new LocalLander({repository, base, objects, workTrees, upstream, intent: places.move})
+  const onLanded = (landed: Landed): Promise<void> => changes.noteLanded(landed)
+  const lander = new LocalLander({repository, base, objects, workTrees, upstream, intent: places.move, onLanded})
   if (!dryRun) await lander.recover()
   await upstream?.requireBehind(await tipOf(repository, base))
 

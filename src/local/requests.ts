@@ -40,6 +40,8 @@ const journalSchema = z.object({
   isFinished: z.boolean(),
   /** In the order asked for. */
   requests: z.array(requestSchema),
+  /** Those that have landed, in order. The state remembers only so many, and a run can name more. */
+  landed: z.array(z.object({id: z.string(), head: z.string(), commit: z.string()})),
   /** Their ids, oldest branch first: commits that two branches share belong to the older. */
   byAge: strings,
   /** Branches that earlier runs ejected, and that are not asked for now. No other branch may carry them in. */
@@ -52,18 +54,24 @@ export type Journal = z.infer<typeof journalSchema>
 
 export const readJournal = (path: string): Promise<Journal | undefined> => readJson(path, journalSchema)
 
-export function hasLanded({id, head, exit}: Request, state: State): boolean {
-  return exit?.reason.code === 'already-landed' || state.landed.some(other => other.id === id && other.head === head)
+export interface Past {
+  state: State
+  journal?: Journal
+}
+
+/** Oldest first. */
+export function landingsOf({state, journal}: Past): Change[] {
+  const forgotten = (journal?.landed ?? []).filter(({commit}) => !state.landed.some(other => other.commit === commit))
+  return [...forgotten, ...state.landed]
+}
+
+export function hasLanded({id, head, exit}: Request, landings: Change[]): boolean {
+  return exit?.reason.code === 'already-landed' || landings.some(other => other.id === id && other.head === head)
 }
 
 /** The named branches at their heads. One that has landed may have been deleted since. */
-export function pin(
-  names: string[],
-  base: string,
-  branches: Map<string, Branch>,
-  past: {state: State; journal?: Journal}
-): Change[] {
-  const landed = [...past.state.landed, ...(past.journal?.requests ?? []).filter(each => hasLanded(each, past.state))]
+export function pin(names: string[], base: string, branches: Map<string, Branch>, past: Past): Change[] {
+  const landed = [...landingsOf(past), ...(past.journal?.requests ?? []).filter(each => hasLanded(each, []))]
   const problems: Problem[] = []
   const changes = [...new Set(names)].map(id => {
     const head = (branches.get(id) ?? landed.findLast(other => other.id === id))?.head
@@ -144,6 +152,7 @@ export async function ask(changes: Change[], previous: Journal | undefined, aski
     .filter(({id}) => branches.has(id) && !changes.some(change => change.id === id))
     .slice(-EJECTED_KEPT)
     .map(({id, head}) => ({id, head}))
+  const landed = (previous?.landed ?? []).filter(({id}) => changes.some(change => change.id === id))
   const askedAtMs = resumed?.askedAtMs ?? Date.now()
-  return {version: 1, command, askedAtMs, isFinished: false, requests, byAge: open.map(({id}) => id), ejected}
+  return {version: 1, command, askedAtMs, isFinished: false, requests, landed, byAge: open.map(({id}) => id), ejected}
 }

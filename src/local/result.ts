@@ -5,7 +5,7 @@ import {isFailure} from '../train/attempts.js'
 import {splitMember, type Attempt, type Reason, type ReasonCode} from '../train/model.js'
 import type {Deletion} from './delete-merged.js'
 import type {RunNote} from './gates.js'
-import {hasLanded, type Journal} from './requests.js'
+import {hasLanded, landingsOf, type Journal} from './requests.js'
 
 /** A branch that did not land. */
 export interface Setback {
@@ -68,8 +68,9 @@ function heldOf(id: string, {state, halt}: Facts): Setback {
 
 export function resultOf(facts: Facts): RunResult {
   const {journal, state, notes} = facts
-  const placeOf = (id: string): number => state.landed.findLastIndex(other => other.id === id)
-  const landed = journal.requests.filter(request => hasLanded(request, state)).map(({id}) => id)
+  const landings = landingsOf(facts)
+  const placeOf = (id: string): number => landings.findLastIndex(other => other.id === id)
+  const landed = journal.requests.filter(request => hasLanded(request, landings)).map(({id}) => id)
   const rest = journal.requests.filter(({id}) => !landed.includes(id))
   return {
     base: state.base,
