@@ -27,6 +27,14 @@ describe('choosing gates', () => {
     expect(errors).toEqual([])
   })
 
+  test("what was written for GitHub's queue is a gate, and its conditions are pointed out", async () => {
+    const {policy, found} = await init(
+      ci('merge_group', `${TEST_JOB}\n      - {if: "github.event_name == 'merge_group'", run: ./slow}`)
+    )
+    expect(policy.gates).toEqual({ci: {workflow: 'ci.yml'}})
+    expect(found('merge-group-only')).toMatchObject([{level: 'warning', line: 10}])
+  })
+
   test('path filters are imported, and what they leave out is shown', async () => {
     const {policy, found} = await init({
       [at('api.yml')]: workflow('{pull_request: {paths: ["api/**", "!**.md", "gone/**"]}}'),

@@ -31,6 +31,17 @@ test('the JSON Schema accepts what init writes, and no misspelt key', async () =
   expect([policy, parse(read(POLICY)), {...policy, rerun: 1}].map(each => isValid(each))).toEqual([true, true, false])
 })
 
+test('the manual lists the code of every finding', () => {
+  const sources = readdirSync('src/setup', {recursive: true})
+    .filter(name => name.endsWith('.ts'))
+    .map(name => read(`src/setup/${name}`))
+  const codes = [
+    ...sources.join().matchAll(/(?:code:|,)\s+'([a-z]+(?:-[a-z]+)+)',\s+(?:message|\{|`|\w*[.]?(?:place|at)\b|POLICY)/g)
+  ].map(match => match[1])
+  expect(codes.length).toBeGreaterThan(40)
+  expect(codes.filter(code => !read('docs/findings.md').includes(`\`${code}\``))).toEqual([])
+})
+
 describe('the controller', () => {
   async function controller() {
     const {files} = await init({[at('ci.yml')]: workflow('pull_request')})

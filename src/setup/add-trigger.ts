@@ -1,5 +1,6 @@
 import {isDeepStrictEqual} from 'node:util'
 import {isMap, isNode, isScalar, isSeq, parseDocument} from 'yaml'
+import {eventsOf} from './workflow.js'
 
 const EVENT = 'workflow_dispatch'
 
@@ -34,9 +35,8 @@ function editFor(text: string, lineEnd: string): Edit | undefined {
 function meaningOf(text: string): {events: object; rest: object} | undefined {
   const document = parseDocument(text, {schema: 'core'})
   if (document.errors.length > 0) return undefined
-  const {on, ...rest} = document.toJS() as {on: string | string[] | object}
-  const isListed = typeof on === 'string' || Array.isArray(on)
-  return {events: isListed ? Object.fromEntries([on].flat().map(name => [name, null])) : on, rest}
+  const {on, ...rest} = (document.toJS() ?? {}) as {on?: unknown}
+  return {events: eventsOf(on), rest}
 }
 
 /**

@@ -3,7 +3,7 @@ import {POLICY_PATH, workflowOf, type Policy} from '../policy/policy.js'
 import type {Checkout} from './checkout.js'
 import {checkBots, checkPaths, checkRecords} from './checks/advice.js'
 import {checkController, checkRunner} from './checks/controller.js'
-import {checkConcurrency, checkDispatch} from './checks/dispatch.js'
+import {checkConcurrency, checkDispatch, checkMergeGroup} from './checks/dispatch.js'
 import {checkJobs} from './checks/jobs.js'
 import {checkPushes} from './checks/pushes.js'
 import {checkSettings} from './checks/rules.js'
@@ -33,6 +33,7 @@ function* checkGates(checkout: Checkout, policy: Policy): Generator<Finding> {
     yield* checkJobs(gate, jobs)
     yield* checkSteps(policy, jobs)
     if (workflow) yield* checkConcurrency(checkout, policy, gate, workflow, jobs)
+    if (workflow) yield* checkMergeGroup(workflow)
     yield* checkRecords(checkout, gate, jobs)
   }
 }

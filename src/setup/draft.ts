@@ -2,7 +2,7 @@ import type {MergeMethod} from '../policy/policy.js'
 import type {Checkout} from './checkout.js'
 import {excusesOf} from './excuses.js'
 import {asWildcard} from './expressions.js'
-import {pullTrigger} from './filters.js'
+import {firesOn, pullTrigger} from './filters.js'
 import {finding, quote, type Finding} from './finding.js'
 import {trainActionOf} from './installation.js'
 import {TRAIN_INPUTS} from './scenes.js'
@@ -117,9 +117,9 @@ export function draftGates(checkout: Checkout): {gates: GateDraft[]; findings: F
   const {base} = checkout.facts
   const gates: GateDraft[] = []
   const findings: Finding[] = []
-  for (const workflow of checkout.workflows.filter(
-    each => pullTrigger(each, base) && !stepsOf(each).some(trainActionOf)
-  )) {
+  const isCheck = (workflow: Workflow): boolean =>
+    pullTrigger(workflow, base) !== undefined || firesOn(workflow.on.merge_group, base)
+  for (const workflow of checkout.workflows.filter(each => isCheck(each) && !stepsOf(each).some(trainActionOf))) {
     const jobs = trace(checkout, workflow, requiredInputs(workflow))
     const why = whyNoGate(jobs)
     if (why) {

@@ -8,7 +8,7 @@ import {botsOf} from './bots.js'
 import type {Checkout} from './checkout.js'
 import {examineFiles} from './doctor.js'
 import {draftGates, guessCommand, guessMergeMethod} from './draft.js'
-import {finding, quote, quoteAll, type Finding} from './finding.js'
+import {finding, quote, type Finding} from './finding.js'
 import {installationOf, wakersOf, type Installation} from './installation.js'
 import {inOrder} from './report.js'
 import {keepingLineEnds, rewrite} from './rewrite.js'
@@ -68,14 +68,12 @@ class Planner {
 }
 
 function noGate({workflows}: Checkout): TrainError {
-  const unread = workflows.filter(({readable}) => !readable).map(({file}) => file)
+  const unread = workflows.filter(({flaw}) => flaw)
   if (unread.length > 0) {
-    const message = `${quoteAll(unread)} is not valid YAML, and no other workflow checks pull requests.`
-    return new TrainError({
-      code: 'no-gate',
-      message,
-      hint: 'Run "merge-train doctor --offline" to see the line, and correct it.'
-    })
+    const hint = 'Correct it, and run init again.'
+    return new TrainError(
+      unread.map(({path, flaw}) => ({code: 'workflow-syntax', message: `${path} is not valid YAML: ${flaw}.`, hint}))
+    )
   }
   const message = 'No workflow checks pull requests, and no test command is apparent.'
   return new TrainError({code: 'no-gate', message, hint: 'Name one, as in: merge-train init --command "make test"'})
@@ -99,7 +97,7 @@ function planPolicy(planner: Planner, {command}: InitOptions, uses: string): Pol
   const {gates} = drafted
   findings.push(...drafted.findings)
   if (gates.length === 0) {
-    const isBroken = checkout.workflows.some(({readable}) => !readable)
+    const isBroken = checkout.workflows.some(({flaw}) => flaw)
     const chosen = command ?? (isBroken ? undefined : guessCommand(checkout))
     if (!chosen) throw noGate(checkout)
     gates.push({name: 'test', command: chosen})
@@ -117,9 +115,8 @@ function planPolicy(planner: Planner, {command}: InitOptions, uses: string): Pol
 }
 
 function planGates(planner: Planner, {gates}: Policy): void {
-  // A trigger that cannot be added is reported by the examination that follows.
-  for (const {path, file, on, readable} of planner.checkout.workflows) {
-    if (!readable || on.workflow_dispatch || !gates.some(gate => gate.workflow === file)) continue
+  for (const {path, file, on, flaw} of planner.checkout.workflows) {
+    if (flaw || on.workflow_dispatch || !gates.some(gate => gate.workflow === file)) continue
     if (!planner.edit(path, 'the workflow_dispatch trigger', addDispatch)) {
       planner.leave(path, 'Its "on:" is written in a way that init cannot add to.', 'Add "workflow_dispatch:" by hand.')
     }

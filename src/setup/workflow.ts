@@ -1,5 +1,6 @@
 import {isMap, isNode, isScalar, LineCounter, parseDocument} from 'yaml'
 import {z} from 'zod'
+import {messageOf} from '../errors.js'
 import type {Place} from './finding.js'
 
 // These schemas never fail. GitHub's own parser says what is wrong with a file; here it reads as absent.
@@ -51,10 +52,14 @@ const triggerSchema = lenient({
   'paths-ignore': list,
   inputs: z.record(z.string(), inputSchema).catch({})
 })
-const triggersSchema = z.preprocess(
-  on => (typeof on === 'string' || Array.isArray(on) ? Object.fromEntries([on].flat().map(name => [name, {}])) : on),
-  z.record(z.string(), triggerSchema)
-)
+
+/** `on` may be one event, a list of them, or a map. */
+export function eventsOf(on: unknown): object {
+  const isListed = typeof on === 'string' || Array.isArray(on)
+  return isListed ? Object.fromEntries([on].flat().map(name => [String(name), null])) : (on ?? {})
+}
+
+const triggersSchema = z.preprocess(eventsOf, z.record(z.string(), triggerSchema))
 const workflowSchema = lenient({
   name: text,
   on: triggersSchema.catch({}),
@@ -72,8 +77,8 @@ export interface Workflow extends z.output<typeof workflowSchema> {
   path: string
   file: string
   text: string
-  /** Whether the file is YAML at all. */
-  readable: boolean
+  /** Why the file is not YAML, if it is not. */
+  flaw?: string
   /** Where a key stands, or else its nearest parent. */
   at(...keys: (string | number)[]): Place
 }
@@ -82,11 +87,12 @@ export function parseWorkflowFile(path: string, source: string): Workflow {
   const lineCounter = new LineCounter()
   const document = parseDocument(source, {lineCounter, schema: 'core'})
   let value: unknown
+  let flaw = document.errors[0]?.message.split('\n')[0]?.replace(/:$/, '')
   try {
-    value = document.errors.length === 0 ? document.toJS() : undefined
-  } catch {
+    value = flaw ? undefined : document.toJS()
+  } catch (error) {
     // An alias without its anchor.
-    value = undefined
+    flaw = messageOf(error)
   }
   const at = (...keys: (string | number)[]): Place => {
     if (keys.length === 0) return {file: path}
@@ -98,7 +104,7 @@ export function parseWorkflowFile(path: string, source: string): Workflow {
     return offset === undefined ? at(...keys.slice(0, -1)) : {file: path, line: lineCounter.linePos(offset).line}
   }
   const file = path.slice(path.lastIndexOf('/') + 1)
-  return {...workflowSchema.parse(value), path, file, text: source, readable: value !== undefined, at}
+  return {...workflowSchema.parse(value), path, file, text: source, flaw, at}
 }
 
 /** The name by which `workflow_run` and `github.workflow` know a workflow. */

@@ -22,6 +22,20 @@ function runsOneAtATime({text}: Workflow): boolean {
   }
 }
 
+/** What was kept for GitHub's own queue, often the full test suite, would silently stop running. */
+export function* checkMergeGroup(workflow: Workflow): Generator<Finding> {
+  const lines = workflow.text.split('\n')
+  const index = lines.findIndex(
+    line =>
+      /'merge_group'|event\.merge_group|gh-readonly-queue/.test(line) &&
+      !/workflow_dispatch|base-sha|train-prefix|^\s*#/.test(line)
+  )
+  if (index < 0) return
+  const message = `${workflow.file} treats GitHub's merge queue in a special way, which does not apply to the train's runs.`
+  const hint = 'Test for the event "workflow_dispatch" as well. For the base commit, declare the input "base-sha".'
+  yield finding('warning', 'merge-group-only', {file: workflow.path, line: index + 1}, message, hint)
+}
+
 interface Group {
   template?: string
   place: Place

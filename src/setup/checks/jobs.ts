@@ -3,6 +3,7 @@ import {matchesJob} from '../../policy/patterns.js'
 import {POLICY_PATH, type Gate} from '../../policy/policy.js'
 import {excusesOf, type Excuse} from '../excuses.js'
 import {finding, quote, type Finding} from '../finding.js'
+import {isTestJob, jobPublishes} from '../signs.js'
 import type {TracedJob} from '../trace.js'
 
 const RUN_IT = `make it run, by adding "|| github.event_name == 'workflow_dispatch'" to the condition that skips it`
@@ -55,8 +56,11 @@ function unexcused(gate: Gate, {key, job, why, certain, lost, risky}: Excuse): F
 
 function excused({key, job, why, risky}: Excuse): Finding {
   const message = `The job ${quote(job.name)} ${why}. "${key}" lets entries land without it.`
+  const undo = key === 'may-skip' ? RUN_IT : 'take it off that list'
   const hint =
-    key === 'may-skip' ? `If it should judge them, ${RUN_IT}.` : 'If it should judge them, take it off that list.'
+    jobPublishes(job, 'basePush') && !isTestJob(job)
+      ? 'Leave it so: it seems to publish.'
+      : `If it should judge them, ${undo}.`
   return finding(risky ? 'warning' : 'note', 'job-excused', job.place, message, hint)
 }
 

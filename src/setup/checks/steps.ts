@@ -5,7 +5,7 @@ import {isTestStep, jobPublishes, publishes, usesAction} from '../signs.js'
 import {onlyIn, type Scene, type TracedJob, type TracedStep} from '../trace.js'
 import {stepName} from '../workflow.js'
 
-const NOT_ON_PREFIXES = `Add "!startsWith(github.ref_name, 'train-prefix/')" to its condition, or test for the event "push".`
+const NOT_ON_PREFIXES = `Add "!startsWith(github.ref_name, 'train-prefix/')" to the condition that allows it.`
 
 const nameOf = (job: TracedJob, {step}: TracedStep): string => `The step ${quote(stepName(step))} of ${quote(job.name)}`
 
