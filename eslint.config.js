@@ -14,6 +14,7 @@ const MAY_IMPORT = {
   github: ['policy', 'train', 'state', 'messages', 'records', 'git'],
   local: ['policy', 'train', 'state', 'messages', 'records', 'git', 'steps'],
   actions: ['policy', 'train', 'state', 'messages', 'steps', 'github'],
+  release: ['policy', 'train', 'messages', 'git', 'local'],
   setup: ['policy', 'train', 'state', 'messages', 'git', 'github']
 }
 const FOLDERS = [...Object.keys(MAY_IMPORT), 'cli', 'main']

@@ -1,0 +1,106 @@
+import {mkdtemp, rm} from 'node:fs/promises'
+import {tmpdir} from 'node:os'
+import {join} from 'node:path'
+import {TrainError, type Problem} from '../errors.js'
+import {Objects} from '../local/objects.js'
+import {localPolicy, type Overrides} from '../local/policy.js'
+import {Repository} from '../local/repository.js'
+import {WorkTrees} from '../local/work-trees.js'
+import {NOTICES} from '../messages/local.js'
+import type {Gate} from '../policy/policy.js'
+import type {Log} from '../ports.js'
+import {Gating, type Failure} from './gating.js'
+import {Origin} from './origin.js'
+import {Picker} from './picks.js'
+import {Planner, type CutOrder} from './plan.js'
+import type {Source} from './refusals.js'
+
+const ANONYMOUS = {name: 'merge-train', email: 'merge-train@localhost'}
+
+export interface CutOptions extends CutOrder, Pick<Overrides, 'gates' | 'records' | 'timeout'> {
+  /** A folder in the repository. */
+  repo: string
+  dryRun?: boolean
+  log: Log
+  signal: AbortSignal
+}
+
+export interface CutResult {
+  outcome: 'created' | 'extended' | 'dry-run' | 'gate-failed'
+  branch: string
+  base: string
+  /** What the picks went on top of: the start of a new branch, or the tip of an existing one. */
+  start: string
+  /** Where the branch was pushed to. */
+  tip?: string
+  /** `as` is the new commit, once it has been pushed. */
+  picks: (Source & {as?: string})[]
+  runs: number
+  failure?: Failure
+}
+
+function gatesOf({gates = [], records = [], timeout}: CutOptions, problems: Problem[]): Gate[] {
+  if (gates.length === 0) {
+    const message = '--records and --timeout apply to a gate, and there is none.'
+    if (records.length > 0 || timeout !== undefined) problems.push({code: 'usage', message, hint: 'Add --gate.'})
+    return []
+  }
+  if (process.platform === 'win32') {
+    const message = 'A gate needs a POSIX shell and process groups.'
+    problems.push({code: 'platform-unsupported', message, hint: 'Run it under WSL.'})
+  }
+  try {
+    return localPolicy(undefined, {gates, records, timeout}).policy.gates
+  } catch (error) {
+    if (!(error instanceof TrainError)) throw error
+    problems.push(...error.problems)
+    return []
+  }
+}
+
+async function cutIn(
+  scratch: string,
+  repository: Repository,
+  workTrees: WorkTrees,
+  options: CutOptions
+): Promise<CutResult> {
+  const {branch, log, signal} = options
+  const problems: Problem[] = []
+  const gates = gatesOf(options, problems)
+  const origin = await Origin.open(repository)
+  const plan = await new Planner(repository, options, problems).plan(origin)
+  if (!plan?.start) throw new TrainError(problems)
+  const {base, start, expected} = plan
+  const identity = await repository.identity()
+  const objects = await Objects.create(repository, join(scratch, 'objects.git'), identity ?? ANONYMOUS)
+  const picker = new Picker(repository, objects, start)
+  const {drafts, problems: refusals} = await picker.draft(plan)
+  if (problems.length + refusals.length > 0) throw new TrainError([...problems, ...refusals])
+
+  const about = {branch, base, start, picks: drafts.map(({commit, subject}) => ({commit, subject})), runs: 0}
+  if (options.dryRun) return {outcome: 'dry-run', ...about}
+  if (!identity && drafts.length > 0) log.warn(NOTICES.anonymous)
+  const picks = await picker.finish(drafts, identity ?? ANONYMOUS)
+  const logs = join(repository.commonDir, 'merge-train', 'cuts')
+  const gating = new Gating({gates, start, workTrees, logs, log, signal})
+  const failure = await gating.firstFailure(picks)
+  const {runs} = gating
+  if (failure) return {outcome: 'gate-failed', ...about, runs, failure}
+  signal.throwIfAborted()
+  const tip = picks.at(-1)?.as ?? start
+  await origin.push(branch, tip, expected)
+  return {outcome: expected ? 'extended' : 'created', ...about, tip, picks, runs}
+}
+
+/** Makes or extends a release branch on origin. The push is its one effect, and comes last. */
+export async function cutRelease(options: CutOptions): Promise<CutResult> {
+  const repository = await Repository.open(options.repo)
+  const scratch = await mkdtemp(join(tmpdir(), 'merge-train-cut-'))
+  const workTrees = new WorkTrees(repository, join(scratch, 'runs'))
+  try {
+    return await cutIn(scratch, repository, workTrees, options)
+  } finally {
+    for (const folder of await workTrees.clear()) options.log.warn(NOTICES.stuck(folder))
+    await rm(scratch, {recursive: true, force: true})
+  }
+}

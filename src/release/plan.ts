@@ -1,0 +1,124 @@
+import type {Problem} from '../errors.js'
+import {unknownBranch, HEADS, type Repository} from '../local/repository.js'
+import {tipMoved, type Heads, type Origin} from './origin.js'
+import {REFUSALS, type Source} from './refusals.js'
+
+export interface CutOrder {
+  branch: string
+  base?: string
+  from?: string
+  /** In the order in which they are applied. */
+  picks: string[]
+  append?: boolean
+}
+
+export interface Candidate extends Source {
+  parents: string[]
+}
+
+/** An order as commits. What was refused is left out, so that the rest can still be checked. */
+export interface Plan {
+  base: string
+  baseTip: string
+  /** Where the branch is on origin now. */
+  expected?: string
+  /** What the picks go on top of. */
+  start?: string
+  picks: Candidate[]
+}
+
+export const LISTING = ['--no-commit-header', '--encoding=UTF-8', '--format=%H%x00%P%x00%s']
+
+export function candidateOf(row: string): Candidate {
+  const [commit = '', parents = '', subject = ''] = row.split('\0')
+  return {commit, subject, parents: parents.split(' ').filter(Boolean)}
+}
+
+/** Checks an order against origin. It adds to `problems` and carries on, so that all are reported together. */
+export class Planner {
+  constructor(
+    private readonly repository: Repository,
+    private readonly order: CutOrder,
+    private readonly problems: Problem[]
+  ) {}
+
+  /** Undefined if there is no base to check anything against. */
+  async plan(origin: Origin): Promise<Plan | undefined> {
+    const {order, problems} = this
+    const heads = await origin.heads()
+    const base = order.base ?? heads.defaultBranch
+    const baseTip = heads.tips.get(base ?? '')
+    const expected = heads.tips.get(order.branch)
+    await this.checkBranch(heads, base)
+    if (order.from === undefined && !order.append) problems.push(REFUSALS.noStart())
+    if (order.picks.length === 0 && order.append) problems.push(REFUSALS.noPicks())
+    if (base === undefined) problems.push(REFUSALS.noDefaultBranch())
+    else if (!baseTip) problems.push({...unknownBranch(base, [...heads.tips.keys()]), code: 'base-missing'})
+    const isShallow = (await this.repository.git.text(['rev-parse', '--is-shallow-repository'])) === 'true'
+    if (isShallow) problems.push(REFUSALS.shallow())
+    if (base === undefined || !baseTip || isShallow) return undefined
+
+    await origin.fetch([baseTip, expected ?? baseTip])
+    const onBase = {base, baseTip}
+    const from = order.from === undefined ? undefined : await this.resolve('--from', order.from)
+    const tip = order.append ? expected : undefined
+    const isSound = from !== undefined && (await this.checkStart(from, tip, onBase))
+    return {...onBase, expected, start: tip ?? (isSound ? from.commit : undefined), picks: await this.picks(onBase)}
+  }
+
+  private async checkBranch({tips}: Heads, base: string | undefined): Promise<void> {
+    const {branch, append} = this.order
+    const {code} = await this.repository.git.attempt(['check-ref-format', HEADS + branch])
+    const clash = [...tips.keys()].find(other => other.startsWith(`${branch}/`) || branch.startsWith(`${other}/`))
+    const tip = tips.get(branch)
+    if (code !== 0 || /^(-|refs\/|HEAD$|@$)/.test(branch)) this.problems.push(REFUSALS.badName(branch))
+    else if (branch === base) this.problems.push(REFUSALS.isBase(branch))
+    else if (clash) this.problems.push(REFUSALS.nameClash(branch, clash))
+    else if (tip && !append) this.problems.push(REFUSALS.exists(branch, tip))
+    else if (!tip && append) this.problems.push(REFUSALS.absent(branch))
+  }
+
+  /** For an extension, a start that is not on the base can only be the tip that the user expects. */
+  private async checkStart(
+    from: Source,
+    tip: string | undefined,
+    {base, baseTip}: Pick<Plan, 'base' | 'baseTip'>
+  ): Promise<boolean> {
+    const {repository, order} = this
+    if (from.commit === tip) return true
+    if (!(await repository.isAncestor(from.commit, baseTip))) {
+      this.problems.push(tip ? tipMoved(order.branch, from.commit, tip) : REFUSALS.startOffBase(from, base))
+      return false
+    }
+    if (!tip || (await repository.isAncestor(from.commit, tip))) return true
+    this.problems.push(REFUSALS.startOffBranch(from, order.branch))
+    return false
+  }
+
+  private async picks({base, baseTip}: Pick<Plan, 'base' | 'baseTip'>): Promise<Candidate[]> {
+    const seen = new Set<string>()
+    const sound: Candidate[] = []
+    for (const revision of this.order.picks) {
+      const pick = await this.resolve('--pick', revision)
+      if (!pick) continue
+      if (seen.has(pick.commit)) this.problems.push(REFUSALS.repeated(pick))
+      else if (!(await this.repository.isAncestor(pick.commit, baseTip)))
+        this.problems.push(REFUSALS.pickOffBase(pick, base))
+      else if (pick.parents.length > 1) this.problems.push(REFUSALS.merge(pick))
+      else sound.push(pick)
+      seen.add(pick.commit)
+    }
+    return sound
+  }
+
+  private async resolve(flag: string, revision: string): Promise<Candidate | undefined> {
+    const {git} = this.repository
+    const found = await git.attempt(['rev-parse', '--verify', '--quiet', '--end-of-options', `${revision}^{commit}`])
+    const commit = found.stdout.toString().trim()
+    // `^main` is verified too, and comes back with its caret.
+    if (found.code === 0 && /^[0-9a-f]+$/.test(commit))
+      return candidateOf(await git.text(['rev-list', '-1', ...LISTING, commit, '--']))
+    this.problems.push(REFUSALS.unknown(flag, revision))
+    return undefined
+  }
+}

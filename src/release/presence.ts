@@ -1,0 +1,57 @@
+import type {Git} from '../git/git.js'
+import {shortSha} from '../messages/text.js'
+
+const ORIGIN_LINE = /^\(cherry picked from commit ([0-9a-f]{40,64})\)\s*$/gm
+const TRAILER = /^([\w-]+: |\(cherry picked from commit |\s)/
+
+/** Adds the line that `git cherry-pick -x` adds. It joins closing trailers, which count only in the last paragraph. */
+export function withOrigin(message: string, commit: string): string {
+  const text = message.trimEnd()
+  const closing = text.split('\n\n').slice(1).at(-1)
+  const gap = closing?.split('\n').every(line => TRAILER.test(line)) ? '\n' : '\n\n'
+  return `${text}${gap}(cherry picked from commit ${commit})\n`
+}
+
+/** By commit. A commit that changes nothing has none. */
+async function patchIds(git: Git, commits: readonly string[]): Promise<Map<string, string>> {
+  if (commits.length === 0) return new Map()
+  const diff = ['diff-tree', '--stdin', '--root', '--patch', '--full-index', '--no-renames']
+  const patches = await git.bytes(diff, {input: `${commits.join('\n')}\n`})
+  const rows = await git.lines(['patch-id', '--stable'], {input: patches})
+  return new Map(rows.map(row => row.split(' ')).map(([patch = '', commit = '']) => [commit, patch]))
+}
+
+/** What a release branch has taken from the base since it was cut. */
+export class Presence {
+  private constructor(
+    /** From a commit of the base to its copy. */
+    private readonly copies: Map<string, string>,
+    /** The branch's commits that name no origin. */
+    private readonly unmarked: string[],
+    private readonly patches: Map<string, string>
+  ) {}
+
+  static async read(git: Git, tip: string, baseTip: string, picks: readonly string[]): Promise<Presence> {
+    const format = ['--no-commit-header', '--format=%x00%H%n%B']
+    const log = await git.text(['rev-list', '--no-merges', ...format, tip, `^${baseTip}`, '--'])
+    const copies = new Map<string, string>()
+    const unmarked: string[] = []
+    for (const record of log.split('\0').slice(1)) {
+      const commit = record.slice(0, record.indexOf('\n'))
+      const origins = [...record.matchAll(ORIGIN_LINE)]
+      for (const [, origin = ''] of origins) copies.set(origin, commit)
+      // The copy of another commit is not compared: after a revert, the base may well apply the same patch again.
+      if (origins.length === 0) unmarked.push(commit)
+    }
+    return new Presence(copies, unmarked, await patchIds(git, unmarked.length > 0 ? [...unmarked, ...picks] : []))
+  }
+
+  /** How the branch has this commit, if it does. */
+  explain(pick: string): string | undefined {
+    const copy = this.copies.get(pick)
+    if (copy) return `it was picked as ${shortSha(copy)}`
+    const patch = this.patches.get(pick)
+    const twin = patch && this.unmarked.find(commit => this.patches.get(commit) === patch)
+    return twin && `${shortSha(twin)} has the same patch`
+  }
+}
