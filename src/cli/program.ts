@@ -1,16 +1,27 @@
 import {Command, CommanderError} from 'commander'
 import {hasCode, messageOf, TrainError, type Problem} from '../errors.js'
+import {registerCut} from './cut.js'
 import {registerDoctor} from './doctor.js'
 import {registerInit} from './init.js'
 import {examples, EXIT, printable, printError, printJson, tolerateClosedPipes} from './output.js'
+import {registerPrune} from './prune.js'
 import {registerRecords} from './records.js'
 import {registerRun} from './run.js'
+import {registerStatus} from './status.js'
 
 /** A test keeps this equal to the version in package.json. */
 const VERSION = '0.1.0'
 
 /** Each adds its command with `program.command()`, which passes on the settings below. */
-const COMMANDS: ((program: Command) => void)[] = [registerInit, registerDoctor, registerRun, registerRecords]
+const COMMANDS: ((program: Command) => void)[] = [
+  registerInit,
+  registerDoctor,
+  registerRun,
+  registerStatus,
+  registerPrune,
+  registerCut,
+  registerRecords
+]
 
 const EXIT_HELP = '\nExit status: 0 done, 1 a bad result, 2 bad usage or policy, 75 busy.'
 

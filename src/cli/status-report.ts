@@ -1,0 +1,99 @@
+import {readTrain, type Snapshot} from '../github/upkeep.js'
+import {siteOf} from '../local/preflight.js'
+import type {Setback} from '../local/result.js'
+import {FileStore} from '../local/store.js'
+import {localStatus} from '../local/upkeep.js'
+import {readText} from '../local/files.js'
+import {plainQuote} from '../messages/events.js'
+import {explainLocally} from '../messages/local.js'
+import {explain, type Explanation} from '../messages/reasons.js'
+import type {Document, Landed, Standing, TrainEvent} from '../state/schema.js'
+import type {Flake} from '../train/flakes.js'
+import type {Reason} from '../train/model.js'
+import {findGitHubSite, requireBase, visit, type SiteFlags} from './upkeep-site.js'
+
+const FREEZES = ['frozen', 'freeze-window', 'tree-mismatch']
+
+export type Explained = Reason & Explanation
+export type Place = Omit<Standing, 'reason'> & {reason?: Explained}
+
+/** What `status --json` prints. */
+export interface StatusReport {
+  train: 'github' | 'local'
+  repository?: string
+  base: string
+  /** `none`: nothing has been saved yet. `gone`: the artifact has expired or was deleted. */
+  state: 'saved' | 'none' | 'gone'
+  savedAtMs?: number
+  status: 'idle' | 'running' | 'held' | 'frozen' | 'interrupted' | 'unknown'
+  /** Who has the train now: a workflow run, or a process. */
+  tick?: {run: number; url: string} | {pid: number}
+  hold?: Explained
+  line: Place[]
+  waiting: Place[]
+  /** Newest first. */
+  landed: Landed[]
+  /** Worst first. */
+  flakes: Flake[]
+  /** Of a local train's latest run. On GitHub, an ejection is told on its pull request. */
+  ejected?: Setback[]
+  /** Oldest first. */
+  events: TrainEvent[]
+}
+
+type Contents = Pick<StatusReport, 'hold' | 'line' | 'waiting' | 'landed' | 'flakes'>
+
+function contentsOf(
+  {board, landed, flakes}: Pick<Document, 'board' | 'landed' | 'flakes'>,
+  wording: (reason: Reason) => Explanation
+): Contents {
+  const explained = (reason?: Reason): Explained | undefined => reason && {...reason, ...wording(reason)}
+  const placeOf = (standing: Standing): Place => ({...standing, reason: explained(standing.reason)})
+  return {
+    hold: explained(board.hold),
+    line: board.line.map(placeOf),
+    waiting: board.waiting.map(placeOf),
+    landed: landed.toReversed(),
+    flakes
+  }
+}
+
+function statusOf({hold, line, waiting}: Contents, {tick}: Snapshot, isGone: boolean): StatusReport['status'] {
+  if (hold) return FREEZES.includes(hold.code) ? 'frozen' : 'held'
+  if (isGone) return 'unknown'
+  if (line.length > 0 || tick) return 'running'
+  return waiting.length > 0 ? 'held' : 'idle'
+}
+
+function githubReport(repository: string, base: string, snapshot: Snapshot): StatusReport {
+  const {pointer, document, tick} = snapshot
+  const state = document ? 'saved' : pointer?.artifact ? 'gone' : 'none'
+  const {board = {line: [], waiting: []}, landed = [], flakes = [], events = []} = document ?? {}
+  // The train's own freeze is kept in the ref, so it is known even when the artifact is gone.
+  const hold = pointer?.durable.freeze?.reason ?? board.hold
+  const contents = contentsOf({board: {...board, hold}, landed, flakes}, reason => explain(reason, plainQuote))
+  const status = statusOf(contents, snapshot, state === 'gone')
+  const savedAtMs = pointer?.artifact?.savedAtMs
+  return {train: 'github', repository, base, state, savedAtMs, status, tick, ...contents, events}
+}
+
+async function localReport(flags: SiteFlags): Promise<StatusReport> {
+  const local = await localStatus(flags)
+  const {base, status, pid, ejected} = local
+  const {places} = await siteOf(flags)
+  const state = (await readText(places.state)) === undefined ? 'none' : 'saved'
+  const {events} = (await FileStore.load(places.state, base)).read()
+  const tick = pid === undefined ? undefined : {pid}
+  return {train: 'local', base, state, status, tick, ...contentsOf(local, explainLocally), ejected, events}
+}
+
+/** Only reads. */
+export async function statusReport(flags: SiteFlags): Promise<StatusReport> {
+  const site = await findGitHubSite(flags)
+  if (!site) return localReport(flags)
+  return visit(site, 'read', async train => {
+    const snapshot = await readTrain(train)
+    if (!snapshot.pointer) await requireBase(train)
+    return githubReport(site.repository, train.base, snapshot)
+  })
+}
