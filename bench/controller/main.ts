@@ -1,0 +1,35 @@
+import {Command} from 'commander'
+import {pace} from './pace.js'
+import {aged, idle, loaded} from './ticks.js'
+
+interface Flags {
+  inMemory: boolean
+  files: number
+  prs: number
+  seed: number
+  landings: number
+}
+
+const PARTS: Record<string, (flags: Flags) => Promise<object>> = {
+  idle,
+  pace: flags => pace(flags, flags.prs, flags.seed),
+  tick20: flags => loaded(flags, 20),
+  tick200: flags => loaded(flags, 200),
+  state: flags => aged(flags.landings)
+}
+
+await new Command('npm run -s bench:controller --')
+  .description("Measures the controller's own cost on the stand-in, and prints a line of JSON for each part.")
+  .argument('[parts...]', `any of ${Object.keys(PARTS).join(', ')}`, Object.keys(PARTS))
+  .option('--in-memory', 'run the steps in this process: the same requests, and no time or memory figures', false)
+  .option('--files <count>', 'files in the repository', Number, 20_000)
+  .option('--prs <count>', 'pull requests for "pace"', Number, 60)
+  .option('--seed <number>', 'the seed for "pace"', Number, 1)
+  .option('--landings <count>', 'landings for "state"', Number, 10_000)
+  .action(async (parts: string[], flags: Flags, command: Command) => {
+    for (const part of parts) {
+      const measure = PARTS[part] ?? command.error(`There is no part "${part}".`)
+      console.log(JSON.stringify({part, ...(await measure(flags))}))
+    }
+  })
+  .parseAsync()

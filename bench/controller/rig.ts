@@ -1,0 +1,146 @@
+import {once} from 'node:events'
+import {createServer} from 'node:http'
+import type {AddressInfo} from 'node:net'
+import {stringify} from 'yaml'
+import {Sandbox, startSandbox, type GitHub, type JobHandle, type LoggedRequest} from '../../sandbox/index.js'
+import type {PullHandle, RepoHandle, RunHandle, StepResult} from '../../sandbox/index.js'
+import {memoryGitHub, runStep, type StepName} from '../../sandbox/simulation/engine.js'
+
+const PERMISSIONS = {
+  actions: 'write',
+  checks: 'read',
+  contents: 'write',
+  issues: 'write',
+  'pull-requests': 'write',
+  statuses: 'write'
+}
+const STEPS: StepName[] = ['build-train', 'verdict', 'land']
+
+export interface RigOptions {
+  /** Runs the steps in this process, on git in memory, instead of the bundles on real git. */
+  inMemory: boolean
+  files: number
+  policy: object
+}
+
+export interface Measured {
+  requests: LoggedRequest[]
+  seconds: number
+  peakMb: number
+  job: JobHandle
+}
+
+export const pathOf = (file: number): string => `src/${file % 20}/${file % 400}/file-${file}.txt`
+
+function workflow(jobs: Record<string, object>): string {
+  const job = (own: object): object => ({'runs-on': 'ubuntu-latest', steps: [{run: 'true'}], ...own})
+  return stringify({
+    on: 'workflow_dispatch',
+    jobs: Object.fromEntries(Object.entries(jobs).map(([name, own]) => [name, job(own)]))
+  })
+}
+
+/** A repository whose gate has two jobs and a JUnit report, and a way to run ticks on it and measure them. */
+export class Rig {
+  readonly repo: RepoHandle
+  /** Called whenever a step has slept. */
+  onSleep = (): void => undefined
+  private opened = 0
+  private readonly clockServer = createServer((request, response) => {
+    this.pass(Number(request.url?.slice(1)))
+    response.end()
+  })
+
+  private constructor(
+    readonly github: GitHub,
+    private readonly options: RigOptions
+  ) {
+    const sources = Array.from({length: options.files}, (_, file): [string, string] => [
+      pathOf(file),
+      `File ${file}.\n`
+    ])
+    const files = {
+      ...Object.fromEntries(sources),
+      '.github/merge-train.yml': stringify({
+        gates: {test: {workflow: 'ci.yml', artifacts: 'junit'}},
+        ...options.policy
+      }),
+      '.github/workflows/ci.yml': workflow({lint: {}, test: {}}),
+      '.github/workflows/merge-train.yml': workflow({tick: {permissions: PERMISSIONS}})
+    }
+    this.repo = github.createRepo('acme/app', {files})
+  }
+
+  static async use<T>(options: RigOptions, measure: (rig: Rig) => Promise<T>): Promise<T> {
+    const rig = new Rig(options.inMemory ? memoryGitHub() : await startSandbox(), options)
+    await once(rig.clockServer.listen(0, '127.0.0.1'), 'listening')
+    try {
+      return await measure(rig)
+    } finally {
+      rig.clockServer.close()
+      if (rig.github instanceof Sandbox) await rig.github.close()
+    }
+  }
+
+  /** Opens and labels a pull request that edits five files. */
+  ask(extraFiles: Record<string, string> = {}): PullHandle {
+    const number = this.opened++
+    const edits = [0, 1, 2, 3, 4].map((each): [string, string] => [
+      pathOf((number * 5 + each) % this.options.files),
+      `Change ${number}.\n`
+    ])
+    const files = {...Object.fromEntries(edits), ...extraFiles}
+    return this.repo
+      .openPull({head: `change-${number}`, title: `Change number ${number} of the benchmark`, files})
+      .label('merge-train')
+  }
+
+  gateRuns(): RunHandle[] {
+    return this.repo.runs({workflow: 'ci.yml', status: 'active'})
+  }
+
+  finish(run: RunHandle, failed: string[] = []): void {
+    const cases = failed.map(name => `<testcase name="${name}"><failure message="It broke."/></testcase>`)
+    const junit = {'report.xml': `<testsuite><testcase name="ok"/>${cases.join('')}</testsuite>`}
+    run.finish({
+      jobs: [{name: 'lint'}, {name: 'test', conclusion: failed.length > 0 ? 'failure' : 'success', artifacts: {junit}}]
+    })
+  }
+
+  /** The tick that the last one dispatched, if it did. */
+  dispatched(): RunHandle | undefined {
+    return this.repo.runs({workflow: 'merge-train.yml', status: 'queued'})[0]
+  }
+
+  async tick(wait = '0'): Promise<Measured> {
+    const from = this.github.requests.length
+    const job = (this.dispatched() ?? this.repo.dispatch('merge-train.yml')).startJob()
+    const startMs = performance.now()
+    let peakKb = 0
+    for (const name of STEPS) {
+      const {exitCode, log} = await this.step(job, name, name === 'verdict' ? {wait} : {})
+      if (exitCode !== 0) throw new Error(`${name} failed:\n${log}`)
+      peakKb = Math.max(peakKb, Number(/peak memory: (\d+)/.exec(log)?.[1] ?? 0))
+    }
+    const seconds = (performance.now() - startMs) / 1000
+    job.run.finish()
+    return {requests: this.github.requests.slice(from), seconds, peakMb: peakKb / 1024, job}
+  }
+
+  pass(ms: number): void {
+    this.github.clock.advance(ms)
+    this.onSleep()
+  }
+
+  private step(job: JobHandle, name: StepName, inputs: Record<string, string>): Promise<StepResult> {
+    if (this.options.inMemory) return runStep(job, name, inputs, {sleep: ms => this.pass(ms)})
+    const env = {
+      NODE_OPTIONS: `--import ${new URL('preload.js', import.meta.url).href}`,
+      BENCH_CLOCK_URL: `http://127.0.0.1:${(this.clockServer.address() as AddressInfo).port}`
+    }
+    return job.action(name, {inputs, env})
+  }
+}
+
+export const apiRequests = (requests: LoggedRequest[]): LoggedRequest[] =>
+  requests.filter(({kind}) => kind === 'rest' || kind === 'graphql')
