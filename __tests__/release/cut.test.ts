@@ -71,6 +71,7 @@ describe('a cut', () => {
   })
 
   test.each([
+    ['', ''],
     ['Fix: it', 'Fix: it\n\n'],
     ['Fix\n\nBecause.\n', 'Fix\n\nBecause.\n\n'],
     ['Fix\n\nSigned-off-by: writer\n', 'Fix\n\nSigned-off-by: writer\n']
@@ -81,10 +82,11 @@ describe('a cut', () => {
 
 describe('refusals', () => {
   test('all come together, before any gate or push', async () => {
-    const project = new Releasing()
+    const project = new Releasing({'readme.txt': lines('1', '2', '3', '4', '5')})
     const [old, good] = project.add('old', 'good')
-    const needed = project.commit('main', {'readme.txt': 'two\n'})
-    const clashing = project.commit('main', {'readme.txt': 'three\n'})
+    project.commit('main', {'readme.txt': null, renamed: lines('1', '2', '3', '4', '5')})
+    const needed = project.commit('main', {renamed: lines('1', '2', '3', '4', 'x')})
+    const clashing = project.commit('main', {renamed: lines('1', '2', '3', '4', 'y')})
     project.branches('side', 'unlanded').git('merge', '--quiet', '--no-ff', 'side')
     project.publish()
     const picks = [good, short(good), 'unlanded', 'main', '^main', old, clashing]

@@ -79,11 +79,14 @@ export class Picker {
     return applied
   }
 
-  /** The commits between the start and a pick that change these files, oldest first. */
-  private async before({parents}: Candidate, files: string[]): Promise<Source[]> {
-    if (files.length === 0) return []
+  /** The commits between the start and a pick that change the files in conflict, oldest first. */
+  private async before({commit, parents: [parent]}: Candidate, conflicts: string[]): Promise<Source[]> {
+    if (conflicts.length === 0 || parent === undefined) return []
+    const own = await this.objects.repo.changedFiles(parent, commit, '.')
+    // After a rename on the base, the pick knows the file by another name than the branch does.
+    const files = conflicts.every(file => own.includes(file)) ? conflicts : [...conflicts, ...own]
     const walk = ['rev-list', '--reverse', '--no-merges', `--max-count=${LACKING_MAX}`, ...LISTING]
-    const range = [...parents, `^${this.start}`, '--', ...files.slice(0, FILES_MAX)]
+    const range = [parent, `^${this.start}`, '--', ...files.slice(0, FILES_MAX)]
     return (await this.repository.git.lines([...walk, ...range])).map(candidateOf)
   }
 }

@@ -9,7 +9,7 @@ export function withOrigin(message: string, commit: string): string {
   const text = message.trimEnd()
   const closing = text.split('\n\n').slice(1).at(-1)
   const gap = closing?.split('\n').every(line => TRAILER.test(line)) ? '\n' : '\n\n'
-  return `${text}${gap}(cherry picked from commit ${commit})\n`
+  return `${text}${gap}(cherry picked from commit ${commit})\n`.trimStart()
 }
 
 /** By commit. A commit that changes nothing has none. */
