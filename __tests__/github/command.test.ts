@@ -48,3 +48,14 @@ test.each([
   const text = JSON.stringify({on: 'workflow_dispatch', jobs: {test: {concurrency: {group}}}})
   expect(isSerial(parseWorkflow(Buffer.from(text)))).toBe(expected)
 })
+
+test.each([
+  ["github.ref == 'refs/heads/main'", false],
+  ["${{ github.event_name == 'push' }}", false],
+  ["github.event_name != 'pull_request'", true],
+  ["github.repository == 'acme/app'", true],
+  ["needs.changes.outputs.api == 'true'", true]
+])('the constant group of a job under %s counts: %s', (condition, expected) => {
+  const text = JSON.stringify({on: 'workflow_dispatch', jobs: {deploy: {if: condition, concurrency: 'production'}}})
+  expect(isSerial(parseWorkflow(Buffer.from(text)))).toBe(expected)
+})

@@ -11,7 +11,7 @@ import type {WorkflowRun} from './runs.js'
 const ATTESTATION = {artifact: 'merge-train-attestation', file: 'attestation.json', bytesMax: 65_536}
 const RECORDS_ARTIFACT = 'merge-train-records'
 
-const attestationSchema = z.object({tree: z.string(), exitCode: z.number(), timedOut: z.boolean()})
+const attestationSchema = z.object({tree: z.string(), exitCode: z.number().nullable(), timedOut: z.boolean()})
 
 /** What the runner workflow is told. */
 export function runnerInputs(gate: Gate, {tree}: Attempt): Record<string, string> {
@@ -52,6 +52,7 @@ export async function commandEvidence(api: Api, gate: Gate, attempt: Attempt, ru
   if (!attestation) return incomplete('no-steps', 'the run left no attestation')
   if (attestation.tree !== attempt.tree) return incomplete('wrong-content', `tree ${attestation.tree}`)
   if (attestation.timedOut) return incomplete('timeout')
+  if (attestation.exitCode === null) return incomplete('no-steps', 'the command did not end')
   // The command can write to the disk that the attestation is on, so it never outranks the run's own result.
   if (attestation.exitCode === 0 && run.conclusion !== 'success')
     return incomplete('no-steps', 'the run failed around the command')

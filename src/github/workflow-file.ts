@@ -8,6 +8,7 @@ import {decodeText} from '../policy/text.js'
 
 const EXPRESSION = /\$\{\{((?:'[^']*'|[^'])*?)\}\}/g
 const CONTEXTS = ['github', 'inputs', 'vars', 'needs', 'matrix', 'strategy']
+const UNIQUE_TO_A_RUN = ['ref_name', 'sha', 'run_id', 'run_number', 'workflow_ref', 'workflow_sha']
 const RUNNER_INPUTS = ['gate', 'command', 'tree', 'pass-env', 'timeout-seconds', 'records']
 
 const concurrency = z
@@ -16,7 +17,9 @@ const concurrency = z
   .catch(undefined)
 const input = z.object({required: z.boolean().optional(), default: z.unknown().optional()}).catch({})
 const dispatch = z.object({inputs: z.record(z.string(), input).catch({})}).catch({inputs: {}})
-const job = z.object({concurrency, strategy: z.unknown().optional(), uses: z.unknown().optional()}).catch({})
+const job = z
+  .object({if: z.unknown().optional(), concurrency, strategy: z.unknown().optional(), uses: z.unknown().optional()})
+  .catch({})
 const workflow = z.object({
   on: z.union([z.string(), z.array(z.string()), z.record(z.string(), z.unknown())]),
   concurrency,
@@ -47,25 +50,38 @@ export function parseWorkflow(bytes: Uint8Array): WorkflowFile {
   return {
     text,
     inputs: 'workflow_dispatch' in triggers ? dispatch.parse(triggers.workflow_dispatch).inputs : undefined,
-    groups: [parsed.data, ...jobs].flatMap(owner => owner.concurrency ?? []),
+    groups: [parsed.data, ...jobs.filter(each => mayRunUnderDispatch(each.if))].flatMap(
+      owner => owner.concurrency ?? []
+    ),
     isSingleJob: jobs.length === 1 && !jobs[0]?.strategy && !jobs[0]?.uses
   }
 }
 
-function groupUnderDispatch(group: string, run: string): string {
+/** Evaluates an expression as it would be in a run that the train dispatched. `run` stands for all that is unique to it. */
+function underDispatch(source: string, run: string, contextNames: string[]): string {
   const inputs = {nonce: run}
   const ref = `refs/heads/${run}`
   const github = {event_name: 'workflow_dispatch', event: {inputs, ref}, head_ref: '', base_ref: '', ref}
-  const unique = Object.fromEntries(
-    ['ref_name', 'sha', 'run_id', 'run_number', 'workflow_ref', 'workflow_sha'].map(key => [key, run])
-  )
+  const unique = Object.fromEntries(UNIQUE_TO_A_RUN.map(key => [key, run]))
   const contexts = {...Object.fromEntries(CONTEXTS.map(name => [name, {}])), inputs, github: {...github, ...unique}}
   const dictionary = JSON.parse(JSON.stringify(contexts), data.reviver) as data.Dictionary
-  return group.replace(EXPRESSION, (_, source: string) =>
-    new Evaluator(new Parser(new Lexer(source).lex().tokens, CONTEXTS, []).parse(), dictionary)
-      .evaluate()
-      .coerceString()
-  )
+  const expression = new Parser(new Lexer(source).lex().tokens, contextNames, []).parse()
+  return new Evaluator(expression, dictionary).evaluate().coerceString()
+}
+
+function groupUnderDispatch(group: string, run: string): string {
+  return group.replace(EXPRESSION, (_, source: string) => underDispatch(source, run, CONTEXTS))
+}
+
+/** False only for a condition on the event or the branch that rules a prefix out, as that of a deployment does. */
+function mayRunUnderDispatch(condition: unknown): boolean {
+  if (typeof condition !== 'string' || /github\.(?!(event_name|ref|ref_name)\b)/.test(condition)) return true
+  try {
+    const source = condition.trim().replace(/^\$\{\{([^]*)\}\}$/, '$1')
+    return underDispatch(`!(${source})`, 'train-prefix/run', ['github']) === 'false'
+  } catch {
+    return true
+  }
 }
 
 /** Whether the runs of different prefixes would share a concurrency group, and so cancel each other. */

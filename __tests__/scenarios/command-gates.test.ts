@@ -1,0 +1,37 @@
+import {readFileSync} from 'node:fs'
+import {expect, test} from '@jest/globals'
+import {junit, startTrain} from '../support/train.js'
+
+const files = {'.github/workflows/merge-train-gate.yml': readFileSync('examples/merge-train-gate.yml', 'utf8')}
+const gate = {command: 'make test', records: 'out/*.xml', timeout: '5m', 'incomplete-exit-codes': 75}
+
+test.each([
+  ['green', {}, 'success', []],
+  ['red totals', {exitCode: 1}, 'failure', ['totals']],
+  ['red totals', {}, 'success', ['totals']],
+  ['incomplete could-not-measure', {exitCode: 75}, 'failure', []],
+  ['incomplete timeout', {exitCode: 124, timedOut: true}, 'failure', []],
+  ['incomplete wrong-content', {tree: 'f'.repeat(40), exitCode: null}, 'failure', []],
+  ['incomplete no-steps', {}, 'failure', []],
+  ['incomplete no-steps', {tree: undefined}, 'success', []]
+])('%s, when the attestation has %j and the job ends in %s', async (expected, attested, conclusion, failed) => {
+  const train = (await startTrain({files, policy: {gates: {test: gate}}})).queue('a')
+  await train.tick()
+  const run = train.run('a', 'merge-train-gate.yml')
+  const tree = train.repo.tree(run.sha)
+  expect(run.inputs).toMatchObject({command: 'make test', tree, records: 'out/*.xml', 'timeout-seconds': '300'})
+
+  const artifacts = {
+    'merge-train-attestation': {'attestation.json': JSON.stringify({tree, exitCode: 0, timedOut: false, ...attested})},
+    'merge-train-records': {'report.xml': junit(...failed)}
+  }
+  run.finish({jobs: [{name: 'gate', conclusion, artifacts}]})
+  const {outcome, detail, cases} = (await train.tick()).result.events.find(({type}) => type === 'finished')
+  expect(`${outcome} ${detail?.split(':')[0] ?? cases}`.trim()).toBe(expected)
+  expect(train.landed()).toEqual(expected === 'green' ? ['a'] : [])
+})
+
+test('a secret that the runner workflow does not list is a setup error', async () => {
+  const train = (await startTrain({files, policy: {gates: {test: {...gate, 'pass-env': 'UNLISTED'}}}})).queue('a')
+  expect((await train.only('build-train')).result.problems.map(({code}) => code)).toEqual(['workflow-secret-unlisted'])
+})
