@@ -113,3 +113,14 @@ test('artifact ids are out of order, and artifacts expire and need quota', async
   github.quirks.artifactQuotaFull = true
   expect(() => job.upload('more', {})).toThrow('insufficient usage')
 })
+
+test('a run that waits for a runner lists its first jobs, unless it is stuck', async () => {
+  const jobs = 'jobs: {build: {strategy: {matrix: {os: [a, b]}}}, test: {needs: build}}'
+  const {repo, rest} = await setUp({files: workflows({'two.yml': `on: workflow_dispatch\n${jobs}`})})
+  const run = repo.dispatch('two.yml')
+  const listed = async () => (await rest(`GET /actions/runs/${run.id}/attempts/1/jobs`)).body.jobs
+  const waiting = {status: 'queued', started_at: expect.any(String), steps: []}
+  expect(await listed()).toMatchObject(['build (a)', 'build (b)'].map(name => ({name, ...waiting})))
+  run.stick()
+  expect(await listed()).toEqual([])
+})

@@ -2,12 +2,12 @@ import {z} from 'zod'
 import {blobUrl, isExpired, listedArtifacts, removeArtifact} from '../core/artifacts.js'
 import {dispatch} from '../core/events.js'
 import {timestamp} from '../core/hub.js'
-import type {Artifact, Attempt, Run, Workflow} from '../core/model.js'
+import type {Artifact, Attempt, Job, Run, Workflow} from '../core/model.js'
 import {found, Refusal} from '../core/refusal.js'
-import {cancelRun, deleteRun, rerun} from '../core/runs.js'
+import {cancelRun, deleteRun, rerun, runContexts} from '../core/runs.js'
 import {apiUrl, webUrl} from '../core/shapes.js'
 import {artifactShape, jobShape, runShape, workflowShape} from '../core/shapes-actions.js'
-import {findWorkflow, listWorkflows} from '../core/workflow-file.js'
+import {expandJob, findWorkflow, listWorkflows, needsOf} from '../core/workflow-file.js'
 import {ok, page, payload, route, type Call, type Route} from './route.js'
 import type {Reply} from './traffic.js'
 
@@ -97,6 +97,27 @@ function listArtifacts(call: Call, run?: Run): Reply {
   return page(call, run && direction === 'asc' ? artifacts.reverse() : artifacts, artifactShape, 'artifacts')
 }
 
+/** A run that waits for a runner already lists its first jobs. Only a stuck or a pending one has none. */
+function listedJobs(run: Run, attempt: Attempt): Job[] {
+  if (attempt.jobs.length > 0 || attempt.status !== 'queued' || run.stuck) return attempt.jobs
+  const first = Object.entries(run.file.jobs).filter(([, job]) => needsOf(job).length === 0)
+  const names = first.flatMap(([key, job]) => expandJob(key, job, runContexts(run)).map(({name}) => name))
+  const since = {createdAt: attempt.updatedAt, startedAt: attempt.updatedAt}
+  const waiting = {status: 'queued', conclusion: null, continueOnError: false, log: '', ...since} as const
+  return names.map((name, index) => {
+    return {
+      ...waiting,
+      id: run.id * 1000 + index,
+      run,
+      attempt: attempt.number,
+      name,
+      steps: [],
+      outputs: {},
+      cleanups: []
+    }
+  })
+}
+
 function artifactOf({repo, param}: Call): Artifact {
   return found(repo.artifacts.find(({id, finalized}) => finalized && id === Number(param('artifact_id'))))
 }
@@ -122,14 +143,14 @@ export const actionRoutes = [
     ok(runShape(runOf(call), attemptOf(call)))
   ),
   route('GET /actions/runs/{run_id}/attempts/{attempt_number}/jobs', 'actions', call =>
-    page(call, attemptOf(call).jobs, jobShape, 'jobs')
+    page(call, listedJobs(runOf(call), attemptOf(call)), jobShape, 'jobs')
   ),
   route('GET /actions/runs/{run_id}/jobs', 'actions', call => {
     const run = runOf(call)
     const attempts = call.query.filter === 'all' ? run.attempts : [visibleAttempt(run)]
     return page(
       call,
-      attempts.flatMap(attempt => attempt.jobs),
+      attempts.flatMap(attempt => listedJobs(run, attempt)),
       jobShape,
       'jobs'
     )

@@ -1,6 +1,7 @@
 import type {Hub} from '../core/hub.js'
 import type {Json, Token} from '../core/model.js'
 import {Refusal} from '../core/refusal.js'
+import {transcribe} from './transcript.js'
 
 export interface Reply {
   status: number
@@ -125,6 +126,7 @@ export class Traffic {
     const early = rules.find(rule => rule.fail !== undefined)?.fail
     let reply = early === undefined ? await this.attempt(request, () => effect(request)) : failureReply(request, early)
     Object.assign(request, {reply, status: reply.status})
+    transcribe(request, early === undefined ? reply : undefined)
     for (const rule of rules) await rule.after?.(request)
     const late = rules.find(rule => rule.failAfter !== undefined)?.failAfter
     if (late !== undefined) reply = late === 'cut' ? {...reply, fault: 'cut'} : failureReply(request, late)
