@@ -71,6 +71,17 @@ test('a train that is pruned before and after each of its writes does just what 
   expect(pruned.removed).toBeGreaterThan(0)
 })
 
+test('the branch of a failed run stays while that run may be repeated', async () => {
+  const train = await running()
+  const failed = train.run('a+b')
+  train.finish(failed, 'broken')
+  train.finish('a', 'broken')
+  await train.tick()
+  const {attempts} = (await readTrain(outside(train))).document
+  expect(attempts).toContainEqual(expect.objectContaining({ref: failed.branch, state: 'red'}))
+  expect((await prune(train)).branches).toEqual([])
+})
+
 test.each([1, 2, 3])('a whole tick between its first requests (after %i) loses nothing', async skip => {
   const train = await running()
   train.queue('c')

@@ -89,7 +89,7 @@ async function activeRuns({api}: Train, branches: Iterable<string>): Promise<num
  * does not need is never needed again.
  */
 export async function pruneTrain(train: Train, {dryRun}: {dryRun: boolean}): Promise<Removed> {
-  const prefixes = new PrefixBranches(train as Session)
+  const prefixes = new PrefixBranches(train)
   const branches = await prefixes.list()
   const artifacts = await StateArtifacts.list(train)
   const {pointer, document, tick} = await readTrain(train)
