@@ -18,6 +18,8 @@ export interface Ports {
   gates: Gates
   lander: Lander
   notifier: Notifier
+  /** Absent where there are no pull requests. */
+  links?: Links
 }
 
 export interface Clock {
@@ -67,7 +69,18 @@ export interface Commit {
   parents: string[]
 }
 
-export type Combined = {commit: string; tree: string} | {conflicts: string[]}
+export interface Built {
+  commit: string
+  tree: string
+}
+
+export type Combined = Built | {conflicts: string[]}
+
+export interface FileEdit {
+  path: string
+  /** Undefined deletes the file. */
+  content: Uint8Array | {submodule: string} | undefined
+}
 
 /** Git objects. Nothing here moves a branch. */
 export interface Repo {
@@ -85,6 +98,8 @@ export interface Repo {
   prepare(base: string, heads: readonly string[], options: {union: boolean}): Promise<void>
   /** Puts an entry on top of a commit in the shape of a merge method. Equal arguments give the same commit. */
   combine(onto: string, entry: Entry, method: MergeMethod): Promise<Combined>
+  /** A copy of a commit with other files, and perhaps other parents. Equal arguments give the same commit. */
+  amend(commit: string, edits: readonly FileEdit[], parents?: readonly string[]): Promise<Built>
 }
 
 export interface Store {
@@ -103,7 +118,10 @@ export interface Store {
 }
 
 /** A candidate as its host sees it. The steps add what git and the state know. */
-export type Asked = Omit<Candidate, 'contains' | 'absorbed' | 'seats'>
+export type Asked = Omit<Candidate, 'contains' | 'absorbed' | 'seats'> & {
+  /** The head that was asked for, if the host may have rebased it since. */
+  rebasedFrom?: string
+}
 
 export interface View {
   asked: Asked[]
@@ -190,6 +208,25 @@ export interface Lander {
   retract(change: Change): Promise<void>
   /** Tidies up after a landing: dependent changes, the branch. It may be called again. */
   finish(landed: Landed, context: Context): Promise<void>
+}
+
+export type Moved =
+  | {kind: 'moved'}
+  /** Perhaps nothing happened, and it is worth trying again later. */
+  | {kind: 'delayed'; detail: string}
+  /** The train may not push there, so a person has to. */
+  | {kind: 'refused'; detail: string}
+
+/** What stacks and pins need of a host. */
+export interface Links {
+  /** Pushes a commit to the entry's branch under a lease, having noted that its request covers that commit too. */
+  moveHead(entry: Entry, to: string, why: 'restack' | 'pin', context: Context): Promise<Moved>
+  /** Notes that the entry's request covers the head to which the host has rebased `from`. */
+  followHead(entry: Pick<Entry, 'id' | 'head' | 'request'>, from: string, context: Context): Promise<void>
+  /** The heads that this one has replaced under one request. */
+  formerHeads(head: string, context: Context): string[]
+  /** Whether a commit of another repository holds `ancestor`. */
+  upstreamHolds(repository: string, commit: string, ancestor: string): Promise<boolean>
 }
 
 /** An entry's way out of the train, other than by landing. */

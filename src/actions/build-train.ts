@@ -1,5 +1,7 @@
+import {hasCode} from '../errors.js'
 import {policyByApi} from '../github/configs.js'
 import {recordOnly} from '../github/manual.js'
+import {planManually} from '../github/plan.js'
 import {createGitHubPorts} from '../github/ports.js'
 import {HELP} from '../messages/comments.js'
 import {buildTrain} from '../steps/build-train.js'
@@ -12,13 +14,26 @@ export const buildTrainAction: Action = {
     const manual = {prs: inputs.text('prs'), command: inputs.text('command')}
     const onlyRecords = inputs.flag('record-only')
     const help = /\bhelp$/i.test(manual.command) ? HELP : undefined
+    // A plan only reads, so it neither takes the train nor records a request.
+    if (/^(\/train\s+)?plan$/i.test(manual.command))
+      return {run: async session => ({...idleOutcome(), note: await planManually(session, manual.prs)})}
     return {
       manual: manual.prs || manual.command ? manual : undefined,
       async run(session, dryRun) {
         const ports = createGitHubPorts(session)
-        if (!onlyRecords) return {...(await buildTrain(ports, {dryRun})), note: help}
-        await recordOnly(ports.manual, await policyByApi(session.api, await ports.host.baseTip()), dryRun)
-        return {...idleOutcome(), note: help ?? 'The request is in order. The next tick acts on it.'}
+        const record = async (): Promise<void> =>
+          recordOnly(ports.manual, await policyByApi(session.api, await ports.host.baseTip()), dryRun)
+        if (onlyRecords) {
+          await record()
+          return {...idleOutcome(), note: help ?? 'The request is in order. The next tick acts on it.'}
+        }
+        try {
+          return {...(await buildTrain(ports, {dryRun})), note: help}
+        } catch (error) {
+          // The tick that has the train knows nothing of this run's inputs.
+          if (hasCode(error, 'busy') && session.manual) await record()
+          throw error
+        }
       }
     }
   },

@@ -5,6 +5,7 @@ import {registerDoctor} from './doctor.js'
 import {registerInit} from './init.js'
 import {examples, EXIT, printable, printError, printJson, tolerateClosedPipes} from './output.js'
 import {registerPrune} from './prune.js'
+import {registerPlan} from './plan.js'
 import {registerRecords} from './records.js'
 import {registerRun} from './run.js'
 import {registerStatus} from './status.js'
@@ -17,6 +18,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   registerInit,
   registerDoctor,
   registerRun,
+  registerPlan,
   registerStatus,
   registerPrune,
   registerCut,

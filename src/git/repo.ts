@@ -2,10 +2,11 @@ import {mkdir, writeFile} from 'node:fs/promises'
 import {join} from 'node:path'
 import type {MergeMethod} from '../policy/policy.js'
 import {decodeText} from '../policy/text.js'
-import type {Combined, Commit, Repo} from '../ports.js'
+import type {Built, Combined, Commit, FileEdit, Repo} from '../ports.js'
 import type {TreeFile} from '../train/fingerprint.js'
 import type {Graph} from '../train/kinship.js'
 import type {Entry} from '../train/model.js'
+import {amend} from './amend.js'
 import {Combiner, type Identity} from './combine.js'
 import type {Git} from './git.js'
 
@@ -99,6 +100,10 @@ export class GitRepo implements Repo {
     const combined = this.combined.get(key) ?? (await this.combiner.combine(onto, entry, method))
     this.combined.set(key, combined)
     return combined
+  }
+
+  amend(commit: string, edits: readonly FileEdit[], parents?: readonly string[]): Promise<Built> {
+    return amend(this.git, commit, edits, parents)
   }
 
   private async log(args: string[]): Promise<Commit[]> {

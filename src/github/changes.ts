@@ -2,8 +2,9 @@ import {z} from 'zod'
 import {hasCode} from '../errors.js'
 import type {Asked, Changes, Context, View} from '../ports.js'
 import type {Durable} from '../state/schema.js'
-import {obstacleOf, refusalOf} from '../train/admit.js'
+import {obstacleOf, refusalOf, type Candidate} from '../train/admit.js'
 import type {Entry, Reason} from '../train/model.js'
+import {excuseKey} from './excuses.js'
 import type {Intake} from './intake.js'
 import {LABEL} from './names.js'
 import {hasLabel, type Pulls, type Snapshot} from './pulls.js'
@@ -18,6 +19,8 @@ function departureOf(pull: Pull | undefined): Reason {
   if (pull?.state !== 'OPEN') return {code: 'closed'}
   return {code: hasLabel(pull) ? 'retargeted' : 'withdrawn'}
 }
+
+const candidateOf = (asked: Asked): Candidate => ({...asked, contains: [], absorbed: [], seats: []})
 
 /** The `Changes` port on pull requests. */
 export class GitHubChanges implements Changes {
@@ -59,6 +62,7 @@ export class GitHubChanges implements Changes {
       const below = await this.pulls.stackBelow(pull, snapshot.open)
       if (below) asked.push(await this.requests.asked(pull, below, context))
     }
+    if (context.policy.rideBehindFixerMs !== undefined) await this.excuse(asked, snapshot, context)
     const open: View['open'] = []
     for (const pull of asked.length > 0 ? snapshot.open.toSorted((a, b) => a.number - b.number) : []) {
       if (await this.pulls.stackBelow(pull, snapshot.open)) open.push({id: String(pull.number), head: pull.headRefOid})
@@ -67,8 +71,8 @@ export class GitHubChanges implements Changes {
     await this.pulls.byNumber(absent)
     const departed = absent.map(number => ({id: String(number), reason: departureOf(this.pulls.known.get(number))}))
 
-    const memos = new Set(asked.map(({id}) => memoKey(Number(id))))
-    for (const key of Object.keys(notes)) if (key.startsWith('pull ') && !memos.has(key)) delete notes[key]
+    const memos = new Set(asked.flatMap(({id}) => [memoKey(Number(id)), excuseKey(Number(id))]))
+    for (const key of Object.keys(notes)) if (/^(pull|excuse) /.test(key) && !memos.has(key)) delete notes[key]
     notes.labelled = snapshot.asked.map(({number}) => number).join(' ')
     return {asked, open, departed, freeze: this.freezeIn(snapshot)}
   }
@@ -101,6 +105,21 @@ export class GitHubChanges implements Changes {
     return this.commands.hasUnread(state.durable)
   }
 
+  /** Replaces, in place, those that may ride behind a declared fixer. */
+  private async excuse(asked: Asked[], {open}: Snapshot, context: Context): Promise<void> {
+    const fixer = asked.find(each => {
+      const candidate = candidateOf(each)
+      const isReady = !refusalOf(candidate, context.policy) && !obstacleOf(candidate)
+      return each.request.fixesBase && each.after.length === 0 && !each.excused && isReady
+    })
+    for (const [index, rider] of fixer ? asked.entries() : []) {
+      const pull = this.pulls.known.get(Number(rider.id))
+      if (!fixer || !pull || rider.obstacle?.code !== 'checks-failed' || rider.excused) continue
+      if (await this.requests.excuses.consider(pull, fixer, context))
+        asked[index] = await this.requests.asked(pull, (await this.pulls.stackBelow(pull, open)) ?? [], context)
+    }
+  }
+
   private freezeIn({freezes}: Snapshot): Reason | undefined {
     const [issue] = this.pulls.ownIssues(freezes, 'freeze')
     return issue && {code: 'frozen', ids: [String(issue.number)], detail: issue.marker.reason}
@@ -114,9 +133,11 @@ export class GitHubChanges implements Changes {
   ): Promise<Reason | undefined> {
     const below = pull && (await this.pulls.stackBelow(pull, snapshot.open))
     if (pull?.state !== 'OPEN' || !hasLabel(pull) || !below) return departureOf(pull)
-    if (below[0] && !entry.after.includes(String(below[0].number))) return {code: 'retargeted'}
     if (pull.headRefOid !== entry.head) return {code: 'head-changed'}
-    const candidate = {...(await this.requests.asked(pull, below, context)), contains: [], absorbed: [], seats: []}
+    const candidate = candidateOf(await this.requests.asked(pull, below, context))
+    const ids = candidate.after.filter(id => !entry.after.includes(id))
+    if (ids.length > 0) return {code: 'dependency-waiting', ids}
+    if (JSON.stringify(candidate.upstreams) !== JSON.stringify(entry.upstreams)) return {code: 'dependencies-changed'}
     const freeze = candidate.request.fixesBase ? undefined : this.freezeIn(snapshot)
     return refusalOf(candidate, context.policy) ?? obstacleOf(candidate) ?? freeze
   }

@@ -1,18 +1,24 @@
 export type Command =
-  | {verb: 'add' | 'retry'; sha?: string; priority: boolean; fixesBase: boolean}
+  /** `set` names the upstream pull requests for which this is the go-ahead. */
+  | {verb: 'add' | 'retry'; sha?: string; priority: boolean; fixesBase: boolean; set?: string}
   | {verb: 'freeze'; reason: string}
   | {verb: 'remove' | 'status' | 'unfreeze' | 'help'}
   /** `word` is the first that was not understood. */
   | {verb: 'unknown'; word: string}
 
 function parseAdd(verb: 'add' | 'retry', words: string[]): Command {
-  const command = {verb, sha: undefined as string | undefined, priority: false, fixesBase: false}
-  for (const word of words) {
+  const command: Command = {verb, sha: undefined, priority: false, fixesBase: false}
+  for (const word of words
+    .join(' ')
+    .replace(/((?:--|[–—]-?)set) /gi, '$1=')
+    .split(' ')
+    .filter(Boolean)) {
     // Phones turn two hyphens into a dash, and people put a commit in backticks or paste its address.
     const plain = word.toLowerCase().replace(/^[–—]-?/, '--')
     const sha = /^`?(?:https?:\/\/\S+\/)?([0-9a-f]{7,40})`?$/.exec(plain)?.[1]
     if (plain === '--priority') command.priority = true
     else if (plain === '--fixes-base') command.fixesBase = true
+    else if (/^--set=[0-9a-f]{20}$/.test(plain)) command.set = plain.slice('--set='.length)
     else if (sha && !command.sha) command.sha = sha
     else return {verb: 'unknown', word}
   }
@@ -32,8 +38,9 @@ export function parseCommand(text: string): Command {
   return isPlain ? {verb} : {verb: 'unknown', word: first}
 }
 
-/** The first command in a comment. It starts a line, and is not quoted, in code or hidden. */
-export function commandIn(body: string): Command | undefined {
+/** The lines of a Markdown text that are not quoted, in code or hidden. */
+export function proseLines(body: string): string[] {
+  const lines: string[] = []
   const visible = body.replace(/<!--[^]*?(-->|$)/g, '').replace(/<(blockquote|pre|code)\b[^]*?(<\/\1>|$)/gi, '')
   let fence: string | undefined
   let isQuote = false
@@ -46,8 +53,14 @@ export function commandIn(body: string): Command | undefined {
     } else {
       // A quotation runs on until a blank line, with or without further marks.
       isQuote = /^\s*>/.test(line) || (isQuote && line.trim() !== '')
-      if (!isQuote && /^[ \u00A0]{0,3}\/train(\s|$)/i.test(line)) return parseCommand(line)
+      if (!isQuote) lines.push(line)
     }
   }
-  return undefined
+  return lines
+}
+
+/** The first command in a comment. It starts a line of prose. */
+export function commandIn(body: string): Command | undefined {
+  const line = proseLines(body).find(each => /^[ \u00A0]{0,3}\/train(\s|$)/i.test(each))
+  return line === undefined ? undefined : parseCommand(line)
 }

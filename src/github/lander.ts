@@ -43,6 +43,8 @@ export class GitHubLander implements Lander {
 
   async land(entries: readonly Entry[], prefix: Prefix, from: string, {policy}: Context): Promise<Merged> {
     const pulls = await this.pulls.recall(entries.map(({id}) => Number(id)))
+    // GitHub retargets and rebases its own stacks, a moment after the pull request below has merged.
+    if (pulls.some(({stack, baseRefName}) => stack && baseRefName !== this.session.base)) return {kind: 'raced'}
     try {
       // A stacked pull request would be merged into its parent's branch, or never be marked as merged.
       for (const {number, baseRefName} of pulls) if (baseRefName !== this.session.base) await this.retarget(number)

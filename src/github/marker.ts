@@ -11,8 +11,11 @@ const markerSchema = z.discriminatedUnion('kind', [
     order: z.number(),
     sha: z.string().optional(),
     priority: z.boolean(),
-    fixesBase: z.boolean()
+    fixesBase: z.boolean(),
+    set: z.string().optional()
   }),
+  /** The request for the head `from` also covers `to`, which the train has made or checked. */
+  z.object({kind: z.literal('moved'), request: z.string(), from: z.string(), to: z.string()}),
   /** The end of a request. Bots read `reason`, `gate` and `cases`. */
   z.object({
     kind: z.literal('outcome'),

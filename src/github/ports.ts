@@ -7,6 +7,7 @@ import {GitHubHost} from './host.js'
 import {Intake} from './intake.js'
 import {GitHubLander} from './lander.js'
 import {Manual} from './manual.js'
+import {GitHubLinks} from './moves.js'
 import {GitHubNotifier} from './notifier.js'
 import {People} from './people.js'
 import {Pulls} from './pulls.js'
@@ -33,6 +34,7 @@ export function createGitHubPorts(session: Session): Ports & {manual: Manual} {
     gates: new GitHubGates(session, configs, pulls),
     lander: new GitHubLander(session, pulls, desk),
     notifier: new GitHubNotifier(session, pulls, requests, desk),
+    links: new GitHubLinks(session, pulls, desk),
     manual
   }
 }

@@ -1,7 +1,7 @@
 import {z} from 'zod'
 import {DASHBOARD_LABEL, FREEZE_LABEL, LABEL} from './names.js'
 
-const nodesOf = <T extends z.ZodType>(node: T): z.ZodType<z.output<T>[]> =>
+export const nodesOf = <T extends z.ZodType>(node: T): z.ZodType<z.output<T>[]> =>
   z
     .object({nodes: z.array(node.nullable())})
     .transform(({nodes}) => nodes.filter(each => each !== null) as z.output<T>[])
@@ -10,7 +10,7 @@ const pageInfo = z.object({more: z.boolean(), cursor: z.string().nullable()})
 const FORWARDS = 'pageInfo { more: hasNextPage cursor: endCursor }'
 
 /** A deleted account is null. GraphQL leaves the `[bot]` off a bot's login, which REST and policies have. */
-const actor = z
+export const actor = z
   .object({__typename: z.string(), login: z.string()})
   .nullable()
   .transform(each =>
@@ -74,6 +74,8 @@ export const pullSchema = briefSchema.extend({
   id: z.string(),
   title: z.string(),
   body: z.string(),
+  lastEditedAt: z.string().transform(Date.parse).nullable(),
+  editor: actor,
   url: z.string(),
   state: z.enum(['OPEN', 'CLOSED', 'MERGED']),
   isDraft: z.boolean(),
@@ -100,6 +102,7 @@ export const pullSchema = briefSchema.extend({
 const PULL = `
 fragment Pull on PullRequest {
   ${BRIEF} id title body url state isDraft reviewDecision
+  lastEditedAt editor { __typename login }
   mergeCommit { oid }
   autoMergeRequest { enabledAt }
   stack { number }

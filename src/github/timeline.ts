@@ -1,5 +1,5 @@
 import type {Candidate} from '../train/admit.js'
-import type {Reason, Request} from '../train/model.js'
+import {REASON_CODES, type Reason, type Request} from '../train/model.js'
 import {commandIn} from './command.js'
 import {markerIn} from './marker.js'
 import {isLabel} from './pulls.js'
@@ -16,6 +16,7 @@ interface Asking {
   atMs: number
   order: number
   sha?: string
+  set?: string
   priority: boolean
   fixesBase: boolean
 }
@@ -125,7 +126,9 @@ export function storyOf(happenings: readonly Happening[], authorityOf: (asking: 
     } else if (happening.kind === 'outcome') {
       const {request, head, reason} = happening
       if (BLAMED.includes(reason)) story.ejections.set(head, (story.ejections.get(head) ?? 0) + 1)
-      if (story.standing?.request.id === request) story.standing = undefined
+      // A tick that dies after the outcome leaves the next one to tidy up, which must give the same reason.
+      if (story.standing?.request.id === request)
+        end({code: REASON_CODES.find(code => code === reason) ?? 'no-request'})
       story.isAnswered = !story.standing
       owesUnlabel = true
     } else {

@@ -67,5 +67,5 @@ export function localPolicy(source: Uint8Array | undefined, flags: Overrides): L
     })
   }
   // Budgets, `after-land` and the rules on who may ask are about GitHub, so they keep their defaults.
-  return {policy: {...own, gates, freezeWindows: file?.freezeWindows ?? []}, notRun}
+  return {policy: {...own, gates, freezeWindows: file?.freezeWindows ?? [], stamp: file?.stamp}, notRun}
 }

@@ -2,6 +2,7 @@ import type {Removal} from '../ports.js'
 import type {Board, GateStanding, Standing, TrainEvent} from '../state/schema.js'
 import {splitMember, type Attempt, type Gap} from '../train/model.js'
 import {explain} from './reasons.js'
+import {describeRemark, landedUpstream} from './remarks.js'
 import {code, codeBlock, link, listOf, nameOf, oneLine, paragraphs, shortSha, table, timeOf} from './text.js'
 
 /** Further back, a comment would have to be edited at every landing to keep its slot true. */
@@ -75,6 +76,7 @@ export function standingComment(standing: Standing, board: Board): string {
         ['Gate', 'With the entries ahead'],
         gates.map(gate => [gate.name, gateCell(gate)])
       ),
+    standing.remarks?.map(remark => `- ${describeRemark(remark, gateCell)}`).join('\n'),
     edits.length > 0 &&
       `**Note:** it changes ${listOf(edits.map(path => code(path)))}. A gate runs the workflow as changed, and a new policy applies once this has landed.`,
     `**Next:** ${explanation?.next ?? NEXT[phase]}`,
@@ -133,6 +135,7 @@ export function removalComment({entry, reason, blame}: Removal): string {
     `### Merge train: ${heading}`,
     `${why} This is about ${shortSha(entry.head)}.`,
     blame && proofOf(blame),
+    landedUpstream(entry),
     `**Next:** ${next}`
   )
 }
@@ -154,6 +157,7 @@ export const HELP = table(
   ['Command', 'What it does'],
   [
     ['add [SHA] [--priority] [--fixes-base]', 'Asks for this head to land. A fork needs the whole SHA.'],
+    ['add --set ID', 'Asks, and gives the go-ahead for its upstreams. The train tells the ID.'],
     ['remove', 'Takes it out of the train.'],
     ['retry', 'Asks again after an ejection, or ends a hold now.'],
     ['status', 'Shows the train.'],

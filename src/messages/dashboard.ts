@@ -2,6 +2,7 @@ import type {Board, Document, Landed, Standing} from '../state/schema.js'
 import type {Flake} from '../train/flakes.js'
 import {gateCell} from './comments.js'
 import {explain} from './reasons.js'
+import {describeRemark} from './remarks.js'
 import {
   code,
   codeBlock,
@@ -46,6 +47,9 @@ function picture(base: string, {line}: Board): string {
 }
 
 const titled = ({id, title}: {id: string; title: string}): string => `${nameOf(id)} ${code(title, 80)}`
+
+const remarked = (standing: Standing): string =>
+  [titled(standing), ...(standing.remarks ?? []).map(remark => describeRemark(remark, gateCell))].join('<br>')
 
 function section<T>(
   heading: string,
@@ -107,12 +111,12 @@ export function dashboard(shown: Shown): string {
     board.line.length > 0 ? picture(base, board) : 'The line is empty.',
     section('In line', board.line, SHOWN.line, ['Slot', 'Pull request', 'Gates'], standing => [
       String(standing.slot),
-      titled(standing),
+      remarked(standing),
       standing.gates.map(gate => `${gate.name}: ${gateCell(gate)}`).join('<br>')
     ]),
     section('Waiting', board.waiting, SHOWN.waiting, ['Pull request', 'Why', 'Next'], standing => {
       const {why = '', next = ''} = standing.reason ? explain(standing.reason, code) : {}
-      return [titled(standing), why, next]
+      return [remarked(standing), why, next]
     }),
     section(
       'Recent landings',

@@ -12,6 +12,9 @@ interface Parts {
   /** A command for people to type, quoted. */
   say: (command: string) => string
   add: string
+  commands: string
+  /** What has become of another change, from the code of its reason. */
+  fate: string
 }
 
 export interface Explanation {
@@ -20,6 +23,16 @@ export interface Explanation {
 }
 
 const BY_ITSELF = 'It joins the line by itself once that is so.'
+
+const FATES: Record<string, string> = {
+  'head-changed': 'has changed since it was asked for',
+  withdrawn: 'was withdrawn from the train',
+  retargeted: 'has been retargeted',
+  conflict: 'was ejected for a conflict',
+  culprit: 'was ejected for failing a gate',
+  unstable: 'was ejected for failing a gate',
+  incomplete: 'was ejected because a gate gave no result'
+}
 
 const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]> = {
   'not-a-writer': p => [
@@ -48,8 +61,16 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     `Remove one ${p.say('Depends-On')} line, then ask again.`
   ],
   'dependency-unknown': p => [
-    `It depends on ${p.detail}, which cannot be found.`,
+    `It depends on ${p.detail}, which is no pull request that can be found: ${p.chain}.`,
     `Correct the ${p.say('Depends-On')} line, then ask again.`
+  ],
+  'dependencies-changed': p => [
+    `${p.detail}, who is no writer, edited its description after the request, and may have changed its dependencies.`,
+    `Check its ${p.say('Depends-On')} lines, then comment ${p.add}.`
+  ],
+  'upstream-undeclared': p => [
+    `It depends on ${p.ids}, and the policy does not say how this repository consumes that one.`,
+    `Add ${p.detail} under ${p.say('upstreams')} in the policy, or remove the ${p.say('Depends-On')} line. Then ask again.`
   ],
   unchecked: () => ['Many requests arrived at once, and this one is yet to be checked.', 'Nothing to do.'],
   'head-undated': p => [
@@ -83,6 +104,34 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     `It depends on ${p.ids}, which is not in the line.`,
     `It follows by itself once ${p.ids} is in the line or has landed.`
   ],
+  'dependency-left': p => [
+    `It depends on ${p.ids}, which ${p.fate}. Nothing is held against this one.`,
+    `It follows by itself once ${p.ids} is back in the line or has landed.`
+  ],
+  'dependency-closed': p => [
+    `It depends on ${p.ids}, which was closed without being merged.`,
+    `Reopen that, or remove the ${p.say('Depends-On')} line.`
+  ],
+  'upstream-waiting': p => [
+    `It waits for ${p.ids} to be merged.`,
+    `Land that in its own repository. This one follows within the hour, or at once on ${p.say('/train status')}.`
+  ],
+  'upstream-unreadable': p => [
+    `It depends on ${p.ids}, and the token cannot read that repository.`,
+    "Give every step of the train an App token that may read that repository's contents and pull requests."
+  ],
+  'upstream-wrong-base': p => [
+    `It depends on ${p.ids}, which does not target ${p.detail}, the branch that this repository consumes.`,
+    `If that is stacked, wait for the one below it. Otherwise retarget it, or correct the ${p.say('Depends-On')} line.`
+  ],
+  'needs-go-ahead': p => [
+    `It lands together with ${p.ids}, and no writer has given the go-ahead for that set as it is now.`,
+    `Review the set, then comment ${p.commands}.`
+  ],
+  'native-stack': p => [
+    `It is in one of GitHub's own stacks, which land only through its merge API, and the policy has ${p.say('land-via: push')}.`,
+    'Take it out of that stack. It can go on targeting the branch below it.'
+  ],
   'asked-too-often': () => [
     'This head has been ejected too often to be tested again.',
     'Push a new commit, then ask again.'
@@ -100,9 +149,29 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     `The landing was refused: ${p.detail}.`,
     `It is tried again later. Comment ${p.say('/train retry')} once the cause is gone.`
   ],
-  'needs-restack': () => [
-    "GitHub's own merge would not make the tree that was tested.",
-    'Rebase it onto the base, push, and ask again.'
+  'needs-restack': p => [
+    `GitHub's own merge would not make the tree that was tested, and the train cannot restack it: ${p.detail}.`,
+    `Run ${p.commands}. Then comment ${p.add}.`
+  ],
+  'needs-pin': p => [
+    `It is green with the merged commit pinned in ${p.files}, but the train cannot push that pin: ${p.detail}.`,
+    `Run ${p.commands}. Then comment ${p.add}.`
+  ],
+  'restack-waiting': p => [
+    `Its branch must be updated before GitHub can merge it as tested, which can be done only after ${p.ids}.`,
+    'Nothing to do.'
+  ],
+  'head-moving': p => [
+    `The train moves its branch to ${p.detail}, so that GitHub merges the tree that was tested.`,
+    'It lands once GitHub shows that head.'
+  ],
+  'stamp-failed': p => [
+    `It cannot be stamped: ${p.files} ${p.detail}.`,
+    `Correct that file, or ${p.say('stamp')} in the policy.`
+  ],
+  'pin-failed': p => [
+    `Its pin cannot be set: ${p.files} ${p.detail}.`,
+    `Correct that file, or ${p.say('upstreams')} in the policy.`
   ],
   declined: () => ['The landing was declined.', 'Run the train again to be asked again.'],
   'uncommitted-changes': p => [
@@ -160,7 +229,7 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
 }
 
 /** Says why, and what to do next. */
-export function explain({code, detail, ids = [], files = []}: Reason, quote: Quote): Explanation {
+export function explain({code, detail, ids = [], files = [], commands = []}: Reason, quote: Quote): Explanation {
   const names = ids.map(id => (nameOf(id) === id ? quote(id) : nameOf(id)))
   const shown = code === 'tree-mismatch' && detail ? shortSha(detail) : detail
   const [why, next] = WORDING[code]({
@@ -169,7 +238,9 @@ export function explain({code, detail, ids = [], files = []}: Reason, quote: Quo
     chain: names.join(' → '),
     files: listOf(files.map(file => quote(file))),
     say: quote,
-    add: quote('/train add')
+    add: quote('/train add'),
+    commands: commands.map(command => quote(command)).join(', then '),
+    fate: FATES[detail ?? ''] ?? 'has left the train'
   })
   return {why, next}
 }

@@ -5,14 +5,24 @@ import {messageOf, TrainError, type Problem} from '../errors.js'
 import {POLICY_PATH, type Policy} from './policy.js'
 import {resolvePolicy} from './resolve.js'
 import {flawsOf, type Flaw} from './rules.js'
-import {budgetSchema, freezeWindowSchema, gateSchema, policySchema} from './schema.js'
+import {
+  budgetSchema,
+  freezeWindowSchema,
+  gateSchema,
+  policySchema,
+  stampSchema,
+  upstreamSchema,
+  versionSchema
+} from './schema.js'
 import {decodeText} from './text.js'
 
 const SEE_REFERENCE = 'docs/policy.md lists every key and its values.'
 const SECTIONS: Record<string, z.ZodObject> = {
   gates: gateSchema,
   'freeze-windows': freezeWindowSchema,
-  budget: budgetSchema
+  budget: budgetSchema,
+  upstreams: upstreamSchema,
+  stamp: stampSchema
 }
 
 export interface PolicyOptions {
@@ -23,7 +33,8 @@ export interface PolicyOptions {
 function flawsOfIssue(issue: z.core.$ZodIssue): Flaw[] {
   const {path} = issue
   if (issue.code === 'unrecognized_keys') {
-    const known = Object.keys((SECTIONS[String(path[0])] ?? policySchema).shape)
+    const section = path[0] === 'stamp' && path.length > 1 ? versionSchema : SECTIONS[String(path[0])]
+    const known = Object.keys((section ?? policySchema).shape)
     return issue.keys.map(key => ({
       path: [...path, key],
       message: 'is not a known key',
@@ -31,7 +42,8 @@ function flawsOfIssue(issue: z.core.$ZodIssue): Flaw[] {
     }))
   }
   if (issue.code === 'invalid_key') {
-    return [{path, message: 'is not a valid name', hint: 'Use up to 40 letters, digits, hyphens and underscores.'}]
+    const hint = path[0] === 'upstreams' ? 'Use owner/name.' : 'Use up to 40 letters, digits, hyphens and underscores.'
+    return [{path, message: 'is not a valid name', hint}]
   }
   if (issue.code === 'invalid_type' && issue.input === undefined) {
     return [{path, message: 'is missing', hint: `Add it. ${SEE_REFERENCE}`}]

@@ -29,7 +29,7 @@ export function pathMatcher(patterns: readonly string[]): (path: string) => bool
       .replace(/^\.?\//, '')
       .replace(/\/$/, '/**')
       .replace(/(^|\/)\*\*(?=[^/])/g, '$1**/*')
-    return {negated, fits: picomatch(glob || '**', {dot: true, nonegate: true, windows: false})}
+    return {negated, fits: picomatch(glob || '**', {dot: true, nonegate: true, windows: false, flags: 's'})}
   })
   return path => rules.findLast(rule => rule.fits(path))?.negated === false
 }

@@ -40,6 +40,36 @@ export interface FreezeWindow {
   reason?: string
 }
 
+/** A value in a file. `pattern` is the text around it, with `{version}` or `{commit}` in its place. */
+export interface Field {
+  path: string
+  /** Absent for a submodule, whose value is its commit. */
+  pattern?: string
+  /** How many places hold it, from the top of the file. */
+  matches: number
+}
+
+export type Bump = 'major' | 'minor' | 'patch'
+
+export interface Stamp {
+  /** The first one's value is the version. */
+  versions: Field[]
+  bump: Bump
+  changelog?: {path: string; fragments: string; heading: string}
+}
+
+/** How this repository consumes another. */
+export interface Channel {
+  /** `owner/name`, in lower case. */
+  repository: string
+  /** Absent where only the order matters. */
+  pin?: Field
+  /** By default, that repository's default branch. */
+  branch?: string
+  preview: boolean
+  needsGoAhead: boolean
+}
+
 export interface Policy {
   gates: Gate[]
   mergeMethod: MergeMethod
@@ -56,6 +86,10 @@ export interface Policy {
   deleteBranches: boolean
   dashboard: boolean
   budget: {entryMinutes?: number; dayMinutes?: number}
+  /** For how long after a fixer is asked for others may ride behind it. */
+  rideBehindFixerMs?: number
+  upstreams: Channel[]
+  stamp?: Stamp
 }
 
 /** The file in `.github/workflows` that runs a gate on GitHub. */

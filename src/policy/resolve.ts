@@ -1,5 +1,5 @@
 import {parseDuration} from './duration.js'
-import type {Gate, Policy} from './policy.js'
+import type {Channel, Gate, Policy, Stamp} from './policy.js'
 import type {GateFile, PolicyFile} from './schema.js'
 
 const DAY_MS = 86_400_000
@@ -37,6 +37,20 @@ function resolveGate(name: string, gate: GateFile, defaultReuse: string | false)
   }
 }
 
+function resolveChannel([repository, rule]: [string, PolicyFile['upstreams'][string]]): Channel {
+  const {submodule, file, pattern = '{commit}', matches = 1, branch, preview} = rule
+  const pin = submodule ? {path: submodule, matches: 1} : file ? {path: file, pattern, matches} : undefined
+  return {repository: repository.toLowerCase(), pin, branch, preview, needsGoAhead: rule['go-ahead']}
+}
+
+function resolveStamp({versions, bump, changelog, fragments, heading}: NonNullable<PolicyFile['stamp']>): Stamp {
+  return {
+    versions: versions.map(({file, pattern, matches}) => ({path: file, pattern, matches})),
+    bump,
+    changelog: changelog && fragments ? {path: changelog, fragments, heading} : undefined
+  }
+}
+
 /** Turns the file's spelling into the values that the rest of the code uses. */
 export function resolvePolicy(file: PolicyFile): Policy {
   return {
@@ -60,6 +74,9 @@ export function resolvePolicy(file: PolicyFile): Policy {
     squashMessage: file['squash-message'],
     deleteBranches: file['delete-branches'],
     dashboard: file.dashboard,
-    budget: {entryMinutes: file.budget['entry-minutes'], dayMinutes: file.budget['day-minutes']}
+    budget: {entryMinutes: file.budget['entry-minutes'], dayMinutes: file.budget['day-minutes']},
+    rideBehindFixerMs: file['ride-behind-fixer'] ? parseDuration(file['ride-behind-fixer']) : undefined,
+    upstreams: Object.entries(file.upstreams).map(resolveChannel),
+    stamp: file.stamp && resolveStamp(file.stamp)
   }
 }

@@ -58,6 +58,13 @@ export function* flawsOf(policy: Policy, local: boolean): Generator<Flaw> {
     yield {path: ['gates'], message: 'is empty', hint: 'Add a gate, such as "test: {workflow: ci.yml}".'}
   }
   for (const gate of policy.gates) yield* gateFlaws(gate, policy.gates)
+  if (!local && policy.stamp && policy.landVia !== 'push') {
+    yield {
+      path: ['stamp'],
+      message: 'needs "land-via: push", since a merge by GitHub would not hold the stamp that was tested',
+      hint: 'Set "land-via: push", or remove "stamp".'
+    }
+  }
   if (!local && policy.landVia === 'push' && policy.mergeMethod !== 'merge') {
     yield {
       path: ['land-via'],

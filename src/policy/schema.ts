@@ -75,6 +75,63 @@ export const budgetSchema = z.strictObject({
   'day-minutes': z.int().min(1).optional().describe('Runner minutes in a UTC day, after which no run starts.')
 })
 
+/** The train writes to these, so none may be outside the tree, or part of what configures git or the train. */
+const repoPath = z
+  .string()
+  .overwrite(path => path.replace(/^\.\//, '').replace(/\/$/, ''))
+  .refine(
+    path => path.split('/').every(name => !/^(\.{0,2}|\.git|\.github)$|[\\\p{Cc}]/iu.test(name)),
+    'must be a path from the root of the repository, outside .github'
+  )
+const around = (placeholder: string): z.ZodString =>
+  z.string().refine(value => value.split(placeholder).length === 2, `must hold ${placeholder} once`)
+const matches = z.int().min(1).max(100)
+const MATCHES_HELP = 'How many places hold it, from the top of the file.'
+
+export const upstreamSchema = z
+  .strictObject({
+    submodule: repoPath.optional().describe('The submodule that pins it.'),
+    file: repoPath.optional().describe('The file that pins it by a whole commit id. With neither, only order counts.'),
+    pattern: around('{commit}').optional().describe('The text around the pin in `file`, with `{commit}` in its place.'),
+    matches: matches.optional().describe(`${MATCHES_HELP} By default, one.`),
+    branch: text.optional().describe('The branch that its pull requests must be merged into. By default, its default.'),
+    preview: z
+      .boolean()
+      .default(false)
+      .describe("Run the gates against an open upstream's head, with your secrets. That result never lands anything."),
+    'go-ahead': z.boolean().default(true).describe("Whether a landing needs a writer's go-ahead for the whole set.")
+  })
+  .check(({value, issues}) => {
+    const flag = (key: string, message: string): unknown =>
+      issues.push({code: 'custom', input: value, path: [key], message})
+    if (value.submodule && value.file) flag('file', 'must not be set beside "submodule"')
+    for (const key of ['pattern', 'matches'] as const) if (value[key] && !value.file) flag(key, 'must go with "file"')
+    if (value.preview && !value.submodule && !value.file) flag('preview', 'must go with "submodule" or "file"')
+  })
+
+export const versionSchema = z.strictObject({
+  file: repoPath.describe('A file that holds the version, as three numbers.'),
+  pattern: around('{version}').default('{version}').describe('The text around it, with `{version}` in its place.'),
+  matches: matches.default(1).describe(MATCHES_HELP)
+})
+
+export const stampSchema = z
+  .strictObject({
+    versions: z
+      .array(versionSchema)
+      .min(1, 'must name a file')
+      .describe('Where the version stands. The first is read.'),
+    bump: z.enum(['patch', 'minor', 'major']).default('patch').describe('The step for an entry that names none.'),
+    changelog: repoPath.optional().describe('The file that fragments are folded into.'),
+    fragments: repoPath.optional().describe('The folder to which pull requests add their changelog fragments.'),
+    heading: around('{version}').default('## {version}').describe("The heading of a version's section.")
+  })
+  .check(({value, issues}) => {
+    const [key, other] = value.changelog ? ['changelog', 'fragments'] : ['fragments', 'changelog']
+    if (!value.changelog !== !value.fragments)
+      issues.push({code: 'custom', input: value, path: [key], message: `must go with "${other}"`})
+  })
+
 /** The policy file as people write it. The reference and the JSON Schema are generated from this. */
 export const policySchema = z.strictObject({
   version: z.literal(1).default(1).describe('The format of this file.'),
@@ -109,7 +166,15 @@ export const policySchema = z.strictObject({
     .describe("The message of a squashed commit. `repository` follows the repository's own setting."),
   'delete-branches': z.boolean().default(false).describe("Delete a pull request's branch after it lands."),
   dashboard: z.boolean().default(true).describe('Keep an issue that shows the train.'),
-  budget: budgetSchema.default({}).describe('Caps on runner minutes. Reaching one holds; it never passes or blames.')
+  budget: budgetSchema.default({}).describe('Caps on runner minutes. Reaching one holds; it never passes or blames.'),
+  'ride-behind-fixer': duration
+    .optional()
+    .describe('For this long, an entry whose own checks fail only as the base does may ride behind a declared fixer.'),
+  upstreams: z
+    .record(z.string().regex(/^[\w.-]+\/[\w.-]+$/), upstreamSchema)
+    .default({})
+    .describe('The repositories that a `Depends-On` may name, by `owner/name`, and how each is consumed.'),
+  stamp: stampSchema.optional().describe('Give each landing the next version. Needs `land-via: push` or a local train.')
 })
 
 export type PolicyFile = z.output<typeof policySchema>

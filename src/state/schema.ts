@@ -9,7 +9,8 @@ const reason = z.object({
   code: z.enum(REASON_CODES),
   detail: z.string().optional(),
   ids: strings.optional(),
-  files: strings.optional()
+  files: strings.optional(),
+  commands: strings.optional()
 })
 
 const attempt = z.object({
@@ -101,6 +102,15 @@ const gateStanding = z.object({
   cases: strings
 })
 
+/** What ties an entry to other changes, and what the train adds to it. */
+const remark = z.discriminatedUnion('kind', [
+  z.object({kind: z.literal('after'), ids: strings}),
+  z.object({kind: z.literal('excused'), fixer: z.string(), checks: strings}),
+  z.object({kind: z.literal('version'), version: z.string()}),
+  z.object({kind: z.literal('upstream'), name: z.string(), commit: z.string(), pin: z.string().optional()}),
+  z.object({kind: z.literal('preview'), commits: strings, gates: z.array(gateStanding)})
+])
+
 const standing = z.object({
   id: z.string(),
   head: z.string(),
@@ -112,6 +122,7 @@ const standing = z.object({
   reason: reason.optional(),
   gates: z.array(gateStanding),
   edits: strings,
+  remarks: z.array(remark).optional(),
   /** When it may be expected to land, from past run times. */
   dueAtMs: z.number().optional()
 })
@@ -183,4 +194,5 @@ export type Landing = NonNullable<Durable['landing']>
 export type TrainEvent = z.infer<typeof event>
 export type Board = z.infer<typeof board>
 export type Standing = z.infer<typeof standing>
+export type Remark = z.infer<typeof remark>
 export type GateStanding = z.infer<typeof gateStanding>

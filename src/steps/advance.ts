@@ -7,6 +7,7 @@ import {memberOf, splitMember, type Attempt, type Finding, type Reason} from '..
 import {schedule, type Schedule} from '../train/schedule.js'
 import {aboutRun, conclude, minutesSoFar} from './collect.js'
 import type {Picture} from './look.js'
+import {withPreviews} from './previews.js'
 import type {Tick} from './tick.js'
 
 /** Gates whose runs were cancelled from outside this often are taken to share a concurrency group. */
@@ -23,9 +24,11 @@ async function serialGates(tick: Tick): Promise<Set<string>> {
   return new Set([...(await tick.ports.gates.serial(tick)), ...learnt.map(({name}) => name)])
 }
 
-export async function plan(tick: Tick, {prefixes, findings}: Picture): Promise<Schedule> {
+export async function plan(tick: Tick, picture: Picture): Promise<Schedule> {
+  const {prefixes, findings} = picture
   const circumstances = {findings, serialGates: await serialGates(tick), gateBase: tick.state.durable.gateBase}
-  return schedule(prefixes, ledgerOf(tick.state, tick.nowMs), tick.policy, circumstances)
+  const runs = schedule(prefixes, ledgerOf(tick.state, tick.nowMs), tick.policy, circumstances)
+  return withPreviews(tick, runs, picture, circumstances.serialGates)
 }
 
 /** Why no run may start now. */
@@ -146,7 +149,7 @@ export async function advance(tick: Tick, picture: Picture, {start, cancel}: Sch
     if (isPending(attempt) && cancel.includes(attempt.key)) abandon(tick, attempt)
   const enrolled: Attempt[] = []
   for (const key of brake(tick) ? [] : start) {
-    const finding = picture.findings.find(other => other.key === key)
+    const finding = [...picture.findings, ...picture.previews].find(other => other.key === key)
     if (finding && isWithinBudget(tick, finding)) enrolled.push(await enrol(tick, picture, finding))
   }
   const pending = enrolled.filter(isPending)

@@ -4,6 +4,7 @@ import {Findings} from '../train/findings.js'
 import {BASE_ID, type Attempt, type Entry, type Finding, type Prefix, type Reason} from '../train/model.js'
 import {brake} from './advance.js'
 import type {Picture} from './look.js'
+import {remarksOf} from './remarks.js'
 import type {Tick} from './tick.js'
 
 const CASES_SHOWN = 5
@@ -83,7 +84,9 @@ export function boardOf(tick: Tick, picture: Picture): Board {
     const own = prefix ? findings.of(prefix.id) : []
     const gates = own.map(finding => gateStanding(finding, tick.state.attempts))
     const phase = hold ? 'held' : phaseOf(own, gates, prefix !== undefined && findings.isGreen(prefix.id))
-    return {...about(entry), slot: index + 1, phase, reason: hold, gates, edits: prefix?.edits.slice(0, 10) ?? []}
+    const edits = prefix?.edits.slice(0, 10) ?? []
+    const remarks = remarksOf(tick, entry, prefix)
+    return {...about(entry), slot: index + 1, phase, reason: hold, gates, edits, remarks}
   })
   if (!hold) addEstimates(tick, line, train)
   const waiting = picture.waiting.map(({entry, reason}): Standing => ({
@@ -91,7 +94,8 @@ export function boardOf(tick: Tick, picture: Picture): Board {
     phase: 'waiting',
     reason,
     gates: [],
-    edits: []
+    edits: [],
+    remarks: remarksOf(tick, entry)
   }))
   return {line, waiting, hold}
 }
@@ -121,6 +125,7 @@ export function redraw(tick: Tick, picture: Picture): void {
 }
 
 export async function publish(tick: Tick): Promise<void> {
+  await tick.saveArrivals()
   await tick.tolerate('show the train', async () => {
     if (!(await tick.ports.notifier.publish(tick.state.board, tick.events, tick))) tick.progressed()
   })

@@ -1,8 +1,8 @@
 import type {Asked, View} from '../ports.js'
 import {refusalOf, type Candidate} from '../train/admit.js'
 import {failingStreak, groupBy, isFailure} from '../train/attempts.js'
-import {kinshipIn} from '../train/kinship.js'
-import {splitMember} from '../train/model.js'
+import {splitMember, type Reason} from '../train/model.js'
+import {Family} from './stacks.js'
 import type {Tick} from './tick.js'
 
 /** A host marks a change as merged some time after it has landed. */
@@ -10,32 +10,23 @@ const MARKING_MS = 10 * 60_000
 
 /** Adds what git knows to the changes that are asked for: whose commits they hold, and whether they have landed. */
 export async function candidatesOf(tick: Tick, view: View): Promise<Candidate[]> {
-  const {repo} = tick.ports
   const {landed} = tick.state
   const landingOf = ({id, request}: Asked): number | undefined =>
     landed.findLast(other => other.id === id && other.request === request.id)?.atMs
   const asked = view.asked.filter(change => tick.nowMs - (landingOf(change) ?? -Infinity) > MARKING_MS)
-  const heads = asked.length === 0 ? [] : [...asked, ...view.open].map(({head}) => head)
-  const missing = new Set(await repo.fetch([tick.baseCommit, ...heads]))
-  const graph = await repo.graph(
-    tick.baseCommit,
-    heads.filter(head => !missing.has(head))
-  )
-  const kinshipOf = kinshipIn(
-    graph,
-    view.open,
-    landed.map(({head}) => head)
-  )
-  return asked.map(change => {
-    const isLanded = landingOf(change) !== undefined || (!missing.has(change.head) && !graph.has(change.head))
-    return {
-      ...change,
-      ...kinshipOf(change),
+  const family = await Family.of(tick, asked, view.open)
+  const candidates: Candidate[] = []
+  for (const change of asked) {
+    const isLanded = landingOf(change) !== undefined || family.isOnBase(change)
+    candidates.push({
+      ...(await family.followed(change)),
+      ...(await family.kinshipOf(change)),
       voided: change.voided ?? (isLanded ? {code: 'already-landed'} : undefined),
-      obstacle: missing.has(change.head) ? {code: 'head-missing'} : change.obstacle,
+      obstacle: family.missing.has(change.head) ? {code: 'head-missing'} : change.obstacle,
       seats: []
-    }
-  })
+    })
+  }
+  return candidates
 }
 
 /** Keeps one failure of each failing base, which ends its back-off and still excuses the entries that failed with it. */
@@ -79,9 +70,19 @@ export function track(tick: Tick, candidates: readonly Candidate[], view: View):
   for (const candidate of standing) trackOne(tick, candidate)
 }
 
+/** Why a change that this one needs is in the train no more. */
+function lossOf(tick: Tick, {after}: Candidate): Reason | undefined {
+  for (const id of after.filter(other => !tick.tracked(other))) {
+    const {type, reason} = tick.state.events.findLast(event => event.id === id) ?? {}
+    if (type === 'left' || type === 'ejected') return {code: 'dependency-left', ids: [id], detail: reason?.code}
+  }
+  return undefined
+}
+
 /** Adds what the state knows: moves and holds. */
 export function withHistory(tick: Tick, candidate: Candidate): Candidate {
   const {seats = [], hold} = tick.tracked(candidate.id) ?? {}
-  const held = hold && hold.untilMs > tick.nowMs ? hold.reason : undefined
-  return {...candidate, seats, obstacle: candidate.obstacle ?? held}
+  const isOver = hold?.reason.code === 'restack-waiting' && !hold.reason.ids?.some(id => tick.tracked(id))
+  const held = hold && hold.untilMs > tick.nowMs && !isOver ? hold.reason : undefined
+  return {...candidate, seats, obstacle: candidate.obstacle ?? held ?? lossOf(tick, candidate)}
 }

@@ -3,6 +3,7 @@ import {flakesSeenIn} from '../train/flakes.js'
 import {Findings} from '../train/findings.js'
 import {chainId, type Entry, type Prefix, type Reason} from '../train/model.js'
 import {putOut, type Picture} from './look.js'
+import {restack, restackLater} from './restack.js'
 import {enterLanding, findLanding, type Item} from './settle.js'
 import type {Tick} from './tick.js'
 
@@ -32,14 +33,20 @@ function itemOf(tick: Tick, findings: Findings, prefix: Prefix, entry: Entry, en
   }
 }
 
-/** The first entry for which the host's own merge would not make the tested tree. */
-async function mispredicted(tick: Tick, steps: Prefix[], from: string): Promise<Entry | undefined> {
+/** The first step for which the host's own merge would not make the tested tree. */
+async function mispredicted(tick: Tick, steps: Prefix[], from: string): Promise<Prefix | undefined> {
+  const {repo} = tick.ports
+  const {mergeMethod} = tick.policy
   let onto = from
-  for (const {entries, tree} of steps) {
+  for (const step of steps) {
+    const {entries, tree} = step
     const entry = entries.at(-1) as Entry
-    // The host does not know which commits have landed squashed.
-    const predicted = await tick.ports.repo.combine(onto, {...entry, absorbed: []}, tick.policy.mergeMethod)
-    if ('conflicts' in predicted || predicted.tree !== tree) return entry
+    // The host does not know which commits have landed squashed, and sets no pin.
+    const plain = {...entry, absorbed: []}
+    const predicted = await repo.combine(onto, plain, mergeMethod)
+    if ('conflicts' in predicted || predicted.tree !== tree) return step
+    // It rebases only what it could also merge.
+    if (mergeMethod === 'rebase' && 'conflicts' in (await repo.combine(onto, plain, 'merge'))) return step
     onto = predicted.commit
   }
   return undefined
@@ -99,8 +106,12 @@ async function landSpan(tick: Tick, steps: Prefix[]): Promise<Result> {
     return landOnce(tick, target, steps.length, commits)
   }
   const stray = await mispredicted(tick, steps, from)
-  if (stray) tick.hold(stray.id, {code: 'needs-restack', detail: stray.absorbed[0]}, Number.MAX_SAFE_INTEGER)
-  if (stray) return 'stopped'
+  if (stray) {
+    const span = stray.entries.slice(-1 - steps.indexOf(stray))
+    if (span.length > 1) restackLater(tick, span.at(-1) as Entry, span.slice(0, -1))
+    else if (await isStillWanted(tick, span, from)) await restack(tick, stray, from)
+    return 'stopped'
+  }
   if (steps.length > 1 && !(await isStillWanted(tick, target.entries.slice(-steps.length), from))) return 'stopped'
   for (const step of steps) {
     const result = await landOnce(tick, step, 1, [])

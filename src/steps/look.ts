@@ -3,11 +3,12 @@ import {addEntryOutcome, ledgerOf} from '../state/history.js'
 import {admit, type Candidate} from '../train/admit.js'
 import {openWindow} from '../train/freeze-window.js'
 import {landable} from '../train/landable.js'
-import type {Exclusion, Prefix, Reason} from '../train/model.js'
+import type {Exclusion, Finding, Prefix, Reason} from '../train/model.js'
 import {nextRuling} from '../train/rulings.js'
 import {survey, type Survey} from '../train/survey.js'
 import {candidatesOf, track, withHistory} from './candidates.js'
 import {PrefixBuilder} from './prefixes.js'
+import {previewsOf} from './previews.js'
 import type {Tick} from './tick.js'
 
 /** The train as it is now: built from fresh facts, and judged on the stored attempts. */
@@ -17,6 +18,7 @@ export interface Picture extends Survey {
   /** Why only a fixer may land. */
   freeze?: Reason
   landable: Prefix[]
+  previews: Finding[]
 }
 
 /** One reading of the host. Pictures can be drawn from it again as the state changes, with no further request. */
@@ -60,6 +62,7 @@ export class Look {
       ...found,
       waiting: [...waiting, ...found.blocked],
       refused,
+      previews: await previewsOf(tick, this.builder, this.base, waiting),
       freeze,
       landable: freeze ? proved.filter(({entries}) => entries.every(({request}) => request.fixesBase)) : proved
     }

@@ -1,11 +1,24 @@
 import {TrainError} from '../errors.js'
-import {POLICY_PATH, WORKFLOWS_FOLDER} from '../policy/policy.js'
+import {POLICY_PATH, WORKFLOWS_FOLDER, type MergeMethod} from '../policy/policy.js'
+import type {Built} from '../ports.js'
 import {keyerFor, type Keyer} from '../train/fingerprint.js'
-import {BASE_ID, extendId, type Conflict, type Prefix} from '../train/model.js'
+import {BASE_ID, extendId, type Conflict, type Entry, type Prefix, type Reason} from '../train/model.js'
 import type {BuildOrder} from '../train/survey.js'
+import {combineAround} from './draft.js'
+import {pin, pinsOf} from './pins.js'
+import {stamp} from './stamp.js'
 import type {Tick} from './tick.js'
 
 const FILES_MAX = 50
+
+/** One entry on top of a commit, with its pins set. */
+export async function entryOn(tick: Tick, onto: string, entry: Entry, method: MergeMethod): Promise<Built | Reason> {
+  const pins = pinsOf(tick, entry)
+  const fields = [...pins.map(({field}) => field), ...(tick.policy.stamp?.versions ?? [])]
+  const combined = await combineAround(tick.ports.repo, onto, entry, method, fields)
+  if ('conflicts' in combined) return {code: 'conflict', files: combined.conflicts.slice(0, FILES_MAX)}
+  return pin(tick, pins, onto, combined)
+}
 
 /** Builds prefixes on one base commit, in the shape in which they will land. */
 export class PrefixBuilder {
@@ -31,16 +44,18 @@ export class PrefixBuilder {
   private async build(id: string, {onto, entry}: BuildOrder): Promise<Prefix | Conflict> {
     const {ports, policy} = this.tick
     const failure = (reason: Conflict['reason']): Conflict => ({entry, onto: onto.id, reason})
-    const combined = await ports.repo.combine(onto.commit, entry, policy.mergeMethod)
-    if ('conflicts' in combined) return failure({code: 'conflict', files: combined.conflicts.slice(0, FILES_MAX)})
-    const {commit, tree} = combined
-    if (tree === onto.tree && policy.mergeMethod !== 'merge') return failure({code: 'empty'})
+    const merged = await entryOn(this.tick, onto.commit, entry, policy.mergeMethod)
+    if ('code' in merged) return failure(merged)
+    if (merged.tree === onto.tree && policy.mergeMethod !== 'merge') return failure({code: 'empty'})
+    const built = policy.stamp ? await stamp(ports.repo, policy.stamp, onto, merged) : merged
+    if ('code' in built) return failure(built)
+    const {commit, tree} = built
     const changed = await ports.repo.changedFiles(onto.tree, tree, '.github')
     const edits = changed.filter(path => path === POLICY_PATH || path.startsWith(`${WORKFLOWS_FOLDER}/`))
     const flaw = edits.length > 0 ? await this.policyFlaw(commit) : undefined
     if (flaw) return failure({code: 'policy-invalid', detail: flaw})
     const keys = await this.keysOf(commit, tree)
-    return {id, entries: [...onto.entries, entry], parent: onto.id, commit, tree, keys, edits}
+    return {id, entries: [...onto.entries, entry], parent: onto.id, ...built, keys, edits}
   }
 
   /** What would stop the train if this commit were the base. */

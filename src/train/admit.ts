@@ -55,11 +55,13 @@ export function obstacleOf(candidate: Candidate): Reason | undefined {
 /** Decides who is in the line, and in what order. */
 export function admit(candidates: readonly Candidate[], policy: Policy): Admission {
   const riders = candidates.map(each => ({...each, after: [...new Set([...each.after, ...each.contains])]}))
+  // A void request closes no cycle, or anyone who may edit a description could put others out.
+  const standing = riders.filter(each => !refusalOf(each, policy))
   const refused: Exclusion[] = []
   const waiting: Exclusion[] = []
   const ready = new Map<string, Candidate>()
   for (const entry of riders) {
-    const cycle = cycleThrough(entry, riders)
+    const cycle = cycleThrough(entry, standing)
     const refusal = refusalOf(entry, policy) ?? (cycle && {code: 'dependency-cycle' as const, ids: cycle})
     const obstacle = obstacleOf(entry)
     if (refusal) refused.push({entry, reason: refusal})

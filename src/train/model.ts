@@ -8,6 +8,8 @@ export interface Reason {
   /** The other changes that are involved. */
   ids?: string[]
   files?: string[]
+  /** What a person can type to put it right, in order. */
+  commands?: string[]
 }
 
 export const REASON_CODES = [
@@ -23,6 +25,8 @@ export const REASON_CODES = [
   'already-landed',
   'dependency-cycle',
   'dependency-unknown',
+  'dependencies-changed',
+  'upstream-undeclared',
   // The entry waits outside the line.
   'unchecked',
   'head-undated',
@@ -35,12 +39,24 @@ export const REASON_CODES = [
   'auto-merge',
   'contains-other',
   'dependency-waiting',
+  'dependency-left',
+  'dependency-closed',
+  'upstream-waiting',
+  'upstream-unreadable',
+  'upstream-wrong-base',
+  'needs-go-ahead',
+  'native-stack',
   'asked-too-often',
   'conflict-ahead',
   'policy-invalid',
   'push-refused',
   'merge-delayed',
   'needs-restack',
+  'needs-pin',
+  'restack-waiting',
+  'head-moving',
+  'stamp-failed',
+  'pin-failed',
   'declined',
   'uncommitted-changes',
   'landing-refused',
@@ -76,6 +92,17 @@ export interface Request {
   fixesBase: boolean
 }
 
+/** A pull request of another repository that a change depends on. */
+export interface Upstream {
+  /** `owner/name`, in lower case. */
+  repository: string
+  number: number
+  merged: boolean
+  /** The commit as which it was merged, or until then its head. */
+  commit: string
+  fork: boolean
+}
+
 /** A change in the train, pinned to one head commit. */
 export interface Entry {
   /** A pull request's number, or a local branch's name. */
@@ -90,6 +117,9 @@ export interface Entry {
   after: string[]
   /** Its commits that reach the base as part of another change, perhaps squashed. They are not applied again. */
   absorbed: string[]
+  upstreams?: Upstream[]
+  /** Its own required checks that fail only as the base does, and the fixer that it rides behind. */
+  excused?: {fixer: string; checks: string[]}
 }
 
 /** Entries in slot order. */
@@ -111,6 +141,8 @@ export interface Prefix {
   keys: Record<string, Key>
   /** The policy and workflow files that the last entry changes. */
   edits: string[]
+  /** The version that the last entry is stamped with. */
+  version?: string
 }
 
 /** An entry that cannot be put on top of a prefix. */

@@ -1,11 +1,15 @@
 import type {Policy} from '../policy/policy.js'
 import {blame} from './blame.js'
 import {BASE_ID, extendId} from './model.js'
-import type {Chain, Conflict, Entry, Exclusion, Finding, Ledger, Prefix} from './model.js'
+import type {Chain, Conflict, Entry, Exclusion, Finding, Ledger, Prefix, Reason} from './model.js'
+import {spareRuns} from './order.js'
 import {propose, without} from './propose.js'
 
 /** Each round can only add prefixes, so a few reach all that matter. */
 const ROUNDS_MAX = 12
+
+/** An entry that cannot be built for one of these may be sound, so it is held and not ejected. */
+const isHold = ({code}: Reason): boolean => ['policy-invalid', 'stamp-failed', 'pin-failed'].includes(code)
 
 export interface Survey {
   /** The admitted entries, less those that cannot be built. */
@@ -63,11 +67,11 @@ function withDependencies(chain: Chain, entry: Entry): Chain {
 /** Takes a conflicting entry out of the line, and finds out whether the base or an entry ahead is in its way. */
 function* setAside(result: Survey, yard: Yard, {entry, reason, onto}: Conflict): Surveying<void> {
   const own = withDependencies(result.line, entry)
-  if (reason.code === 'policy-invalid') {
+  if (isHold(reason)) {
     result.blocked.push({entry, reason})
   } else {
     const alone = (yield* yard.build(own, false)).conflict
-    const exclusions = alone?.reason.code === 'policy-invalid' ? result.blocked : result.unbuildable
+    const exclusions = alone && isHold(alone.reason) ? result.blocked : result.unbuildable
     if (alone && own.length === 1) exclusions.push({entry, reason: alone.reason})
     else result.blocked.push({entry, reason: {code: 'conflict-ahead', ids: onto.split(' '), files: reason.files}})
   }
@@ -90,7 +94,7 @@ export function* survey(
   const {ledger, policy, nowMs} = facts
   const yard = new Yard(base)
   const result: Survey = {
-    line: admitted,
+    line: spareRuns(admitted, ledger),
     train: [],
     prefixes: yard.prefixes,
     findings: [],

@@ -1,0 +1,190 @@
+import {describe, expect, test} from '@jest/globals'
+import {startTrain, WITH_RECORDS} from '../support/train.js'
+import {rehearse, testedTrees, told, waiting} from './support.js'
+
+/** `b` removes a file that `a` adds, and `c` rewrites a line of `b`. */
+async function stack(policy = {}, options = {}) {
+  const train = await startTrain({policy, ...options})
+  train.open('a', {files: {'a.txt': 'draft\n'}}).commit({'a.txt': 'a\n', 'scaffold.md': 'for now\n'})
+  train.open('b', {base: 'a', files: {'b.txt': 'b\n', 'scaffold.md': null}})
+  train.open('c', {base: 'b', files: {'c.txt': 'c\n', 'b.txt': 'better\n'}})
+  return train
+}
+
+function expectLandedAsTested(train) {
+  expect(train.landed()).toEqual(['a', 'b', 'c'])
+  expect([train.repo.file('scaffold.md'), train.repo.file('b.txt')]).toEqual([undefined, 'better\n'])
+  expect(testedTrees(train)).toContain(train.repo.tree('main'))
+  expect(['a', 'b', 'c'].flatMap(name => train.outcomes(name))).toEqual([])
+}
+
+test.each([
+  {'merge-method': 'merge'},
+  {'merge-method': 'squash'},
+  {'merge-method': 'rebase'},
+  {'land-via': 'push'},
+  {'land-via': 'push', verify: 'batch'}
+])('a stack lands bottom first, with no second run and no child closed: %j', async policy => {
+  const train = (await stack({...policy, 'delete-branches': true})).queue('c', 'b', 'a')
+  await train.drain()
+  expectLandedAsTested(train)
+  expect(train.gateRuns().length).toBeLessThanOrEqual(3)
+  expect(Object.keys(train.repo.refs('refs/heads/'))).toEqual(['refs/heads/main'])
+})
+
+test("a child that is not asked for is retargeted before its parent's branch is deleted", async () => {
+  const train = (await stack({'delete-branches': true, 'merge-method': 'squash'})).queue('a')
+  await train.drain()
+  expect([train.pulls.b.state, train.pulls.b.base, train.repo.refs('refs/heads/a')]).toEqual(['open', 'main', {}])
+  await train.queue('b', 'c').drain()
+  expectLandedAsTested(train)
+})
+
+test('a stack survives GitHub deleting the branches itself', async () => {
+  const train = (await stack({'merge-method': 'squash'}, {deleteBranchOnMerge: true})).queue('a', 'b', 'c')
+  await train.drain()
+  expectLandedAsTested(train)
+})
+
+test('a child keeps its run while GitHub is late in marking its parent as merged', async () => {
+  const train = (await stack({'land-via': 'push'})).queue('a', 'b', 'c')
+  train.github.quirks.markMergedLagMs = 300_000
+  await train.tick()
+  train.finish('a')
+  await train.tick()
+  expect(await waiting(train)).toEqual({})
+  expect(train.running()).toEqual(['a+b', 'a+b+c'])
+})
+
+test('a child waits for its parent, and is not blamed for it', async () => {
+  const train = (await stack({}, {gate: WITH_RECORDS})).queue('b')
+  expect(await waiting(train)).toEqual({b: 'dependency-waiting'})
+  await train.queue('a').drain(names => (names.includes('a') ? ['totals'] : []))
+  expect([train.outcomes('a'), train.outcomes('b')]).toEqual([['culprit'], []])
+  expect(await waiting(train)).toEqual({b: 'dependency-left'})
+})
+
+test("a child must meet the base's protection, not that of its parent's branch", async () => {
+  const train = await stack()
+  train.repo.protect('main', {classic: true, requiredReviews: 1})
+  train.pulls.a.review('APPROVED', {as: 'reviewer'})
+  expect(await waiting(train.queue('a', 'b'))).toEqual({b: 'review-required'})
+})
+
+test('in a batch, the entries ahead of a child that needs a restack land first', async () => {
+  const train = (await stack({'merge-method': 'squash', verify: 'batch'})).queue('a', 'b', 'c')
+  await train.tick()
+  train.finish('a+b+c')
+  await train.tick()
+  expect(train.landed()).toEqual([])
+  await train.drain()
+  expectLandedAsTested(train)
+})
+
+test('a parent that grew after its child branched off does not bring back what the child removed', async () => {
+  const train = await stack({'merge-method': 'squash'})
+  train.pulls.a.commit({'later.md': 'later\n'})
+  await train.queue('a').drain()
+  train.pulls.b.retarget('main')
+  await train.queue('b', 'c').drain()
+  expectLandedAsTested(train)
+})
+
+describe('after a squashed parent', () => {
+  async function parentLanded(prepare = train => train) {
+    const train = (await stack({'merge-method': 'squash'})).queue('a', 'b')
+    prepare(train)
+    await train.tick()
+    train.finish('a')
+    await train.tick()
+    train.finish('a+b')
+    return train
+  }
+
+  test('the child gets one commit on top of its head, and is told; a dry run only says so', async () => {
+    const train = await parentLanded()
+    const old = train.pulls.b.headSha
+    const job = train.startTick()
+    await train.step(job, 'verdict')
+    job.run.finish()
+    expect(await rehearse(train)).toMatchObject({changed: false, log: expect.stringContaining('moves its branch')})
+    await train.drain()
+    expect(train.repo.log('b')[0].parents).toEqual([old, train.pulls.a.mergeSha])
+    expect(told(train, 'b')).toContain(`from ${old.slice(0, 7)} to ${train.pulls.b.headSha.slice(0, 7)}`)
+    expect(train.landed()).toEqual(['a', 'b'])
+  })
+
+  test("an author's push that beats the restack is kept, and does not land", async () => {
+    const train = await parentLanded()
+    let pushed
+    train.github.intercept(/refs\/heads\/b$/, {before: () => (pushed = train.repo.commit('b', {'late.md': 'late\n'}))})
+    await train.drain()
+    expect([train.pulls.b.headSha, train.outcomes('b')]).toEqual([pushed, ['head-changed']])
+  })
+
+  test('the request outlives the state and a lost reply to the push', async () => {
+    const train = await parentLanded()
+    train.github.intercept(/refs\/heads\/b$/, {failAfter: 'drop'})
+    await train.tick()
+    train.repo.deleteArtifacts()
+    await train.drain()
+    expect([train.landed(), train.repo.file('scaffold.md')]).toEqual([['a', 'b'], undefined])
+  })
+
+  test("a person's copy of the train's note covers no head", async () => {
+    const train = await parentLanded()
+    await train.tick()
+    const note = train.comments('b').find(body => body.includes('"moved"'))
+    const [restacked, pushed] = [train.pulls.b.headSha, train.repo.commit('b', {'late.md': 'late\n'})]
+    train.pulls.b.comment(note.replace(restacked, pushed), {as: 'reader'})
+    await train.drain()
+    expect(train.outcomes('b')).toEqual(['head-changed'])
+  })
+
+  test.each([
+    ['its required checks would not run', 'would not start its required checks'],
+    ['its branch is protected', 'Cannot update this protected ref']
+  ])('it is held with the exact commands where %s', async (cause, said) => {
+    const train = await parentLanded(({repo, pulls}) => {
+      if (cause.includes('protected')) return repo.protect('b', {restrictUpdates: true})
+      repo.protect('main', {requiredChecks: ['lint']})
+      for (const name of ['a', 'b']) repo.setCheck(pulls[name].headSha, 'lint', 'success')
+    })
+    const old = train.pulls.b.headSha
+    await train.drain()
+    expect([await waiting(train), train.pulls.b.headSha]).toEqual([{b: 'needs-restack'}, old])
+    expect(told(train, 'b')).toContain(said)
+    expect(told(train, 'b')).toContain(`git rebase --onto FETCH_HEAD ${train.pulls.a.headSha}`)
+  })
+})
+
+describe("GitHub's own stacks", () => {
+  const native = async policy => {
+    const train = await stack(policy)
+    train.repo.stack(...Object.values(train.pulls))
+    return train.queue('c', 'b', 'a')
+  }
+
+  test.each(['merge', 'squash', 'rebase'])('land bottom first, and outlive its rebases: %s', async method => {
+    const train = await native({'merge-method': method})
+    await train.drain()
+    expectLandedAsTested(train)
+    expect(train.gateRuns()).toHaveLength(3)
+    expect(train.github.requests.filter(({path}) => path.endsWith('/merge-async'))).toHaveLength(3)
+  })
+
+  test('let nothing slip in with a rebase', async () => {
+    const train = await native({'merge-method': 'squash'})
+    await train.tick()
+    train.finish('a')
+    await train.tick()
+    train.pulls.b.commit({'extra.md': 'unreviewed\n'})
+    await train.drain()
+    expect([train.landed(), train.outcomes('b')]).toEqual([['a'], ['head-changed']])
+  })
+
+  test('are held with the reason when the train lands by push', async () => {
+    const train = await native({'land-via': 'push'})
+    expect(await waiting(train)).toEqual({a: 'native-stack', b: 'native-stack', c: 'native-stack'})
+  })
+})

@@ -1,0 +1,117 @@
+import {z} from 'zod'
+import type {Gate} from '../policy/policy.js'
+import type {Asked, Context} from '../ports.js'
+import type {Entry} from '../train/model.js'
+import {baseCases, failsOnlyAsBase} from '../train/riders.js'
+import {workflowEvidence} from './observe.js'
+import {checksOf, type Pulls} from './pulls.js'
+import type {Pull} from './queries.js'
+import {jobsOf, runsSchema, type WorkflowRun} from './runs.js'
+import type {Session} from './session.js'
+
+const strings = z.array(z.string())
+const noteSchema = z.object({
+  head: z.string(),
+  fixer: z.string(),
+  /** The fixer's request, and when that was made. */
+  request: z.string(),
+  sinceMs: z.number(),
+  /** What the pull request's own runs failed on. */
+  runs: z.array(z.object({gate: z.string(), jobs: strings, cases: strings})),
+  /** The checks that are excused. */
+  checks: strings
+})
+type Note = z.infer<typeof noteSchema>
+
+export const excuseKey = (number: number): string => `excuse ${number}`
+
+/** The pull request as it would be if these checks had passed. */
+export function withPassing(pull: Pull, names: readonly string[]): Pull {
+  const copy = structuredClone(pull)
+  for (const check of checksOf(copy))
+    if (names.includes(check.name) && check.conclusion === 'FAILURE') check.conclusion = 'SUCCESS'
+  return copy
+}
+
+/** Lets a pull request whose own checks fail only as the base does ride behind the fixer. The gates still judge it. */
+export class Excuses {
+  private readonly onBase = new Map<string, string[]>()
+
+  constructor(
+    private readonly session: Session,
+    private readonly pulls: Pulls
+  ) {}
+
+  /** An excuse lasts for its head, until its time is up or the fixer leaves the train without landing. */
+  async standing(pull: Pull, context: Context): Promise<(Entry['excused'] & {isAhead: boolean}) | undefined> {
+    const {policy, state} = context
+    const note = this.noteOf(pull, context)
+    if (!note?.checks.length || this.session.api.nowMs() >= note.sinceMs + (policy.rideBehindFixerMs ?? -Infinity))
+      return undefined
+    const {fixer, checks} = note
+    if (state.landed.some(({id}) => id === fixer)) return {fixer, checks, isAhead: false}
+    const {asked} = await this.pulls.last()
+    return asked.some(({number}) => String(number) === fixer) ? {fixer, checks, isAhead: true} : undefined
+  }
+
+  /** Compares the pull request's failures with the base's. Returns whether any check is now excused. */
+  async consider(pull: Pull, fixer: Asked, context: Context): Promise<boolean> {
+    const {policy, state} = context
+    const {id: request, atMs: sinceMs} = fixer.request
+    if (this.session.api.nowMs() >= sinceMs + (policy.rideBehindFixerMs ?? -Infinity)) return false
+    const known = this.noteOf(pull, context)
+    const runs = known?.request === request ? known.runs : await this.failuresOf(pull, context)
+    const checks: string[] = []
+    for (const {gate: name, jobs, cases} of runs) {
+      const gate = policy.gates.find(each => each.name === name)
+      if (gate && failsOnlyAsBase(cases, await this.casesOnBase(gate, context))) checks.push(...jobs)
+    }
+    const note: Note = {head: pull.headRefOid, fixer: fixer.id, request, sinceMs, runs, checks}
+    state.notes[excuseKey(pull.number)] = JSON.stringify(note)
+    return checks.length > 0
+  }
+
+  private noteOf(pull: Pull, {state}: Context): Note | undefined {
+    const note = noteSchema.safeParse(JSON.parse(state.notes[excuseKey(pull.number)] ?? 'null')).data
+    return note?.head === pull.headRefOid ? note : undefined
+  }
+
+  private async failuresOf(pull: Pull, {policy}: Context): Promise<Note['runs']> {
+    const runs: Note['runs'] = []
+    for (const gate of policy.gates) {
+      const failure = await this.failureAt(gate, pull.headRefOid, ({event}) => event === 'pull_request')
+      if (failure) runs.push({gate: gate.name, ...failure})
+    }
+    return runs
+  }
+
+  /** The train's own runs of the base, or else the run that the push to it started. */
+  private async casesOnBase(gate: Gate, {state, baseCommit}: Context): Promise<string[]> {
+    const key = `${gate.name} ${baseCommit}`
+    const cases =
+      baseCases(state.attempts, gate.name, await this.session.repo.commit(baseCommit)) ??
+      this.onBase.get(key) ??
+      (await this.failureAt(gate, baseCommit, ({event}) => event === 'push'))?.cases ??
+      []
+    this.onBase.set(key, cases)
+    return cases
+  }
+
+  private async failureAt(
+    gate: Gate,
+    commit: string,
+    fits: (run: WorkflowRun) => boolean
+  ): Promise<{jobs: string[]; cases: string[]} | undefined> {
+    const {api} = this.session
+    if (!gate.workflow) return undefined
+    const params = {workflow_id: gate.workflow, head_sha: commit}
+    const runs = await api.get('GET /actions/workflows/{workflow_id}/runs', params, runsSchema)
+    const run = runs.find(each => each.head_sha === commit && fits(each))
+    if (run?.conclusion !== 'failure') return undefined
+    const jobs = await jobsOf(api, run)
+    const evidence = await workflowEvidence(api, gate, run, jobs)
+    if (evidence?.state !== 'red') return undefined
+    const failed = jobs.filter(({conclusion}) => conclusion === 'failure')
+    return {jobs: failed.map(({name}) => name), cases: evidence.cases.map(({id}) => id)}
+  }
+}
