@@ -53,6 +53,8 @@ export class Quirks {
   autoDeleteAfterTokenMerge = true
   /** `reviewDecision` stays null even while a review is owed. */
   nullReviewDecision = false
+  /** Leaves the links to related resources out of users and repositories. They are most of a reply's bytes. */
+  terse = false
 }
 
 export interface HubOptions {

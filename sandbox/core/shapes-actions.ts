@@ -1,6 +1,16 @@
 import {isExpired} from './artifacts.js'
 import {timestamp} from './hub.js'
-import {tipOf, type Artifact, type Attempt, type Job, type Json, type Repo, type Run, type Workflow} from './model.js'
+import {
+  pullsOf,
+  tipOf,
+  type Artifact,
+  type Attempt,
+  type Job,
+  type Json,
+  type Repo,
+  type Run,
+  type Workflow
+} from './model.js'
 import {apiUrl, links, nodeId, repoShape, userShape, webUrl} from './shapes.js'
 import {workflowFiles} from './workflow-file.js'
 
@@ -16,6 +26,24 @@ export function workflowShape(repo: Repo, workflow: Workflow): Json {
     created_at: timestamp(repo.createdAt),
     updated_at: timestamp(repo.createdAt)
   }
+}
+
+/** The pull requests that are open from the run's branch now, whatever started it. A fork's are never listed. */
+function pullsOfRun({repo, headRepo, headBranch}: Run): Json[] {
+  const side = (ref: string): Json => ({
+    ref,
+    sha: tipOf(repo, ref),
+    repo: {id: repo.id, url: apiUrl(repo), name: repo.name}
+  })
+  return pullsOf(repo)
+    .filter(pull => pull.state === 'open' && headRepo === repo && pull.headRepo === repo && pull.head === headBranch)
+    .map(({id, number, head, base}) => ({
+      id,
+      number,
+      url: apiUrl(repo, `/pulls/${number}`),
+      head: side(head),
+      base: side(base)
+    }))
 }
 
 export function runShape(run: Run, attempt: Attempt): Json {
@@ -50,7 +78,7 @@ export function runShape(run: Run, attempt: Attempt): Json {
     triggering_actor: userShape(repo.hub, attempt.by.account),
     repository: repoShape(repo),
     head_repository: repoShape(run.headRepo),
-    pull_requests: [],
+    pull_requests: pullsOfRun(run),
     created_at: timestamp(run.createdAt),
     run_started_at: timestamp(attempt.startedAt),
     updated_at: timestamp(attempt.updatedAt),

@@ -56,7 +56,7 @@ export function userShape(hub: Hub, {id, login, type}: Account): Json {
     site_admin: false,
     gravatar_id: '',
     ...pages,
-    ...links(url, USER_LINKS)
+    ...(!hub.quirks.terse && links(url, USER_LINKS))
   }
 }
 
@@ -79,7 +79,7 @@ export function repoShape(repo: Repo): Json {
     svn_url: webUrl(repo),
     git_url: `git://github.localhost/${repo.fullName}.git`,
     ssh_url: `git@github.localhost:${repo.fullName}.git`,
-    ...links(apiUrl(repo), REPO_LINKS),
+    ...(!repo.hub.quirks.terse && links(apiUrl(repo), REPO_LINKS)),
     ...Object.fromEntries(REPO_COUNTS.map(name => [name, 0])),
     ...{description: null, mirror_url: null, homepage: null, language: null, license: null},
     ...{has_projects: false, has_wiki: false, has_pages: false, has_downloads: false, has_discussions: false},
@@ -145,6 +145,8 @@ export function issueShape(issue: Issue): Json {
     url,
     repository_url: apiUrl(issue.repo),
     ...links(url, ['labels', 'events']),
+    // The labels of an issue are described without this field.
+    labels: issue.labels.map(label => ({...labelShape(issue.repo, label), archived_at: undefined})),
     comments: issue.comments.length,
     ...(isPull(issue) && {draft: issue.draft, pull_request: pullLinks(issue)})
   }

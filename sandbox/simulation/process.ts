@@ -1,4 +1,5 @@
 import type {Clock} from '../../src/ports.js'
+import {encode} from '../api/traffic.js'
 import type {GitHub} from '../handles/github.js'
 
 const never = (): Promise<never> => new Promise(() => undefined)
@@ -25,7 +26,29 @@ export class Process implements Clock {
     }
   }
 
-  readonly fetch: GitHub['fetch'] = (input, init) => this.call(() => this.github.fetch(input, init))
+  /** Gives Octokit only the parts of a `Response` that it reads. Real ones, with their streams, are slow to make. */
+  readonly fetch: GitHub['fetch'] = async (url, {method = 'GET', headers, body} = {}) => {
+    const named = Object.entries((headers ?? {}) as Record<string, string>)
+    const incoming = {
+      method,
+      url: new URL(url),
+      headers: Object.fromEntries(named.map(([name, value]) => [name.toLowerCase(), value])),
+      body: Buffer.from((body ?? '') as string)
+    }
+    const reply = await this.call(() => this.github.api.handle(incoming))
+    if (reply.fault === 'drop') throw new TypeError('fetch failed', {cause: new Error('other side closed')})
+    const {headers: given, bytes} = encode(reply)
+    const read = (): Promise<Buffer> =>
+      reply.fault === 'cut' && bytes.length > 0 ? Promise.reject(new TypeError('terminated')) : Promise.resolve(bytes)
+    return {
+      url,
+      status: reply.status,
+      ok: reply.status < 300,
+      headers: new Map(Object.entries(given)),
+      text: async () => (await read()).toString(),
+      arrayBuffer: async () => new Uint8Array(await read()).buffer
+    } as unknown as Response
+  }
 
   nowMs(): number {
     return this.github.clock.now()

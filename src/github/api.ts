@@ -15,6 +15,8 @@ const REQUEST_TIMEOUT_MS = 120_000
 const PAGES_MAX = 50
 /** GitHub allows 80 writes a minute. After this many at once, they go a second apart. */
 const WRITE_BURST = 20
+/** How long a decision to land stays good. */
+const PROMPT_MS = 20_000
 
 const FIELD_PERMISSIONS: Record<string, string> = {
   statusCheckRollup: 'checks: read',
@@ -66,6 +68,7 @@ export class Api implements Clock {
   private offsetMs: number | undefined
   private quota = {share: 1, resetMs: 0}
   private nextWriteMs = 0
+  private writeByMs = Infinity
 
   constructor(private readonly options: ApiOptions) {
     ;[this.owner = '', this.repo = ''] = options.repository.split('/')
@@ -133,9 +136,20 @@ export class Api implements Clock {
   write<T>(route: string, params: Params, schema: z.ZodType<T>): Promise<T>
   async write(route: string, params: Params, schema: z.ZodType = z.unknown()): Promise<unknown> {
     await this.pace()
-    return this.retrying(route, false, async () =>
-      checked(route, schema, (await this.send(this.scoped(route), params)).data)
-    )
+    return this.retrying(route, false, async () => {
+      if (this.options.clock.nowMs() > this.writeByMs) throw new ApiError(route, 0, 'it was held up, and not sent')
+      return checked(route, schema, (await this.send(this.scoped(route), params)).data)
+    })
+  }
+
+  /** For writes that rest on what was read a moment ago. One that a rate limit holds up fails, and is not sent late. */
+  async promptly<T>(work: () => Promise<T>): Promise<T> {
+    this.writeByMs = this.options.clock.nowMs() + PROMPT_MS
+    try {
+      return await work()
+    } finally {
+      this.writeByMs = Infinity
+    }
   }
 
   /** A write that GitHub is sure to refuse, sent to see how it does so. */

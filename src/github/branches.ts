@@ -14,7 +14,7 @@ export const isWorkflowRefusal = (text: string): boolean => /refusing to allow .
 
 /** The branches that gates run on. Each is made once and never moved. */
 export class PrefixBranches {
-  constructor(private readonly session: Session) {}
+  constructor(private readonly session: Pick<Session, 'api' | 'remote' | 'base'>) {}
 
   /** One atomic push, and if that is refused, one for each branch, so that one entry cannot stop the others. */
   async create(branches: readonly {branch: string; commit: string}[]): Promise<PushOutcome[]> {

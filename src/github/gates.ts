@@ -65,6 +65,7 @@ export class GitHubGates implements Gates {
   }
 
   async retry({run}: Attempt): Promise<boolean> {
+    if (run) run.url = run.url.replace(/\/attempts\/\d+$/, `/attempts/${run.attempt}`)
     try {
       await this.session.api.write('POST /actions/runs/{run_id}/rerun-failed-jobs', {run_id: Number(run?.id)})
       return true
@@ -110,7 +111,10 @@ export class GitHubGates implements Gates {
     try {
       const params = {workflow_id: workflow, ref: attempt.ref, inputs, return_run_details: true}
       const reply = await this.session.api.write('POST /actions/workflows/{workflow_id}/dispatches', params, dispatched)
-      return {kind: 'started', run: {id: String(reply.workflow_run_id), attempt: 1, url: reply.html_url}}
+      return {
+        kind: 'started',
+        run: {id: String(reply.workflow_run_id), attempt: 1, url: `${reply.html_url}/attempts/1`}
+      }
     } catch (error) {
       if (!(error instanceof ApiError)) throw error
       // A dispatch has no idempotency key, so it is never sent twice: the run is looked for by its branch.

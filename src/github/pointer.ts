@@ -9,8 +9,11 @@ const pointerSchema = z.object({
   sequence: z.number(),
   /** Makes the commit unique, so that a push cannot succeed by finding the same commit in place. */
   nonce: z.string(),
+  atMs: z.number(),
   artifact: z.object({id: z.number(), digest: z.string().regex(/^[0-9a-f]{64}$/), savedAtMs: z.number()}).optional(),
   owner: z.object({run: z.number(), attempt: z.number(), released: z.boolean()}),
+  /** Who is in the train. Were this lost with the artifact, one who had left meanwhile would look queued for ever. */
+  entries: z.array(z.object({id: z.string(), head: z.string(), request: z.string()})),
   durable: durableSchema
 })
 

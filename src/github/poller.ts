@@ -6,11 +6,10 @@ import {ApiError, isStatus} from './api-error.js'
 import {commandEvidence} from './command-gate.js'
 import type {Configs} from './configs.js'
 import {firstFailureMs, workflowEvidence} from './observe.js'
-import {jobsOf, minutesOf, runSchema, runsSchema, type WorkflowRun} from './runs.js'
+import {APPEAR_MS, jobsOf, minutesOf, runSchema, runsSchema, type WorkflowRun} from './runs.js'
 import type {Session} from './session.js'
 
-/** How long a new run or attempt may take to show, and how long a run may sit with no job. */
-const APPEAR_MS = 2 * 60_000
+/** How long a run may sit with no job. */
 const START_MS = 5 * 60_000
 /** A run's jobs change with every step, so reading them always costs a request. One run is read this often. */
 const JOBS_EVERY_MS = 60_000
@@ -20,7 +19,7 @@ const LIST_FROM = 2
 export const handleOf = ({id, run_attempt: attempt, html_url: url}: WorkflowRun): Run => ({
   id: String(id),
   attempt,
-  url: attempt > 1 ? `${url}/attempts/${attempt}` : url
+  url: `${url}/attempts/${attempt}`
 })
 
 /** Follows gate runs. A run is adopted by the id that its dispatch returned or by its branch, never by its commit. */

@@ -2,6 +2,9 @@ import {z} from 'zod'
 import type {JobResult} from '../train/evidence.js'
 import type {Api} from './api.js'
 
+/** How long a new run or attempt may take to show. */
+export const APPEAR_MS = 2 * 60_000
+
 const time = z.string().transform(Date.parse)
 
 export const runSchema = z.object({

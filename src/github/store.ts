@@ -9,6 +9,7 @@ import type {Api} from './api.js'
 import {isStatus, permissionMissing} from './api-error.js'
 import {sha256, stateRef} from './names.js'
 import {parsePointer, serializePointer, type Pointer} from './pointer.js'
+import {APPEAR_MS} from './runs.js'
 import type {Session} from './session.js'
 
 export const STATE_FILE = 'state.json'
@@ -85,7 +86,8 @@ export class GitHubStore implements Store {
     const text = recalled && sha256(recalled) === artifact.digest ? recalled : await fetchDocument(api, artifact)
     if (text === undefined) {
       // With the record of its refs gone, the train must sweep for them before it may rest.
-      return {state: {...emptyState(base, durable), notes: {unfinished: 'rebuild'}}, rebuilt: true}
+      const entries = pointer.entries.map(entry => ({...entry, seats: [], holds: 0, minutes: 0}))
+      return {state: {...emptyState(base, durable), entries, notes: {unfinished: 'rebuild'}}, rebuilt: true}
     }
     const state = {...documentOf(text, artifact.id), durable}
     if (text !== recalled) await shelf.remember(artifact.digest, text)
@@ -95,10 +97,8 @@ export class GitHubStore implements Store {
   async claim(): Promise<void> {
     const pointer = await this.pointer()
     if (!pointer || !this.isMine(pointer) || pointer.owner.released) {
-      await this.move(
-        {artifact: pointer?.artifact, durable: {...(pointer?.durable ?? emptyDurable()), idle: false}},
-        false
-      )
+      const durable = {...(pointer?.durable ?? emptyDurable()), idle: false}
+      await this.move({artifact: pointer?.artifact, entries: pointer?.entries ?? [], durable}, false)
     }
   }
 
@@ -127,7 +127,7 @@ export class GitHubStore implements Store {
     return owner.run === this.session.run.id && owner.attempt === this.session.run.attempt
   }
 
-  private async isFree({owner}: Pointer): Promise<boolean> {
+  private async isFree({owner, atMs}: Pointer): Promise<boolean> {
     const {api, run} = this.session
     if (owner.released || (owner.run === run.id && owner.attempt <= run.attempt)) return true
     try {
@@ -135,8 +135,8 @@ export class GitHubStore implements Store {
       const other = await api.get('GET /actions/runs/{run_id}', {run_id: owner.run}, schema)
       return other.run_attempt > owner.attempt || (other.run_attempt === owner.attempt && other.status === 'completed')
     } catch (error) {
-      // Only a run that has ended can be deleted.
-      if (isStatus(error, 404)) return true
+      // Only a run that has ended can be deleted, but a new one can be at work before it is found by its id.
+      if (isStatus(error, 404)) return api.nowMs() - atMs > APPEAR_MS
       throw error
     }
   }
@@ -157,17 +157,18 @@ export class GitHubStore implements Store {
     const durable = JSON.parse(JSON.stringify(state.durable)) as Durable
     const isSame = artifact === pointer?.artifact && isDeepStrictEqual(durable, pointer.durable)
     if (!isSame || !pointer || !this.isMine(pointer) || pointer.owner.released !== released) {
-      await this.move({artifact, durable}, released)
+      await this.move({artifact, entries: state.entries, durable}, released)
     }
   }
 
-  private async move(content: Pick<Pointer, 'artifact' | 'durable'>, released: boolean): Promise<void> {
+  private async move(content: Pick<Pointer, 'artifact' | 'entries' | 'durable'>, released: boolean): Promise<void> {
     const {api, remote, base, run} = this.session
     const pointer: Pointer = {
       version: STATE_VERSION,
       base,
       sequence: (this.current?.pointer?.sequence ?? 0) + 1,
       nonce: api.nonce(),
+      atMs: api.nowMs(),
       owner: {run: run.id, attempt: run.attempt, released},
       ...content
     }

@@ -41,6 +41,7 @@ export function idleOutcome(): Outcome {
 export class Tick implements Context {
   readonly events: TrainEvent[] = []
   readonly problems: Problem[] = []
+  private saved: Set<string>
 
   constructor(
     readonly ports: Ports,
@@ -48,7 +49,9 @@ export class Tick implements Context {
     public policy: Policy,
     public baseCommit: string,
     readonly dryRun: boolean
-  ) {}
+  ) {
+    this.saved = new Set(state.entries.map(({id}) => id))
+  }
 
   static async at(
     ports: Ports,
@@ -104,8 +107,14 @@ export class Tick implements Context {
     this.progressed()
   }
 
-  save(): Promise<void> {
-    return this.ports.store.save(this.state)
+  async save(): Promise<void> {
+    await this.ports.store.save(this.state)
+    this.saved = new Set(this.state.entries.map(({id}) => id))
+  }
+
+  /** Saves if someone has joined. Only an entry that the state knows is told when it has left. */
+  async saveArrivals(): Promise<void> {
+    if (this.state.entries.some(({id}) => !this.saved.has(id))) await this.save()
   }
 
   /** Carries out an effect whose failure must not stop the others. The train stays awake to try it again. */

@@ -1,0 +1,121 @@
+import type {Activity} from '../core/model.js'
+import {ACTIONS_BOT} from '../core/runs.js'
+import {SECOND} from './agenda.js'
+import type {Reading, Readings} from './checker.js'
+import {contentFor} from './content.js'
+import type {Change} from './people.js'
+import type {GatePlan} from './plan.js'
+import type {Site} from './site.js'
+import type {Step} from './world.js'
+
+export const FREEZE_LABEL = 'merge-train-freeze'
+/** GitHub's merge guards the head and nothing else. A race is excused only for this long after the train has looked. */
+const RACE_MS = 45 * SECOND
+
+/** Checks every move of the base by the train: only tested trees, only heads that were asked for, and none twice. */
+export class Landings {
+  count = 0
+  private seen = 0
+  private movedByOthersAt = 0
+  /** By head: the commit that it landed as. */
+  readonly landed = new Map<string, string>()
+  /** An untested tree that a race has put on the base, and the freezes that had been lifted by then. */
+  private race?: {commit: string; lifted: number}
+  /** The base, while it is in the middle of a span. */
+  private midSpan?: string
+
+  constructor(private readonly site: Site) {}
+
+  /** Called after every event, and with the step after each of its requests. */
+  observe(step?: Step, readings: Readings = {}): void {
+    const {repo, world} = this.site
+    for (const move of repo.model.activity.slice(this.seen)) {
+      if (move.ref === 'refs/heads/elsewhere' && move.actor.login === ACTIONS_BOT) this.checkAstray(move, readings)
+      if (move.ref !== 'refs/heads/main') continue
+      if (move.actor.login === ACTIONS_BOT) this.check(move, readings)
+      else [this.movedByOthersAt, this.midSpan] = [world.moment(), undefined]
+      if (step && move.type === 'force_push') world.violate('base-rewritten', move.after)
+    }
+    this.seen = repo.model.activity.length
+  }
+
+  outstanding(): string[] {
+    const {plan, ci} = this.site
+    const {race, midSpan} = this
+    const isGated = (commit: string) => (gate: GatePlan) =>
+      ci.trials.some(trial => contentFor(this.site, trial.gate, trial.commit) === contentFor(this.site, gate, commit))
+    return [
+      ...(race && this.lifted() === race.lifted ? [`race-unnoticed: ${race.commit} brought no freeze`] : []),
+      ...(midSpan && !plan.gates.every(isGated(midSpan)) ? [`base-not-gated: a span stopped at ${midSpan}`] : [])
+    ]
+  }
+
+  private lifted(): number {
+    return this.site.repo.issues().filter(({labels, state}) => labels.includes(FREEZE_LABEL) && state === 'closed')
+      .length
+  }
+
+  private isRace(moment: number | undefined, reading: Reading | undefined): boolean {
+    const isFresh = reading !== undefined && this.site.world.nowMs - reading.atMs <= RACE_MS
+    return isFresh && (moment ?? 0) > reading.moment
+  }
+
+  private check({before, after}: Activity, readings: Readings): void {
+    const {repo, world, people, plan} = this.site
+    const {git} = repo.model
+    if (this.race && this.lifted() === this.race.lifted) world.violate('landed-while-frozen', after)
+    this.race = undefined
+    for (const change of people.changes) {
+      const isNew = (head: string): boolean => git.isAncestor(head, after) && !git.isAncestor(head, before)
+      const head = change.pull.mergeSha === after ? change.pull.headSha : [...change.heads.keys()].findLast(isNew)
+      if (head) this.checkWanted(change, head, after, readings)
+    }
+    // Where the base is pushed, each commit on the way is the tree after one pull request.
+    const log = repo.log(after).map(({sha}) => sha)
+    const stops = plan.landVia === 'push' && plan.verify === 'each' ? log.slice(0, log.indexOf(before)) : [after]
+    for (const commit of stops) this.checkTested(commit, readings)
+  }
+
+  /** Nor does GitHub's merge guard the target branch. */
+  private checkAstray({after}: Activity, readings: Readings): void {
+    const change = this.site.people.changes.find(({pull}) => pull.mergeSha === after)
+    if (!change?.wishes.some(({withdrawnAt}) => this.isRace(withdrawnAt, readings.pulls)))
+      this.site.world.violate('not-asked-for', `${after} is on another branch`)
+  }
+
+  private checkWanted(change: Change, head: string, commit: string, readings: Readings): void {
+    const {world, repo} = this.site
+    const name = `#${change.pull.number} at ${head.slice(0, 7)}`
+    const earlier = this.landed.get(head)
+    if (earlier && repo.model.git.isAncestor(earlier, commit)) world.violate('landed-twice', name)
+    const isWanted = change.wishes.some(
+      wish => wish.head === head && !wish.answer && (!wish.withdrawnAt || this.isRace(wish.withdrawnAt, readings.pulls))
+    )
+    // A push to the base cannot be made to depend on the pull request, so there a new head can come too late as well.
+    const isReplaced = head !== change.pull.headSha && !this.isRace(change.pushedAt, readings.pulls)
+    if (!isWanted || isReplaced) world.violate('not-asked-for', name)
+    this.landed.set(head, commit)
+    for (const wish of change.wishes) wish.isGranted ||= wish.head === head
+    this.count++
+  }
+
+  private checkTested(commit: string, readings: Readings): void {
+    const {world, plan, ci} = this.site
+    const untested = plan.gates.filter(gate => !ci.isGreen(gate, commit))
+    this.midSpan = undefined
+    if (untested.length === 0) return
+    const isApi = plan.landVia === 'api'
+    if (isApi && plan.verify === 'batch' && untested.every(gate => this.leadsToGreen(gate, commit)))
+      this.midSpan = commit
+    else if (isApi && this.isRace(this.movedByOthersAt, readings.refs)) this.race = {commit, lifted: this.lifted()}
+    else world.violate('untested-tree', `${commit} was never green on ${untested.map(({name}) => name).join()}`)
+  }
+
+  private leadsToGreen(gate: GatePlan, commit: string): boolean {
+    const {ci, repo} = this.site
+    const content = contentFor(this.site, gate, commit)
+    return ci.trials
+      .filter(trial => trial.gate === gate && trial.isGreen)
+      .some(trial => repo.log(trial.commit).some(({sha}) => contentFor(this.site, gate, sha) === content))
+  }
+}

@@ -1,0 +1,162 @@
+import type {Attempt, Conclusion, Run} from '../core/model.js'
+import {endRun} from '../core/runs.js'
+import type {JobResult, RunHandle} from '../handles/run.js'
+import {MINUTE, SECOND} from './agenda.js'
+import {contentFor, failuresIn} from './content.js'
+import type {GatePlan} from './plan.js'
+import type {Site} from './site.js'
+
+/** What really happened in one attempt of a gate's run. */
+export interface Trial {
+  gate: GatePlan
+  run: RunHandle
+  commit: string
+  requestedAtMs: number
+  isGreen: boolean
+  /** When it first went wrong, for whatever reason. */
+  failedAtMs?: number
+  /** The files that made tests fail. */
+  culprits: string[]
+  /** It went wrong by bad luck of its own, as opposed to its content or an outage that every run met. */
+  isUnlucky: boolean
+}
+
+/** Ways in which a run proves nothing. Those that end well hide whatever is wrong with the content. */
+const MISHAPS = ['job skipped', 'runner lost', 'record missing', 'record cut short', 'failure swallowed'] as const
+type Mishap = (typeof MISHAPS)[number]
+
+const junit = (failed: string[]): string =>
+  `<testsuite><testcase name="ok"/>${failed.map(name => `<testcase name="${name}"><failure/></testcase>`).join('')}</testsuite>`
+
+/** The runners of the gates. They judge the content that a run was given, and keep the truth about every run. */
+export class Ci {
+  readonly trials: Trial[] = []
+  /** When a run could not be started, because its dispatch failed. */
+  readonly unstarted: number[] = []
+  /** Every run that is asked for in this time fails. */
+  outage = {fromMs: 0, untilMs: 0}
+  private readonly green = new Set<string>()
+  private readonly seen = new WeakSet<Attempt>()
+  /** By run: the jobs whose last execution really passed. */
+  private readonly passed = new WeakMap<Run, Set<string>>()
+
+  constructor(private readonly site: Site) {
+    site.world.observers.push(({route, status}) => {
+      if (route.endsWith('/dispatches') && status !== 200) this.unstarted.push(site.world.github.hub.now())
+    })
+  }
+
+  isGreen(gate: GatePlan, commit: string): boolean {
+    return this.green.has(contentFor(this.site, gate, commit))
+  }
+
+  /** Notes that a run was spoiled from outside. */
+  spoil(run: RunHandle): void {
+    for (const trial of this.trials.filter(each => each.run === run)) this.fail(trial, true)
+  }
+
+  /** Gives runners to the runs that have been queued. */
+  notice(): void {
+    const {repo, plan, world} = this.site
+    for (const model of repo.model.runs) {
+      if (model.latest.status !== 'queued' || this.seen.has(model.latest)) continue
+      this.seen.add(model.latest)
+      const gate = plan.gates.find(({name}) => model.workflow.path.endsWith(`/${name}.yml`))
+      if (!gate) continue
+      const run = repo.run(model.id)
+      const requestedAtMs = model.latest.startedAt
+      const trial = {gate, run, commit: model.sha, requestedAtMs, isGreen: false, culprits: [], isUnlucky: false}
+      this.trials.push(trial)
+      if (world.strikes('run stuck in the queue', 0.04)) this.stick(trial)
+      else this.later(run, world.random.between(2, 15) * SECOND, () => this.begin(trial))
+    }
+  }
+
+  private later(run: RunHandle, delayMs: number, act: () => void): void {
+    const attempt = run.model.latest
+    this.site.world.agenda.after(delayMs, () => attempt.status !== 'completed' && act())
+  }
+
+  private fail(trial: Trial, isUnlucky: boolean): void {
+    trial.failedAtMs ??= this.site.world.github.hub.now()
+    trial.isUnlucky ||= isUnlucky
+  }
+
+  private stick(trial: Trial): void {
+    trial.run.stick()
+    this.fail(trial, true)
+    // Nothing can cancel it, so GitHub has to drop it in the end.
+    this.later(trial.run, 30 * MINUTE, () => endRun(trial.run.model, 'cancelled'))
+  }
+
+  private begin(trial: Trial): void {
+    const {world, controller} = this.site
+    const {run, gate} = trial
+    if (run.attempt === 1 && world.strikes('run fails to start', 0.03)) {
+      this.fail(trial, true)
+      run.finish('startup_failure')
+      return controller.runEnded()
+    }
+    const names = run.attempt === 1 ? gate.jobs : run.jobs.filter(job => job.status === 'queued').map(job => job.name)
+    const passed = this.passed.get(run.model) ?? new Set<string>()
+    this.passed.set(run.model, passed)
+    for (const name of names) {
+      passed.delete(name)
+      run.startJob({name})
+      if (run.event === 'workflow_dispatch' && world.strikes('run hangs', 0.02)) this.fail(trial, true)
+      else this.later(run, world.random.between(15, 70) * SECOND, () => this.endJob(trial, name, passed))
+    }
+  }
+
+  private endJob(trial: Trial, name: string, passed: Set<string>): void {
+    const {world, controller} = this.site
+    const {run, gate} = trial
+    const failed = name === 'test' ? this.test(trial) : []
+    const mishap = MISHAPS.slice(0, gate.hasRecords && name === 'test' ? undefined : 2).find(
+      kind => (kind !== 'failure swallowed' || failed.length > 0) && world.strikes(kind, failed.length > 0 ? 0.1 : 0.02)
+    )
+    const result = resultOf(name, failed, mishap)
+    const isUploaded = gate.hasRecords && name === 'test' && !world.github.quirks.artifactQuotaFull
+    run.finishJob(isUploaded ? result : {...result, artifacts: {}})
+    if (mishap ?? (gate.hasRecords && name === 'test' && !isUploaded)) this.fail(trial, true)
+    else if (failed.length === 0) passed.add(name)
+    world.note(`${run.branch} ${run.attempt} ${name}: ${mishap ?? ''} ${failed.join() || 'passes'}`)
+    if (run.jobs.some(job => job.status !== 'completed')) return
+    endRun(run.model)
+    trial.isGreen = gate.jobs.every(job => passed.has(job))
+    if (trial.isGreen) this.green.add(contentFor(this.site, gate, trial.commit))
+    else this.fail(trial, trial.failedAtMs === undefined)
+    controller.runEnded()
+  }
+
+  private test(trial: Trial): string[] {
+    const {world} = this.site
+    const failures = failuresIn(this.site, trial.gate, trial.commit)
+    const isOut = this.outage.fromMs <= trial.requestedAtMs && trial.requestedAtMs < this.outage.untilMs
+    const flakes = world.strikes('flaky test', 0.12) ? [`flaky-${world.random.between(1, 3)}`] : []
+    const failed = [...failures.map(({test}) => test), ...(isOut ? ['outage'] : []), ...flakes]
+    trial.culprits = failures.flatMap(({files}) => files)
+    if (failed.length > 0) this.fail(trial, flakes.length > 0)
+    return failed
+  }
+}
+
+function resultOf(name: string, failed: string[], mishap: Mishap | undefined): JobResult {
+  const filed = (conclusion: Conclusion, xml: string): JobResult => ({
+    name,
+    conclusion,
+    artifacts: {junit: {'report.xml': xml}}
+  })
+  switch (mishap) {
+    case 'job skipped':
+      return {name, conclusion: 'skipped'}
+    case 'runner lost':
+      return {name, conclusion: 'failure', steps: []}
+    case 'record missing':
+      return {name}
+    case 'record cut short':
+      return filed('success', junit(failed).slice(0, 32))
+    default:
+      return filed(failed.length > 0 && !mishap ? 'failure' : 'success', junit(failed))
+  }
+}

@@ -1,0 +1,39 @@
+import {mergeBase} from '../../core/git.js'
+import {MINUTE} from '../agenda.js'
+import {failuresIn} from '../content.js'
+import type {Feature, Site} from '../site.js'
+
+const ADMIN = {as: 'admin'}
+
+/** Takes the last commit off the base, unless a pull request was branched from it. */
+function forcePush({repo, people}: Site, file: string): string | false {
+  const {git} = repo.model
+  const [tip, parent] = repo.log()
+  const isBuiltOn = people.changes.some(
+    ({pull}) => pull.state !== 'merged' && mergeBase(git, pull.headSha, repo.sha()) === tip?.sha
+  )
+  return (
+    parent !== undefined &&
+    !isBuiltOn &&
+    repo.commit('main', {[file]: 'sound\n'}, {...ADMIN, from: parent.sha, force: true})
+  )
+}
+
+/** Pushes past the train. Whoever finds the base red repairs it in the end. */
+export const base: Feature = {
+  start(site) {
+    const {world, repo, plan, controller} = site
+    let pushes = 0
+    const file = (): string => `${world.random.pick(plan.folders)}/outside-${++pushes}.txt`
+    world.upset('outside push', () => repo.commit('main', {[file()]: 'sound\n'}, ADMIN))
+    world.upset('outside push breaks the base', () => repo.commit('main', {[file()]: 'bug\n'}, ADMIN))
+    world.upset('force push', () => forcePush(site, file()))
+    world.every(9 * MINUTE, () => {
+      const broken = plan.gates.flatMap(gate => failuresIn(site, gate, repo.sha())).flatMap(({files}) => files)
+      if (broken.length === 0) return
+      repo.commit('main', Object.fromEntries(broken.map(path => [path, 'repaired\n'])), ADMIN)
+      world.note('the base is repaired')
+      controller.wake()
+    })
+  }
+}

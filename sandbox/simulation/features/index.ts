@@ -1,0 +1,26 @@
+import type {Feature} from '../site.js'
+import {afterLand} from './after-land.js'
+import {base} from './base.js'
+import {gates} from './gates.js'
+import {lags} from './lags.js'
+import {landing} from './landing.js'
+import {meddling} from './meddling.js'
+import {pulls} from './pulls.js'
+import {runs} from './runs.js'
+import {shortages} from './shortages.js'
+import {state} from './state.js'
+import {ticks} from './ticks.js'
+
+export const FEATURES: Feature[] = [
+  landing,
+  gates,
+  ticks,
+  afterLand,
+  pulls,
+  meddling,
+  base,
+  runs,
+  state,
+  lags,
+  shortages
+]

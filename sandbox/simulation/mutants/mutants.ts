@@ -1,0 +1,151 @@
+/** The product with one safeguard taken out. */
+export interface Mutant {
+  without: string
+  /** In each file, the one place that reads `from` is changed. */
+  patches: [file: string, from: string, to: string][]
+  /** The kinds of fault that the safeguard is there for. */
+  faults: string
+  /** The checker's rule that must notice. */
+  rule: string
+}
+
+export const MUTANTS: Mutant[] = [
+  {
+    without: 'a green on every gate before landing',
+    patches: [['train/landable.ts', 'if (findings.isGreen(prefixId)) proved', 'if (true) proved']],
+    faults: 'none',
+    rule: 'untested-tree'
+  },
+  {
+    without: 'the refusal of a skipped job',
+    patches: [['train/evidence.ts', 'jobGap(gate, jobs, counted) ?? ', '']],
+    faults: 'job skipped|flaky',
+    rule: 'untested-tree'
+  },
+  {
+    without: 'the refusal of missing and damaged records',
+    patches: [['train/evidence.ts', ' ?? hostGap ?? recordGap(gate, records)', '']],
+    faults: 'record (missing|cut)|flaky',
+    rule: 'untested-tree'
+  },
+  {
+    without: "a record's veto",
+    patches: [['train/evidence.ts', ' + redRecords.length + failedTests.length > 0', ' > 0']],
+    faults: 'swallowed|flaky|outage',
+    rule: 'untested-tree'
+  },
+  {
+    without: 'the control before an ejection',
+    patches: [['train/proof.ts', 'parentHealthy ? beside.find(isGreen) : undefined', 'own[0] ?? failures[0]']],
+    faults: 'outage|breaks the base',
+    rule: 'blame-unproved'
+  },
+  {
+    without: 'the check of who asks',
+    patches: [
+      ['train/admit.ts', "if (askedBy === 'other')", 'if (false)'],
+      ['github/requests.ts', " && standing.askedBy !== 'other'", '']
+    ],
+    faults: 'without the right|label removed',
+    rule: 'not-asked-for'
+  },
+  {
+    without: 'the dating of the head',
+    patches: [['train/admit.ts', "headIs === 'changed' || ", '']],
+    faults: 'pushed to',
+    rule: 'not-asked-for'
+  },
+  {
+    without: 'the last look at the pull request',
+    patches: [['steps/landing.ts', 'await tick.ports.changes.confirm(entries, tick)', 'undefined']],
+    faults: 'label removed|withdrawn',
+    rule: 'not-asked-for'
+  },
+  {
+    without: "the merge's guard on the head",
+    patches: [['github/lander.ts', '      sha: head,\n', '']],
+    faults: 'pushed to',
+    rule: 'not-asked-for'
+  },
+  {
+    without: 'the last look at the base',
+    patches: [['steps/landing.ts', '(await tick.ports.host.baseTip()) !== from', 'false']],
+    faults: 'outside push$',
+    rule: 'untested-tree'
+  },
+  {
+    without: 'the lease on a push to the base',
+    patches: [
+      [
+        'github/lander.ts',
+        'expect: from',
+        "expect: [...(await this.session.remote.list('refs/heads/main')).values()][0]"
+      ],
+      ['steps/landing.ts', '!objection && !tick.dryRun && ', "!objection && tick.policy.landVia === 'api' && "]
+    ],
+    faults: 'outside push$',
+    rule: 'base-rewritten'
+  },
+  {
+    without: 'the check of what GitHub merged',
+    patches: [['steps/settle.ts', 'await isAsTested(tick, item, commit, durable.landing.base)', 'true']],
+    faults: 'outside push$',
+    rule: 'landed-while-frozen|race-unnoticed'
+  },
+  {
+    without: 'the saved intent to land',
+    patches: [
+      ['github/store.ts', 'JSON.stringify(state.durable)', 'JSON.stringify({...state.durable, landing: undefined})']
+    ],
+    faults: 'death',
+    rule: 'after-land-lost|success-left'
+  },
+  {
+    without: 'the gate on a base that a span left untested',
+    patches: [['steps/settle.ts', '!asTested || !item.endsSpan', 'false']],
+    faults: 'label removed|closed',
+    rule: 'base-not-gated'
+  },
+  {
+    without: 'the limit on how late a merge is sent',
+    patches: [['github/api.ts', 'this.options.clock.nowMs() > this.writeByMs', 'false']],
+    faults: 'secondary|outside push$|label removed',
+    rule: 'untested-tree|not-asked-for'
+  },
+  {
+    without: 'the rule that a write is not repeated',
+    patches: [['github/api.ts', '(isRead && error instanceof ApiError', '(error instanceof ApiError']],
+    faults: 'reply lost|after the effect|cut short',
+    rule: 'write-repeated'
+  },
+  {
+    without: 'the wait that a rate limit asks for',
+    patches: [['github/api.ts', 'limitMs ?? delayMs', 'delayMs']],
+    faults: 'secondary',
+    rule: 'retry-after'
+  },
+  {
+    without: 'the takeover from a tick that has died',
+    patches: [['github/store.ts', "other.status === 'completed'", 'false']],
+    faults: 'death',
+    rule: 'liveness'
+  },
+  {
+    without: 'the rebuild of a lost state',
+    patches: [['github/store.ts', 'isStatus(error, 404, 410)', 'false']],
+    faults: 'state (deleted|expired)',
+    rule: 'wrong-error|liveness'
+  },
+  {
+    without: 'the timeout of a gate',
+    patches: [['steps/collect.ts', 'tick.nowMs - attempt.requestedAtMs > timeoutMs', 'false']],
+    faults: 'hangs',
+    rule: 'liveness|unbounded'
+  },
+  {
+    without: 'the removal of prefix branches',
+    patches: [['github/gates.ts', 'await this.branches.remove(branches)', '']],
+    faults: 'none',
+    rule: 'ref-left'
+  }
+]

@@ -1,0 +1,71 @@
+import {HOUR, MINUTE} from './agenda.js'
+import {FEATURES} from './features/index.js'
+import {connectNetwork} from './network.js'
+import {defaultPlan} from './plan.js'
+import {Site} from './site.js'
+import {World, type Violation} from './world.js'
+
+/** Once faults stop, the hourly tick and a few holds must be enough. */
+const RECOVERY_MS = 8 * HOUR
+const TICKS_MAX = 400
+
+export interface Played {
+  faults: Record<string, number>
+  landed: number
+  ticks: number
+  requests: number
+  violations: Violation[]
+  trace: string[]
+}
+
+async function play(world: World, forMs: number): Promise<void> {
+  const untilMs = world.nowMs + forMs
+  while (world.violations.length === 0 && (await world.agenda.step(untilMs))) {
+    world.github.hub.catchUp()
+    for (const {ci, controller, checker} of world.sites) {
+      checker.landings.observe()
+      ci.notice()
+      controller.notice()
+      if (controller.ticks > TICKS_MAX) world.violate('unbounded', `more than ${TICKS_MAX} ticks`)
+    }
+  }
+}
+
+async function recover(world: World): Promise<void> {
+  const outstanding = (): string[] => world.sites.flatMap(({checker}) => checker.outstanding())
+  const deadlineMs = world.nowMs + RECOVERY_MS
+  world.isHealed = true
+  world.note('the faults stop')
+  for (const heal of world.healers) heal()
+  do await play(world, 5 * MINUTE)
+  while (world.violations.length === 0 && world.nowMs < deadlineMs && outstanding().length > 0)
+  if (world.violations.length > 0) return
+  for (const debt of outstanding()) world.violate(debt.slice(0, debt.indexOf(':')), debt.slice(debt.indexOf(':') + 2))
+}
+
+/**
+ * Plays one seed: faults for a while, checked at every step, and then none until the train has come to rest. `only`
+ * chooses the kinds of fault.
+ */
+export async function simulate(seed: number, only?: RegExp): Promise<Played> {
+  const world = new World(seed, only)
+  try {
+    const plan = defaultPlan()
+    for (const feature of FEATURES) feature.plan?.(plan, world)
+    world.note(JSON.stringify({...plan, files: undefined}))
+    const site = new Site(world, plan)
+    for (const feature of FEATURES) feature.start?.(site)
+    connectNetwork(world)
+    for (let count = world.random.between(0, 8); count > 0; count--)
+      world.sometime(() => world.random.pick(world.upsets)?.())
+    await play(world, world.faultsForMs)
+    await recover(world)
+    world.github.verify()
+  } catch (error) {
+    world.violate('simulation-failed', error instanceof Error ? String(error.stack) : String(error))
+  }
+  const {faults, violations, trace, sites, github} = world
+  const sum = (count: (site: Site) => number): number => sites.reduce((total, site) => total + count(site), 0)
+  const [landed, ticks] = [sum(({checker}) => checker.landings.count), sum(({controller}) => controller.ticks)]
+  return {faults, landed, ticks, requests: github.requests.length, violations, trace}
+}
