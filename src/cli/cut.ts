@@ -1,11 +1,8 @@
-import {constants} from 'node:os'
 import {InvalidArgumentError, type Command} from 'commander'
 import {hasCode} from '../errors.js'
 import {summaryOf} from '../release/summary.js'
+import {Interruption} from './interruption.js'
 import {examples, EXIT, print, printError, printJson} from './output.js'
-
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
-type Signal = (typeof SIGNALS)[number]
 
 interface Flags {
   repo: string
@@ -63,10 +60,8 @@ export function registerCut(program: Command): void {
 async function cut(branch: string, {pick = [], gate = [], ...flags}: Flags): Promise<void> {
   // Loaded on use, so that other commands start sooner. The hint keeps it in the one bundle.
   const {cutRelease} = await import(/* webpackMode: "eager" */ '../release/cut.js')
-  const interruption = new AbortController()
+  const interruption = new Interruption()
   const {signal} = interruption
-  const interrupt = (name: Signal): void => interruption.abort(name)
-  for (const name of SIGNALS) process.on(name, interrupt)
   try {
     const gates = gate.map(command => ({command, records: []}))
     const log = {info: printError, warn: printError}
@@ -79,8 +74,8 @@ async function cut(branch: string, {pick = [], gate = [], ...flags}: Flags): Pro
     if (!signal.aborted || hasCode(error, 'push-unconfirmed')) throw error
     if (flags.json) printJson({outcome: 'interrupted', branch})
     else printError('Interrupted. The same command starts afresh, and picks nothing twice.')
-    process.exitCode = 128 + constants.signals[signal.reason as Signal]
+    process.exitCode = interruption.exitCode
   } finally {
-    for (const name of SIGNALS) process.off(name, interrupt)
+    interruption.close()
   }
 }

@@ -3,6 +3,7 @@ import {resolve} from 'node:path'
 import type {Command} from 'commander'
 import type {Finding, Level} from '../setup/finding.js'
 import {asMarkdown, describeAll, inOrder, tally} from '../setup/report.js'
+import {githubEnvironment} from './environment.js'
 import {examples, EXIT, print, printJson} from './output.js'
 
 interface Options {
@@ -47,14 +48,11 @@ function asJson(findings: Finding[]): object {
 async function doctor(options: Options): Promise<void> {
   // Loaded on use, so that other commands start sooner. The hint keeps it in the one bundle.
   const {examine, openCheckout} = await import(/* webpackMode: "eager" */ '../setup/index.js')
-  const {env} = process
   const findings = inOrder(
     await examine(await openCheckout(resolve(options.repo)), {
       base: options.base,
       offline: options.offline,
-      token: env.GITHUB_TOKEN || env.GH_TOKEN,
-      apiUrl: env.GITHUB_API_URL,
-      repository: env.GITHUB_REPOSITORY
+      ...githubEnvironment()
     })
   )
   if (options.json) printJson(asJson(findings))

@@ -1,14 +1,11 @@
-import {constants} from 'node:os'
 import {InvalidArgumentError, Option, type Command} from 'commander'
 import type {Overrides} from '../local/policy.js'
 import type {RunResult} from '../local/result.js'
+import {Interruption} from './interruption.js'
 import {examples, EXIT, print, printJson} from './output.js'
 import {Prompt} from './run-prompt.js'
 import {Screen} from './run-screen.js'
 import {summaryOf} from './run-summary.js'
-
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
-type Signal = (typeof SIGNALS)[number]
 
 interface Flags extends Pick<Overrides, 'timeout' | 'mergeMethod' | 'verify' | 'maxPrefixes' | 'reruns'> {
   repo: string
@@ -83,12 +80,10 @@ async function run(branches: string[], flags: Flags, given: Overrides): Promise<
   // Loaded on use, so that other commands start sooner. The hint keeps it in the one bundle.
   const {runLocalTrain} = await import(/* webpackMode: "eager" */ '../local/run.js')
   const {timeout, mergeMethod, verify, maxPrefixes, reruns} = flags
-  const interruption = new AbortController()
+  const interruption = new Interruption()
   const {signal} = interruption
-  const interrupt = (name: Signal): void => interruption.abort(name)
   const screen = new Screen(process.stderr)
   const prompt = new Prompt(screen, signal)
-  for (const name of SIGNALS) process.on(name, interrupt)
   let result: RunResult | undefined
   try {
     result = await runLocalTrain({
@@ -104,12 +99,12 @@ async function run(branches: string[], flags: Flags, given: Overrides): Promise<
   } catch (error) {
     if (!signal.aborted) throw error
   } finally {
-    for (const name of SIGNALS) process.off(name, interrupt)
+    interruption.close()
     prompt.close()
     screen.close()
   }
   if (result && flags.json) printJson(result)
   else if (result) print(summaryOf(result))
-  if (!result || result.interrupted) process.exitCode = 128 + constants.signals[signal.reason as Signal]
+  if (!result || result.interrupted) process.exitCode = interruption.exitCode
   else process.exitCode = result.ejected.length + result.held.length === 0 ? EXIT.done : EXIT.badResult
 }
