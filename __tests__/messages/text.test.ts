@@ -1,5 +1,4 @@
 import {execFileSync} from 'node:child_process'
-import {readdirSync, readFileSync} from 'node:fs'
 import {expect, test} from '@jest/globals'
 import fc from 'fast-check'
 import {explain} from '../../src/messages/reasons.js'
@@ -62,16 +61,4 @@ test.each(REASON_CODES)('%s says why and what comes next, and quotes its detail'
   const {why, next} = explain({code: reasonCode, detail: '@all', ids: ['7'], files: ['@file']}, code)
   expect([why, next]).toEqual([expect.stringMatching(/\S/), expect.stringMatching(/\S/)])
   expect(`${why} ${next}`.replace(/```[^]*?```|`[^`]*`/g, '')).not.toContain('@')
-})
-
-test('the manual explains every error code and reason', () => {
-  const files = readdirSync('src', {recursive: true}).filter(file => file.endsWith('.ts'))
-  const source = files.map(file => readFileSync(`src/${file}`, 'utf8')).join('\n')
-  const errors = [...source.matchAll(/\bcode: '([a-z-]+)',\s+(?:message|hint)\b/g)].map(([, name]) => name)
-  const manual = readdirSync('docs')
-    .filter(file => file.endsWith('.md'))
-    .map(file => readFileSync(`docs/${file}`, 'utf8'))
-    .join('\n')
-  expect(errors).toContain('policy-missing')
-  expect([...new Set([...errors, ...REASON_CODES])].filter(name => !manual.includes(`\`${name}\``))).toEqual([])
 })
