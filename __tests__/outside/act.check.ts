@@ -1,7 +1,7 @@
 import {readFileSync} from 'node:fs'
 import {expect, test} from '@jest/globals'
 import {allPermissions} from '../../sandbox/index.js'
-import {at, hosted, init, POLICY, workflow} from '../setup/rig.js'
+import {at, hosted, init, POLICY, USES, workflow} from '../setup/rig.js'
 import {Act, copyActions, demandLoopbackOnly} from './act.js'
 
 const read = path => readFileSync(path, 'utf8')
@@ -69,14 +69,20 @@ test("init's workflow lands a label, as steps of one job", async () => {
   await expectLanding(scene)
 })
 
-test("init's workflow ejects what fails, and its doctor passes", async () => {
-  const {repo, pull, act} = await start(await initialised(WITH_CI), {content: 'bad\n'})
+test("init's workflow ejects what fails", async () => {
+  const {pull, act} = await start(await initialised(WITH_CI), {content: 'bad\n'})
   pull.comment('/train add')
-  const doctor = repo.dispatch('merge-train.yml', {inputs: {command: 'doctor'}})
   await act.settle()
   expect(pull.state).toBe('open')
   expect(pull.comments('github-actions[bot]').at(-1).body).toContain('"reason":"culprit"')
-  expect(doctor.conclusion).toBe('success')
+})
+
+test("init's workflow runs doctor", async () => {
+  // doctor refuses the placeholder for the actions' address.
+  const {repo, act} = await start(await initialised(WITH_CI, {uses: USES}))
+  const run = repo.dispatch('merge-train.yml', {inputs: {command: 'doctor'}})
+  await act.settle()
+  if (run.conclusion !== 'success') throw new Error(act.log)
   expect(act.log).toContain('status-not-required')
 })
 

@@ -6,7 +6,7 @@ import {delimiter, dirname, join} from 'node:path'
 import {json} from 'node:stream/consumers'
 import {promisify} from 'node:util'
 import {BUILT_IN} from '../../sandbox/runner/built-in.js'
-import {DIST} from '../setup/rig.js'
+import {DIST, USES} from '../setup/rig.js'
 import {spellOutOwnActions} from './composite.js'
 
 const CONTROLLER = 'merge-train.yml'
@@ -117,7 +117,11 @@ export class Act {
       ['--container-daemon-socket', '-', '--action-offline-mode', '--no-cache-server', '--no-skip-checkout'],
       ['--cache-server-addr', '127.0.0.1', '--artifact-server-addr', '127.0.0.1'],
       each('--platform', {'ubuntu-latest': '-self-hosted', 'ubuntu-slim': '-self-hosted'}),
-      each('--local-repository', {'OWNER/merge-train@v1': this.release, ...Object.fromEntries(relayed ?? [])}),
+      each('--local-repository', {
+        'OWNER/merge-train@v1': this.release,
+        [USES]: this.release,
+        ...Object.fromEntries(relayed ?? [])
+      }),
       each('--secret', {...secrets, GITHUB_TOKEN: job.token}),
       each('--var', vars),
       each('--env', Object.fromEntries(Object.entries(given).filter(([name]) => FROM_THE_SERVICE.test(name)))),

@@ -32,7 +32,12 @@ function getRepo({repo, token}: Call): Reply {
     delete_branch_on_merge: settings.deleteBranchOnMerge
   }
   // GitHub shows the merge settings only to those who can push.
-  return ok({...repoShape(repo), ...(can(token, repo, 'contents', 'write') && merging)})
+  return ok({
+    ...repoShape(repo),
+    subscribers_count: 0,
+    network_count: 0,
+    ...(can(token, repo, 'contents', 'write') && merging)
+  })
 }
 
 function contentShape(repo: Repo, sha: string, path: string, entry: TreeEntry): Json {

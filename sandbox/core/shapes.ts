@@ -21,8 +21,7 @@ const REPO_LINKS = (
   'events forks git_commits git_refs git_tags hooks issue_comment issue_events issues keys labels languages merges ' +
   'milestones notifications pulls releases stargazers statuses subscribers subscription tags teams trees'
 ).split(' ')
-const REPO_COUNTS =
-  'forks forks_count stargazers_count watchers watchers_count size subscribers_count network_count'.split(' ')
+const REPO_COUNTS = 'forks forks_count stargazers_count watchers watchers_count size'.split(' ')
 
 export function links(base: string, names: string[]): Json {
   return Object.fromEntries(names.map(name => [`${name}_url`, `${base}/${name}`]))
@@ -119,7 +118,8 @@ function threadShape(issue: Issue): Json {
     body: issue.body === '' ? null : issue.body,
     user: userShape(repo.hub, issue.author),
     author_association: associationOf(repo, issue.author),
-    labels: issue.labels.map(label => labelShape(repo, label)),
+    // Within an issue or a pull request, a label is described without this field.
+    labels: issue.labels.map(label => ({...labelShape(repo, label), archived_at: undefined})),
     ...{assignee: null, assignees: [], milestone: null, locked: false},
     created_at: timestamp(issue.createdAt),
     updated_at: timestamp(issue.updatedAt),
@@ -145,8 +145,6 @@ export function issueShape(issue: Issue): Json {
     url,
     repository_url: apiUrl(issue.repo),
     ...links(url, ['labels', 'events']),
-    // The labels of an issue are described without this field.
-    labels: issue.labels.map(label => ({...labelShape(issue.repo, label), archived_at: undefined})),
     comments: issue.comments.length,
     ...(isPull(issue) && {draft: issue.draft, pull_request: pullLinks(issue)})
   }
