@@ -55,6 +55,15 @@ test('the dashboard and the summary show the train, who waits, landings and figu
   }
 })
 
+test('a culprit whose conversation is locked leaves all the same, and its status says why', async () => {
+  const train = (await startTrain()).queue('bad', 'b')
+  await train.tick()
+  const locked = {status: 403, message: 'Unable to create comment because issue is locked.'}
+  train.github.intercept(/POST .*issues\/1\/comments$/, {times: 99, fail: locked})
+  await train.drain(names => (names.includes('bad') ? ['x'] : []))
+  expect([train.landed(), train.pulls.bad.labels, train.status('bad').state]).toEqual([['b'], [], 'failure'])
+})
+
 test('a repository with issues turned off has a train and no dashboard', async () => {
   const train = (await startTrain({hasIssues: false})).queue('a')
   await train.drain()

@@ -9,7 +9,7 @@ import {code, paragraphs} from '../messages/text.js'
 import type {Context, Notifier, Removal} from '../ports.js'
 import type {Board, TrainEvent} from '../state/schema.js'
 import type {Reason} from '../train/model.js'
-import {isStatus} from './api-error.js'
+import {ApiError, isStatus} from './api-error.js'
 import {bodyOf, type Desk, type Status} from './desk.js'
 import {markerIn} from './marker.js'
 import {DASHBOARD_LABEL} from './names.js'
@@ -52,8 +52,8 @@ export class GitHubNotifier implements Notifier {
     const [pull] = await this.pulls.recall([number])
     const isAnswered = pull !== undefined && (await this.requests.storyOf(pull, policy)).isAnswered
     // The comment ends the request, so the status goes first: a tick that dies in between would not come back for it.
-    if (!isAnswered) await this.desk.setStatus(entry.head, statuses.removed(reason))
     if (!isAnswered) {
+      await this.unlessRefused(this.desk.setStatus(entry.head, statuses.removed(reason)))
       const cases = blame?.proof.cases.map(({id}) => id)
       const outcome = {
         request: entry.request.id,
@@ -63,7 +63,7 @@ export class GitHubNotifier implements Notifier {
         cases,
         files: reason.files
       }
-      await this.desk.comment(number, {kind: 'outcome', ...outcome}, removalComment(removal))
+      await this.unlessRefused(this.desk.comment(number, {kind: 'outcome', ...outcome}, removalComment(removal)))
     }
     await this.desk.unlabel(number)
   }
@@ -104,8 +104,8 @@ export class GitHubNotifier implements Notifier {
     const due = notices.filter(notice => this.editFor(notice) ?? this.needsStatus(notice))
     const now = due.slice(0, this.session.api.scarceUntilMs() ? 2 : NOTICES_MAX)
     const edits = now.flatMap(notice => this.editFor(notice) ?? [])
-    for (const notice of now) if (this.needsStatus(notice)) await this.desk.setStatus(notice.head, notice.status)
-    await this.apply([...edits, ...(await this.dashboardEdits(context))])
+    for (const {head, status} of now) await this.unlessRefused(this.desk.setStatus(head, status))
+    await this.unlessRefused(this.apply([...edits, ...(await this.dashboardEdits(context))]))
     const waiting = due
       .slice(now.length)
       .filter(({isFarewell}) => isFarewell)
@@ -114,6 +114,16 @@ export class GitHubNotifier implements Notifier {
     const isScarce = this.session.api.scarceUntilMs() !== undefined
     if (isScarce && now.length < due.length) notes.unfinished = 'show the train'
     return isScarce || now.length === due.length
+  }
+
+  /** A locked conversation refuses every comment, for good. Taking the label off still ends a request. */
+  private async unlessRefused(notice: Promise<unknown>): Promise<void> {
+    try {
+      await notice
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.isTransient) throw error
+      this.session.log.warn(error.message)
+    }
   }
 
   private noticesFor(board: Board, notes: Record<string, string>): Notice[] {
