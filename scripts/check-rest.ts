@@ -10,6 +10,8 @@ import {faultsOf, isFromProduct, isProbe} from './rest/judge.js'
 /** A route as the product writes it: `'PUT /pulls/{pull_number}/merge'`, or for a setting, `this.get(schema, '/x')`. */
 const ROUTE_IN_SOURCE = /'(GET|POST|PUT|PATCH|DELETE) (\/[^' ]*)'|this\.get\([^'\n]+, '(\/[^' ]*)'/g
 
+const FAULTS_SHOWN = 50
+
 function routesInSource(): string[] {
   const files = readdirSync('src', {recursive: true, encoding: 'utf8'}).filter(file => file.endsWith('.ts'))
   const matches = files.flatMap(file => [...readFileSync(join('src', file), 'utf8').matchAll(ROUTE_IN_SOURCE)])
@@ -53,7 +55,7 @@ for (const [route, statuses] of [...coverage].sort(([a], [b]) => a.localeCompare
   )
 const covered = [...coverage.values()].filter(statuses => statuses.size > 0).length
 if (counts.requests === 0) faults.add('The transcripts hold no request of the product.')
-for (const fault of [...faults].sort()) console.error(fault)
+for (const fault of [...faults].sort().slice(0, FAULTS_SHOWN)) console.error(fault)
 console.log(
   `${covered} of ${coverage.size} routes covered; ${counts.requests} requests, ${counts.probes} permission probes and ${counts.replies} replies judged; ${faults.size} faults`
 )

@@ -10,6 +10,10 @@ export interface Exchange extends Pick<LoggedRequest, 'route' | 'path' | 'query'
   reply?: {status: number; isJson: boolean; body?: unknown}
 }
 
+export function isTranscribing(): boolean {
+  return Boolean(process.env.MERGE_TRAIN_TRANSCRIPTS)
+}
+
 /** If `MERGE_TRAIN_TRANSCRIPTS` names a folder, keeps every REST exchange there for scripts/check-rest.ts. */
 export function transcribe({kind, route, path, query, body, headers}: LoggedRequest, reply: Reply | undefined): void {
   const folder = process.env.MERGE_TRAIN_TRANSCRIPTS

@@ -118,8 +118,7 @@ function threadShape(issue: Issue): Json {
     body: issue.body === '' ? null : issue.body,
     user: userShape(repo.hub, issue.author),
     author_association: associationOf(repo, issue.author),
-    // Within an issue or a pull request, a label is described without this field.
-    labels: issue.labels.map(label => ({...labelShape(repo, label), archived_at: undefined})),
+    labels: issue.labels.map(label => labelShape(repo, label)),
     ...{assignee: null, assignees: [], milestone: null, locked: false},
     created_at: timestamp(issue.createdAt),
     updated_at: timestamp(issue.updatedAt),
@@ -145,6 +144,8 @@ export function issueShape(issue: Issue): Json {
     url,
     repository_url: apiUrl(issue.repo),
     ...links(url, ['labels', 'events']),
+    // The labels of an issue are described without this field.
+    labels: issue.labels.map(label => ({...labelShape(issue.repo, label), archived_at: undefined})),
     comments: issue.comments.length,
     ...(isPull(issue) && {draft: issue.draft, pull_request: pullLinks(issue)})
   }

@@ -37,7 +37,10 @@ async function runTrain(github: Sandbox): Promise<void> {
   for (let number = 1; number <= TICKS_MAX; number++) {
     view.beginTick(number)
     await tick(github, repo)
-    if (statuses.at(-1) === 'idle' && repo.runs({status: 'active'}).length === 0) return view.conclude()
+    if (statuses.at(-1) === 'idle' && repo.runs({status: 'active'}).length === 0) {
+      screen.print('  The train is at rest.', 'dim')
+      return view.conclude()
+    }
     const gates = queued(repo, 'ci.yml')
     view.busy(`The tests run on ${gates.length} ${gates.length === 1 ? 'prefix' : 'prefixes'}`)
     await Promise.all(gates.map(run => run.execute()))

@@ -46,7 +46,6 @@ export class View {
       this.events.push(event)
       this.screen.print(`  ${result.step.padEnd(12)} ${describeEvent(event)}`, EVENT_STYLES[event.type])
     }
-    if (result.step === 'land' && result.status === 'idle') this.screen.print('  The train is at rest.', 'dim')
     this.toldOfTick = Math.max(this.toldOfTick, result.events.length)
     this.board = result
     this.busy('The train takes a tick')

@@ -1,3 +1,4 @@
+import {isTranscribing} from '../api/transcript.js'
 import type {LoggedRequest} from '../api/traffic.js'
 import type {Job} from '../core/model.js'
 import {Refusal} from '../core/refusal.js'
@@ -52,7 +53,8 @@ export class World {
     private readonly only?: RegExp
   ) {
     this.github = memoryGitHub({seed})
-    this.github.quirks.terse = true
+    // Replies that are to be judged by GitHub's description must be whole.
+    this.github.quirks.terse = !isTranscribing()
     this.agenda = new Agenda(this.github.clock)
     this.random = new Random(String(seed))
     this.startMs = this.nowMs

@@ -5,6 +5,7 @@ import addFormats from 'ajv-formats'
 export interface Schema {
   $ref?: string
   properties?: Record<string, Schema>
+  required?: string[]
   additionalProperties?: unknown
   items?: Schema
   allOf?: Schema[]
@@ -98,7 +99,8 @@ export class Description {
     return Object.entries(value).flatMap(([key, inner]) => {
       const own = all.flatMap(schema => schema.properties?.[key] ?? [])
       if (own.length > 0) return this.undescribed(own, inner, `${path}/${key}`)
-      return isOpen ? [] : [`${path}/${key} is not described`]
+      // A few fields are required without being defined.
+      return isOpen || all.some(schema => schema.required?.includes(key)) ? [] : [`${path}/${key} is not described`]
     })
   }
 
