@@ -165,6 +165,8 @@ export type Started =
   | {kind: 'failed'; detail: string}
   /** The host will not take this content, because of an entry's workflow files. */
   | {kind: 'forbidden'; detail: string}
+  /** The host will not take it for some other reason, such as a rule. That says nothing of the content. */
+  | {kind: 'refused'; detail: string}
 
 export interface Gates {
   /** The gates that can run only one prefix at a time. */

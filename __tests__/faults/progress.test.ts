@@ -1,5 +1,5 @@
 import {expect, test} from '@jest/globals'
-import {memoryTrain, pointerOf} from './support.js'
+import {memoryTrain, MERGE, pointerOf, readyTrain} from './support.js'
 
 test('after a burst of 503s nobody is blamed, and the next tick carries on', async () => {
   const train = (await memoryTrain()).queue('a', 'b')
@@ -80,4 +80,70 @@ test('of two ticks that find the train free at once, one starts the runs', async
   train.github.intercept('git push', {before: () => train.step(second, 'build-train')})
   expect((await train.step(first, 'build-train')).outputs.status).toBe('busy')
   expect(train.running()).toEqual(['a'])
+})
+
+test('a step that fails for a passing cause asks for another tick, three times in a row at most', async () => {
+  const train = (await memoryTrain()).queue('a')
+  const askedAgain = async () => {
+    expect((await train.only('build-train')).exitCode).toBe(1)
+    return train.repo.runs({workflow: 'merge-train.yml', status: 'queued'}).length
+  }
+  train.github.quirks.artifactQuotaFull = true
+  for (const expected of [1, 1, 1, 0, 0]) expect(await askedAgain()).toBe(expected)
+
+  train.github.quirks.artifactQuotaFull = false
+  await train.drain()
+  train.queue('b').github.quirks.artifactQuotaFull = true
+  expect(await askedAgain()).toBe(1)
+})
+
+test('a rule against the branches of prefixes holds the entries, and ejects nobody', async () => {
+  const train = (await memoryTrain()).queue('a', 'b')
+  const rule = train.repo.protect('train-prefix/main/pr-*', {restrictCreations: true})
+  for (let hours = 0; hours < 5; hours++) {
+    await train.drain()
+    train.github.clock.advance(3_600_000)
+  }
+  for (const name of ['a', 'b']) expect(train.comments(name)).toEqual([expect.stringContaining('rule violations')])
+  rule.restrictCreations = false
+  await train.drain()
+  expect(train.landed()).toEqual(['a', 'b'])
+})
+
+test('a train that waits sits out a short hold, and needs no event to go on', async () => {
+  const train = await readyTrain({}, 'a')
+  train.github.intercept(MERGE, {fail: {status: 405, message: 'Base branch was modified.'}, times: 3})
+  for (let ticks = 0; train.landed().length === 0 && ticks < 5; ticks++)
+    expect((await train.tick({wait: '10m'})).outputs['next-tick']).toBe('true')
+  expect(train.landed()).toEqual(['a'])
+})
+
+test('a culprit whose ejection cannot be written does not block those behind it', async () => {
+  const train = (await memoryTrain()).queue('a', 'b')
+  train.github.intercept(({body}) => String(body.body).includes('"outcome"'), {fail: 502, times: Infinity})
+  await train.drain(names => (names.includes('a') ? ['x'] : []))
+  expect(train.landed()).toEqual(['b'])
+})
+
+test('when the base moves between verdict and land, another tick follows', async () => {
+  const train = await readyTrain({}, 'a')
+  await train.tick({command: 'freeze'})
+  await train.drain()
+  const job = train.startTick({as: 'writer'})
+  await train.step(job, 'build-train', {command: 'unfreeze'})
+  expect((await train.step(job, 'verdict')).outputs.landable).toBe('true')
+  train.repo.commit('main', {'other.md': 'x'})
+  expect((await train.step(job, 'land')).outputs).toMatchObject({landed: '', 'next-tick': 'true'})
+})
+
+test('jobs that reach their own time limit are not taken for runs that cancel each other', async () => {
+  const train = (await memoryTrain()).queue('a', 'b', 'c')
+  await train.tick()
+  train.github.clock.advance(10 * 60_000)
+  for (const run of train.gateRuns('active')) run.finish({jobs: [{name: 'test', conclusion: 'cancelled'}]})
+  await train.tick()
+  train.finish('a')
+  await train.tick()
+  await train.tick()
+  expect(train.running()).toEqual(['a+b', 'a+b+c'])
 })

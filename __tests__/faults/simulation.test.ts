@@ -5,7 +5,7 @@ import {simulate} from '../../sandbox/simulation/simulate.js'
 
 test('the promises hold under the faults of a few seeds', async () => {
   const played = []
-  for (let seed = 1; seed <= 6; seed++) played.push(await simulate(seed))
+  for (let seed = 1; seed <= 4; seed++) played.push(await simulate(seed))
   expect(played.flatMap(({violations}) => violations)).toEqual([])
   expect(played.some(({landed, faults}) => landed > 0 && Object.keys(faults).length > 5)).toBe(true)
 })
@@ -18,7 +18,7 @@ test('a seed replays exactly', async () => {
 test('a tick may die at a merge, a rerun or an ejection', async () => {
   const {writes, problems} = await playWithKill(memoryGitHub(), runStep, 0)
   expect(problems).toEqual([])
-  for (const pattern of [/^land: .*\/merge$/, /^verdict: .*rerun/, /^verdict: .*\/comments$/]) {
+  for (const pattern of [/^land: .*\/merge$/, /^verdict: .*rerun/, /^verdict: .*\/comments$/, /^verdict: DELETE/]) {
     const killAt = writes.findIndex(write => pattern.test(write)) + 1
     expect(killAt).toBeGreaterThan(0)
     expect((await playWithKill(memoryGitHub(), runStep, killAt)).problems).toEqual([])

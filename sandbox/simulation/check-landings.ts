@@ -42,8 +42,9 @@ export class Landings {
   outstanding(): string[] {
     const {plan, ci} = this.site
     const {race, midSpan} = this
+    const judged = ci.trials.filter(({isGreen, failedAtMs}) => isGreen || failedAtMs !== undefined)
     const isGated = (commit: string) => (gate: GatePlan) =>
-      ci.trials.some(trial => contentFor(this.site, trial.gate, trial.commit) === contentFor(this.site, gate, commit))
+      judged.some(trial => contentFor(this.site, trial.gate, trial.commit) === contentFor(this.site, gate, commit))
     return [
       ...(race && this.lifted() === race.lifted ? [`race-unnoticed: ${race.commit} brought no freeze`] : []),
       ...(midSpan && !plan.gates.every(isGated(midSpan)) ? [`base-not-gated: a span stopped at ${midSpan}`] : [])
@@ -105,17 +106,25 @@ export class Landings {
     this.midSpan = undefined
     if (untested.length === 0) return
     const isApi = plan.landVia === 'api'
-    if (isApi && plan.verify === 'batch' && untested.every(gate => this.leadsToGreen(gate, commit)))
-      this.midSpan = commit
+    if (isApi && plan.verify === 'batch' && this.leadsToGreen(commit)) this.midSpan = commit
     else if (isApi && this.isRace(this.movedByOthersAt, readings.refs)) this.race = {commit, lifted: this.lifted()}
     else world.violate('untested-tree', `${commit} was never green on ${untested.map(({name}) => name).join()}`)
   }
 
-  private leadsToGreen(gate: GatePlan, commit: string): boolean {
-    const {ci, repo} = this.site
-    const content = contentFor(this.site, gate, commit)
-    return ci.trials
-      .filter(trial => trial.gate === gate && trial.isGreen)
-      .some(trial => repo.log(trial.commit).some(({sha}) => contentFor(this.site, gate, sha) === content))
+  /** Whether some of the heads that were asked for, put on top of this commit, make a tree that is green. */
+  private leadsToGreen(commit: string, heads = this.unlanded()): boolean {
+    const {ci, repo, plan} = this.site
+    const {git} = repo.model
+    if (plan.gates.every(gate => ci.isGreen(gate, commit))) return true
+    return heads.some((head, index) => {
+      const tree = git.merge(commit, head)
+      const next = tree && git.writeCommit({...git.commit(commit), tree, parents: [commit, head]})
+      return next !== undefined && this.leadsToGreen(next, heads.slice(index + 1))
+    })
+  }
+
+  private unlanded(): string[] {
+    const heads = this.site.people.changes.flatMap(({wishes}) => wishes.map(({head}) => head))
+    return [...new Set(heads)].filter(head => !this.landed.has(head))
   }
 }

@@ -71,6 +71,6 @@ export function checkOutcome(site: Site, {route, path, body, status}: LoggedRequ
   if (flaw) world.violate('blame-unproved', `${name}: ${flaw}`)
   // A request that was made after the one that is answered stands.
   const answered = change.wishes.findIndex(({id}) => outcome.request.endsWith(`_${id}`))
-  if (answered < 0) world.violate('blame-unproved', `${name}: nobody made the request ${outcome.request}`)
+  if (answered < 0) world.violate('not-asked-for', `${name}: nobody made the request ${outcome.request}`)
   for (const wish of change.wishes.slice(0, answered + 1)) wish.answer ??= outcome.reason
 }

@@ -5,6 +5,7 @@ import {logLine} from '../messages/text.js'
 import type {TrainEvent} from '../state/schema.js'
 import {idleOutcome, type Outcome} from '../steps/tick.js'
 import {Inputs} from './inputs.js'
+import {tickAfterFailure} from './recovery.js'
 import type {Runner} from './runner.js'
 
 /** The format of the `result` output. Fields are only ever added. */
@@ -82,13 +83,16 @@ export async function perform(action: Action, runner: Runner): Promise<Performed
   const dryRun = inputs.flag('dry-run')
   let outcome: Outcome & {note?: string}
   let status: string
+  let session: Session | undefined
   try {
     const work = action.prepare(inputs)
-    outcome = await work.run(await openSession(runner, inputs, work.manual), dryRun)
+    session = await openSession(runner, inputs, work.manual)
+    outcome = await work.run(session, dryRun)
     status = outcome.status
   } catch (error) {
     outcome = {...idleOutcome(), problems: problemsOf(error, runner)}
     status = hasCode(error, 'busy') ? 'busy' : 'error'
+    if (session && !dryRun) outcome.nextTick = await tickAfterFailure(session, outcome.problems)
   }
   const {problems, tickEvents, events, shown, note} = outcome
   const level = status === 'error' ? 'error' : status === 'busy' ? 'notice' : 'warning'

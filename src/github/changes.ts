@@ -17,7 +17,9 @@ const labelled = z.array(z.object({number: z.number(), updated_at: z.string(), p
 function departureOf(pull: Pull | undefined): Reason {
   if (pull?.state === 'MERGED') return {code: 'already-landed'}
   if (pull?.state !== 'OPEN') return {code: 'closed'}
-  return {code: hasLabel(pull) ? 'retargeted' : 'withdrawn'}
+  if (!hasLabel(pull)) return {code: 'withdrawn'}
+  const wasRetargeted = pull.timelineItems.nodes.some(({__typename}) => __typename === 'BaseRefChangedEvent')
+  return wasRetargeted ? {code: 'retargeted'} : {code: 'stack-broken', detail: pull.baseRefName}
 }
 
 const candidateOf = (asked: Asked): Candidate => ({...asked, contains: [], absorbed: [], seats: []})
@@ -69,7 +71,13 @@ export class GitHubChanges implements Changes {
     }
     const absent = entries.filter(({id}) => !asked.some(other => other.id === id)).map(({id}) => Number(id))
     await this.pulls.byNumber(absent)
-    const departed = absent.map(number => ({id: String(number), reason: departureOf(this.pulls.known.get(number))}))
+    const departed: View['departed'] = []
+    for (const number of absent) {
+      const pull = this.pulls.known.get(number)
+      // A tick may have put it out, and died before it could save that.
+      const story = pull?.state === 'OPEN' ? await this.requests.storyOf(pull, context.policy) : undefined
+      departed.push({id: String(number), reason: (story?.isAnswered && story.ended) || departureOf(pull)})
+    }
 
     const memos = new Set(asked.flatMap(({id}) => [memoKey(Number(id)), excuseKey(Number(id))]))
     for (const key of Object.keys(notes)) if (/^(pull|excuse) /.test(key) && !memos.has(key)) delete notes[key]

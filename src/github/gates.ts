@@ -54,7 +54,7 @@ export class GitHubGates implements Gates {
       if (outcome?.kind === 'done') results.push(await this.dispatch(attempt, context))
       // With no run, the attempt is found to be lost, which counts against nobody.
       else if (outcome?.kind === 'unknown') results.push({kind: 'started'})
-      else results.push({kind: isWorkflowRefusal(detail) ? 'forbidden' : 'failed', detail})
+      else results.push({kind: isWorkflowRefusal(detail) ? 'forbidden' : 'refused', detail})
     }
     return results
   }

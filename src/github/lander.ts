@@ -1,4 +1,5 @@
 import {z} from 'zod'
+import {hasCode} from '../errors.js'
 import {statuses} from '../messages/statuses.js'
 import type {Policy} from '../policy/policy.js'
 import type {Context, Lander, Merged} from '../ports.js'
@@ -49,7 +50,7 @@ export class GitHubLander implements Lander {
       // A stacked pull request would be merged into its parent's branch, or never be marked as merged.
       for (const {number, baseRefName} of pulls) if (baseRefName !== this.session.base) await this.retarget(number)
       if (policy.landVia === 'push') return await this.push(prefix.commit, from)
-      return await this.merge(pulls[0] as Pull, entries[0] as Entry, policy)
+      return await this.session.api.promptly(() => this.merge(pulls[0] as Pull, entries[0] as Entry, policy))
     } catch (error) {
       if (!(error instanceof ApiError)) throw error
       return error.isTransient ? {kind: 'unknown', detail: error.detail} : refusal(error.detail)
@@ -108,9 +109,15 @@ export class GitHubLander implements Lander {
       merge_method: policy.mergeMethod,
       ...squashMessage(pull, policy)
     }
-    if (pull.stack) return this.mergeStacked(params)
-    const {sha} = await this.session.api.write('PUT /pulls/{pull_number}/merge', params, z.object({sha: z.string()}))
-    return {kind: 'merged', commit: sha}
+    try {
+      if (pull.stack) return await this.mergeStacked(params)
+      const {sha} = await this.session.api.write('PUT /pulls/{pull_number}/merge', params, z.object({sha: z.string()}))
+      return {kind: 'merged', commit: sha}
+    } catch (error) {
+      // The token's permissions were checked before. GitHub also says this of one pull request that edits a workflow.
+      if (!hasCode(error, 'permission-missing') || !error.message.includes('contents: write')) throw error
+      return {kind: 'refused', reason: {code: 'push-refused', detail: 'Resource not accessible by integration'}}
+    }
   }
 
   /** GitHub's own stacks merge only in the background. The pull request targets the base, so none below it goes along. */

@@ -14,6 +14,8 @@ const pointerSchema = z.object({
   owner: z.object({run: z.number(), attempt: z.number(), released: z.boolean()}),
   /** Who is in the train. Were this lost with the artifact, one who had left meanwhile would look queued for ever. */
   entries: z.array(z.object({id: z.string(), head: z.string(), request: z.string()})),
+  /** Steps that have failed since a tick last came to its end. */
+  failures: z.number().default(0),
   durable: durableSchema
 })
 

@@ -110,6 +110,16 @@ export class GitHubStore implements Store {
     return this.store(state, true)
   }
 
+  /** Ends a tick whose step has failed, with the state as it was last saved. Returns how many have failed in a row. */
+  async abandon(): Promise<number> {
+    const pointer = await this.pointer()
+    if (pointer && !(await this.isFree(pointer))) throw busy(`Run ${pointer.owner.run} has the train.`)
+    const {artifact, entries = [], durable = emptyDurable()} = pointer ?? {}
+    const failures = (pointer?.failures ?? 0) + 1
+    await this.move({artifact, entries, durable, failures}, true)
+    return failures
+  }
+
   isReleased(): boolean {
     const pointer = this.current?.pointer
     return pointer !== undefined && this.isMine(pointer) && pointer.owner.released
@@ -157,11 +167,14 @@ export class GitHubStore implements Store {
     const durable = JSON.parse(JSON.stringify(state.durable)) as Durable
     const isSame = artifact === pointer?.artifact && isDeepStrictEqual(durable, pointer.durable)
     if (!isSame || !pointer || !this.isMine(pointer) || pointer.owner.released !== released) {
-      await this.move({artifact, entries: state.entries, durable}, released)
+      await this.move({artifact, entries: state.entries, durable, ...(released && {failures: 0})}, released)
     }
   }
 
-  private async move(content: Pick<Pointer, 'artifact' | 'entries' | 'durable'>, released: boolean): Promise<void> {
+  private async move(
+    content: Pick<Pointer, 'artifact' | 'entries' | 'durable'> & {failures?: number},
+    released: boolean
+  ): Promise<void> {
     const {api, remote, base, run} = this.session
     const pointer: Pointer = {
       version: STATE_VERSION,
@@ -170,6 +183,7 @@ export class GitHubStore implements Store {
       nonce: api.nonce(),
       atMs: api.nowMs(),
       owner: {run: run.id, attempt: run.attempt, released},
+      failures: this.current?.pointer?.failures ?? 0,
       ...content
     }
     const commit = await remote.writeNote(serializePointer(pointer))

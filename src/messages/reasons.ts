@@ -52,6 +52,10 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     `Review the new commits, then comment ${p.say('/train add SHA')} or add the label again.`
   ],
   retargeted: p => ['Its target branch changed after the request.', `Comment ${p.add} to ask again.`],
+  'stack-broken': p => [
+    `It targets ${p.detail}, and no open pull request leads from there to the base any more.`,
+    `Reopen the one below it, or retarget this one to the base and comment ${p.add}.`
+  ],
   'no-request': p => ['It has the label, but no request stands behind that.', `Comment ${p.add} to ask again.`],
   withdrawn: p => ['The request was withdrawn.', `Comment ${p.add} to ask again.`],
   closed: p => ['It was closed.', `If it is reopened, comment ${p.add} to ask again.`],
@@ -141,9 +145,19 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     'If that entry lands, this one needs a rebase. If it leaves, this one takes its place.'
   ],
   'policy-invalid': p => [`Landing it would stop the train: ${p.detail}.`, 'Push a correction, then ask again.'],
-  'push-refused': p => [
-    `The token lacks the ${p.say('workflows')} permission that its change to ${p.files || 'a workflow'} needs: ${p.detail}.`,
-    'Merge the base into it and ask again, give the train an App token with that permission, or merge it by hand.'
+  'push-refused': p =>
+    /workflow/i.test(p.detail)
+      ? [
+          `The token lacks the ${p.say('workflows')} permission that its change to ${p.files || 'a workflow'} needs: ${p.detail}.`,
+          'Merge the base into it and ask again, give the train an App token with that permission, or merge it by hand.'
+        ]
+      : [
+          `GitHub does not let the train's token write its commits: ${p.detail}.`,
+          `Check the repository's rules. If it edits a workflow, the token needs the ${p.say('workflows')} permission. Then comment ${p.say('/train retry')}.`
+        ],
+  'prefix-refused': p => [
+    `The branch that would test it could not be pushed: ${p.detail}.`,
+    `It is tried again later. If a rule is the cause, exempt ${p.say('train-prefix/**')} from it and comment ${p.say('/train retry')}.`
   ],
   'merge-delayed': p => [
     `The landing was refused: ${p.detail}.`,

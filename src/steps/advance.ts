@@ -1,7 +1,7 @@
 import {WORKFLOWS_FOLDER} from '../policy/policy.js'
 import type {Started} from '../ports.js'
 import {chargeMinutes, dayOf, forgetAttempts, ledgerOf} from '../state/history.js'
-import {isFailure, isGreen, isPending} from '../train/attempts.js'
+import {endOf, isFailure, isGreen, isPending} from '../train/attempts.js'
 import {incomplete} from '../train/evidence.js'
 import {memberOf, splitMember, type Attempt, type Finding, type Reason} from '../train/model.js'
 import {schedule, type Schedule} from '../train/schedule.js'
@@ -13,10 +13,19 @@ import type {Tick} from './tick.js'
 /** Gates whose runs were cancelled from outside this often are taken to share a concurrency group. */
 const CANCELLATIONS_MIN = 2
 const SERIAL_FOR_MS = 6 * 3_600_000
+const DISPLACED_WITHIN_MS = 2 * 60_000
+
+/** A job that reaches its `timeout-minutes` ends as cancelled too. A group cancels a run just as another joins it. */
+function wasDisplaced(attempt: Attempt, all: readonly Attempt[]): boolean {
+  const isJustBefore = ({gate, requestedAtMs}: Attempt): boolean =>
+    gate === attempt.gate && requestedAtMs <= endOf(attempt) && endOf(attempt) - requestedAtMs <= DISPLACED_WITHIN_MS
+  return attempt.gap?.code === 'cancelled' && all.some(isJustBefore)
+}
 
 async function serialGates(tick: Tick): Promise<Set<string>> {
-  const cancelled = tick.state.attempts.filter(
-    ({gap, requestedAtMs}) => gap?.code === 'cancelled' && tick.nowMs - requestedAtMs < SERIAL_FOR_MS
+  const {attempts} = tick.state
+  const cancelled = attempts.filter(
+    attempt => wasDisplaced(attempt, attempts) && tick.nowMs - attempt.requestedAtMs < SERIAL_FOR_MS
   )
   const learnt = tick.policy.gates.filter(
     ({name}) => cancelled.filter(({gate}) => gate === name).length >= CANCELLATIONS_MIN
@@ -99,16 +108,20 @@ function abandon(tick: Tick, attempt: Attempt): void {
   tick.record({type: 'cancelled', ...aboutRun(attempt)})
 }
 
-/** Holds the entry whose workflow files the host refused: the last to edit any in the shortest prefix refused. */
-function holdForbidden(tick: Tick, picture: Picture, attempt: Attempt, detail: string): boolean {
+/**
+ * A prefix that the host will not take was never tested, so it is no failure. One entry of the shortest such prefix is
+ * held: for workflow files the last to edit any, and otherwise the last. False for the base alone.
+ */
+function holdRefused(tick: Tick, picture: Picture, attempt: Attempt, kind: Started['kind'], detail: string): boolean {
   const ids = attempt.members.map(member => splitMember(member).id)
   if (ids.some(id => isHeld(tick, id))) return true
   const editor = picture.prefixes.findLast(
     ({id, edits}) => `${ids.join(' ')} `.startsWith(`${id} `) && edits.some(path => path.startsWith(WORKFLOWS_FOLDER))
   )
-  const entry = editor?.entries.at(-1)
-  if (entry) tick.hold(entry.id, {code: 'push-refused', detail, files: editor?.edits})
-  return entry !== undefined
+  const [entry, last] = [editor?.entries.at(-1), ids.at(-1)]
+  if (entry && kind === 'forbidden') tick.hold(entry.id, {code: 'push-refused', detail, files: editor?.edits})
+  else if (last) tick.hold(last, {code: 'prefix-refused', detail})
+  return last !== undefined
 }
 
 async function startAll(tick: Tick, picture: Picture, attempts: Attempt[]): Promise<void> {
@@ -116,7 +129,7 @@ async function startAll(tick: Tick, picture: Picture, attempts: Attempt[]): Prom
   const pairs = attempts.map((attempt, index): [Attempt, Started] => [attempt, results[index] ?? {kind: 'started'}])
   for (const [attempt, result] of pairs.sort(([a], [b]) => a.members.length - b.members.length)) {
     if (result.kind === 'started') attempt.run = result.run
-    else if (result.kind === 'forbidden' && holdForbidden(tick, picture, attempt, result.detail))
+    else if (result.kind !== 'failed' && holdRefused(tick, picture, attempt, result.kind, result.detail))
       attempt.state = 'dropped'
     else conclude(tick, attempt, incomplete('not-started', result.detail), tick.nowMs)
   }

@@ -17,7 +17,10 @@ function isIdle({entries, attempts, notes, board, durable}: State): boolean {
 async function landAndShow(tick: Tick): Promise<void> {
   // A freeze may have been asked for while verdict waited.
   await tick.ports.changes.intake(tick)
-  const picture = await (await Look.take(tick)).picture()
+  // An entry whose ejection could not be written is still asked for, and must not stand in the way.
+  const picture = await (await Look.take(tick)).enforce()
+  // What was ready is no longer, so the train has to be built again.
+  if (picture.landable.length === 0) tick.progressed()
   await landProved(tick, picture)
   await settleFreeze(tick)
   // The entries that are left keep their trees and runs, so the picture holds for them.
@@ -45,7 +48,9 @@ export async function land(realPorts: Ports, options: StepOptions): Promise<Outc
   await payOwed(tick)
   if (isReady || tick.events.length > 0) await publish(tick)
 
-  const isWatched = durable.tick.waits && (state.attempts.some(isPending) || state.board.hold?.code === 'rate-limit')
+  const isBraked = state.board.hold?.code === 'rate-limit'
+  const isWatched =
+    durable.tick.waits && (state.attempts.some(isPending) || isBraked || tick.holdEndsAtMs() !== undefined)
   let nextTick = false
   // Asked for before the release: if this tick dies in between, the next one finds its run ended and takes over.
   if (durable.tick.progress || isWatched) {

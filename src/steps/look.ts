@@ -21,6 +21,15 @@ export interface Picture extends Survey {
   previews: Finding[]
 }
 
+/** A force push can take landings off the base. Their commits must not be left out of later changes as already there. */
+async function forgetErased({ports: {repo}, state, baseCommit}: Tick): Promise<void> {
+  for (let last; (last = state.landed.at(-1)); state.landed.pop()) {
+    if (await repo.firstParents(baseCommit, last.commit)) return
+    const isThere = (await repo.fetch([last.commit])).length === 0
+    if (isThere && (await repo.graph(baseCommit, [last.commit])).size === 0) return
+  }
+}
+
 /** One reading of the host. Pictures can be drawn from it again as the state changes, with no further request. */
 export class Look {
   private constructor(
@@ -33,6 +42,7 @@ export class Look {
 
   static async take(tick: Tick): Promise<Look> {
     const {changes, repo, lander} = tick.ports
+    await forgetErased(tick)
     const view = await changes.read(tick)
     const candidates = await candidatesOf(tick, view)
     track(tick, candidates, view)

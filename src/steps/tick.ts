@@ -12,6 +12,9 @@ import type {Reason} from '../train/model.js'
 /** Failures that no further effect of this step could get past. */
 const FATAL = ['busy', 'permission-missing', 'rate-limited']
 
+/** A hold that ends this soon is waited for. A longer one is left to the hourly tick, which costs no runner. */
+const HOLD_WAIT_MAX_MS = 10 * 60_000
+
 export interface StepOptions {
   dryRun: boolean
 }
@@ -105,6 +108,17 @@ export class Tick implements Context {
     tracked.hold = {reason, untilMs: untilMs ?? this.nowMs + backOffMs(tracked.holds++)}
     this.record({type: 'held', id, reason})
     this.progressed()
+  }
+
+  /** When the first of the holds that keep an entry waiting ends, if that is soon. */
+  holdEndsAtMs(): number | undefined {
+    const ends = this.state.board.waiting.flatMap(({id, reason}) => {
+      const hold = this.tracked(id)?.hold
+      return hold && hold.reason.code === reason?.code && hold.untilMs - this.nowMs <= HOLD_WAIT_MAX_MS
+        ? hold.untilMs
+        : []
+    })
+    return ends.length > 0 ? Math.min(...ends) : undefined
   }
 
   async save(): Promise<void> {

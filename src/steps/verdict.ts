@@ -19,9 +19,12 @@ async function watch(tick: Tick, waitMs: number): Promise<boolean> {
   const deadlineMs = tick.nowMs + waitMs
   for (let round = 0; ; round++) {
     if (await collect(tick)) return true
+    const holdEndsAtMs = tick.holdEndsAtMs()
+    if (holdEndsAtMs !== undefined && tick.nowMs >= holdEndsAtMs) tick.progressed()
     const hasWork = hints.ready || hints.progress
     const isBraked = tick.state.board.hold?.code === 'rate-limit' && host.throttle() !== undefined
-    if (hasWork || tick.nowMs >= deadlineMs || !(isBraked || tick.state.attempts.some(isPending))) return false
+    const isWorthWaiting = isBraked || holdEndsAtMs !== undefined || tick.state.attempts.some(isPending)
+    if (hasWork || tick.nowMs >= deadlineMs || !isWorthWaiting) return false
     const isAsked = !host.throttle() && (await changes.hasNews(tick))
     if (isAsked || (round > 0 && (await host.baseTip()) !== tick.baseCommit)) {
       tick.progressed()

@@ -19,11 +19,12 @@ function forcePush({repo, people}: Site, file: string): string | false {
   )
 }
 
-/** Pushes past the train. Whoever finds the base red repairs it in the end. */
+/** Pushes past the train. Whoever finds the base red repairs it, at first perhaps by a pull request. */
 export const base: Feature = {
   start(site) {
-    const {world, repo, plan, controller} = site
+    const {world, repo, plan, controller, people} = site
     let pushes = 0
+    let mayAsk = world.random.chance(0.5)
     const file = (): string => `${world.random.pick(plan.folders)}/outside-${++pushes}.txt`
     world.upset('outside push', () => repo.commit('main', {[file()]: 'sound\n'}, ADMIN))
     world.upset('outside push breaks the base', () => repo.commit('main', {[file()]: 'bug\n'}, ADMIN))
@@ -31,7 +32,12 @@ export const base: Feature = {
     world.every(9 * MINUTE, () => {
       const broken = plan.gates.flatMap(gate => failuresIn(site, gate, repo.sha())).flatMap(({files}) => files)
       if (broken.length === 0) return
-      repo.commit('main', Object.fromEntries(broken.map(path => [path, 'repaired\n'])), ADMIN)
+      const files = Object.fromEntries(broken.map(path => [path, 'repaired\n']))
+      if (mayAsk) {
+        mayAsk = false
+        return people.ask(people.open('sound', {files}), world.random.pick([undefined, '/train add --fixes-base']))
+      }
+      repo.commit('main', files, ADMIN)
       world.note('the base is repaired')
       controller.wake()
     })
