@@ -1,4 +1,5 @@
 import {describe, expect, test} from '@jest/globals'
+import {obstacleOf} from '../../src/github/readiness.js'
 import {startTrain, workflow} from '../support/train.js'
 
 const MERGE = /pulls\/\d+\/merge$/
@@ -174,4 +175,62 @@ test('a dry run reports what would happen, and changes nothing', async () => {
   const landed = await train.step(job, 'land', {'dry-run': true})
   expect([landed.outputs.landed, landed.summary]).toEqual(['1', expect.stringContaining('dry run')])
   expect(train.everything()).toEqual(before)
+})
+
+test('a merge that the token may not make holds that entry alone, and leaves no success on it', async () => {
+  const train = await readyTrain({}, 'a', 'b')
+  const fail = {status: 403, message: 'Resource not accessible by integration'}
+  train.github.intercept(/pulls\/1\/merge$/, {times: Infinity, fail})
+  await train.drain()
+  expect([train.landed(), train.status('a').state]).toEqual([['b'], 'pending'])
+  expect(train.comments('a').at(-1)).toContain("does not let the train's token write")
+})
+
+test('an error that ends the step takes the status back', async () => {
+  const train = await readyTrain({}, 'a')
+  train.github.intercept(MERGE, {fail: {status: 401, message: 'Bad credentials'}})
+  await expect(train.tick()).rejects.toThrow('permission-missing')
+  expect(train.status('a').state).toBe('pending')
+})
+
+describe('races for the base', () => {
+  const RACE = {status: 405, message: 'Base branch was modified. Review and try the merge again.'}
+
+  test('cost no slot and no run', async () => {
+    const train = await readyTrain({bundles: false}, 'a', 'b', 'c')
+    train.github.intercept(/pulls\/2\/merge$/, {times: 6, fail: RACE})
+    await train.drain()
+    expect([train.landed(), train.gateRuns().length]).toEqual([['a', 'b', 'c'], 3])
+  })
+
+  test('that never end hold the entry at last', async () => {
+    const train = await readyTrain({bundles: false}, 'a', 'b')
+    train.github.intercept(/pulls\/1\/merge$/, {times: Infinity, fail: RACE})
+    await train.drain()
+    expect(train.landed()).toEqual(['b'])
+  })
+})
+
+test('a query that GitHub always gives up on is asked in smaller pages', async () => {
+  const names = [...'abcdefg']
+  const train = await startTrain({bundles: false})
+  for (const name of names) train.open(name)
+  const isLarge = ({body}) => body?.variables?.size > 5 || body?.variables?.p5 !== undefined
+  train.github.intercept(isLarge, {times: Infinity, fail: 504})
+  await train.tick({prs: '1,2,3,4,5,6,7'})
+  await train.drain()
+  expect(train.landed()).toEqual(names)
+})
+
+test.each([
+  [{conclusion: 'FAILURE', startedAt: '2030-01-01T09:00:00Z'}, undefined],
+  [{conclusion: 'FAILURE', startedAt: '2030-01-01T11:00:00Z'}, 'checks-failed'],
+  [{conclusion: null, startedAt: null}, 'checks-pending']
+])('of the runs of one required check, the newest counts, in any order: %j', (other, code) => {
+  const runs = [{conclusion: 'SUCCESS', startedAt: '2030-01-01T10:00:00Z'}, other]
+  for (const listed of [runs, runs.toReversed()]) {
+    const nodes = listed.map(run => ({__typename: 'CheckRun', name: 'lint', ...run}))
+    const pull = {headRefOid: 'h', commits: [{commit: {oid: 'h', statusCheckRollup: {contexts: {nodes}}}}]}
+    expect(obstacleOf(pull, {approvals: 0, checks: ['lint']})?.code).toBe(code)
+  }
 })

@@ -188,3 +188,11 @@ describe("GitHub's own stacks", () => {
     expect(await waiting(train)).toEqual({a: 'native-stack', b: 'native-stack', c: 'native-stack'})
   })
 })
+
+test('a child whose parent is closed is told what to do', async () => {
+  const train = (await stack()).queue('a', 'b')
+  await train.tick()
+  train.pulls.a.close()
+  await train.drain()
+  expect(told(train, 'b')).toContain('no open pull request leads from there to the base')
+})

@@ -14,6 +14,7 @@ const READERS: Record<string, string[]> = {
   'README.md': ['web', 'prose'],
   'api/.env': ['api'],
   'api/a b.ts': ['api'],
+  'api/new\nline.ts': ['api'],
   'api/guide.md': [],
   'apiary/x.ts': ['api', 'web', 'prose'],
   'lib/x.ts': ['api', 'web', 'prose'],

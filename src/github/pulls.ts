@@ -1,5 +1,5 @@
 import {z} from 'zod'
-import {ApiError} from './api-error.js'
+import {ApiError, isStatus} from './api-error.js'
 import {markerIn, type Marker} from './marker.js'
 import {LABEL, stateRef} from './names.js'
 import {MORE_CHECKS, OLDER_TIMELINE, pullsQuery, pullsSchema, rollupSchema, SNAPSHOT} from './queries.js'
@@ -8,7 +8,8 @@ import type {Session} from './session.js'
 
 const PAGES_MAX = 100
 const EXTRA_PAGES_MAX = 10
-const PULLS_A_QUERY = 50
+/** GitHub gives up on a query that takes it too long, every time. A smaller one may do. */
+const PULLS_A_QUERY = [50, 15, 5]
 
 type Repository = z.output<typeof snapshotSchema>['repository']
 
@@ -33,6 +34,7 @@ export function checksOf(pull: Pull): Check[] {
 export class Pulls {
   readonly known = new Map<number, Pull>()
   private cached: {snapshot: Snapshot; writes: number; atMs: number} | undefined
+  private readonly sizes = [...PULLS_A_QUERY]
   private trains: Promise<Map<string, string>> | undefined
 
   constructor(private readonly session: Session) {}
@@ -54,10 +56,13 @@ export class Pulls {
   /** Reads these pull requests afresh. One that does not exist is left out. */
   async byNumber(numbers: readonly number[]): Promise<Pull[]> {
     const found: Pull[] = []
-    for (let from = 0; from < numbers.length; from += PULLS_A_QUERY) {
-      const batch = numbers.slice(from, from + PULLS_A_QUERY)
-      const variables = Object.fromEntries(batch.map((number, index) => [`p${index}`, number]))
-      const {repository} = await this.session.api.query(pullsQuery(batch.length), variables, pullsSchema)
+    for (let from = 0; from < numbers.length;) {
+      const {batch, repository} = await this.shrinking(numbers.length - from, async size => {
+        const batch = numbers.slice(from, from + size)
+        const variables = Object.fromEntries(batch.map((number, index) => [`p${index}`, number]))
+        return {batch, ...(await this.session.api.query(pullsQuery(batch.length), variables, pullsSchema))}
+      })
+      from += batch.length
       if (this.cached) this.cached.snapshot.freezes = repository.freezes
       for (const pull of batch.flatMap((_, index) => repository[`p${index}`] ?? []))
         found.push(await this.complete(pull))
@@ -104,11 +109,26 @@ export class Pulls {
     return below
   }
 
+  /** Asks for fewer pull requests at a time after a timeout, for the rest of the step. `wanted` is how many there are. */
+  private async shrinking<T>(wanted: number, query: (size: number) => Promise<T>): Promise<T> {
+    for (;;) {
+      const [size = 1] = this.sizes
+      try {
+        return await query(size)
+      } catch (error) {
+        if (!isStatus(error, 502, 504) || (this.sizes.at(-1) ?? size) >= Math.min(size, wanted)) throw error
+        this.sizes.shift()
+      }
+    }
+  }
+
   private async readSnapshot(): Promise<Snapshot> {
     const [asked, open]: [Pull[], Brief[]] = [[], []]
     let variables = {wantAsked: true, wantOpen: true, asked: null as string | null, open: null as string | null}
     for (let page = 0; page < PAGES_MAX; page++) {
-      const {viewer, repository} = await this.session.api.query(SNAPSHOT, variables, snapshotSchema)
+      const {viewer, repository} = await this.shrinking(Infinity, size =>
+        this.session.api.query(SNAPSHOT, {...variables, size}, snapshotSchema)
+      )
       for (const pull of repository.asked?.nodes ?? []) asked.push(await this.complete(pull))
       open.push(...(repository.open?.nodes ?? []))
       const wantAsked = repository.asked?.pageInfo.more ?? false

@@ -47,6 +47,8 @@ const check = z.object({
   __typename: z.string(),
   name: z.string(),
   conclusion: z.string().nullish(),
+  /** Null for a check run that is still queued. */
+  startedAt: z.string().nullish(),
   state: z.string().optional(),
   description: z.string().nullish()
 })
@@ -57,7 +59,7 @@ const rollup = (paging: string): string => `
   statusCheckRollup {
     contexts(first: 100${paging}) {
       ${FORWARDS}
-      nodes { __typename ... on CheckRun { name conclusion } ... on StatusContext { name: context state description } }
+      nodes { __typename ... on CheckRun { name conclusion startedAt } ... on StatusContext { name: context state description } }
     }
   }`
 
@@ -132,13 +134,13 @@ export const snapshotSchema = z.object({
 })
 
 export const SNAPSHOT = `
-query Snapshot($owner: String!, $repo: String!, $wantAsked: Boolean!, $asked: String, $wantOpen: Boolean!, $open: String) {
+query Snapshot($owner: String!, $repo: String!, $wantAsked: Boolean!, $asked: String, $wantOpen: Boolean!, $open: String, $size: Int!) {
   viewer { login }
   repository(owner: $owner, name: $repo) {
     hasIssuesEnabled mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
     freezes: ${issues(FREEZE_LABEL)}
     dashboards: ${issues(DASHBOARD_LABEL)}
-    asked: pullRequests(states: OPEN, labels: ["${LABEL}"], first: 50, after: $asked) @include(if: $wantAsked) {
+    asked: pullRequests(states: OPEN, labels: ["${LABEL}"], first: $size, after: $asked) @include(if: $wantAsked) {
       ${FORWARDS} nodes { ...Pull }
     }
     open: pullRequests(states: OPEN, first: 100, after: $open) @include(if: $wantOpen) { ${FORWARDS} nodes { ${BRIEF} } }

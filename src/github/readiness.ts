@@ -40,11 +40,12 @@ export async function rulesOf({api, base}: Session, {notes}: State): Promise<Rul
   return rules
 }
 
-/** If a check and a status share the name, both must pass. */
+const startOf = ({startedAt}: Check): number => (startedAt ? Date.parse(startedAt) : Number.MAX_SAFE_INTEGER)
+
+/** If a check and a status share the name, both must pass. Superseded runs are listed too, in no order. */
 function resultOf(name: string, checks: Check[]): 'passed' | 'pending' | 'failed' {
-  const latest = new Map(
-    checks.filter(check => check.name.toLowerCase() === name.toLowerCase()).map(each => [each.__typename, each])
-  )
+  const named = checks.filter(check => check.name.toLowerCase() === name.toLowerCase())
+  const latest = new Map(named.sort((a, b) => startOf(a) - startOf(b)).map(each => [each.__typename, each]))
   const results = [...latest.values()].map(({conclusion, state}) => conclusion ?? state ?? 'PENDING')
   if (results.length > 0 && results.every(result => PASSING.includes(result))) return 'passed'
   return results.every(result => [...PASSING, 'PENDING', 'EXPECTED'].includes(result)) ? 'pending' : 'failed'

@@ -17,6 +17,7 @@ import {
 import {decodeText} from './text.js'
 
 const SEE_REFERENCE = 'docs/policy.md lists every key and its values.'
+const NO_BREAK = 'That line has a no-break space, as text copied from a web page does. Make it a plain one.'
 const SECTIONS: Record<string, z.ZodObject> = {
   gates: gateSchema,
   'freeze-windows': freezeWindowSchema,
@@ -30,6 +31,14 @@ export interface PolicyOptions {
   local?: boolean
 }
 
+const isQuotedScalar = (input: unknown): boolean => typeof input === 'string' && /^(\d+|true|false)$/.test(input)
+
+/** What on a line is likely to have upset the parser. */
+function yamlHint(line: string): string {
+  if (line.includes('\u00A0')) return NO_BREAK
+  return /[\s[,{][*!]/.test(line) ? 'A value that starts with * or ! needs quotes.' : 'Correct the YAML.'
+}
+
 function flawsOfIssue(issue: z.core.$ZodIssue): Flaw[] {
   const {path} = issue
   if (issue.code === 'unrecognized_keys') {
@@ -38,7 +47,7 @@ function flawsOfIssue(issue: z.core.$ZodIssue): Flaw[] {
     return issue.keys.map(key => ({
       path: [...path, key],
       message: 'is not a known key',
-      hint: `Did you mean "${closest(key, known)}"?`
+      hint: key.includes('\u00A0') ? NO_BREAK : `Did you mean "${closest(key, known)}"?`
     }))
   }
   if (issue.code === 'invalid_key') {
@@ -47,6 +56,15 @@ function flawsOfIssue(issue: z.core.$ZodIssue): Flaw[] {
   }
   if (issue.code === 'invalid_type' && issue.input === undefined) {
     return [{path, message: 'is missing', hint: `Add it. ${SEE_REFERENCE}`}]
+  }
+  if (issue.code === 'invalid_type' && /^(number|boolean)$/.test(issue.expected) && isQuotedScalar(issue.input)) {
+    return [
+      {
+        path,
+        message: `must be ${issue.expected === 'number' ? 'a number' : 'true or false'}, and is text`,
+        hint: 'Remove the quotes.'
+      }
+    ]
   }
   const cause = issue.code === 'invalid_union' && issue.message === 'Invalid input' ? issue.errors[0]?.[0] : undefined
   const message = (cause ?? issue).message.replace(/^Invalid (input|option): /, '')
@@ -101,11 +119,12 @@ export function readPolicy(source: Uint8Array | string | undefined, options: Pol
   const lineCounter = new LineCounter()
   const text = decodeText(typeof source === 'string' ? new TextEncoder().encode(source) : source)
   const document = parseDocument(text, {lineCounter, prettyErrors: false, merge: true})
+  const lines = text.split('\n')
   const place = (offset: number): string => `${POLICY_PATH}, line ${lineCounter.linePos(offset).line}: `
   const notYaml = (offset: number, message: string): Problem => ({
     code: 'policy-invalid',
     message: `${place(offset)}${message}.`,
-    hint: 'Correct the YAML. A value that starts with * or ! needs quotes.'
+    hint: yamlHint(lines[lineCounter.linePos(offset).line - 1] ?? '')
   })
   if (document.errors.length > 0) return {problems: document.errors.map(error => notYaml(error.pos[0], error.message))}
   let value: unknown

@@ -1,4 +1,4 @@
-import type {Commit} from '../ports.js'
+import type {Commit, Merged} from '../ports.js'
 import {flakesSeenIn} from '../train/flakes.js'
 import {Findings} from '../train/findings.js'
 import {chainId, type Entry, type Prefix, type Reason} from '../train/model.js'
@@ -9,6 +9,10 @@ import type {Tick} from './tick.js'
 
 /** The pause before each try. A host needs a moment to see a new status or a new base. */
 const TRY_DELAYS_MS = [0, 1000, 4000]
+/** A host that has just merged something can take longer to be ready for the next. */
+const RACE_DELAYS_MS = [0, 2000, 5000, 10_000]
+/** How many ticks in a row follow at once on a landing that lost every race. */
+const RACES_MAX = 3
 /** After this many holds for a refused merge, the entry leaves. */
 const REFUSALS_MAX = 2
 /** How many ticks in a row follow at once on a landing whose outcome is unknown. */
@@ -68,6 +72,15 @@ async function refuse(tick: Tick, entry: Entry, reason: Reason): Promise<void> {
   else tick.hold(entry.id, reason)
 }
 
+/** A race is nobody's fault, so the entry keeps its slot, and those behind it their runs, for a few more ticks. */
+async function giveWay(tick: Tick, entry: Entry): Promise<void> {
+  const {notes} = tick.state
+  const races = Number(notes.races ?? 0) + 1
+  notes.races = String(races > RACES_MAX ? 0 : races)
+  if (races > RACES_MAX) await refuse(tick, entry, {code: 'merge-delayed', detail: 'The base was being modified.'})
+  else tick.progressed()
+}
+
 /** Lands the last `count` entries of a prefix in one act. No request is repeated before the base has been looked at. */
 async function landOnce(tick: Tick, prefix: Prefix, count: number, commitsOf: Commit[]): Promise<Result> {
   const {lander, repo, clock} = tick.ports
@@ -75,25 +88,30 @@ async function landOnce(tick: Tick, prefix: Prefix, count: number, commitsOf: Co
   const {base: from = '', entries: items = []} = tick.state.durable.landing ?? {}
   const [first, last] = [entries[0] as Entry, items[count - 1] as Item]
   let result: Result = 'stopped'
-  let refusal: Reason | undefined
-  for (const delayMs of TRY_DELAYS_MS) {
+  let reply: Merged | undefined
+  for (let tries = 0; ; tries++) {
+    const delayMs = (reply?.kind === 'raced' ? RACE_DELAYS_MS : TRY_DELAYS_MS)[tries]
+    if (delayMs === undefined) break
     if (delayMs > 0) await clock.sleep(delayMs)
-    refusal = undefined
-    if (!(await isStillWanted(tick, entries, from))) break
-    const reply = await lander.land(entries, prefix, from, tick)
+    if (!(await isStillWanted(tick, entries, from))) return result
+    reply = await lander.land(entries, prefix, from, tick).catch(async (error: unknown) => {
+      // Whatever ends the step, no status may stay that lets the change be merged past the train.
+      await lander.retract(first).catch(() => undefined)
+      throw error
+    })
     if (reply.kind === 'merged' && !tick.dryRun) await repo.fetch([reply.commit])
     const commit = reply.kind === 'merged' ? await repo.commit(reply.commit) : await findLanding(tick, last, from)
     if (commit) {
+      delete tick.state.notes.races
       for (const each of [...commitsOf.slice(0, -1), commit]) if (!(await enterLanding(tick, each))) return 'stopped'
       return 'landed'
     }
     await lander.retract(first)
     if (reply.kind === 'unknown') result = 'unknown'
-    if (reply.kind === 'raced') refusal = {code: 'merge-delayed', detail: 'The base was being modified.'}
-    if (reply.kind === 'refused') refusal = reply.reason
-    if (refusal && refusal.code !== 'merge-delayed') break
+    if (reply.kind === 'refused' && reply.reason.code !== 'merge-delayed') break
   }
-  if (refusal && result !== 'unknown') await refuse(tick, first, refusal)
+  if (result !== 'unknown' && reply?.kind === 'raced') await giveWay(tick, first)
+  if (result !== 'unknown' && reply?.kind === 'refused') await refuse(tick, first, reply.reason)
   return result
 }
 
