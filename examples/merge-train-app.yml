@@ -9,7 +9,7 @@ on: # zizmor: ignore[dangerous-triggers]
         description: Pull requests to add, in order, such as 12@1a2b3c4,15,9
         required: false
       command:
-        description: A command, such as "freeze release day", "remove" for the pull requests above, or "doctor"
+        description: A command, such as "freeze release day", "remove" or "plan" for the pull requests above, or "doctor"
         required: false
   # The backstop for any event that is lost.
   schedule:

@@ -1,5 +1,6 @@
 import type {Setback} from '../local/result.js'
 import {describeEvent, plainQuote} from '../messages/events.js'
+import {describeRemark} from '../messages/remarks.js'
 import {durationOf, listOf, nameOf, oneLine, paragraphs, shorten, shortSha, timeOf} from '../messages/text.js'
 import type {GateStanding, Landed} from '../state/schema.js'
 import type {Flake} from '../train/flakes.js'
@@ -29,11 +30,20 @@ function gateLine({name, state, cases, url}: GateStanding): string {
   return `${name}: ${state}${cases.length > 0 ? ` (${casesOf(cases)})` : ''}${url ? `  ${url}` : ''}`
 }
 
+const remarksOf = ({remarks = []}: Place): string[] =>
+  remarks.map(remark => describeRemark(remark, ({state}) => state, plainQuote))
+
 const inLine = (place: Place): Item => [
   [String(place.slot), nameOf(place.id), place.phase, titleOf(place)],
-  ...place.gates.map(gateLine)
+  ...place.gates.map(gateLine),
+  ...remarksOf(place)
 ]
-const waiting = (place: Place): Item => [[nameOf(place.id), titleOf(place)], place.reason?.why, place.reason?.next]
+const waiting = (place: Place): Item => [
+  [nameOf(place.id), titleOf(place)],
+  place.reason?.why,
+  place.reason?.next,
+  ...remarksOf(place)
+]
 const ejected = ({id, reason, why, next, failedCases, log}: Setback): Item => [
   [id, reason],
   why,

@@ -3,20 +3,21 @@ import type {Field} from '../policy/policy.js'
 import type {GateStanding, Remark} from '../state/schema.js'
 import {keyOf} from '../train/dependencies.js'
 import type {Entry} from '../train/model.js'
+import type {Quote} from './reasons.js'
 import {code, listOf, nameOf, paragraphs, shellWord, shortSha} from './text.js'
 
-export function describeRemark(remark: Remark, cell: (gate: GateStanding) => string): string {
+export function describeRemark(remark: Remark, cell: (gate: GateStanding) => string, quote: Quote = code): string {
   switch (remark.kind) {
     case 'after':
       return `It lands only after ${listOf(remark.ids.map(nameOf))}.`
     case 'excused':
-      return `Its own ${listOf(remark.checks.map(name => code(name)))} fails only as the base does, so it rides behind the fixer ${nameOf(remark.fixer)}.`
+      return `Its own ${listOf(remark.checks.map(name => quote(name)))} fails only as the base does, so it rides behind the fixer ${nameOf(remark.fixer)}.`
     case 'version':
-      return `In this slot it is stamped as ${code(remark.version)}.`
+      return `In this slot it is stamped as ${quote(remark.version)}.`
     case 'upstream':
-      return `${code(remark.name)} has landed as ${code(shortSha(remark.commit))}.${remark.pin ? ` It is tested with ${code(remark.pin)} pinned to that, or to the base's later pin.` : ''}`
+      return `${quote(remark.name)} has landed as ${quote(shortSha(remark.commit))}.${remark.pin ? ` It is tested with ${quote(remark.pin)} pinned to that, or to the base's later pin.` : ''}`
     case 'preview': {
-      const commits = listOf(remark.commits.map(commit => code(shortSha(commit))))
+      const commits = listOf(remark.commits.map(commit => quote(shortSha(commit))))
       const gates = remark.gates.map(gate => `${gate.name} ${cell(gate)}`).join('; ')
       return `Preview against ${commits}, which cannot land it: ${gates}.`
     }

@@ -9,6 +9,7 @@ import {checkPushes} from './checks/pushes.js'
 import {checkSettings} from './checks/rules.js'
 import {checkSteps} from './checks/steps.js'
 import {checkSyntax} from './checks/syntax.js'
+import {checkHeadMoves, checkTogether} from './checks/together.js'
 import {finding, type Finding} from './finding.js'
 import {installationOf} from './installation.js'
 import {SettingsReader} from './settings.js'
@@ -63,7 +64,8 @@ export async function examineFiles(checkout: Checkout): Promise<Finding[]> {
     ...checkGates(checkout, policy),
     ...checkPaths(checkout, policy),
     ...checkPushes(checkout, policy, installed?.app ?? false),
-    ...checkBots(checkout, policy)
+    ...checkBots(checkout, policy),
+    ...checkTogether(checkout, policy, installed)
   ]
 }
 
@@ -90,6 +92,10 @@ export async function examine(local: Checkout, options: DoctorOptions): Promise<
   const findings = await examineFiles(local.on(base))
   if (!(reader instanceof SettingsReader)) return [...findings, reader]
   const {policy} = readPolicy(local.bytes(POLICY_PATH))
-  if (policy && defaultBranch) findings.push(...checkSettings(await reader.read(base, policy), base, policy, installed))
+  if (policy && defaultBranch) {
+    const settings = await reader.read(base, policy)
+    findings.push(...checkSettings(settings, base, policy, installed), ...checkHeadMoves(settings, policy, installed))
+    await reader.reach(policy.upstreams)
+  }
   return [...findings, ...reader.gaps]
 }

@@ -2,7 +2,7 @@ import {z} from 'zod'
 import {messageOf, TrainError} from '../errors.js'
 import {Api, type Params} from '../github/api.js'
 import {systemClock} from '../github/connect.js'
-import type {MergeMethod, Policy} from '../policy/policy.js'
+import type {Channel, MergeMethod, Policy} from '../policy/policy.js'
 import {finding, type Finding} from './finding.js'
 import {prefixBranch} from './scenes.js'
 
@@ -180,6 +180,17 @@ export class SettingsReader {
         )
     }
     return conclusions
+  }
+
+  /** The token here need not be the train's, so an upstream that cannot be read is only left unchecked. */
+  async reach(upstreams: readonly Channel[]): Promise<void> {
+    for (const {repository, branch} of upstreams) {
+      const [owner, repo] = repository.split('/')
+      const what = `the upstream ${repository}${branch ? ` at ${branch}` : ''}`
+      await this.attempt(what, "Check its name and branch, and that the train's token may read it.", () =>
+        this.get(z.object({}), branch ? '/branches/{branch}' : '/', {owner, repo, branch})
+      )
+    }
   }
 
   async read(base: string, {gates}: Policy): Promise<Settings> {
