@@ -147,3 +147,15 @@ test('jobs that reach their own time limit are not taken for runs that cancel ea
   await train.tick()
   expect(train.running()).toEqual(['a+b', 'a+b+c'])
 })
+
+test('a stacked entry that had to wait for its parent is tested again when the base moves', async () => {
+  const train = await memoryTrain({policy: {verify: 'batch', 'merge-method': 'squash'}})
+  train.open('a', {files: {'a.txt': '', 'README.md': 'First.\n'}})
+  train.open('b', {base: 'a', files: {'b.txt': '', 'README.md': 'Second.\n'}})
+  await train.queue('a', 'b').tick()
+  train.finish('a+b')
+  expect((await train.tick()).result.events.map(({reason}) => reason?.code)).toContain('restack-waiting')
+  train.repo.commit('main', {'other.md': 'x'})
+  await train.drain()
+  expect(train.landed()).toEqual(['a', 'b'])
+})

@@ -81,8 +81,11 @@ function lossOf(tick: Tick, {after}: Candidate): Reason | undefined {
 
 /** Adds what the state knows: moves and holds. */
 export function withHistory(tick: Tick, candidate: Candidate): Candidate {
-  const {seats = [], hold} = tick.tracked(candidate.id) ?? {}
-  const isOver = hold?.reason.code === 'restack-waiting' && !hold.reason.ids?.some(id => tick.tracked(id))
-  const held = hold && hold.untilMs > tick.nowMs && !isOver ? hold.reason : undefined
+  const tracked = tick.tracked(candidate.id)
+  const waited = tracked?.hold?.reason
+  // The hold is removed, not just ignored, because no run is started for an entry that has one.
+  if (tracked && waited?.code === 'restack-waiting' && !waited.ids?.some(id => tick.tracked(id))) delete tracked.hold
+  const {seats = [], hold} = tracked ?? {}
+  const held = hold && hold.untilMs > tick.nowMs ? hold.reason : undefined
   return {...candidate, seats, obstacle: candidate.obstacle ?? held ?? lossOf(tick, candidate)}
 }
