@@ -137,7 +137,7 @@ describe('the settings', () => {
   })
 })
 
-test('the example to paste passes but for its placeholder, and what it leaves out', async () => {
+test('the example to paste passes but for its placeholder', async () => {
   const {findings} = await doctor({...(await installed()), [CONTROLLER]: readFileSync('examples/merge-train.yml')})
-  expect(serious(findings)).toEqual(['error uses-placeholder', 'warning wake-missing'])
+  expect(serious(findings)).toEqual(['error uses-placeholder'])
 })
