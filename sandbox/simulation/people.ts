@@ -25,6 +25,8 @@ export interface Change {
   /** That file's text in every head that it has had. */
   heads: Map<string, string>
   pushedAt?: number
+  /** Only its own feature meddles with it. */
+  isSpared?: boolean
   wishes: Wish[]
 }
 
@@ -83,7 +85,7 @@ export class People {
   /** An open change for an upset to hit: most often the one that is next to land. */
   target(): Change | undefined {
     const {random} = this.site.world
-    const open = this.changes.filter(({pull}) => pull.state === 'open')
+    const open = this.changes.filter(({pull, isSpared}) => pull.state === 'open' && !isSpared)
     const asked = open.filter(change => this.standing(change))
     return random.chance(0.6) ? asked[0] : random.pick(open)
   }

@@ -1,6 +1,7 @@
 import type {Feature} from '../site.js'
 import {afterLand} from './after-land.js'
 import {base} from './base.js'
+import {dependencies} from './dependencies.js'
 import {gates} from './gates.js'
 import {lags} from './lags.js'
 import {landing} from './landing.js'
@@ -8,8 +9,11 @@ import {meddling} from './meddling.js'
 import {pulls} from './pulls.js'
 import {runs} from './runs.js'
 import {shortages} from './shortages.js'
+import {stacks} from './stacks.js'
+import {stamps} from './stamps.js'
 import {state} from './state.js'
 import {ticks} from './ticks.js'
+import {upstreams} from './upstreams.js'
 
 export const FEATURES: Feature[] = [
   landing,
@@ -22,5 +26,9 @@ export const FEATURES: Feature[] = [
   runs,
   state,
   lags,
-  shortages
+  shortages,
+  dependencies,
+  stacks,
+  stamps,
+  upstreams
 ]

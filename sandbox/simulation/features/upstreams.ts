@@ -1,0 +1,51 @@
+import {ACTIONS_BOT} from '../../core/runs.js'
+import {MINUTE} from '../agenda.js'
+import {followMoves} from '../moves.js'
+import type {Feature} from '../site.js'
+
+const PIN = 'lib.lock'
+
+/** A pull request that needs one of another repository, which a person pushes to and in the end squashes. */
+export const upstreams: Feature = {
+  plan(plan, {random}) {
+    if (!random.chance(0.2)) return
+    plan.policy.upstreams = {'acme/lib': {file: PIN, preview: random.chance(0.6)}}
+    plan.files[PIN] = `${'0'.repeat(40)}\n`
+  },
+
+  start(site) {
+    const {world, repo, plan, people, controller, checker} = site
+    if (!plan.policy.upstreams) return
+    const lib = world.github.createRepo('acme/lib', {private: false, files: {'lib.md': 'old\n'}})
+    const upstream = lib.openPull({head: 'new', files: {'lib.md': 'new\n'}})
+    const change = people.open('sound', {body: 'Depends-On: acme/lib#1', files: {[PIN]: `${upstream.headSha}\n`}})
+    followMoves(site, change, [PIN])
+    people.ask(change)
+
+    let approvedHead: string | undefined
+    const given = new Set<string>()
+    world.every(MINUTE, () => {
+      const comments = change.pull.comments(ACTIONS_BOT).map(({body}) => body)
+      const goAhead = /\/train add --set \w+/.exec(comments.join())?.[0]
+      if (!goAhead || given.has(goAhead) || !people.standing(change)) return
+      given.add(goAhead)
+      approvedHead = upstream.headSha
+      people.ask(change, goAhead)
+    })
+    world.upset(
+      'upstream pushed to',
+      () => upstream.state === 'open' && upstream.commit({'lib.md': `${world.nowMs}\n`})
+    )
+    const merge = (): void => {
+      if (world.tryTo(() => upstream.merge('squash')) === undefined) world.agenda.after(MINUTE, merge)
+      else controller.wake()
+    }
+    world.sometime(merge)
+    world.observers.push(() => {
+      for (const commit of [...change.heads.keys()].flatMap(head => checker.landings.landed.get(head) ?? [])) {
+        if (repo.file(PIN, commit)?.trim() !== upstream.mergeSha) world.violate('pin-wrong', commit)
+        if (approvedHead !== upstream.headSha) world.violate('no-go-ahead', commit)
+      }
+    })
+  }
+}
