@@ -48,14 +48,15 @@ test('after "Base branch was modified" the train is built again if the base has 
   expect(train.repo.file('other.md', train.run('a').sha)).toBe('x')
 })
 
-test('when half of a batch has merged, the base is gated at once', async () => {
-  const train = (await memoryTrain({policy: {verify: 'batch'}})).queue('a', 'b')
-  await train.tick()
-  train.finish('a+b')
+test('when half of a batch has merged, the base is gated at once, though the one before it was green', async () => {
+  const train = await readyTrain({policy: {verify: 'batch'}}, 'old')
+  await train.drain()
+  await train.queue('a', 'b').tick()
+  train.finish('old+a+b')
   train.github.intercept(MERGE, {after: () => train.pulls.b.close()})
-  expect((await train.tick()).outputs).toMatchObject({landed: '1', 'next-tick': 'true'})
+  expect((await train.tick()).outputs).toMatchObject({landed: String(train.pulls.a.number), 'next-tick': 'true'})
   await train.tick()
-  expect(train.repo.tree(train.run('a').sha)).toBe(train.repo.tree())
+  expect(train.repo.tree(train.run('old+a').sha)).toBe(train.repo.tree())
 })
 
 test('the success status of a tick that died before merging is taken back, even with the state gone', async () => {

@@ -25,7 +25,10 @@ async function landAndShow(tick: Tick): Promise<void> {
   await settleFreeze(tick)
   // The entries that are left keep their trees and runs, so the picture holds for them.
   const {durable} = tick.state
+  const {gateBase} = durable
   redraw(tick, {...picture, freeze: durable.freeze?.reason ?? picture.freeze})
+  // Its base, however, is the old one, whose green says nothing of the new.
+  durable.gateBase = gateBase
   durable.tick.ready = false
 }
 

@@ -4,7 +4,7 @@ import type {Feature} from '../site.js'
 
 /** What people do to pull requests that are in the train. Often they ask again a little later. */
 export const meddling: Feature = {
-  start({world, repo, people, plan}) {
+  start({world, repo, people, plan, ci}) {
     const {random} = world
     const upset = (kind: string, act: (change: Change) => unknown, undo?: (change: Change) => unknown): void =>
       world.upset(kind, () => {
@@ -19,6 +19,13 @@ export const meddling: Feature = {
         return `#${change.pull.number}`
       })
     repo.push('elsewhere', 'main')
+    world.observers.push(({route, status}, step) => {
+      if (step.site.repo !== repo || !route.endsWith('/merge') || status !== 200) return
+      if (plan.gates.every(gate => ci.isGreen(gate, repo.sha())) || !world.strikes('batch abandoned halfway', 0.6))
+        return
+      for (const change of people.changes.filter(each => people.standing(each)))
+        world.agenda.after(0, () => world.tryTo(() => people.withdraw(change, pull => pull.close())))
+    })
     upset('pull request pushed to', change => people.push(change, random.pick(['sound', 'sound', 'bug'])))
     upset(
       'pull request closed',

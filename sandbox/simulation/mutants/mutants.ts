@@ -103,7 +103,7 @@ export const MUTANTS: Mutant[] = [
   {
     without: 'the gate on a base that a span left untested',
     patches: [['steps/settle.ts', '!asTested || !item.endsSpan', 'false']],
-    faults: 'label removed|closed',
+    faults: 'batch abandoned',
     rule: 'base-not-gated'
   },
   {
