@@ -1,6 +1,6 @@
 import {expect, test} from '@jest/globals'
 import {workflow} from '../support/train.js'
-import {killLand, memoryTrain, MERGE, readyTrain, sent} from './support.js'
+import {killLand, MERGE, readyTrain, sent} from './support.js'
 
 const DEPLOYS = {policy: {'after-land': ['deploy.yml']}, files: {'.github/workflows/deploy.yml': workflow()}}
 
