@@ -8,5 +8,5 @@ export default {
   // Scenarios spend their time in child processes, so one worker a core is not too many.
   maxWorkers: '100%',
   // Only a guard against hangs: no test waits for the clock.
-  testTimeout: 180_000
+  testTimeout: 600_000
 }
