@@ -1,3 +1,4 @@
+import {commitsBetween} from '../core/git.js'
 import type {Activity} from '../core/model.js'
 import {ACTIONS_BOT} from '../core/runs.js'
 import {SECOND} from './agenda.js'
@@ -117,10 +118,22 @@ export class Landings {
     const {git} = repo.model
     if (plan.gates.every(gate => ci.isGreen(gate, commit))) return true
     return heads.some((head, index) => {
-      const tree = git.merge(commit, head)
+      const tree = plan.method === 'rebase' ? this.rebased(commit, head) : git.merge(commit, head)
       const next = tree && git.writeCommit({...git.commit(commit), tree, parents: [commit, head]})
       return next !== undefined && this.leadsToGreen(next, heads.slice(index + 1))
     })
+  }
+
+  /** After a rebased parent, replaying a child does not give the tree that merging it would. */
+  private rebased(onto: string, head: string): string | undefined {
+    const {git} = this.site.repo.model
+    let tip = onto
+    for (const commit of commitsBetween(git, [onto], head).filter(each => git.commit(each).parents.length === 1)) {
+      const tree = git.replay(commit, tip)
+      if (!tree) return undefined
+      tip = git.writeCommit({...git.commit(tip), tree, parents: [tip]})
+    }
+    return git.commit(tip).tree
   }
 
   private unlanded(): string[] {
