@@ -3,6 +3,9 @@ import {GAP_CODES, REASON_CODES} from '../train/model.js'
 
 export const STATE_VERSION = 1
 
+/** With an entry's id, the key of the note that holds the event of its leaving until it has been told. */
+export const FAREWELL = 'farewell '
+
 const strings = z.array(z.string())
 
 const reason = z.object({

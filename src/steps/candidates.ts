@@ -1,4 +1,5 @@
 import type {Asked, View} from '../ports.js'
+import {FAREWELL} from '../state/schema.js'
 import {refusalOf, type Candidate} from '../train/admit.js'
 import {failingStreak, groupBy, isFailure} from '../train/attempts.js'
 import {splitMember, type Reason} from '../train/model.js'
@@ -63,6 +64,8 @@ export function track(tick: Tick, candidates: readonly Candidate[], view: View):
   for (const {id, head} of tick.state.entries.filter(entry => !present.has(entry.id))) {
     const reason = view.departed.find(other => other.id === id)?.reason ?? {code: 'withdrawn'}
     tick.record({type: 'left', id, commit: head, reason})
+    // The state may be saved without the entry before it is told, and the step may end in between.
+    tick.state.notes[FAREWELL + id] = JSON.stringify(tick.events.at(-1))
   }
   tick.state.entries = tick.state.entries.filter(({id}) => present.has(id))
   const standing = candidates.filter(candidate => !refusalOf(candidate, tick.policy))
