@@ -23,7 +23,7 @@ export const meddling: Feature = {
       if (step.site.repo !== repo || !route.endsWith('/merge') || status !== 200) return
       if (plan.gates.every(gate => ci.isGreen(gate, repo.sha())) || !world.strikes('batch abandoned halfway', 0.6))
         return
-      for (const change of people.changes.filter(each => people.standing(each)))
+      for (const change of people.changes.filter(each => !each.isSpared && people.standing(each)))
         world.agenda.after(0, () => world.tryTo(() => people.withdraw(change, pull => pull.close())))
     })
     upset('pull request pushed to', change => people.push(change, random.pick(['sound', 'sound', 'bug'])))
