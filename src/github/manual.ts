@@ -43,7 +43,7 @@ function commandProblem(command: Command, count: number): Problem | undefined {
   if (command.verb === 'unknown') {
     return problem(
       `"${plainQuote(command.word)}" is not understood.`,
-      'Use add, remove, retry, status, freeze, unfreeze or help.'
+      'Use add, remove, retry, status, freeze, unfreeze, plan or help.'
     )
   }
   const isForPulls = ['add', 'retry', 'remove'].includes(command.verb)

@@ -7,7 +7,7 @@ import {explain} from '../messages/reasons.js'
 import {statuses} from '../messages/statuses.js'
 import {code, paragraphs} from '../messages/text.js'
 import type {Context, Notifier, Removal} from '../ports.js'
-import type {Board, TrainEvent} from '../state/schema.js'
+import {FAREWELL, type Board, type TrainEvent} from '../state/schema.js'
 import type {Reason} from '../train/model.js'
 import {ApiError, isStatus} from './api-error.js'
 import {bodyOf, type Desk, type Status} from './desk.js'
@@ -21,7 +21,6 @@ import {announce} from './webhook.js'
 
 /** GitHub limits how fast content is written. What is over this waits for the next tick. */
 const NOTICES_MAX = 20
-const FAREWELL = 'farewell '
 
 type Edit = {mutation: 'addComment' | 'updateIssueComment' | 'updateIssue'; input: Record<string, string>}
 
