@@ -47,7 +47,7 @@ export const issueEdit = z.object({
 })
 
 function issueOf({repo, token, param}: Call): Issue {
-  const issue = found(repo.issues[Number(param('issue_number')) - 1])
+  const issue = found(repo.issues.find(({number}) => number === Number(param('issue_number'))))
   demand(token, repo, scopeOf(issue), 'read')
   return issue
 }

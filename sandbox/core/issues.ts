@@ -22,7 +22,7 @@ export function record(issue: Issue, by: Token, event: IssueEvent['event'], deta
 export function blankIssue(repo: Repo, by: Token, title: string, body: string): Issue {
   checkBody('Issue', body)
   const now = repo.hub.now()
-  const identity = {repo, id: repo.hub.nextId(), number: repo.issues.length + 1, author: by.account}
+  const identity = {repo, id: repo.hub.nextId(), number: (repo.issues.at(-1)?.number ?? 0) + 1, author: by.account}
   return {...identity, title, body, state: 'open', createdAt: now, updatedAt: now, labels: [], comments: [], events: []}
 }
 
@@ -64,7 +64,7 @@ export function closeIssue(issue: Issue, by: Token): void {
 
 export function closeReferencedIssues(pull: Issue, by: Token): void {
   for (const [, number] of pull.body.matchAll(/\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d+)/gi)) {
-    const issue = pull.repo.issues[Number(number) - 1]
+    const issue = pull.repo.issues.find(each => each.number === Number(number))
     if (issue && !isPull(issue)) closeIssue(issue, by)
   }
 }
