@@ -39,7 +39,8 @@ test('the manual lists the code of every finding', () => {
     ...sources.join().matchAll(/(?:code:|,)\s+'([a-z]+(?:-[a-z]+)+)',\s+(?:message|\{|`|\w*[.]?(?:place|at)\b|POLICY)/g)
   ].map(match => match[1])
   expect(codes.length).toBeGreaterThan(40)
-  expect(codes.filter(code => !read('docs/findings.md').includes(`\`${code}\``))).toEqual([])
+  const manual = ['findings', 'dependencies', 'cross-repository', 'stamps'].map(page => read(`docs/${page}.md`)).join()
+  expect(codes.filter(code => !manual.includes(`\`${code}\``))).toEqual([])
 })
 
 describe('the controller', () => {

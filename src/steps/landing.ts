@@ -13,6 +13,8 @@ const TRY_DELAYS_MS = [0, 1000, 4000]
 const RACE_DELAYS_MS = [0, 2000, 5000, 10_000]
 /** How many ticks in a row follow at once on a landing that lost every race. */
 const RACES_MAX = 3
+/** Refusals that time does not mend, so that the entry is held until it is asked for again. */
+const NEEDS_A_PERSON: Reason['code'][] = ['uncommitted-changes', 'landing-refused']
 /** After this many holds for a refused merge, the entry leaves. */
 const REFUSALS_MAX = 2
 /** How many ticks in a row follow at once on a landing whose outcome is unknown. */
@@ -69,7 +71,7 @@ async function isStillWanted(tick: Tick, entries: Entry[], from: string): Promis
 async function refuse(tick: Tick, entry: Entry, reason: Reason): Promise<void> {
   const isFinal = reason.code === 'merge-delayed' && (tick.tracked(entry.id)?.holds ?? 0) >= REFUSALS_MAX
   if (isFinal) await putOut(tick, {entry, reason: {...reason, code: 'merge-refused'}})
-  else tick.hold(entry.id, reason)
+  else tick.hold(entry.id, reason, NEEDS_A_PERSON.includes(reason.code) ? Number.MAX_SAFE_INTEGER : undefined)
 }
 
 /** A race is nobody's fault, so the entry keeps its slot, and those behind it their runs, for a few more ticks. */
