@@ -86,7 +86,7 @@ export function editTree(git: Git, tree: string | undefined, files: Files): stri
   const folders = new Map<string, Files>()
   for (const [path, content] of Object.entries(files)) {
     const [name = '', ...rest] = path.split('/')
-    if (rest.length > 0) folders.set(name, {...folders.get(name), [rest.join('/')]: content})
+    if (rest.length > 0) folders.set(name, Object.assign(folders.get(name) ?? {}, {[rest.join('/')]: content}))
     else if (content === null) entries.delete(name)
     else entries.set(name, {name, ...writeLeaf(git, content)})
   }
