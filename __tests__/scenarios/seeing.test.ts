@@ -50,7 +50,7 @@ test('the dashboard and the summary show the train, who waits, landings and figu
   expect(others).toEqual([])
   for (const page of [dashboard.body, summary]) {
     expect(page).toMatch(
-      /```mermaid\nflowchart LR[^]*In line[^]*#2 `Add b`[^]*Waiting[^]*It is a draft[^]*Recent landings[^]*#1 `Add a`[^]*Time to land[^]*Runner minutes of gates: 1 /
+      /```mermaid\n[^`]*flowchart LR[^]*In line[^]*#2 `Add b`[^]*Waiting[^]*It is a draft[^]*Recent landings[^]*#1 `Add a`[^]*Time to land[^]*Runner minutes of gates: 1 /
     )
   }
 })

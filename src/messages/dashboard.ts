@@ -17,7 +17,10 @@ import {
   timeOf
 } from './text.js'
 
-const SHOWN = {picture: 8, line: 30, waiting: 30, landed: 10, flakes: 10}
+const SHOWN = {picture: 6, line: 30, waiting: 30, landed: 10, flakes: 10}
+
+/** Mermaid shrinks a picture to the page's width, so its default gaps would make the labels too small to read. */
+const LAYOUT = ['---', 'config:', '  flowchart: {rankSpacing: 15, padding: 8, minNodeWidth: 0}', '---', 'flowchart LR']
 
 const PHASES: Record<Standing['phase'], {label: string; colours: string}> = {
   ready: {label: 'green', colours: 'fill:#dafbe1,stroke:#1a7f37'},
@@ -43,7 +46,7 @@ function picture(base: string, {line}: Board): string {
   ]
   const phases = new Set([...cars.map(({phase}) => phase), ...(more > 0 ? ['queued' as const] : [])])
   const styles = [...phases].map(phase => `  classDef ${phase} ${PHASES[phase].colours},color:#1f2328`)
-  return codeBlock(['flowchart LR', `  ${nodes.join(' --- ')}`, ...styles].join('\n'), 'mermaid')
+  return codeBlock([...LAYOUT, `  ${nodes.join(' --- ')}`, ...styles].join('\n'), 'mermaid')
 }
 
 const titled = ({id, title}: {id: string; title: string}): string => `${nameOf(id)} ${code(title, 80)}`
