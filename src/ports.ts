@@ -5,7 +5,7 @@ import type {Board, Durable, Landed, TrainEvent} from './state/schema.js'
 import type {State} from './state/state.js'
 import type {Candidate} from './train/admit.js'
 import type {TreeFile} from './train/fingerprint.js'
-import type {Change, Graph} from './train/kinship.js'
+import type {Change, Graph, OpenChange} from './train/kinship.js'
 import type {Attempt, Entry, Evidence, Prefix, Proof, Reason, Run} from './train/model.js'
 
 export interface Ports {
@@ -126,7 +126,7 @@ export type Asked = Omit<Candidate, 'contains' | 'absorbed' | 'seats'> & {
 export interface View {
   asked: Asked[]
   /** Every open change for this base, asked for or not, oldest first. */
-  open: Change[]
+  open: OpenChange[]
   /** Why changes that the state tracks are asked for no longer. */
   departed: {id: string; reason: Reason}[]
   /** A freeze that a person can see and lift. */
@@ -225,6 +225,8 @@ export interface Links {
   moveHead(entry: Entry, to: string, why: 'restack' | 'pin', context: Context): Promise<Moved>
   /** Notes that the entry's request covers the head to which the host has rebased `from`. */
   followHead(entry: Pick<Entry, 'id' | 'head' | 'request'>, from: string, context: Context): Promise<void>
+  /** Whether the host merges this change in the background, and so may do it long after the request. */
+  mergesLate(change: Change): Promise<boolean>
   /** The heads that this one has replaced under one request. */
   formerHeads(head: string, context: Context): string[]
   /** Whether a commit of another repository holds `ancestor`. */

@@ -1,4 +1,5 @@
 import {describe, expect, test} from '@jest/globals'
+import {endRun} from '../../sandbox/core/runs.js'
 import {declaredBy} from '../../src/github/linked.js'
 import {junit, startTrain, WITH_RECORDS, workflow} from '../support/train.js'
 import {dashboard, rehearse, told, waiting} from './support.js'
@@ -62,6 +63,60 @@ test('a dependency that was merged into another pull request lands only with tha
   expect(await waiting(train.queue('b'))).toEqual({b: 'dependency-waiting'})
   await train.queue('a').drain()
   expect(train.contents('main')).toBe('a+inner+b')
+})
+
+describe('a dependency that was merged into the branch of another pull request', () => {
+  async function carried() {
+    const train = await startTrain()
+    train.open('a')
+    train.open('middle', {base: 'a'})
+    train.open('inner', {base: 'middle'})
+    train.open('b', {body: 'Depends-On: #3'})
+    return train.queue('b')
+  }
+  const mergeInTurn = (train, ...names: string[]) => {
+    for (const name of names) {
+      train.github.clock.advance(60_000)
+      train.pulls[name].merge()
+    }
+  }
+
+  test('is followed down the stack', async () => {
+    const train = await carried()
+    mergeInTurn(train, 'inner', 'middle')
+    expect(await waiting(train)).toEqual({b: 'dependency-waiting'})
+    await train.queue('a').drain()
+    expect(train.contents('main')).toBe('a+middle+inner+b')
+  })
+
+  test.each([
+    ['is closed', train => (mergeInTurn(train, 'inner'), train.pulls.middle.close())],
+    ['was merged before it', train => mergeInTurn(train, 'middle', 'a', 'inner')]
+  ])('is not met if that one %s', async (_, happen) => {
+    const train = await carried()
+    happen(train)
+    expect(await waiting(train)).toEqual({b: 'dependency-astray'})
+    expect(told(train, 'b')).toContain('#3, which was merged into `middle`')
+  })
+})
+
+test('a dependency that was merged into a branch with no pull request of its own is met', async () => {
+  const train = await startTrain()
+  train.repo.push('release', 'main')
+  train.open('a', {base: 'release'}).merge()
+  train.open('b', {body: 'Depends-On: #1'})
+  await train.queue('b').drain()
+  expect(train.contents('main')).toBe('b')
+})
+
+test('commits that a dependant shares with what it needs belong to that, whichever is older', async () => {
+  const train = await startTrain()
+  train.repo.commit('part', {'part.txt': 'part\n'})
+  train.repo.push('whole', 'part')
+  train.open('whole', {body: 'Depends-On: #2'})
+  train.open('part', {files: {'review.md': 'as asked\n'}})
+  await train.queue('whole', 'part').drain()
+  expect(train.landed()).toEqual(['part', 'whole'])
 })
 
 test.each([[['a', 'b', 'c']], [['a']]])('a cycle is refused by its chain, with %j asked for', async names => {
@@ -201,6 +256,37 @@ describe('behind a declared fixer', () => {
     await train.tick()
     happen(train)
     expect(await waiting(train)).toEqual({rider: 'checks-failed', worse: 'checks-failed'})
+  })
+
+  test('rides one whose run had not ended when the train first looked', async () => {
+    const train = await redBase()
+    const {headSha} = train.open('late')
+    const run = train.repo.runs({workflow: 'ci.yml'}).find(each => each.model.headSha === headSha)
+    run.finishJob({name: 'test', conclusion: 'failure', artifacts: {junit: {'report.xml': junit('clock')}}})
+    run.startJob({name: 'lint'})
+    expect(await waiting(train.queue('late'))).toMatchObject({late: 'checks-failed'})
+    run.finishJob({name: 'lint'})
+    endRun(run.model)
+    expect(await waiting(train)).toEqual({worse: 'checks-failed'})
+  })
+
+  test('rides one whose rerun fails only as the base does', async () => {
+    const train = await redBase()
+    await train.tick()
+    const {headSha} = train.pulls.worse
+    train.repo
+      .runs({workflow: 'ci.yml'})
+      .find(each => each.model.headSha === headSha)
+      .rerun('failed')
+    ends(train, headSha, 'clock')
+    expect(await waiting(train)).toEqual({})
+  })
+
+  test('nobody rides that the fixer itself needs, and neither is put out', async () => {
+    const train = await redBase()
+    await train.tick()
+    train.pulls.fix.edit({body: 'Depends-On: #1'})
+    expect(await waiting(train)).toEqual({rider: 'checks-failed', worse: 'checks-failed', fix: 'dependency-waiting'})
   })
 
   test('rides nobody unless the policy says so', async () => {

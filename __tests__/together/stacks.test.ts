@@ -90,6 +90,70 @@ test('a parent that grew after its child branched off does not bring back what t
   expectLandedAsTested(train)
 })
 
+test.each([[['part']], [['part', 'whole']]])(
+  'a parent that was split off an older pull request and then grew owns its commits, with %j asked for',
+  async names => {
+    const train = await startTrain()
+    train.repo.commit('part', {'part.txt': 'part\n'})
+    train.open('whole', {base: 'part'})
+    train.open('part', {files: {'review.md': 'as asked\n'}})
+    await train.queue(...names).drain()
+    expect(train.landed()).toEqual(names)
+  }
+)
+
+test('a child is retargeted by the next tick if that failed when its parent landed', async () => {
+  const train = (await stack({'merge-method': 'squash'})).queue('a', 'b', 'c')
+  await train.tick()
+  train.finish('a')
+  const failure = train.github.intercept(/PATCH .*\/pulls\//, {fail: 503})
+  await train.tick()
+  expect([failure.hits, train.pulls.b.base]).toEqual([1, 'a'])
+  await train.drain()
+  expectLandedAsTested(train)
+})
+
+test.each([
+  ['has landed', 'label', train => train.queue('a').drain()],
+  ['has landed', 'comment', train => train.queue('a').drain()],
+  ['was closed', 'label', train => train.pulls.a.close()]
+])('one that is asked for after its parent %s, by a %s, is told what to do', async (_, how, happen) => {
+  const train = await stack()
+  await happen(train)
+  if (how === 'label') train.queue('b')
+  else train.pulls.b.comment('/train add')
+  await train.drain()
+  expect([train.outcomes('b'), train.pulls.b.base, train.pulls.b.labels]).toEqual([['stack-broken'], 'a', []])
+})
+
+test('one into a branch that never had a pull request is left to the train of that branch', async () => {
+  const train = await stack()
+  train.repo.push('release', 'main')
+  train.pulls.b.retarget('release')
+  await train.queue('b').drain()
+  expect([train.comments('b'), train.pulls.b.labels]).toEqual([[], ['merge-train']])
+})
+
+describe.each([{classic: true}, {}])('a branch that is protected with %j', kind => {
+  const destination = async () => {
+    const train = await stack({'delete-branches': true})
+    train.repo.protect('a', {...kind, requirePullRequest: true})
+    return train
+  }
+
+  test('is no step on the way to the base', async () => {
+    const train = await destination()
+    await train.queue('a', 'b').drain()
+    expect([train.landed(), train.pulls.b.base, train.comments('b')]).toEqual([['a'], 'a', []])
+  })
+
+  test('keeps the pull requests into it when it lands', async () => {
+    const train = await destination()
+    await train.queue('a').drain()
+    expect([train.landed(), train.pulls.b.base, train.pulls.b.state]).toEqual([['a'], 'a', 'open'])
+  })
+})
+
 describe('after a squashed parent', () => {
   async function parentLanded(prepare = train => train) {
     const train = (await stack({'merge-method': 'squash'})).queue('a', 'b')
@@ -181,6 +245,28 @@ describe("GitHub's own stacks", () => {
     train.pulls.b.commit({'extra.md': 'unreviewed\n'})
     await train.drain()
     expect([train.landed(), train.outcomes('b')]).toEqual([['a'], ['head-changed']])
+  })
+
+  test('let nobody pass while GitHub is still merging', async () => {
+    const train = await native({'merge-method': 'squash'})
+    train.github.quirks.asyncMergeMs = 3_600_000
+    await train.queue('other').drain()
+    expect(train.landed()).toEqual([])
+    train.github.quirks.asyncMergeMs = 0
+    train.github.clock.advance(3_600_000)
+    await train.drain()
+    expect([train.landed(), train.outcomes('a')]).toEqual([['a', 'b', 'c', 'other'], []])
+  })
+
+  test('are followed when GitHub ends a slow merge between two steps', async () => {
+    const train = await native({'merge-method': 'squash'})
+    train.github.quirks.asyncMergeMs = 3_600_000
+    await train.drain()
+    train.github.quirks.asyncMergeMs = 0
+    await train.only('build-train')
+    train.github.clock.advance(3_600_000)
+    await train.drain()
+    expectLandedAsTested(train)
   })
 
   test('are held with the reason when the train lands by push', async () => {

@@ -4,6 +4,7 @@ import type {Asked, Changes, Context, View} from '../ports.js'
 import type {Durable} from '../state/schema.js'
 import {obstacleOf, refusalOf, type Candidate} from '../train/admit.js'
 import type {Entry, Reason} from '../train/model.js'
+import {ApiError} from './api-error.js'
 import {excuseKey} from './excuses.js'
 import type {Intake} from './intake.js'
 import {LABEL} from './names.js'
@@ -20,6 +21,10 @@ function departureOf(pull: Pull | undefined): Reason {
   if (!hasLabel(pull)) return {code: 'withdrawn'}
   const wasRetargeted = pull.timelineItems.nodes.some(({__typename}) => __typename === 'BaseRefChangedEvent')
   return wasRetargeted ? {code: 'retargeted'} : {code: 'stack-broken', detail: pull.baseRefName}
+}
+
+function stranded(asked: Asked, {baseRefName}: Pull): Asked {
+  return {...asked, voided: asked.voided ?? {code: 'stack-broken', detail: baseRefName}}
 }
 
 const candidateOf = (asked: Asked): Candidate => ({...asked, contains: [], absorbed: [], seats: []})
@@ -39,7 +44,8 @@ export class GitHubChanges implements Changes {
     if (this.session.manual) return true
     try {
       const {asked, open} = await this.pulls.fresh()
-      for (const pull of asked) if (await this.pulls.stackBelow(pull, open)) return true
+      for (const pull of asked)
+        if ((await this.pulls.stackBelow(pull, open)) ?? (await this.isStranded(pull))) return true
       return await this.commands.hasUnread(durable)
     } catch (error) {
       // The full check of the setup then reports this together with all else that is wrong.
@@ -48,8 +54,9 @@ export class GitHubChanges implements Changes {
     }
   }
 
-  intake(context: Context): Promise<void> {
-    return this.commands.run(context)
+  async intake(context: Context): Promise<void> {
+    await this.commands.run(context)
+    if (!context.dryRun) await this.retargetOrphans(context)
   }
 
   async read(context: Context): Promise<View> {
@@ -63,11 +70,14 @@ export class GitHubChanges implements Changes {
     ]) {
       const below = await this.pulls.stackBelow(pull, snapshot.open)
       if (below) asked.push(await this.requests.asked(pull, below, context))
+      else if (await this.isStranded(pull)) asked.push(stranded(await this.requests.asked(pull, [], context), pull))
     }
     if (context.policy.rideBehindFixerMs !== undefined) await this.excuse(asked, snapshot, context)
     const open: View['open'] = []
     for (const pull of asked.length > 0 ? snapshot.open.toSorted((a, b) => a.number - b.number) : []) {
-      if (await this.pulls.stackBelow(pull, snapshot.open)) open.push({id: String(pull.number), head: pull.headRefOid})
+      const below = await this.pulls.stackBelow(pull, snapshot.open)
+      if (below)
+        open.push({id: String(pull.number), head: pull.headRefOid, after: below.map(({number}) => String(number))})
     }
     const absent = entries.filter(({id}) => !asked.some(other => other.id === id)).map(({id}) => Number(id))
     await this.pulls.byNumber(absent)
@@ -113,6 +123,30 @@ export class GitHubChanges implements Changes {
     return this.commands.hasUnread(state.durable)
   }
 
+  /** Whether a pull request on its way to the base is merged or closed. GitHub mends its own stacks. */
+  private async isStranded(pull: Pull): Promise<boolean> {
+    const trail = pull.stack ? undefined : await this.pulls.trailBelow(pull)
+    return trail?.some(({state}) => state !== 'OPEN') ?? false
+  }
+
+  /** Catches up on the entries that could not be retargeted when the train landed their parent. */
+  private async retargetOrphans({state, policy}: Context): Promise<void> {
+    if (state.entries.length === 0 || state.landed.length === 0) return
+    const {api, base, log} = this.session
+    const {asked, open} = await this.pulls.fresh()
+    for (const pull of asked) {
+      const isEntry = state.entries.some(({id}) => id === String(pull.number))
+      if (!isEntry || pull.stack || (await this.pulls.stackBelow(pull, open))) continue
+      const [parent] = (await this.pulls.trailBelow(pull)) ?? []
+      const isOrphan = parent?.state === 'MERGED' && state.landed.some(({id}) => id === String(parent.number))
+      if (!isOrphan || !(await this.requests.storyOf(pull, policy)).standing) continue
+      await api.write('PATCH /pulls/{pull_number}', {pull_number: pull.number, base}).catch((error: unknown) => {
+        if (!(error instanceof ApiError) || error.isTransient) throw error
+        log.warn(`#${pull.number} could not be retargeted: ${error.message}`)
+      })
+    }
+  }
+
   /** Replaces, in place, those that may ride behind a declared fixer. */
   private async excuse(asked: Asked[], {open}: Snapshot, context: Context): Promise<void> {
     const fixer = asked.find(each => {
@@ -122,7 +156,7 @@ export class GitHubChanges implements Changes {
     })
     for (const [index, rider] of fixer ? asked.entries() : []) {
       const pull = this.pulls.known.get(Number(rider.id))
-      if (!fixer || !pull || rider.obstacle?.code !== 'checks-failed' || rider.excused) continue
+      if (!fixer || !pull || rider.obstacle?.code !== 'checks-failed') continue
       if (await this.requests.excuses.consider(pull, fixer, context))
         asked[index] = await this.requests.asked(pull, (await this.pulls.stackBelow(pull, open)) ?? [], context)
     }

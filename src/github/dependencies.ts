@@ -4,6 +4,7 @@ import type {State} from '../state/state.js'
 import {idOf, keyOf, mergeOrder, setIdOf, type Declared, type Ref} from '../train/dependencies.js'
 import type {Reason, Upstream} from '../train/model.js'
 import {declaredBy, homeOf, LinkedPulls, walk, type Linked} from './linked.js'
+import {DEPTH_MAX} from './outlets.js'
 import type {Pulls} from './pulls.js'
 import type {Brief, Pull} from './queries.js'
 import type {Session} from './session.js'
@@ -70,11 +71,29 @@ export class Dependencies {
     if (typeof found === 'string') return this.unknown(id, ref)
     if (found.state === 'CLOSED') return {after: [], obstacle: {code: 'dependency-closed', ids: [other]}}
     if (found.state === 'OPEN') return {after: [other]}
-    // Merged into another pull request's branch, it reaches the base only with that one.
-    const isLanded = [this.session.base, found.defaultBranch].includes(found.base)
-    const carrier = open.find(({headRefName, isCrossRepository}) => headRefName === found.base && !isCrossRepository)
-    const isCarried = !isLanded && carrier && String(carrier.number) !== id && !hasLanded(carrier, state)
-    return {after: isCarried ? [String(carrier.number)] : []}
+    return this.carried(id, found, state)
+  }
+
+  /** What was merged into another pull request's branch reaches the base only with that one, and so on down a stack. */
+  private async carried(id: string, {ref, base, defaultBranch, mergedAtMs = 0}: Linked, state: State): Promise<Needs> {
+    const destinations = [this.session.base, defaultBranch]
+    const astray: Reason = {code: 'dependency-astray', ids: [String(ref.number)], detail: base}
+    let [branch, sinceMs] = [base, mergedAtMs]
+    for (let depth = 0; !destinations.includes(branch); depth++) {
+      const {pulls, isProtected} = await this.pulls.outletsOf(branch)
+      const carrier =
+        pulls.find(({mergedAt}) => mergedAt !== null && mergedAt >= sinceMs) ??
+        pulls.find(each => each.state === 'OPEN')
+      if (!carrier && (isProtected || pulls.length === 0)) break
+      if (!carrier || depth === DEPTH_MAX) return {after: [], obstacle: astray}
+      if (carrier.mergedAt === null) {
+        const listed = (await this.pulls.last()).open.find(({number}) => number === carrier.number)
+        const isMet = String(carrier.number) === id || (listed && hasLanded(listed, state))
+        return {after: isMet ? [] : [String(carrier.number)]}
+      }
+      ;[branch, sinceMs] = [carrier.baseRefName, carrier.mergedAt]
+    }
+    return {after: []}
   }
 
   /** No repository is looked at unless the policy names it, so a description cannot steer the token anywhere else. */

@@ -3,6 +3,7 @@ import type {Gate} from '../policy/policy.js'
 import type {Asked, Context} from '../ports.js'
 import type {Entry} from '../train/model.js'
 import {baseCases, failsOnlyAsBase} from '../train/riders.js'
+import {sha256} from './names.js'
 import {workflowEvidence} from './observe.js'
 import {checksOf, type Pulls} from './pulls.js'
 import type {Pull} from './queries.js'
@@ -18,6 +19,8 @@ const noteSchema = z.object({
   sinceMs: z.number(),
   /** What the pull request's own runs failed on. */
   runs: z.array(z.object({gate: z.string(), jobs: strings, cases: strings})),
+  /** Its checks as they stood then. Absent if a run had not ended, so that it is read again. */
+  seen: z.string().optional(),
   /** The checks that are excused. */
   checks: strings
 })
@@ -31,6 +34,17 @@ export function withPassing(pull: Pull, names: readonly string[]): Pull {
   for (const check of checksOf(copy))
     if (names.includes(check.name) && check.conclusion === 'FAILURE') check.conclusion = 'SUCCESS'
   return copy
+}
+
+/** Changes whenever one of the head's jobs starts or ends. */
+function checkRunsOf(pull: Pull): string {
+  const runs = checksOf(pull).filter(({__typename}) => __typename === 'CheckRun')
+  return sha256(
+    runs
+      .map(check => JSON.stringify(check))
+      .sort()
+      .join()
+  ).slice(0, 20)
 }
 
 /** Lets a pull request whose own checks fail only as the base does ride behind the fixer. The gates still judge it. */
@@ -60,13 +74,14 @@ export class Excuses {
     const {id: request, atMs: sinceMs} = fixer.request
     if (this.session.api.nowMs() >= sinceMs + (policy.rideBehindFixerMs ?? -Infinity)) return false
     const known = this.noteOf(pull, context)
-    const runs = known?.request === request ? known.runs : await this.failuresOf(pull, context)
+    const checksNow = checkRunsOf(pull)
+    const {runs, seen} = known?.seen === checksNow ? known : await this.failuresOf(pull, context)
     const checks: string[] = []
     for (const {gate: name, jobs, cases} of runs) {
       const gate = policy.gates.find(each => each.name === name)
       if (gate && failsOnlyAsBase(cases, await this.casesOnBase(gate, context))) checks.push(...jobs)
     }
-    const note: Note = {head: pull.headRefOid, fixer: fixer.id, request, sinceMs, runs, checks}
+    const note: Note = {head: pull.headRefOid, fixer: fixer.id, request, sinceMs, runs, seen, checks}
     state.notes[excuseKey(pull.number)] = JSON.stringify(note)
     return checks.length > 0
   }
@@ -76,13 +91,16 @@ export class Excuses {
     return note?.head === pull.headRefOid ? note : undefined
   }
 
-  private async failuresOf(pull: Pull, {policy}: Context): Promise<Note['runs']> {
+  private async failuresOf(pull: Pull, {policy}: Context): Promise<Pick<Note, 'runs' | 'seen'>> {
     const runs: Note['runs'] = []
+    let isSettled = true
     for (const gate of policy.gates) {
-      const failure = await this.failureAt(gate, pull.headRefOid, ({event}) => event === 'pull_request')
+      const run = await this.runAt(gate, pull.headRefOid, 'pull_request')
+      const failure = await this.failureOf(gate, run)
       if (failure) runs.push({gate: gate.name, ...failure})
+      if (run && run.status !== 'completed') isSettled = false
     }
-    return runs
+    return {runs, seen: isSettled ? checkRunsOf(pull) : undefined}
   }
 
   /** The train's own runs of the base, or else the run that the push to it started. */
@@ -91,22 +109,21 @@ export class Excuses {
     const cases =
       baseCases(state.attempts, gate.name, await this.session.repo.commit(baseCommit)) ??
       this.onBase.get(key) ??
-      (await this.failureAt(gate, baseCommit, ({event}) => event === 'push'))?.cases ??
+      (await this.failureOf(gate, await this.runAt(gate, baseCommit, 'push')))?.cases ??
       []
     this.onBase.set(key, cases)
     return cases
   }
 
-  private async failureAt(
-    gate: Gate,
-    commit: string,
-    fits: (run: WorkflowRun) => boolean
-  ): Promise<{jobs: string[]; cases: string[]} | undefined> {
+  private async runAt({workflow}: Gate, commit: string, event: string): Promise<WorkflowRun | undefined> {
+    if (!workflow) return undefined
+    const params = {workflow_id: workflow, head_sha: commit}
+    const runs = await this.session.api.get('GET /actions/workflows/{workflow_id}/runs', params, runsSchema)
+    return runs.find(run => run.head_sha === commit && run.event === event)
+  }
+
+  private async failureOf(gate: Gate, run?: WorkflowRun): Promise<{jobs: string[]; cases: string[]} | undefined> {
     const {api} = this.session
-    if (!gate.workflow) return undefined
-    const params = {workflow_id: gate.workflow, head_sha: commit}
-    const runs = await api.get('GET /actions/workflows/{workflow_id}/runs', params, runsSchema)
-    const run = runs.find(each => each.head_sha === commit && fits(each))
     if (run?.conclusion !== 'failure') return undefined
     const jobs = await jobsOf(api, run)
     const evidence = await workflowEvidence(api, gate, run, jobs)

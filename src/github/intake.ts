@@ -103,7 +103,7 @@ export class Intake {
     const {pulls} = this.parts
     const {open, freezes, dashboards} = await pulls.last()
     const pull = pulls.known.get(number)
-    if (isOnPull) return pull !== undefined && (await pulls.stackBelow(pull, open)) !== undefined
+    if (isOnPull) return Boolean(pull && ((await pulls.stackBelow(pull, open)) ?? (await pulls.trailBelow(pull))))
     const marker = markerIn([...freezes, ...dashboards].find(issue => issue.number === number)?.body ?? '')
     return this.session.base === (marker && 'base' in marker ? marker.base : this.session.defaultBranch)
   }

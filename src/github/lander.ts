@@ -6,7 +6,7 @@ import type {Context, Lander, Merged} from '../ports.js'
 import type {Landed} from '../state/schema.js'
 import type {Change} from '../train/kinship.js'
 import type {Entry, Prefix} from '../train/model.js'
-import {ApiError, permissionMissing} from './api-error.js'
+import {ApiError, isStatus, permissionMissing} from './api-error.js'
 import {isWorkflowRefusal} from './branches.js'
 import type {Desk} from './desk.js'
 import type {Pulls} from './pulls.js'
@@ -73,8 +73,8 @@ export class GitHubLander implements Lander {
     const [pull] = await this.pulls.recall([Number(id)])
     if (!pull || pull.isCrossRepository || pull.headRefName === defaultBranch) return
     const children = open.filter(({baseRefName}) => baseRefName === pull.headRefName)
-    const isStep = children[0] === undefined || (await this.pulls.stackBelow(children[0], [pull])) !== undefined
-    if (!isStep || pull.stack) return
+    if (pull.stack || (children.length === 0 && !policy.deleteBranches)) return
+    if (await this.pulls.isDestination(pull.headRefName)) return
     // Deleting a branch closes the pull requests into it, for good. After a push GitHub must first see the merge.
     const deletes =
       policy.deleteBranches && (policy.landVia === 'api' || (await this.mergedAs({id, head})) !== undefined)
@@ -114,6 +114,8 @@ export class GitHubLander implements Lander {
       const {sha} = await this.session.api.write('PUT /pulls/{pull_number}/merge', params, z.object({sha: z.string()}))
       return {kind: 'merged', commit: sha}
     } catch (error) {
+      // An earlier request is still being carried out. If the entry were held for that, others would land in its way.
+      if (pull.stack && isStatus(error, 409)) return {kind: 'unknown', detail: error.detail}
       // The token's permissions were checked before. GitHub also says this of one pull request that edits a workflow.
       if (!hasCode(error, 'permission-missing') || !error.message.includes('contents: write')) throw error
       return {kind: 'refused', reason: {code: 'push-refused', detail: 'Resource not accessible by integration'}}

@@ -14,7 +14,7 @@ query Linked($owner: String!, $repo: String!, $number: Int!) {
   repository(owner: $owner, name: $repo) {
     defaultBranchRef { name }
     pullRequest(number: $number) {
-      title body url state headRefOid baseRefName isCrossRepository
+      title body url state mergedAt headRefOid baseRefName isCrossRepository
       mergeCommit { oid }
       comments(last: 100) { nodes { body lastEditedAt actor: author { __typename login } } }
     }
@@ -31,6 +31,7 @@ const linkedSchema = z.object({
           body: z.string(),
           url: z.string(),
           state: z.enum(['OPEN', 'CLOSED', 'MERGED']),
+          mergedAt: z.string().transform(Date.parse).nullable(),
           headRefOid: z.string(),
           baseRefName: z.string(),
           isCrossRepository: z.boolean(),
@@ -52,6 +53,7 @@ export interface Linked {
   /** The head as its author left it, before its own train restacked or pinned it. */
   ownHead: string
   mergedAs?: string
+  mergedAtMs?: number
   base: string
   defaultBranch: string
   fork: boolean
@@ -97,6 +99,7 @@ export class LinkedPulls {
       head: pull.headRefOid,
       ownHead: lineageOf(pull.headRefOid, moves).at(-1) ?? pull.headRefOid,
       mergedAs: pull.state === 'MERGED' ? pull.mergeCommit?.oid : undefined,
+      mergedAtMs: pull.mergedAt ?? undefined,
       base: pull.baseRefName,
       defaultBranch: repository.defaultBranchRef?.name ?? '',
       fork: pull.isCrossRepository,

@@ -1,6 +1,7 @@
 import {z} from 'zod'
 import {moveComment} from '../messages/remarks.js'
 import type {Context, Links, Moved} from '../ports.js'
+import type {Change} from '../train/kinship.js'
 import type {Entry} from '../train/model.js'
 import {isStatus} from './api-error.js'
 import type {Desk} from './desk.js'
@@ -67,6 +68,11 @@ export class GitHubLinks implements Links {
   async followHead(entry: Pick<Entry, 'id' | 'head' | 'request'>, from: string, context: Context): Promise<void> {
     const [pull] = (await this.pulls.recall([Number(entry.id)])) as [Pull]
     await this.note(pull, {request: entry.request.id, from, to: entry.head}, 'rebased', context)
+  }
+
+  async mergesLate({id}: Change): Promise<boolean> {
+    const [pull] = await this.pulls.recall([Number(id)])
+    return Boolean(pull?.stack)
   }
 
   formerHeads(head: string, {state}: Context): string[] {

@@ -11,22 +11,9 @@ import type {Api} from './api.js'
 import {isStatus} from './api-error.js'
 import {channelOf} from './dependencies.js'
 import {homeOf, LinkedPulls, walk, WALK_MAX, type Linked} from './linked.js'
-import {nodesOf} from './queries.js'
+import {outletsOf} from './outlets.js'
 import type {Session} from './session.js'
 
-const PARENTS = `
-query Parents($owner: String!, $repo: String!, $branch: String!) {
-  repository(owner: $owner, name: $repo) {
-    ref(qualifiedName: $branch) { refUpdateRule { allowsDeletions } }
-    pullRequests(states: OPEN, headRefName: $branch, first: 20) { nodes { number isCrossRepository } }
-  }
-}`
-const parentsSchema = z.object({
-  repository: z.object({
-    ref: z.object({refUpdateRule: z.object({}).nullable()}).nullable(),
-    pullRequests: nodesOf(z.object({number: z.number(), isCrossRepository: z.boolean()}))
-  })
-})
 const contentSchema = z.union([
   z.object({type: z.string(), content: z.string().optional(), encoding: z.string().optional()}),
   z.array(z.unknown()).transform(() => ({type: 'dir', content: undefined, encoding: undefined}))
@@ -136,10 +123,9 @@ class Planner {
   /** The open pull request whose branch this one targets. A protected branch is a destination. */
   private async parentOf({ref, base, defaultBranch}: Linked): Promise<Ref | undefined> {
     if (base === defaultBranch) return undefined
-    const [owner, repo] = ref.repository.split('/')
-    const {repository} = await this.api.query(PARENTS, {owner, repo, branch: base}, parentsSchema)
-    const parent = repository.pullRequests.find(({isCrossRepository}) => !isCrossRepository)
-    return parent && !repository.ref?.refUpdateRule ? {...ref, number: parent.number} : undefined
+    const {pulls, isProtected} = await outletsOf(this.api, base, ref.repository)
+    const parent = pulls.find(({state}) => state === 'OPEN')
+    return parent && !isProtected ? {...ref, number: parent.number} : undefined
   }
 
   /** The branch under the whole stack. */

@@ -2,6 +2,7 @@ import {z} from 'zod'
 import {ApiError, isStatus} from './api-error.js'
 import {markerIn, type Marker} from './marker.js'
 import {LABEL, stateRef} from './names.js'
+import {DEPTH_MAX, isRuled, outletsOf, type Outlet, type Outlets} from './outlets.js'
 import {MORE_CHECKS, OLDER_TIMELINE, pullsQuery, pullsSchema, rollupSchema, SNAPSHOT} from './queries.js'
 import {snapshotSchema, timelineSchema, type Brief, type Check, type Issue, type Pull} from './queries.js'
 import type {Session} from './session.js'
@@ -35,6 +36,8 @@ export class Pulls {
   readonly known = new Map<number, Pull>()
   private cached: {snapshot: Snapshot; writes: number; atMs: number} | undefined
   private readonly sizes = [...PULLS_A_QUERY]
+  private readonly outlets = new Map<string, Outlets>()
+  private readonly ruled = new Map<string, boolean>()
   private trains: Promise<Map<string, string>> | undefined
 
   constructor(private readonly session: Session) {}
@@ -44,6 +47,7 @@ export class Pulls {
     const {api} = this.session
     if (this.cached?.writes === api.writes && api.nowMs() - this.cached.atMs < 10_000) return this.cached.snapshot
     const snapshot = await this.readSnapshot()
+    this.outlets.clear()
     this.cached = {snapshot, writes: api.writes, atMs: api.nowMs()}
     return snapshot
   }
@@ -96,17 +100,55 @@ export class Pulls {
    * for this train. A branch that is protected or has a train of its own is a destination, never a step on the way.
    */
   async stackBelow(pull: Brief, open: readonly Brief[]): Promise<Brief[] | undefined> {
-    const {base, defaultBranch, remote} = this.session
+    const {base, defaultBranch} = this.session
     const below: Brief[] = []
     for (let at = pull; at.baseRefName !== base;) {
       const branch = at.baseRefName
       const parent = open.find(other => other.headRefName === branch && !other.isCrossRepository)
       const isProtected = this.known.get(at.number)?.baseRef?.refUpdateRule
       if (!parent || below.includes(parent) || branch === defaultBranch || isProtected) return undefined
-      if ((await (this.trains ??= remote.list('refs/merge-train/state/*'))).has(stateRef(branch))) return undefined
+      // Only a pull request that has been read in full can land, so the others are not worth a request.
+      if ((await this.hasTrain(branch)) || (this.known.has(at.number) && (await this.isRuled(branch)))) return undefined
       below.push((at = parent))
     }
     return below
+  }
+
+  /** As `stackBelow`, but also through pull requests that are closed or merged. It asks GitHub about every branch. */
+  async trailBelow(pull: Pull): Promise<Outlet[] | undefined> {
+    const below: Outlet[] = []
+    for (let branch = pull.baseRefName; branch !== this.session.base;) {
+      if (pull.baseRef?.refUpdateRule || below.length === DEPTH_MAX || (await this.isDestination(branch)))
+        return undefined
+      const {pulls} = await this.outletsOf(branch)
+      const parent = pulls.find(({state}) => state === 'OPEN') ?? pulls.at(-1)
+      if (!parent) return undefined
+      below.push(parent)
+      branch = parent.baseRefName
+    }
+    return below
+  }
+
+  /** Read once for each reading of the open pull requests. */
+  async outletsOf(branch: string): Promise<Outlets> {
+    const outlets = this.outlets.get(branch) ?? (await outletsOf(this.session.api, branch))
+    this.outlets.set(branch, outlets)
+    return outlets
+  }
+
+  async isDestination(branch: string): Promise<boolean> {
+    if (branch === this.session.defaultBranch || (await this.hasTrain(branch))) return true
+    return (await this.outletsOf(branch)).isProtected
+  }
+
+  private async isRuled(branch: string): Promise<boolean> {
+    const answer = this.ruled.get(branch) ?? (await isRuled(this.session.api, branch))
+    this.ruled.set(branch, answer)
+    return answer
+  }
+
+  private async hasTrain(branch: string): Promise<boolean> {
+    return (await (this.trains ??= this.session.remote.list('refs/merge-train/state/*'))).has(stateRef(branch))
   }
 
   /** Asks for fewer pull requests at a time after a timeout, for the rest of the step. `wanted` is how many there are. */

@@ -54,7 +54,7 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
   retargeted: p => ['Its target branch changed after the request.', `Comment ${p.add} to ask again.`],
   'stack-broken': p => [
     `It targets ${p.detail}, and no open pull request leads from there to the base any more.`,
-    `Reopen the one below it, or retarget this one to the base and comment ${p.add}.`
+    `Retarget it to the base, or reopen the one below it. Then comment ${p.add}.`
   ],
   'no-request': p => ['It has the label, but no request stands behind that.', `Comment ${p.add} to ask again.`],
   withdrawn: p => ['The request was withdrawn.', `Comment ${p.add} to ask again.`],
@@ -115,6 +115,10 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
   'dependency-closed': p => [
     `It depends on ${p.ids}, which was closed without being merged.`,
     `Reopen that, or remove the ${p.say('Depends-On')} line.`
+  ],
+  'dependency-astray': p => [
+    `It depends on ${p.ids}, which was merged into ${p.detail}, and no pull request takes it from there to the base.`,
+    `Land those changes on the base, and correct the ${p.say('Depends-On')} line.`
   ],
   'upstream-waiting': p => [
     `It waits for ${p.ids} to be merged.`,

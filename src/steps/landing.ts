@@ -151,6 +151,7 @@ export async function landProved(tick: Tick, {landable, findings: found}: Pictur
     itemOf(tick, findings, step, chain[index] as Entry, landable.includes(step))
   )
   durable.landing = {base: tick.baseCommit, entries}
+  delete notes.awaited
   await tick.save()
   let result: Result = 'landed'
   let done = 0

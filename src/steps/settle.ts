@@ -4,6 +4,9 @@ import type {Landing} from '../state/schema.js'
 import type {Reason} from '../train/model.js'
 import type {Tick} from './tick.js'
 
+/** For this long, a merge that the host does in the background is expected even though it has not shown. */
+const LATE_MERGE_MS = 2 * 3_600_000
+
 export type Item = Landing['entries'][number]
 
 /** The commit by which a change has landed on top of `from`, found by looking at the base and not by trusting a reply. */
@@ -39,6 +42,7 @@ export async function enterLanding(tick: Tick, commit: Commit): Promise<boolean>
   const {id, head, request, title, askedAtMs, flaky, reused} = item
   const landed = {id, head, request, title, askedAtMs, flaky, reused, commit: commit.id, atMs: tick.nowMs}
   addLanded(state, landed)
+  delete state.notes.awaited
   state.entries = state.entries.filter(entry => entry.id !== id)
   durable.landing = {base: commit.id, entries: asTested ? rest : []}
   durable.owed = [...new Set([...durable.owed, ...policy.afterLand])]
@@ -55,18 +59,28 @@ export async function enterLanding(tick: Tick, commit: Commit): Promise<boolean>
   return asTested
 }
 
+/** Whether to keep the intent to land this entry. Without it, a late merge would be neither checked nor entered. */
+async function isAwaited(tick: Tick, item: Item): Promise<boolean> {
+  const {notes} = tick.state
+  if (!(await tick.ports.links?.mergesLate(item))) return false
+  notes.awaited ??= String(tick.nowMs)
+  return tick.nowMs - Number(notes.awaited) < LATE_MERGE_MS
+}
+
 async function settleLanding(tick: Tick): Promise<void> {
-  const {durable} = tick.state
+  const {durable, notes} = tick.state
   for (let item; durable.landing && (item = durable.landing.entries[0]);) {
     const commit = await findLanding(tick, item, durable.landing.base)
     if (!commit) {
       // Entries land one after the other, so none behind this one was touched.
-      await tick.ports.lander.retract(item)
+      if (notes.awaited === undefined) await tick.ports.lander.retract(item)
+      if (await isAwaited(tick, item)) return
       break
     }
     await enterLanding(tick, commit)
   }
   durable.landing = undefined
+  delete notes.awaited
 }
 
 /** Makes the train's own freeze visible, and ends it once a person has lifted it. */

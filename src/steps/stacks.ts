@@ -1,6 +1,6 @@
 import type {Asked} from '../ports.js'
 import type {Landed} from '../state/schema.js'
-import {kinshipIn, type Change, type Graph, type Kinship} from '../train/kinship.js'
+import {kinshipIn, type Change, type Graph, type Kinship, type OpenChange} from '../train/kinship.js'
 import type {Tick} from './tick.js'
 
 /** A child may have grown from an earlier commit of its parent. That is seen for this many of the latest landings. */
@@ -12,21 +12,23 @@ export class Family {
 
   private constructor(
     private readonly tick: Tick,
-    private readonly open: readonly Change[],
+    private readonly open: readonly OpenChange[],
     private readonly graph: Graph,
     readonly missing: ReadonlySet<string>
   ) {
     this.kinship = kinshipIn(graph, open, headsOf(tick, tick.state.landed))
   }
 
-  static async of(tick: Tick, asked: readonly Asked[], open: readonly Change[]): Promise<Family> {
+  static async of(tick: Tick, asked: readonly Asked[], open: readonly OpenChange[]): Promise<Family> {
     const {repo} = tick.ports
     const rewritten = tick.policy.mergeMethod === 'merge' ? [] : tick.state.landed.slice(-LANDINGS_FETCHED)
     const others = [...asked.flatMap(({rebasedFrom}) => rebasedFrom ?? []), ...headsOf(tick, rewritten)]
     const heads = asked.length === 0 ? [] : [...[...asked, ...open].map(({head}) => head), ...others]
     const missing = new Set(await repo.fetch([tick.baseCommit, ...heads]))
     const present = heads.filter(head => !missing.has(head))
-    return new Family(tick, open, await repo.graph(tick.baseCommit, present), missing)
+    const needs = new Map(asked.map(({id, after, excused}) => [id, after.filter(other => other !== excused?.fixer)]))
+    const ordered = open.map(each => ({...each, after: [...(each.after ?? []), ...(needs.get(each.id) ?? [])]}))
+    return new Family(tick, ordered, await repo.graph(tick.baseCommit, present), missing)
   }
 
   isOnBase({head}: Change): boolean {
@@ -60,7 +62,10 @@ export class Family {
     if (from === undefined || this.missing.has(from)) return change
     if (this.missing.has(head)) return {...change, headIs: 'undated'}
     const {absorbed} = kinshipIn(this.graph, [], headsOf(tick, tick.state.landed))({id, head: from})
-    if (absorbed.length === 0 && !tick.state.landed.some(({atMs}) => atMs >= change.request.atMs)) return change
+    // A landing that is still in flight may have ended since this step last looked at the base.
+    const isExpected =
+      tick.state.durable.landing !== undefined || tick.state.landed.some(({atMs}) => atMs >= change.request.atMs)
+    if (absorbed.length === 0 && !isExpected) return change
     const [before, after] = [
       await tick.ports.repo.combine(tick.baseCommit, {...change, head: from, absorbed}, 'squash'),
       await tick.ports.repo.combine(tick.baseCommit, {...change, absorbed: []}, 'squash')

@@ -1,6 +1,7 @@
 import type {Policy} from '../policy/policy.js'
 import type {Chain, Entry, Exclusion, Reason, Seat} from './model.js'
 import {cycleThrough, order} from './order.js'
+import {unlessNeededByFixer} from './riders.js'
 
 /** How often one head may be ejected before asking again needs a new commit. */
 const EJECTIONS_MAX = {bot: 2, writer: 5}
@@ -54,7 +55,8 @@ export function obstacleOf(candidate: Candidate): Reason | undefined {
 
 /** Decides who is in the line, and in what order. */
 export function admit(candidates: readonly Candidate[], policy: Policy): Admission {
-  const riders = candidates.map(each => ({...each, after: [...new Set([...each.after, ...each.contains])]}))
+  const linked = candidates.map(each => ({...each, after: [...new Set([...each.after, ...each.contains])]}))
+  const riders = linked.map(each => unlessNeededByFixer(each, linked))
   // A void request closes no cycle, or anyone who may edit a description could put others out.
   const standing = riders.filter(each => !refusalOf(each, policy))
   const refused: Exclusion[] = []

@@ -6,6 +6,11 @@ export interface Change {
   head: string
 }
 
+export interface OpenChange extends Change {
+  /** The changes that it is stacked on, or depends on. */
+  after?: readonly string[]
+}
+
 export interface Kinship {
   /** Open changes whose unlanded commits are inside this one. */
   contains: string[]
@@ -21,11 +26,12 @@ function ancestry(graph: Graph, heads: readonly string[]): Set<string> {
 
 /**
  * Finds whose commits are inside whom. `open` lists every open change, oldest first. A change holds another when it has
- * that one's head. When two have the same head, or have both grown from shared commits, those belong to the older.
+ * that one's head. When two have the same head, or have both grown from shared commits, those belong to the one
+ * that the other comes after, or else to the older.
  */
 export function kinshipIn(
   graph: Graph,
-  open: readonly Change[],
+  open: readonly OpenChange[],
   landedHeads: readonly string[]
 ): (change: Change) => Kinship {
   // A squashed change's commits never reach the base, though their content has.
@@ -40,8 +46,10 @@ export function kinshipIn(
       const theirs = commitsOf.get(other.id) ?? new Set<string>()
       const common = other.id === change.id ? [] : [...theirs].filter(commit => own.has(commit) && !landed.has(commit))
       const isInside = own.has(other.head) && other.head !== change.head
-      const isOlderKin = index < age && (other.head === change.head || !theirs.has(change.head))
-      if (common.length === 0 || !(isInside || isOlderKin)) continue
+      const isSenior =
+        open[age]?.after?.includes(other.id) === true || (index < age && !other.after?.includes(change.id))
+      const isSeniorKin = isSenior && (other.head === change.head || !theirs.has(change.head))
+      if (common.length === 0 || !(isInside || isSeniorKin)) continue
       contains.push(other.id)
       for (const commit of common) shared.add(commit)
     }

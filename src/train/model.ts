@@ -42,6 +42,7 @@ export const REASON_CODES = [
   'dependency-waiting',
   'dependency-left',
   'dependency-closed',
+  'dependency-astray',
   'upstream-waiting',
   'upstream-unreadable',
   'upstream-wrong-base',

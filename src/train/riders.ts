@@ -1,4 +1,5 @@
-import type {Attempt} from './model.js'
+import type {Attempt, Entry, Reason} from './model.js'
+import {cycleThrough} from './order.js'
 
 /** Evidence lists no more cases than this, so a list of this length may hide others. */
 const CASES_LISTED = 50
@@ -14,4 +15,12 @@ export function baseCases(attempts: readonly Attempt[], gate: string, base: {tre
 /** Whether a change's own failures are all the base's. */
 export function failsOnlyAsBase(own: readonly string[], onBase: readonly string[]): boolean {
   return own.length > 0 && own.length < CASES_LISTED && own.every(id => onBase.includes(id))
+}
+
+/** One that the fixer needs cannot ride behind it. It waits for its checks again, since nobody declared that cycle. */
+export function unlessNeededByFixer<T extends Entry & {obstacle?: Reason}>(entry: T, all: readonly Entry[]): T {
+  const {excused, after} = entry
+  if (!excused || !after.includes(excused.fixer) || !cycleThrough({...entry, after: [excused.fixer]}, all)) return entry
+  const obstacle = entry.obstacle ?? {code: 'checks-failed', detail: excused.checks.join(', ')}
+  return {...entry, after: after.filter(id => id !== excused.fixer), excused: undefined, obstacle}
 }
