@@ -1,5 +1,6 @@
 import {existsSync, readdirSync} from 'node:fs'
 import {expect, test} from '@jest/globals'
+import {tolerateClosedPipes} from '../../src/cli/output.js'
 import {Screen} from '../../src/cli/run-screen.js'
 import {frameOf} from '../../src/cli/run-view.js'
 import {localPolicy} from '../../src/local/policy.js'
@@ -92,6 +93,11 @@ test('every --gate must pass, each in a clean work tree, with the --records that
   const {status, stdout, stderr} = await project.start(args).ended
   expect(stdout).toMatch(/^landed {3}a\nejected {2}\$\(bad\) \(culprit\)\n.*\n +Failed: gate-2\n +Log: \.git\//)
   expect([status, stdout + stderr]).toEqual([1, expect.not.stringContaining('\x1b')])
+})
+
+test('a closed terminal does not end the process before it has cleaned up', () => {
+  tolerateClosedPipes()
+  expect(() => process.stderr.emit('error', Object.assign(new Error('write EIO'), {code: 'EIO'}))).not.toThrow()
 })
 
 const standing = {head: '', title: '', edits: []}

@@ -23,11 +23,11 @@ export function printError(text: string): void {
   process.stderr.write(`${printable(text)}\n`)
 }
 
-/** A reader such as `head` may leave early. The command still finishes, and its exit status still counts. */
+/** A reader such as `head` may leave early, and a terminal may be closed. The command still finishes, and its exit status still counts. */
 export function tolerateClosedPipes(): void {
   for (const stream of [process.stdout, process.stderr]) {
     stream.on('error', (error: NodeJS.ErrnoException) => {
-      if (error.code !== 'EPIPE') throw error
+      if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error
     })
   }
 }

@@ -1,6 +1,8 @@
-import {InvalidArgumentError, Option, type Command} from 'commander'
+import {Option, type Command} from 'commander'
 import type {Overrides} from '../local/policy.js'
 import type {RunResult} from '../local/result.js'
+import {withBranchNames} from '../messages/local.js'
+import {someText, wholeNumber} from './arguments.js'
 import {Interruption} from './interruption.js'
 import {examples, EXIT, print, printJson} from './output.js'
 import {Prompt} from './run-prompt.js'
@@ -15,17 +17,6 @@ interface Flags extends Pick<Overrides, 'timeout' | 'mergeMethod' | 'verify' | '
   confirm?: boolean
   dryRun?: boolean
   json?: boolean
-}
-
-function wholeNumber(text: string): number {
-  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('It must be a whole number.')
-  return Number(text)
-}
-
-/** An empty gate, as an unset variable gives, would pass everything. */
-function someText(text: string): string {
-  if (text.trim() === '') throw new InvalidArgumentError('It must not be empty.')
-  return text
 }
 
 export function registerRun(program: Command): void {
@@ -91,7 +82,7 @@ async function run(branches: string[], flags: Flags, given: Overrides): Promise<
       branches,
       overrides: {...given, timeout, mergeMethod, verify, maxPrefixes, reruns},
       signal,
-      log: screen,
+      log: {info: line => screen.info(withBranchNames(line, branches)), warn: line => screen.warn(line)},
       show: board => screen.show(board),
       onStart: (base, runs) => screen.watch(base, runs),
       approve: flags.confirm ? entries => prompt.ask(`Land ${entries.map(({id}) => id).join(', ')}?`) : undefined

@@ -1,5 +1,6 @@
 import type {Setback} from '../local/result.js'
 import {describeEvent, plainQuote} from '../messages/events.js'
+import {withBranchNames} from '../messages/local.js'
 import {describeRemark} from '../messages/remarks.js'
 import {durationOf, listOf, nameOf, oneLine, paragraphs, shorten, shortSha, timeOf} from '../messages/text.js'
 import type {GateStanding, Landed} from '../state/schema.js'
@@ -33,13 +34,15 @@ function gateLine({name, state, cases, url}: GateStanding): string {
 const remarksOf = ({remarks = []}: Place): string[] =>
   remarks.map(remark => describeRemark(remark, ({state}) => state, plainQuote))
 
-const inLine = (place: Place): Item => [
-  [String(place.slot), nameOf(place.id), place.phase, titleOf(place)],
+type Naming = (id: string) => string
+
+const inLine = (place: Place, name: Naming): Item => [
+  [String(place.slot), name(place.id), place.phase, titleOf(place)],
   ...place.gates.map(gateLine),
   ...remarksOf(place)
 ]
-const waiting = (place: Place): Item => [
-  [nameOf(place.id), titleOf(place)],
+const waiting = (place: Place, name: Naming): Item => [
+  [name(place.id), titleOf(place)],
   place.reason?.why,
   place.reason?.next,
   ...remarksOf(place)
@@ -51,9 +54,9 @@ const ejected = ({id, reason, why, next, failedCases, log}: Setback): Item => [
   log && `Log: ${log}`,
   next
 ]
-const landed = (each: Landed): Item => [
+const landed = (each: Landed, name: Naming): Item => [
   [
-    nameOf(each.id),
+    name(each.id),
     shortSha(each.commit),
     timeOf(each.atMs),
     `took ${durationOf(each.atMs - each.askedAtMs)}`,
@@ -90,20 +93,33 @@ function headOf(report: StatusReport): string {
 
 export function statusText(report: StatusReport): string {
   const {hold, line, state} = report
+  const name: Naming = report.train === 'local' ? id => id : nameOf
   return paragraphs(
     headOf(report),
     hold && `Nothing lands. ${hold.why}\n${hold.next}`,
-    section('In line', line.map(inLine)) || (state === 'saved' && 'The line is empty.'),
-    section('Waiting', report.waiting.map(waiting)),
+    section(
+      'In line',
+      line.map(place => inLine(place, name))
+    ) ||
+      (state === 'saved' && 'The line is empty.'),
+    section(
+      'Waiting',
+      report.waiting.map(place => waiting(place, name))
+    ),
     section('Ejected by the latest run', report.ejected?.map(ejected) ?? []),
-    section('Recent landings', report.landed.map(landed), SHOWN),
+    section(
+      'Recent landings',
+      report.landed.map(each => landed(each, name)),
+      SHOWN
+    ),
     section('Top flakes', report.flakes.map(flake), SHOWN)
   )
 }
 
 export function logText(report: StatusReport): string {
+  const branches = report.train === 'local' ? report.events.flatMap(({id, prefix = []}) => [id ?? '', ...prefix]) : []
   const lines = report.events.map(event =>
-    oneLine([timeOf(event.atMs), describeEvent(event), event.url].filter(Boolean).join('  '))
+    oneLine([timeOf(event.atMs), withBranchNames(describeEvent(event), branches), event.url].filter(Boolean).join('  '))
   )
   return paragraphs(headOf(report), lines.join('\n') || (report.state === 'saved' && 'The log is empty.'))
 }

@@ -30,12 +30,11 @@ export class LocalChanges implements Changes {
   async read(context: Context): Promise<View> {
     const {repository, journal} = this.options
     const branches = await repository.branches()
-    const unlanded = this.unlanded(context)
     // An ejected branch stays open, which is what keeps its children from carrying it in.
-    const named = journal.byAge.flatMap(id => unlanded.find(request => request.id === id) ?? [])
+    const open = [...this.unlanded(context), ...journal.ejected].map(({id, head}) => ({id, head}))
     return {
       asked: this.standing(context).map(request => this.askedOf(request, branches, context)),
-      open: [...named, ...journal.ejected].map(({id, head}) => ({id, head})),
+      open: journal.byAge.flatMap(id => open.find(change => change.id === id) ?? []),
       departed: []
     }
   }

@@ -1,9 +1,10 @@
-import {existsSync} from 'node:fs'
+import {lstatSync} from 'node:fs'
 import {rm} from 'node:fs/promises'
 import {join} from 'node:path'
 import {z} from 'zod'
 import {TrainError} from '../errors.js'
 import {Git} from '../git/git.js'
+import {NOTICES} from '../messages/local.js'
 import {shellWord} from '../messages/text.js'
 import type {Lander, Merged} from '../ports.js'
 import type {Landed} from '../state/schema.js'
@@ -12,9 +13,10 @@ import {readJson, replaceFile} from './files.js'
 import type {Objects} from './objects.js'
 import {HEADS, type Repository} from './repository.js'
 import type {Upstream} from './upstream.js'
-import type {WorkTrees} from './work-trees.js'
+import type {WorkTree, WorkTrees} from './work-trees.js'
 
 const FILES_MAX = 20
+const PATHS_AT_ONCE = 200
 const commitId = z.string().regex(/^[0-9a-f]{40,64}$/)
 const moveSchema = z.object({from: commitId, to: commitId, note: z.string()})
 type Move = z.infer<typeof moveSchema>
@@ -30,14 +32,29 @@ export interface LanderOptions {
   onLanded: (landed: Landed) => Promise<void>
 }
 
+/** What stands where a new file is to go: anything of its name, or a file or link in place of one of its folders. */
+function occupantOf(root: string, file: string): string[] {
+  const parts = file.split('/')
+  for (let depth = 1; depth <= parts.length; depth++) {
+    const path = parts.slice(0, depth).join('/')
+    const info = lstatSync(join(root, path), {throwIfNoEntry: false})
+    if (!info) break
+    if (path === file || !info.isDirectory()) return [path]
+  }
+  return []
+}
+
 /** git itself would overwrite an ignored file, such as `.env`, without a word. */
 async function ignoredInTheWay(git: Git, {from, to}: Move): Promise<string[]> {
-  const added = await git.text(['diff-tree', '-r', '-z', '--name-only', '--diff-filter=A', from, to])
-  const present = added.split('\0').filter(file => file && existsSync(join(git.folder, file)))
-  if (present.length === 0) return []
-  const options = {input: present.join('\0'), env: {GIT_LITERAL_PATHSPECS: '0'}}
-  const {stdout} = await git.attempt(['check-ignore', '-z', '--stdin'], options)
-  return stdout.toString().split('\0').filter(Boolean)
+  const namesFrom = async (args: string[]): Promise<string[]> => (await git.text(args)).split('\0').filter(Boolean)
+  const added = await namesFrom(['diff-tree', '-r', '-z', '--name-only', '--diff-filter=A', from, to])
+  const taken = [...new Set(added.flatMap(file => occupantOf(git.folder, file)))]
+  while (taken.length > 0) {
+    const paths = taken.splice(0, PATHS_AT_ONCE)
+    const ignored = await namesFrom(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--', ...paths])
+    if (ignored.length > 0) return ignored
+  }
+  return []
 }
 
 /** Why a work tree cannot be taken from one commit to another, by the rules of a fast-forward. */
@@ -50,7 +67,7 @@ async function obstacleIn(path: string, move: Move): Promise<Reason | undefined>
   if (code === 0 && ignored.length === 0) return undefined
   if (stderr.includes('index.lock')) return {code: 'merge-delayed', detail: `Another git command is busy in ${path}.`}
   const files = [...stderr.matchAll(/^error: .*?'(.+)'/gm)].map(([, file = '']) => file)
-  return {code: 'uncommitted-changes', detail: path, files: [...files, ...ignored].slice(0, FILES_MAX)}
+  return {code: 'uncommitted-changes', detail: path, files: [...new Set([...files, ...ignored])].slice(0, FILES_MAX)}
 }
 
 /** Detached, or Ctrl-C could leave the work tree half written. */
@@ -81,7 +98,9 @@ export class LocalLander implements Lander {
     if ((await repository.tip(this.ref)) !== from) return {kind: 'raced'}
     if (await workTrees.isBeingRebased(this.ref)) return this.giveUp(`${base} is being rebased`)
     await objects.share(to, from)
-    for (const path of await this.checkouts()) {
+    for (const {path, isMissing} of await this.checkouts()) {
+      // It may only have been moved, and its next commit would then undo the landing.
+      if (isMissing) return this.giveUp(NOTICES.missing(path))
       const reason = await obstacleIn(path, move)
       if (reason) return {kind: 'refused', reason}
     }
@@ -123,13 +142,13 @@ export class LocalLander implements Lander {
     return stderr.trim().split('\n')[0]
   }
 
-  private async checkouts(): Promise<string[]> {
-    return (await this.options.workTrees.list()).filter(({ref}) => ref === this.ref).map(({path}) => path)
+  private async checkouts(): Promise<WorkTree[]> {
+    return (await this.options.workTrees.list()).filter(({ref}) => ref === this.ref)
   }
 
   private async follow(move: Move): Promise<void> {
-    for (const path of await this.checkouts()) {
-      if (await fastForward(path, move)) continue
+    for (const {path, isMissing} of await this.checkouts()) {
+      if (isMissing || (await fastForward(path, move))) continue
       throw new TrainError({
         code: 'work-tree-behind',
         message: `${this.options.base} has moved, but its work tree ${path} was changed at that moment and could not follow.`,

@@ -81,9 +81,20 @@ export class Repository {
 
   /** When a branch was made, in seconds, as far as its reflog reaches back. */
   async birthOf(ref: string): Promise<number | undefined> {
-    const log = await this.answer(['rev-list', '-g', '--no-commit-header', '--date=unix', '--format=%gd', ref, '--'])
-    const seconds = /@\{(\d+)\}$/.exec(log ?? '')?.[1]
+    const seconds = /@\{(\d+)\}$/.exec(await this.reflogOf(ref, '%gd'))?.[1]
     return seconds === undefined ? undefined : Number(seconds)
+  }
+
+  /** Whether a branch's reflog holds its creation and nothing else. */
+  async hasNeverMoved(ref: string): Promise<boolean> {
+    return /^branch: Created from .*$/.test(await this.reflogOf(ref, '%gs'))
+  }
+
+  /** A line for each entry, newest first. `rev-list` would leave these formats empty. */
+  private async reflogOf(ref: string, format: string): Promise<string> {
+    return (
+      (await this.answer(['log', '-g', '--no-show-signature', '--date=unix', `--format=${format}`, ref, '--'])) ?? ''
+    )
   }
 
   private async likelyBases(): Promise<string[]> {

@@ -42,7 +42,7 @@ const journalSchema = z.object({
   requests: z.array(requestSchema),
   /** Those that have landed, in order. The state remembers only so many, and a run can name more. */
   landed: z.array(z.object({id: z.string(), head: z.string(), commit: z.string()})),
-  /** Their ids, oldest branch first: commits that two branches share belong to the older. */
+  /** The ids of the requests and of `ejected`, oldest branch first: commits that two branches share belong to the older. */
   byAge: strings,
   /** Branches that earlier runs ejected, and that are not asked for now. No other branch may carry them in. */
   ejected: z.array(z.object({id: z.string(), head: z.string()}))
@@ -60,7 +60,7 @@ export interface Past {
 }
 
 /** Oldest first. */
-export function landingsOf({state, journal}: Past): Change[] {
+export function landingsOf({state, journal}: Past): Journal['landed'] {
   const forgotten = (journal?.landed ?? []).filter(({commit}) => !state.landed.some(other => other.commit === commit))
   return [...forgotten, ...state.landed]
 }
@@ -128,16 +128,28 @@ export function resumes(previous: Journal | undefined, command: string): previou
   return previous?.command === command && !previous.isFinished
 }
 
+function ejectedBefore(changes: Change[], previous: Journal | undefined, {branches}: Asking): Change[] {
+  const putOut = (previous?.requests ?? []).filter(
+    ({exit}) => exit && !['already-landed', 'empty'].includes(exit.reason.code)
+  )
+  return [...(previous?.ejected ?? []), ...putOut]
+    .filter(({id}) => branches.has(id) && !changes.some(change => change.id === id))
+    .slice(-EJECTED_KEPT)
+    .map(({id, head}) => ({id, head}))
+}
+
 /** The requests for these branches. A resumed run keeps those whose heads have not moved, and so builds the same commits. */
 export async function ask(changes: Change[], previous: Journal | undefined, asking: Asking): Promise<Journal> {
-  const {repo, baseCommit, state, command, branches} = asking
+  const {repo, baseCommit, state, command} = asking
   const resumed = resumes(previous, command) ? previous : undefined
   const missing = await repo.fetch(changes.map(({head}) => head))
-  const open = await oldestFirst(changes, asking)
+  const ejected = ejectedBefore(changes, previous, asking)
+  // Where ages do not tell, shared commits are the ejected branch's, and so stay out.
+  const byAge = await oldestFirst([...ejected, ...changes], asking)
   const heads = changes.map(({head}) => head).filter(head => !missing.includes(head))
   const kinshipOf = kinshipIn(
     await repo.graph(baseCommit, heads),
-    open,
+    byAge.filter(change => changes.includes(change)),
     state.landed.map(({head}) => head)
   )
   const requests: Request[] = []
@@ -145,14 +157,7 @@ export async function ask(changes: Change[], previous: Journal | undefined, aski
     const kept = resumed?.requests.find(({id, head}) => id === change.id && head === change.head)
     requests.push(kept ?? (await newRequest(change, [baseCommit, ...kinshipOf(change).absorbed], asking)))
   }
-  const putOut = (previous?.requests ?? []).filter(
-    ({exit}) => exit && !['already-landed', 'empty'].includes(exit.reason.code)
-  )
-  const ejected = [...(previous?.ejected ?? []), ...putOut]
-    .filter(({id}) => branches.has(id) && !changes.some(change => change.id === id))
-    .slice(-EJECTED_KEPT)
-    .map(({id, head}) => ({id, head}))
   const landed = (previous?.landed ?? []).filter(({id}) => changes.some(change => change.id === id))
   const askedAtMs = resumed?.askedAtMs ?? Date.now()
-  return {version: 1, command, askedAtMs, isFinished: false, requests, landed, byAge: open.map(({id}) => id), ejected}
+  return {version: 1, command, askedAtMs, isFinished: false, requests, landed, byAge: byAge.map(({id}) => id), ejected}
 }

@@ -3,10 +3,12 @@ import {NOTICES} from '../messages/local.js'
 import {buildTrain} from '../steps/build-train.js'
 import {land} from '../steps/land.js'
 import {verdict} from '../steps/verdict.js'
+import {isPending} from '../train/attempts.js'
 import {deleteMerged} from './delete-merged.js'
 import type {RunNote} from './gates.js'
 import {openLocalTrain, type LocalOptions, type LocalTrain} from './ports.js'
 import {HEADS} from './repository.js'
+import {landingsOf} from './requests.js'
 import {previewOf, resultOf, type Facts, type RunResult} from './result.js'
 
 /** Any time would do, as a tick that has waited in vain is followed by another. */
@@ -23,11 +25,12 @@ function factsOf({ports, journal, notRun}: LocalTrain): Facts {
 }
 
 async function tickToTheEnd({ports}: LocalTrain, signal: AbortSignal): Promise<void> {
-  const options = {dryRun: false, waitMs: WAIT_MS}
   for (let goesOn = true; goesOn;) {
     for (const step of [buildTrain, verdict, land]) {
       signal.throwIfAborted()
-      const {nextTick, problems} = await step(ports, options)
+      // Only a gate is waited for. A hold is left to whoever ran the command.
+      const waitMs = ports.store.read().attempts.some(isPending) ? WAIT_MS : 0
+      const {nextTick, problems} = await step(ports, {dryRun: false, waitMs})
       // Whatever else a step tolerates is told by the result.
       for (const {code, message} of problems) if (code === 'effect-failed') ports.log.warn(message)
       goesOn = nextTick
@@ -75,8 +78,11 @@ async function drive(train: LocalTrain, options: RunOptions): Promise<RunResult>
   await ports.changes.save()
   if (result.landed.length > 0 && !ports.lander.deadEnd) await pushEarlierLandings(train)
   if (!options.deleteMerged) return result
-  const landed = journal.requests.filter(({id}) => result.landed.includes(id))
-  return {...result, ...(await deleteMerged(landed, train.repository, train.workTrees))}
+  const landings = landingsOf(factsOf(train))
+  const landed = journal.requests
+    .filter(({id}) => result.landed.includes(id))
+    .map(request => landings.findLast(({id, head}) => id === request.id && head === request.head) ?? request)
+  return {...result, ...(await deleteMerged(landed, train))}
 }
 
 /** Runs the three steps on the local ports until `land` asks for no further tick. */

@@ -1,7 +1,8 @@
 import {execFile} from 'node:child_process'
+import {existsSync} from 'node:fs'
 import {mkdir, rm} from 'node:fs/promises'
 import {tmpdir} from 'node:os'
-import {basename, join} from 'node:path'
+import {basename, join, resolve} from 'node:path'
 import {promisify} from 'node:util'
 import {z} from 'zod'
 import {Git} from '../git/git.js'
@@ -24,6 +25,8 @@ export interface WorkTree {
   /** The branch that is checked out. */
   ref?: string
   isMain: boolean
+  /** Its folder was deleted or moved, or is on a drive that is not mounted. */
+  isMissing: boolean
 }
 
 const folderOf = (parent: string, nonce: string): string => join(parent, `merge-train-${nonce}`)
@@ -55,7 +58,7 @@ export class WorkTrees {
   }
 
   async add(nonce: string, commit: string): Promise<Lease> {
-    const lease = {nonce, folder: folderOf(tmpdir(), nonce)}
+    const lease = {nonce, folder: folderOf(resolve(tmpdir()), nonce)}
     await this.note(lease)
     await mkdir(lease.folder, {mode: 0o700})
     await this.inTurn(() => this.git.text(['worktree', 'add', '--quiet', '--detach', lease.folder, commit]))
@@ -94,15 +97,18 @@ export class WorkTrees {
     return stuck
   }
 
-  /** Those whose folders exist. */
   async list(): Promise<WorkTree[]> {
     const text = await this.inTurn(() => this.git.text(['worktree', 'list', '--porcelain', '-z']))
+    // In a submodule, or with --separate-git-dir, git lists its own folder as the main work tree.
+    const isInMain = (await this.git.text(['rev-parse', '--absolute-git-dir'])) === this.repository.commonDir
     return text.split('\0\0').flatMap((block, index) => {
       const lines = block.split('\0')
       const field = (name: string): string | undefined =>
         lines.find(line => line.startsWith(`${name} `))?.slice(name.length + 1)
-      const path = field('worktree')
-      return path === undefined || field('prunable') ? [] : [{path, ref: field('branch'), isMain: index === 0}]
+      const isMain = index === 0
+      const path = isMain && isInMain ? this.git.folder : field('worktree')
+      if (path === undefined) return []
+      return [{path, ref: field('branch'), isMain, isMissing: field('prunable') !== undefined || !existsSync(path)}]
     })
   }
 

@@ -26,13 +26,19 @@ const NEXT: Partial<Record<ReasonCode, (ids: string) => string>> = {
   incomplete: () => `Look for the cause in the log, ${AGAIN}`
 }
 
+/** The shared wording takes an id of digits for a pull request's number. Here it is the name of a branch. */
+export function withBranchNames(text: string, ids: readonly string[]): string {
+  return text.replace(/(?<![^\s(])#(\d+)\b/g, (number, id: string) => (ids.includes(id) ? id : number))
+}
+
 export function explainLocally(reason: Reason | 'interrupted' | 'unproved'): Explanation {
   if (reason === 'interrupted') return {why: 'The train was interrupted.', next: 'The same command resumes it.'}
   if (reason === 'unproved') {
     return {why: 'The gates have neither passed it nor proved it at fault.', next: `Look at the log, ${AGAIN}`}
   }
   const {why, next} = explain(reason, plainQuote)
-  return {why, next: NEXT[reason.code]?.(listOf(reason.ids ?? [])) ?? next}
+  const {ids = []} = reason
+  return {why: withBranchNames(why, ids), next: NEXT[reason.code]?.(listOf(ids)) ?? withBranchNames(next, ids)}
 }
 
 export const NOTICES = {
@@ -41,5 +47,7 @@ export const NOTICES = {
   notRun: (gates: string[]): string => `Workflow gates run only on GitHub, so these are not run: ${listOf(gates)}.`,
   carried: (ids: string[]): string =>
     `The commits of ${listOf(ids)} are inside the named branches, and land with them. Name a branch to land it on its own.`,
+  missing: (folder: string): string =>
+    `its work tree ${folder} is missing, which "git worktree repair" or "git worktree prune" settles`,
   stuck: (folder: string): string => `The work tree ${folder} could not be removed. Delete it by hand.`
 }
