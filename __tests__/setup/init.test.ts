@@ -33,6 +33,14 @@ test('bad usage is named', async () => {
   expect(address).toMatchObject({status: 2, stderr: expect.stringContaining('OWNER/REPO@REF')})
 })
 
+test.each([
+  [['init', '--repo', 'file'], '[not-a-checkout]'],
+  [['init', '--yes', '--command', ' '], 'must not be empty'],
+  [['doctor', '--offline', '--summary', 'no/such/folder'], '[write-failed]']
+])('%j is refused with its cause', async (args, cause) => {
+  expect(await cli(repoWith({file: ''}), args)).toEqual({status: 2, stdout: '', stderr: expect.stringContaining(cause)})
+})
+
 test('the placeholder is an error until --uses replaces it, even in an edited workflow', async () => {
   const first = await init(CI, {uses: undefined})
   expect(first.errors).toMatchObject([{code: 'uses-placeholder', file: CONTROLLER}])

@@ -1,6 +1,7 @@
 import {appendFileSync} from 'node:fs'
 import {resolve} from 'node:path'
 import type {Command} from 'commander'
+import {messageOf, TrainError} from '../errors.js'
 import type {Finding, Level} from '../setup/finding.js'
 import {asMarkdown, describeAll, inOrder, tally} from '../setup/report.js'
 import {githubEnvironment} from './environment.js'
@@ -45,6 +46,15 @@ function asJson(findings: Finding[]): object {
   }
 }
 
+function appendSummary(path: string, findings: Finding[]): void {
+  try {
+    appendFileSync(path, asMarkdown(findings))
+  } catch (error) {
+    const message = `${path} could not be written: ${messageOf(error)}`
+    throw new TrainError({code: 'write-failed', message, hint: 'Name another file with --summary.'})
+  }
+}
+
 async function doctor(options: Options): Promise<void> {
   // Loaded on use, so that other commands start sooner. The hint keeps it in the one bundle.
   const {examine, openCheckout} = await import(/* webpackMode: "eager" */ '../setup/index.js')
@@ -55,8 +65,9 @@ async function doctor(options: Options): Promise<void> {
       ...githubEnvironment()
     })
   )
+  // First, so that a failure leaves one document on standard output.
+  if (options.summary) appendSummary(options.summary, findings)
   if (options.json) printJson(asJson(findings))
   else print([describeAll(findings), tally(findings)].filter(Boolean).join('\n\n'))
-  if (options.summary) appendFileSync(options.summary, asMarkdown(findings))
   if (findings.some(({level}) => level === 'error')) process.exitCode = EXIT.badResult
 }

@@ -5,6 +5,7 @@ import {InvalidArgumentError, type Command} from 'commander'
 import {TrainError} from '../errors.js'
 import type {Change, Plan} from '../setup/init.js'
 import {describeAll} from '../setup/report.js'
+import {someText} from './arguments.js'
 import {examples, EXIT, print} from './output.js'
 
 interface Options {
@@ -45,7 +46,7 @@ export function registerInit(program: Command): void {
       address
     )
     .option('--app', 'act as a GitHub App, so that landings start your push workflows')
-    .option('--command <command>', 'judge entries by this shell command, instead of by your workflows')
+    .option('--command <command>', 'judge entries by this shell command, instead of by your workflows', someText)
     .addHelpText(
       'after',
       examples(

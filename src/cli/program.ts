@@ -34,7 +34,14 @@ export function createProgram(): Command {
     .exitOverride()
     .showHelpAfterError('Add --help for usage and examples.')
     .configureOutput({outputError: (text, write) => write(printable(text))})
-    .addHelpText('after', examples('merge-train records junit.xml', 'merge-train help records'))
+    .addHelpText(
+      'after',
+      examples(
+        'merge-train init --dry-run',
+        'merge-train run --gate "npm ci && npm test" fix-login add-search',
+        'merge-train help run'
+      )
+    )
     .addHelpText('afterAll', EXIT_HELP)
   for (const register of COMMANDS) register(program)
   return program

@@ -80,7 +80,8 @@ async function defaultBranch(git: Git): Promise<string> {
 }
 
 export async function openCheckout(folder: string): Promise<Checkout> {
-  const root = existsSync(folder) ? await ask(new Git(folder), 'rev-parse', '--show-toplevel') : undefined
+  const isFolder = existsSync(folder) && statSync(folder).isDirectory()
+  const root = isFolder ? await ask(new Git(folder), 'rev-parse', '--show-toplevel') : undefined
   if (!root) {
     const hint = 'Run this in a clone of your repository, or name one with --repo.'
     throw new TrainError({code: 'not-a-checkout', message: `${folder} is not in a git work tree.`, hint})
