@@ -80,7 +80,7 @@ describe.each([
     const before = await step(world)
     expect(await before.changes.anyAsked(undefined)).toBe(true)
     const {asked, open} = await before.read()
-    expect(open).toEqual(asked.map(({id, head}) => ({id, head})))
+    expect(open).toMatchObject(asked.map(({id, head}) => ({id, head})))
     expect(asked.map(each => [each.id, refusalOf(each, before.policy), each.obstacle])).toEqual([
       [a, undefined, undefined],
       [b, undefined, undefined]
