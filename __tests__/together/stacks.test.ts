@@ -247,7 +247,7 @@ describe("GitHub's own stacks", () => {
     expect([train.landed(), train.outcomes('b')]).toEqual([['a'], ['head-changed']])
   })
 
-  test('let nobody pass while GitHub is still merging', async () => {
+  test('keep their slot while GitHub is still merging', async () => {
     const train = await native({'merge-method': 'squash'})
     train.github.quirks.asyncMergeMs = 3_600_000
     await train.queue('other').drain()
@@ -256,6 +256,38 @@ describe("GitHub's own stacks", () => {
     train.github.clock.advance(3_600_000)
     await train.drain()
     expect([train.landed(), train.outcomes('a')]).toEqual([['a', 'b', 'c', 'other'], []])
+  })
+
+  test('land under a required status when GitHub takes minutes to merge', async () => {
+    const train = await native({})
+    train.repo.protect('main', {requiredChecks: ['merge-train']})
+    train.github.quirks.asyncMergeMs = 180_000
+    await train.drain()
+    expectLandedAsTested(train)
+  })
+
+  test('are held with the reason when GitHub never ends the merge', async () => {
+    const train = await native({})
+    train.github.quirks.asyncMergeMs = 24 * 3_600_000
+    await train.drain()
+    await train.tick()
+    expect(await waiting(train)).toMatchObject({a: 'merge-delayed'})
+  })
+
+  test('let nobody land into a merge that GitHub may still make, even of one that has been withdrawn', async () => {
+    const train = await native({})
+    train.github.quirks.asyncMergeMs = 420_000
+    await train.queue('other').tick()
+    train.finish('a')
+    await train.tick()
+    train.pulls.a.unlabel('merge-train')
+    await train.drain()
+    expect([train.landed(), await waiting(train)]).toMatchObject([[], {other: 'merge-delayed'}])
+    train.github.quirks.asyncMergeMs = 0
+    train.github.clock.advance(600_000)
+    await train.drain()
+    expect(testedTrees(train)).toContain(train.repo.tree(train.pulls.a.mergeSha))
+    expect(train.landed()).toEqual(['a', 'b', 'c', 'other'])
   })
 
   test('are followed when GitHub ends a slow merge between two steps', async () => {

@@ -19,7 +19,7 @@ const noteSchema = z.object({
   sinceMs: z.number(),
   /** What the pull request's own runs failed on. */
   runs: z.array(z.object({gate: z.string(), jobs: strings, cases: strings})),
-  /** Its checks as they stood then. Absent if a run had not ended, so that it is read again. */
+  /** Its checks as they stood then. Absent while GitHub has yet to show a run whole, so that it is read again. */
   seen: z.string().optional(),
   /** The checks that are excused. */
   checks: strings
@@ -93,14 +93,14 @@ export class Excuses {
 
   private async failuresOf(pull: Pull, {policy}: Context): Promise<Pick<Note, 'runs' | 'seen'>> {
     const runs: Note['runs'] = []
-    let isSettled = true
+    const settled: boolean[] = []
     for (const gate of policy.gates) {
       const run = await this.runAt(gate, pull.headRefOid, 'pull_request')
       const failure = await this.failureOf(gate, run)
       if (failure) runs.push({gate: gate.name, ...failure})
-      if (run && run.status !== 'completed') isSettled = false
+      if (run) settled.push(run.status === 'completed' && (run.conclusion !== 'failure' || failure !== undefined))
     }
-    return {runs, seen: isSettled ? checkRunsOf(pull) : undefined}
+    return {runs, seen: settled.length > 0 && settled.every(Boolean) ? checkRunsOf(pull) : undefined}
   }
 
   /** The train's own runs of the base, or else the run that the push to it started. */

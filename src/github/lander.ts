@@ -13,7 +13,8 @@ import type {Pulls} from './pulls.js'
 import type {Pull} from './queries.js'
 import type {Session} from './session.js'
 
-const ASYNC_POLL_DELAYS_MS = [0, 1000, 2000, 4000, 8000, 15_000, 30_000]
+/** Four minutes in all. After that the status is taken back, which fails the merge where it is required. */
+const ASYNC_POLL_DELAYS_MS = [0, 1000, 2000, 4000, 8000, 15_000, ...Array<number>(7).fill(30_000)]
 
 const asyncMerge = z.object({
   status: z.string(),

@@ -2,6 +2,7 @@ import type {Commit, Merged} from '../ports.js'
 import {flakesSeenIn} from '../train/flakes.js'
 import {Findings} from '../train/findings.js'
 import {chainId, type Entry, type Prefix, type Reason} from '../train/model.js'
+import {holdIfUnconfirmed, yieldsToAwaited} from './late-merges.js'
 import {putOut, type Picture} from './look.js'
 import {restack, restackLater} from './restack.js'
 import {enterLanding, findLanding, type Item} from './settle.js'
@@ -146,7 +147,8 @@ export async function landProved(tick: Tick, {landable, findings: found}: Pictur
   const findings = new Findings(found)
   const chain = landable.at(-1)?.entries ?? []
   const steps = chain.map((_, index) => findings.prefix(chainId(chain.slice(0, index + 1))) as Prefix)
-  if (steps.length === 0) return
+  if (!chain[0] || yieldsToAwaited(tick, chain[0])) return
+  const awaited = durable.landing?.entries[0]?.id === chain[0].id ? durable.landing : undefined
   const entries = steps.map((step, index) =>
     itemOf(tick, findings, step, chain[index] as Entry, landable.includes(step))
   )
@@ -162,6 +164,11 @@ export async function landProved(tick: Tick, {landable, findings: found}: Pictur
   }
   const doubts = result === 'unknown' ? Number(notes.doubts ?? 0) + 1 : 0
   notes.doubts = String(doubts)
-  if (doubts === 0) durable.landing = undefined
+  // A try that ended before the host was asked says nothing of the request before it.
+  const isUnanswered = tick.state.entries.some(
+    ({id, hold}) => id === chain[0]?.id && (hold?.untilMs ?? 0) <= tick.nowMs
+  )
+  if (doubts === 0) durable.landing = isUnanswered ? awaited : undefined
   else if (doubts <= DOUBTS_MAX) tick.progressed()
+  await holdIfUnconfirmed(tick, doubts)
 }

@@ -2,10 +2,8 @@ import type {Commit} from '../ports.js'
 import {addLanded} from '../state/history.js'
 import type {Landing} from '../state/schema.js'
 import type {Reason} from '../train/model.js'
+import {isAwaited} from './late-merges.js'
 import type {Tick} from './tick.js'
-
-/** For this long, a merge that the host does in the background is expected even though it has not shown. */
-const LATE_MERGE_MS = 2 * 3_600_000
 
 export type Item = Landing['entries'][number]
 
@@ -57,14 +55,6 @@ export async function enterLanding(tick: Tick, commit: Commit): Promise<boolean>
   }
   await tick.tolerate(`tidy up after ${id}`, () => tick.ports.lander.finish(landed, tick))
   return asTested
-}
-
-/** Whether to keep the intent to land this entry. Without it, a late merge would be neither checked nor entered. */
-async function isAwaited(tick: Tick, item: Item): Promise<boolean> {
-  const {notes} = tick.state
-  if (!(await tick.ports.links?.mergesLate(item))) return false
-  notes.awaited ??= String(tick.nowMs)
-  return tick.nowMs - Number(notes.awaited) < LATE_MERGE_MS
 }
 
 async function settleLanding(tick: Tick): Promise<void> {
