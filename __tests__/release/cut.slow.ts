@@ -1,4 +1,4 @@
-import {existsSync} from 'node:fs'
+import {existsSync, mkdirSync, readdirSync, writeFileSync} from 'node:fs'
 import {join} from 'node:path'
 import {describe, expect, test} from '@jest/globals'
 import {startSandbox} from '../../sandbox/index.js'
@@ -208,4 +208,67 @@ test('over HTTP, it obeys the rules of a protected release branch and survives a
     errors: [{code: 'push-failed', message: expect.stringMatching(/pull request/)}]
   })
   expect(repo.sha('release/1')).toBe(created.tip)
+})
+
+describe('the same command again, after', () => {
+  const hook = (project: Releasing, name: string, script: string) => {
+    mkdirSync(join(project.origin, 'hooks'), {recursive: true})
+    writeFileSync(join(project.origin, 'hooks', name), `#!/bin/sh\n${script}\n`, {mode: 0o755})
+  }
+  const picked = (project: Releasing) => project.there('log', '--format=%s', `${project.first}..release`)
+
+  test('a kill during the gate, clears away what that left and makes the cut', async () => {
+    const project = new Releasing()
+    const args = ['cut', 'release', '--from', project.first, '--pick', ...project.add('a'), '--gate', WAIT]
+    project.publish()
+    const before = project.checkout()
+    const {child, ended} = startCli(project, args)
+    await until(() => project.noted('pids').length > 0)
+    expect((await project.cut('--from', 'main', '--dry-run')).exit).toBe(0)
+    expect(project.leftovers()).not.toEqual([])
+    child.kill('SIGKILL')
+    await ended
+    expect(project.released()).toBe('')
+
+    writeFileSync(join(project.scratch, 'open'), '')
+    expect((await startCli(project, args).ended).exit).toBe(0)
+    expect([picked(project), project.checkout()]).toEqual(['Add a', before])
+    expect(readdirSync(join(project.folder, '.git/merge-train/cuts')).filter(name => !name.endsWith('.log'))).toEqual(
+      []
+    )
+  })
+
+  test.each([
+    [[], 'branch-exists'],
+    [['--append'], 'pick-present']
+  ])('a kill once the push of a cut with %j has taken effect, picks nothing twice', async (append, code) => {
+    const project = new Releasing()
+    const args = ['--from', project.first, ...append, '--pick', ...project.add('a')]
+    project.publish(...append.map(() => `${project.first}:refs/heads/release`))
+    hook(project, 'post-receive', WAIT)
+    const {child, ended} = startCli(project, ['cut', 'release', ...args])
+    await until(() => project.noted('pids').length > 0)
+    child.kill('SIGKILL')
+    await ended
+    writeFileSync(join(project.scratch, 'open'), '')
+    expect(await project.cut(...args)).toMatchObject({exit: 2, codes: [code]})
+    expect([picked(project), project.leftovers()]).toEqual(['Add a', []])
+  })
+
+  test.each([
+    ['', 'Add a'],
+    [' and a push on top of it', 'Later\nAdd a']
+  ])('a lost reply%s, which counts as done, picks nothing twice', async (later, log) => {
+    const project = new Releasing()
+    const args = ['--append', '--pick', ...project.add('a')]
+    project.publish(`${project.first}:refs/heads/release`)
+    const commit = 'git -c user.name=n -c user.email=e commit-tree -m Later -p release release^{tree}'
+    const onTop = later && `git update-ref refs/heads/release "$(${commit})"`
+    // This hook runs after the branch has moved, and before the reply.
+    const script = ['test "$1" = committed || exit 0', 'rm "$0"', onTop, 'kill -KILL $PPID']
+    hook(project, 'reference-transaction', script.join('\n'))
+    expect(await project.cut(...args)).toMatchObject({exit: 0, outcome: 'extended'})
+    expect(await project.cut(...args)).toMatchObject({exit: 2, codes: ['pick-present']})
+    expect(picked(project)).toBe(log)
+  })
 })

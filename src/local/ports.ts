@@ -20,7 +20,7 @@ import {FileStore} from './store.js'
 import type {Upstream} from './upstream.js'
 import {WorkTrees} from './work-trees.js'
 
-const ANONYMOUS = {name: 'merge-train', email: 'merge-train@localhost'}
+export const ANONYMOUS = {name: 'merge-train', email: 'merge-train@localhost'}
 /** A policy's command means what it means on GitHub, where a script stops at its first failure. */
 const SHELLS = {flag: ['/bin/sh', '-c'], policy: ['bash', '-e', '-o', 'pipefail', '-c']}
 

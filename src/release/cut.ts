@@ -1,11 +1,9 @@
-import {mkdtemp, rm} from 'node:fs/promises'
-import {tmpdir} from 'node:os'
 import {join} from 'node:path'
 import {TrainError, type Problem} from '../errors.js'
 import {Objects} from '../local/objects.js'
 import {localPolicy, type Overrides} from '../local/policy.js'
+import {ANONYMOUS} from '../local/ports.js'
 import {Repository} from '../local/repository.js'
-import {WorkTrees} from '../local/work-trees.js'
 import {NOTICES} from '../messages/local.js'
 import type {Gate} from '../policy/policy.js'
 import type {Log} from '../ports.js'
@@ -14,8 +12,7 @@ import {Origin} from './origin.js'
 import {Picker} from './picks.js'
 import {Planner, type CutOrder} from './plan.js'
 import type {Source} from './refusals.js'
-
-const ANONYMOUS = {name: 'merge-train', email: 'merge-train@localhost'}
+import {cutsFolder, Scratch} from './scratch.js'
 
 export interface CutOptions extends CutOrder, Pick<Overrides, 'gates' | 'records' | 'timeout'> {
   /** A folder in the repository. */
@@ -58,12 +55,7 @@ function gatesOf({gates = [], records = [], timeout}: CutOptions, problems: Prob
   }
 }
 
-async function cutIn(
-  scratch: string,
-  repository: Repository,
-  workTrees: WorkTrees,
-  options: CutOptions
-): Promise<CutResult> {
+async function cutIn({folder, workTrees}: Scratch, repository: Repository, options: CutOptions): Promise<CutResult> {
   const {branch, log, signal} = options
   const problems: Problem[] = []
   const gates = gatesOf(options, problems)
@@ -72,7 +64,7 @@ async function cutIn(
   if (!plan?.start) throw new TrainError(problems)
   const {base, start, expected} = plan
   const identity = await repository.identity()
-  const objects = await Objects.create(repository, join(scratch, 'objects.git'), identity ?? ANONYMOUS)
+  const objects = await Objects.create(repository, join(folder, 'objects.git'), identity ?? ANONYMOUS)
   const picker = new Picker(repository, objects, start)
   const {drafts, problems: refusals} = await picker.draft(plan)
   if (problems.length + refusals.length > 0) throw new TrainError([...problems, ...refusals])
@@ -81,8 +73,7 @@ async function cutIn(
   if (options.dryRun) return {outcome: 'dry-run', ...about}
   if (!identity && drafts.length > 0) log.warn(NOTICES.anonymous)
   const picks = await picker.finish(drafts, identity ?? ANONYMOUS)
-  const logs = join(repository.commonDir, 'merge-train', 'cuts')
-  const gating = new Gating({gates, start, workTrees, logs, log, signal})
+  const gating = new Gating({gates, start, workTrees, logs: cutsFolder(repository), log, signal})
   const failure = await gating.firstFailure(picks)
   const {runs} = gating
   if (failure) return {outcome: 'gate-failed', ...about, runs, failure}
@@ -95,12 +86,10 @@ async function cutIn(
 /** Makes or extends a release branch on origin. The push is its one effect, and comes last. */
 export async function cutRelease(options: CutOptions): Promise<CutResult> {
   const repository = await Repository.open(options.repo)
-  const scratch = await mkdtemp(join(tmpdir(), 'merge-train-cut-'))
-  const workTrees = new WorkTrees(repository, join(scratch, 'runs'))
+  const scratch = await Scratch.create(repository, options.log)
   try {
-    return await cutIn(scratch, repository, workTrees, options)
+    return await cutIn(scratch, repository, options)
   } finally {
-    for (const folder of await workTrees.clear()) options.log.warn(NOTICES.stuck(folder))
-    await rm(scratch, {recursive: true, force: true})
+    await scratch.clear(options.log)
   }
 }

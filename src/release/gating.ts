@@ -1,4 +1,4 @@
-import {mkdir, rm} from 'node:fs/promises'
+import {rm} from 'node:fs/promises'
 import {join} from 'node:path'
 import {ambientEnv} from '../git/git.js'
 import {newNonce} from '../local/files.js'
@@ -59,12 +59,12 @@ export class Gating {
     const what = pick ? labelOf(pick) : 'the start'
     signal.throwIfAborted()
     this.options.log.info(`Testing ${what} with ${gate.name}.`)
-    await mkdir(logs, {recursive: true})
     const lease = await workTrees.add(nonce, commit)
     const {folder} = lease
     const env = {...ambientEnv(), PWD: folder, MERGE_TRAIN_GATE: gate.name, MERGE_TRAIN_BASE_SHA: start}
     const heading = `# ${what} at ${commit}\n$ ${command}\n`
     const run = await GateRun.start({gate, argv: ['/bin/sh', '-c', command], folder, env, log, heading})
+    await workTrees.note({...lease, group: run.group.id})
     this.runs++
     const stop = (): void => void run.stop('cancelled')
     if (signal.aborted) stop()

@@ -82,12 +82,20 @@ export class Origin {
     })
     const now = tips.get(branch)
     if (now === commit) return
+    // Without a verdict from origin the reply was lost, and someone may have built on the push since.
+    const isLost = !/rejected/.test(summary)
+    if (isLost && now !== undefined && now !== expected && (await this.holds(now, commit))) return
     if (now !== expected) throw new TrainError(tipMoved(branch, expected, now))
     throw new TrainError({
       code: 'push-failed',
       message: `${branch} was not pushed: ${said}`,
       hint: 'Remove the cause, then run again. If a rule asks for a pull request, cut under another name and open one.'
     })
+  }
+
+  private async holds(tip: string, commit: string): Promise<boolean> {
+    await this.fetch([tip])
+    return (await this.git.attempt(['merge-base', '--is-ancestor', commit, tip])).code === 0
   }
 
   private async read(args: string[]): Promise<string> {

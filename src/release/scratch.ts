@@ -1,0 +1,48 @@
+import {mkdir, mkdtemp, rm} from 'node:fs/promises'
+import {join} from 'node:path'
+import {namesIn} from '../local/files.js'
+import {ownerOf, takeLock} from '../local/lock.js'
+import type {Repository} from '../local/repository.js'
+import {WorkTrees} from '../local/work-trees.js'
+import {NOTICES} from '../messages/local.js'
+import type {Log} from '../ports.js'
+
+const PREFIX = 'scratch-'
+
+export const cutsFolder = ({commonDir}: Repository): string => join(commonDir, 'merge-train', 'cuts')
+
+/** What one cut holds while it runs. It is kept in the repository, where the next cut finds it if this one is killed. */
+export class Scratch {
+  readonly workTrees: WorkTrees
+  private readonly lock: string
+
+  private constructor(
+    repository: Repository,
+    readonly folder: string
+  ) {
+    this.workTrees = new WorkTrees(repository, join(folder, 'runs'))
+    this.lock = join(folder, 'lock')
+  }
+
+  static async create(repository: Repository, log: Log): Promise<Scratch> {
+    const parent = cutsFolder(repository)
+    await mkdir(parent, {recursive: true})
+    for (const name of (await namesIn(parent)).filter(each => each.startsWith(PREFIX))) {
+      const other = new Scratch(repository, join(parent, name))
+      if (await other.isAbandoned()) await other.clear(log)
+    }
+    const scratch = new Scratch(repository, await mkdtemp(join(parent, PREFIX)))
+    await takeLock(scratch.lock, 'this cut')
+    return scratch
+  }
+
+  async clear(log: Log): Promise<void> {
+    for (const folder of await this.workTrees.clear()) log.warn(NOTICES.stuck(folder))
+    await rm(this.folder, {recursive: true, force: true})
+  }
+
+  /** One with no claim yet belongs to a cut that is just starting. */
+  private async isAbandoned(): Promise<boolean> {
+    return (await namesIn(this.lock)).length > 0 && (await ownerOf(this.lock)) === undefined
+  }
+}
