@@ -41,6 +41,7 @@ test.each([
   [`${MINIMAL}land-via: push\nmerge-method: squash\n`, /line 4: "land-via" cannot be "push"/],
   [`${MINIMAL}freeze-windows: [{time-zone: Mars}]\n`, /line 4: .* must be a time zone/],
   [`${MINIMAL}gates: {}\n`, /line 4: .*unique/],
+  ['gates: {test: {command: " "}}', /"gates.test.command" must not be empty/],
   ['', /"gates" is missing/],
   ['gates: {}', /"gates" is empty/]
 ])('a mistake is named with its line: %j', (text, expected) => {

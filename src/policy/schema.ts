@@ -4,7 +4,7 @@ import {DURATION, parseDuration} from './duration.js'
 const WEEKDAYS = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'] as const
 const DURATION_HELP = 'must be a time with its unit, such as 90s, 45m or 2h'
 
-const text = z.string().min(1, 'must not be empty')
+const text = z.string().regex(/\S/, 'must not be empty')
 const duration = z
   .string(DURATION_HELP)
   .regex(DURATION, {error: DURATION_HELP, abort: true})
