@@ -80,6 +80,17 @@ describe('the go-ahead', () => {
     expect(app.landed()).toEqual(['a'])
   })
 
+  test('that a fork is told to ask for names its head, so that the request stands', async () => {
+    const {app, lib} = await pair({}, {policy: {forks: true}})
+    lib.pulls.up.merge()
+    const pull = app.open('x', {body: 'Depends-On: acme/lib#1', fork: app.repo.fork('outsider')})
+    pull.comment(`/train add ${pull.headSha}`)
+    await app.tick()
+    pull.comment(/`(\/train add [^`]*--set \w+)`/.exec(told(app, 'x'))[1])
+    await app.drain()
+    expect([app.outcomes('x'), app.landed()]).toEqual([[], ['x']])
+  })
+
   test.each([
     ['the upstream is pushed to', ({lib}) => lib.pulls.up.commit({'more.md': 'more\n'})],
     [

@@ -1,7 +1,7 @@
 import type {Channel, Policy} from '../policy/policy.js'
 import type {Context} from '../ports.js'
 import type {State} from '../state/state.js'
-import {idOf, keyOf, mergeOrder, setIdOf, type Declared, type Ref} from '../train/dependencies.js'
+import {goAheadFor, idOf, keyOf, mergeOrder, setIdOf, type Declared, type Ref} from '../train/dependencies.js'
 import type {Reason, Upstream} from '../train/model.js'
 import {declaredBy, homeOf, LinkedPulls, walk, type Linked} from './linked.js'
 import {DEPTH_MAX} from './outlets.js'
@@ -45,7 +45,7 @@ export class Dependencies {
     const [own, foreign] = [true, false].map(isOwn => refs.filter(ref => (ref.repository === this.home) === isOwn))
     const parts: Needs[] = []
     for (const ref of own ?? []) parts.push(await this.atHome(id, ref, context))
-    if (foreign?.length) parts.push(await this.abroad(id, foreign, goAheads, context.policy))
+    if (foreign?.length) parts.push(await this.abroad(pull, foreign, goAheads, context.policy))
     const voided = parts.find(part => part.voided)?.voided ?? (await this.cycleThrough(pull, refs, context))
     return {
       after: parts.flatMap(({after}) => after),
@@ -97,7 +97,7 @@ export class Dependencies {
   }
 
   /** No repository is looked at unless the policy names it, so a description cannot steer the token anywhere else. */
-  private async abroad(id: string, refs: Ref[], goAheads: readonly string[], policy: Policy): Promise<Needs> {
+  private async abroad(pull: Pull, refs: Ref[], goAheads: readonly string[], policy: Policy): Promise<Needs> {
     const stranger = refs.find(ref => !channelOf(policy, ref))
     if (stranger)
       return {after: [], voided: {code: 'upstream-undeclared', ids: [keyOf(stranger)], detail: stranger.repository}}
@@ -106,7 +106,7 @@ export class Dependencies {
     for (const ref of refs) {
       const found = await this.linked.read(ref)
       const ids = [keyOf(ref)]
-      if (found === 'unknown') return this.unknown(id, ref)
+      if (found === 'unknown') return this.unknown(String(pull.number), ref)
       if (found === 'unreadable') return held({code: 'upstream-unreadable', ids})
       if (found.state === 'CLOSED') return held({code: 'dependency-closed', ids})
       const branch = channelOf(policy, ref)?.branch ?? found.defaultBranch
@@ -114,8 +114,9 @@ export class Dependencies {
       set.push(found)
     }
     const setId = setIdOf(set.map(({ref, ownHead}) => ({ref, head: ownHead})))
+    const command = goAheadFor(setId, {fork: pull.isCrossRepository, head: pull.headRefOid})
     if (refs.some(ref => channelOf(policy, ref)?.needsGoAhead) && !goAheads.includes(setId))
-      return held({code: 'needs-go-ahead', ids: refs.map(keyOf), commands: [`/train add --set ${setId}`]})
+      return held({code: 'needs-go-ahead', ids: refs.map(keyOf), commands: [command]})
     const upstreams = set.map(({ref, mergedAs, head, fork}) => ({
       ...ref,
       merged: mergedAs !== undefined,

@@ -5,7 +5,7 @@ import {planMarkdown, planText, type PlanStep} from '../messages/plan.js'
 import {readPolicy, type PolicyReading} from '../policy/parse.js'
 import {POLICY_PATH, type Channel, type Field} from '../policy/policy.js'
 import {openText} from '../policy/text.js'
-import {keyOf, mergeOrder, parseRef, setIdOf, type Ref} from '../train/dependencies.js'
+import {goAheadFor, keyOf, mergeOrder, parseRef, setIdOf, type Ref} from '../train/dependencies.js'
 import {absenceOf, valueIn} from '../train/fields.js'
 import type {Api} from './api.js'
 import {isStatus} from './api-error.js'
@@ -98,7 +98,7 @@ class Planner {
       set.push({ref, head: upstream.ownHead})
     }
     if (policy && foreign.some(ref => channelOf(policy, ref)?.needsGoAhead))
-      step.goAhead = `/train add --set ${setIdOf(set)}`
+      step.goAhead = goAheadFor(setIdOf(set), pull)
   }
 
   private async examineBase(upstream: Linked, channel: Channel, consumer: string): Promise<void> {

@@ -79,6 +79,11 @@ export function setIdOf(upstreams: readonly {ref: Ref; head: string}[]): string 
   return createHash('sha256').update(members.join(' ')).digest('hex').slice(0, 20)
 }
 
+/** The go-ahead is a new request, so for a fork it must name the head again. */
+export function goAheadFor(setId: string, {fork, head}: {fork: boolean; head: string}): string {
+  return `/train add ${fork ? `${head} ` : ''}--set ${setId}`
+}
+
 /** Everything that `root` needs, dependencies first and `root` last, with the cycles that stand in the way. */
 export function mergeOrder(
   needs: ReadonlyMap<string, readonly string[]>,
