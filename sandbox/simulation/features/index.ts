@@ -6,7 +6,9 @@ import {gates} from './gates.js'
 import {lags} from './lags.js'
 import {landing} from './landing.js'
 import {meddling} from './meddling.js'
+import {nativeStacks} from './native-stacks.js'
 import {pulls} from './pulls.js'
+import {riders} from './riders.js'
 import {runs} from './runs.js'
 import {shortages} from './shortages.js'
 import {stacks} from './stacks.js'
@@ -30,5 +32,7 @@ export const FEATURES: Feature[] = [
   dependencies,
   stacks,
   stamps,
-  upstreams
+  upstreams,
+  nativeStacks,
+  riders
 ]
