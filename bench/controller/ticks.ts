@@ -69,6 +69,7 @@ export function aged(landings: number): Promise<object> {
       rig.github.quirks.rateLimit = 1e9
       let [landed, runs, largest, last] = [0, 0, 0, 0]
       while (landed < landings) {
+        while (rig.repo.pulls().length < 20) rig.ask()
         for (const run of rig.gateRuns())
           rig.finish(run, run.attempt === 1 && runs++ % 10 === 0 ? [`${'suite.'.repeat(20)}${runs}`] : [])
         rig.pass(10 * 60_000)
@@ -87,7 +88,6 @@ export function aged(landings: number): Promise<object> {
             .map(pull => pull.model)
         )
         landed += merged.size
-        while (rig.repo.pulls().length - merged.size < 20) rig.ask()
         model.issues = model.issues.filter(issue => !merged.has(issue))
         model.runs = model.runs.slice(-200)
         model.artifacts = model.artifacts.slice(-200)

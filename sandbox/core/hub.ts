@@ -186,6 +186,7 @@ export class Hub {
       protections: [],
       labels: [],
       issues: [],
+      lastNumber: 0,
       statuses: [],
       checks: [],
       activity: [],

@@ -22,7 +22,7 @@ export function record(issue: Issue, by: Token, event: IssueEvent['event'], deta
 export function blankIssue(repo: Repo, by: Token, title: string, body: string): Issue {
   checkBody('Issue', body)
   const now = repo.hub.now()
-  const identity = {repo, id: repo.hub.nextId(), number: (repo.issues.at(-1)?.number ?? 0) + 1, author: by.account}
+  const identity = {repo, id: repo.hub.nextId(), number: ++repo.lastNumber, author: by.account}
   return {...identity, title, body, state: 'open', createdAt: now, updatedAt: now, labels: [], comments: [], events: []}
 }
 

@@ -80,6 +80,8 @@ export interface Repo {
   labels: Label[]
   /** Issues and pull requests, which share their numbers. */
   issues: Issue[]
+  /** A number is never given again, even if its issue is gone. */
+  lastNumber: number
   statuses: Status[]
   checks: Check[]
   activity: Activity[]
