@@ -74,11 +74,21 @@ export function listFiles(git: Git, tree: string, prefix = ''): Map<string, Tree
   )
 }
 
+/** The files in which two trees differ. An absent tree is empty. */
+export function pathsBetween(git: Git, from: string | undefined, to: string | undefined, prefix = ''): string[] {
+  if (from === to) return []
+  const [before, after] = [from, to].map(tree => new Map((tree ? git.tree(tree) : []).map(each => [each.name, each])))
+  const folder = (entry?: TreeEntry): string | undefined => (entry?.mode === TREE_MODE ? entry.oid : undefined)
+  const file = (entry?: TreeEntry): string => (entry && !folder(entry) ? `${entry.mode} ${entry.oid}` : '')
+  return [...new Set([...(before?.keys() ?? []), ...(after?.keys() ?? [])])].flatMap(name => {
+    const [old, now] = [before?.get(name), after?.get(name)]
+    const below = pathsBetween(git, folder(old), folder(now), `${prefix}${name}/`)
+    return file(old) === file(now) ? below : [prefix + name, ...below]
+  })
+}
+
 export function changedPaths(git: Git, from: string | undefined, to: string): string[] {
-  const before = from ? listFiles(git, git.commit(from).tree) : new Map<string, TreeEntry>()
-  const after = listFiles(git, git.commit(to).tree)
-  const differs = (a?: TreeEntry, b?: TreeEntry): boolean => a?.oid !== b?.oid || a?.mode !== b?.mode
-  return [...new Set([...before.keys(), ...after.keys()])].filter(path => differs(before.get(path), after.get(path)))
+  return pathsBetween(git, from && git.commit(from).tree, git.commit(to).tree)
 }
 
 export function editTree(git: Git, tree: string | undefined, files: Files): string {

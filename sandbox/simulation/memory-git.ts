@@ -4,6 +4,8 @@ import {mergeCommits, mergeTrees} from './three-way.js'
 
 type GitObject = {type: 'commit'; value: Commit} | {type: 'tree'; value: TreeEntry[]} | {type: 'blob'; value: Buffer}
 
+const ANCESTRIES_KEPT = 500
+
 const toSeconds = ({name, email, timeMs}: Signature): Signature => ({name, email, timeMs: timeMs - (timeMs % 1000)})
 
 /** A repository that is only maps. Ids depend on content alone, as git's do, but are not the same as git's. */
@@ -70,6 +72,7 @@ export class MemoryGit implements Git {
 
   isAncestor(ancestor: string, descendant: string): boolean {
     const ancestry = this.ancestries.get(descendant) ?? reachable(this, [descendant])
+    if (this.ancestries.size >= ANCESTRIES_KEPT) this.ancestries.clear()
     this.ancestries.set(descendant, ancestry)
     return ancestry.has(ancestor)
   }

@@ -6,7 +6,7 @@ import type {Combined, Commit, Repo} from '../../src/ports.js'
 import type {TreeFile} from '../../src/train/fingerprint.js'
 import type {Graph} from '../../src/train/kinship.js'
 import type {Entry} from '../../src/train/model.js'
-import {commitsBetween, editTree, entryAt, entryType, listFiles, reachable} from '../core/git.js'
+import {commitsBetween, editTree, entryAt, entryType, listFiles, pathsBetween, reachable} from '../core/git.js'
 import type {Commit as Stored, Files} from '../core/git.js'
 import type {MemoryGit} from './memory-git.js'
 import type {MemoryRemote} from './memory-remote.js'
@@ -62,12 +62,13 @@ export class MemoryRepo implements Repo {
     return answer(() => [...listFiles(this.git, this.treeOf(tree))].map(([path, {mode, oid}]) => ({mode, oid, path})))
   }
 
-  async changedFiles(from: string, to: string, folder: string): Promise<string[]> {
-    const [before = [], after = []] = await Promise.all([this.files(from), this.files(to)])
-    const within = [...before, ...after].filter(({path}) => `${path}/`.startsWith(folder.replace(/\/?$/, '/')))
-    const isKept = (file: TreeFile): boolean =>
-      within.some(other => other !== file && JSON.stringify(other) === JSON.stringify(file))
-    return [...new Set(within.filter(file => !isKept(file)).map(({path}) => path))].sort()
+  changedFiles(from: string, to: string, folder: string): Promise<string[]> {
+    const paths = (): string[] => pathsBetween(this.git, this.treeOf(from), this.treeOf(to))
+    return answer(() =>
+      paths()
+        .filter(path => `${path}/`.startsWith(folder.replace(/\/?$/, '/')))
+        .sort()
+    )
   }
 
   async prepare(base: string, _heads: readonly string[], {union}: {union: boolean}): Promise<void> {

@@ -15,6 +15,7 @@ export const JOB_LOGIN = 'github-actions[bot]'
 const MOVES_KEPT = 50
 
 const moveSchema = z.object({request: z.string(), from: z.string(), to: z.string()})
+const notedMoves = z.array(moveSchema.extend({number: z.number()}))
 
 /** The train's word that a request for one head covers another, which has the same change on a later base. */
 export type Move = z.infer<typeof moveSchema>
@@ -31,8 +32,7 @@ export function movesInComments(
 
 /** The state has them too, because a step trusts no comment that another step wrote with another App's token. */
 export function movesInNotes(notes: Record<string, string>): (Move & {number: number})[] {
-  const schema = z.array(moveSchema.extend({number: z.number()}))
-  return schema.safeParse(JSON.parse(notes.moves ?? '[]')).data ?? []
+  return notedMoves.safeParse(JSON.parse(notes.moves ?? '[]')).data ?? []
 }
 
 /** A head, and those that it was moved from, newest first. */

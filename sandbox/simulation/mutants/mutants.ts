@@ -125,6 +125,15 @@ export const MUTANTS: Mutant[] = [
     rule: 'retry-after'
   },
   {
+    without: 'the rule that one tick has the train at a time',
+    patches: [
+      ['github/store.ts', 'if (owner.released || ', 'if (true || '],
+      ['github/store.ts', 'expect = this.current?.commit', 'expect = (await remote.list(this.ref)).get(this.ref)']
+    ],
+    faults: 'event repeated|overlap',
+    rule: 'request-lost|write-repeated|landed-twice'
+  },
+  {
     without: 'the takeover from a tick that has died',
     patches: [['github/store.ts', "other.status === 'completed'", 'false']],
     faults: 'death',
