@@ -229,8 +229,8 @@ export interface Links {
   mergesLate(change: Change): Promise<boolean>
   /** The heads that this one has replaced under one request. */
   formerHeads(head: string, context: Context): string[]
-  /** Whether a commit of another repository holds `ancestor`. */
-  upstreamHolds(repository: string, commit: string, ancestor: string): Promise<boolean>
+  /** Whether a commit of another repository holds `ancestor`. Undefined if the host will not say. */
+  upstreamHolds(repository: string, commit: string, ancestor: string): Promise<boolean | undefined>
 }
 
 /** An entry's way out of the train, other than by landing. */

@@ -168,6 +168,14 @@ test('where the train may not push the pin, it gives the commands', async () => 
   expect(told(app, 'a')).toContain(`--cacheinfo '160000,${lib.pulls.up.mergeSha},vendor/lib'`)
 })
 
+test('a pin that GitHub will not compare holds its own entry, and no other', async () => {
+  const {app, lib} = await pair({...IN_FILE, 'go-ahead': false})
+  lib.pulls.up.merge()
+  app.github.intercept(/\/compare\//, {fail: 422, times: Infinity})
+  await app.queue('b').drain()
+  expect([app.landed(), await waiting(app)]).toEqual([['b'], {a: 'pin-failed'}])
+})
+
 test('a private upstream holds until the token may read it', async () => {
   const {app, lib} = await pair({'go-ahead': false}, {isPrivate: true})
   lib.pulls.up.merge()

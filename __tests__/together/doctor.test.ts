@@ -8,6 +8,7 @@ import {checkoutOf, hosted, POLICY} from '../setup/rig.js'
 const policyText = (more: object) => stringify({gates: {test: {command: 'true'}}, ...more})
 const stamp = (more = {}) => ({'land-via': 'push', stamp: {versions: [{file: 'VERSION'}, {file: 'app.txt'}], ...more}})
 const upstream = (channel: object) => ({upstreams: {'acme/lib': channel}})
+const STAMPED = {VERSION: '1.0.0', 'app.txt': '1.0.0'}
 const PINNED = {'lib.lock': `${'a'.repeat(40)}\n`}
 
 test.each([
@@ -19,6 +20,8 @@ test.each([
   [stamp(), {VERSION: '1.0.0', 'app.txt': 'needs 2.3.4'}, ['warning stamp-disagrees']],
   [stamp({changelog: 'NEWS', fragments: 'news'}), {VERSION: '1.0.0-rc.1'}, Array(3).fill('error stamp-failed')],
   [upstream({submodule: 'lib'}), {'.gitmodules': '[submodule "lib"]\n\tpath = lib\n'}, ['note upstream-token']],
+  [stamp({changelog: 'NEWS', fragments: 'news'}), {...STAMPED, NEWS: '# News\n\n## 1.0.0\n'}, []],
+  [stamp({changelog: 'NEWS', fragments: 'news'}), {...STAMPED, NEWS: '## [1.0.0]\n'}, ['warning stamp-heading']],
   [upstream({submodule: 'lib'}), {}, ['error pin-failed', 'note upstream-token']],
   [upstream({file: 'lib.lock', preview: true}), PINNED, ['note preview-secrets', 'note upstream-token']],
   [

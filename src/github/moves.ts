@@ -79,7 +79,7 @@ export class GitHubLinks implements Links {
     return lineageOf(head, movesInNotes(state.notes)).slice(1)
   }
 
-  async upstreamHolds(repository: string, commit: string, ancestor: string): Promise<boolean> {
+  async upstreamHolds(repository: string, commit: string, ancestor: string): Promise<boolean | undefined> {
     const [owner, repo] = repository.split('/')
     const basehead = `${ancestor}...${commit}`
     const holds =
@@ -90,10 +90,11 @@ export class GitHubLinks implements Links {
           ({status}) => status === 'ahead' || status === 'identical',
           (error: unknown) => {
             if (isStatus(error, 404)) return false
+            if (isStatus(error, 422)) return undefined
             throw error
           }
         ))
-    this.holds.set(basehead, holds)
+    if (holds !== undefined) this.holds.set(basehead, holds)
     return holds
   }
 

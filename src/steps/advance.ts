@@ -8,7 +8,7 @@ import {schedule, type Schedule} from '../train/schedule.js'
 import {aboutRun, conclude, minutesSoFar} from './collect.js'
 import type {Picture} from './look.js'
 import {withPreviews} from './previews.js'
-import type {Tick} from './tick.js'
+import {FOR_EVER, type Tick} from './tick.js'
 
 /** Gates whose runs were cancelled from outside this often are taken to share a concurrency group. */
 const CANCELLATIONS_MIN = 2
@@ -53,8 +53,7 @@ function isWithinBudget(tick: Tick, {prefix}: Finding): boolean {
   const cap = tick.policy.budget.entryMinutes
   const tracked = tick.tracked(prefix.entries.at(-1)?.id ?? '')
   if (cap === undefined || !tracked || tracked.minutes < cap) return !prefix.entries.some(({id}) => isHeld(tick, id))
-  if (!isHeld(tick, tracked.id))
-    tick.hold(tracked.id, {code: 'entry-budget', detail: String(cap)}, Number.MAX_SAFE_INTEGER)
+  if (!isHeld(tick, tracked.id)) tick.hold(tracked.id, {code: 'entry-budget', detail: String(cap)}, FOR_EVER)
   return false
 }
 

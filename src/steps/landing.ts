@@ -6,7 +6,7 @@ import {holdIfUnconfirmed, yieldsToAwaited} from './late-merges.js'
 import {putOut, type Picture} from './look.js'
 import {restack, restackLater} from './restack.js'
 import {enterLanding, findLanding, type Item} from './settle.js'
-import type {Tick} from './tick.js'
+import {FOR_EVER, type Tick} from './tick.js'
 
 /** The pause before each try. A host needs a moment to see a new status or a new base. */
 const TRY_DELAYS_MS = [0, 1000, 4000]
@@ -72,7 +72,7 @@ async function isStillWanted(tick: Tick, entries: Entry[], from: string): Promis
 async function refuse(tick: Tick, entry: Entry, reason: Reason): Promise<void> {
   const isFinal = reason.code === 'merge-delayed' && (tick.tracked(entry.id)?.holds ?? 0) >= REFUSALS_MAX
   if (isFinal) await putOut(tick, {entry, reason: {...reason, code: 'merge-refused'}})
-  else tick.hold(entry.id, reason, NEEDS_A_PERSON.includes(reason.code) ? Number.MAX_SAFE_INTEGER : undefined)
+  else tick.hold(entry.id, reason, NEEDS_A_PERSON.includes(reason.code) ? FOR_EVER : undefined)
 }
 
 /** A race is nobody's fault, so the entry keeps its slot, and those behind it their runs, for a few more ticks. */

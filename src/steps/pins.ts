@@ -19,12 +19,23 @@ export function pinsOf({policy}: Tick, {upstreams = []}: Entry): Pin[] {
   })
 }
 
-/** The newest of the upstream commits, or the pin that `onto` has if that is later still: a pin never moves back. */
-export async function valueOf({ports}: Tick, {field, repository, commits}: Pin, onto: string): Promise<string> {
+/**
+ * The newest of the upstream commits, or the pin that `onto` has if that is later still: a pin never moves back.
+ * Undefined if their order cannot be told.
+ */
+export async function valueOf(
+  {ports}: Tick,
+  {field, repository, commits}: Pin,
+  onto: string
+): Promise<string | undefined> {
   const current = await new Draft(ports.repo, onto).get(field)
   let [newest = ''] = commits
-  for (const other of [...commits.slice(1), ...(current ? [current] : [])])
-    if (other !== newest && (await ports.links?.upstreamHolds(repository, other, newest))) newest = other
+  for (const other of [...commits.slice(1), ...(current ? [current] : [])]) {
+    const isLater =
+      other !== newest && ports.links !== undefined && (await ports.links.upstreamHolds(repository, other, newest))
+    if (isLater === undefined) return undefined
+    if (isLater) newest = other
+  }
   return newest
 }
 
@@ -35,8 +46,11 @@ export async function pin(tick: Tick, pins: readonly Pin[], onto: string, merged
   const draft = new Draft(tick.ports.repo, merged.commit)
   for (const each of pins) {
     const {field} = each
-    if (!(await draft.set(field, await valueOf(tick, each, onto))))
-      return {code: 'pin-failed', files: [field.path], detail: absenceOf(field)}
+    const value = await valueOf(tick, each, onto)
+    if (value !== undefined && (await draft.set(field, value))) continue
+    const detail =
+      value === undefined ? 'holds a commit that GitHub will not compare with the upstream' : absenceOf(field)
+    return {code: 'pin-failed', files: [field.path], detail}
   }
   return draft.write()
 }

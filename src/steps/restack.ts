@@ -4,9 +4,7 @@ import type {Entry, Prefix, Reason} from '../train/model.js'
 import {Draft} from './draft.js'
 import {pinsOf, valueOf} from './pins.js'
 import {entryOn} from './prefixes.js'
-import type {Tick} from './tick.js'
-
-const FOR_EVER = Number.MAX_SAFE_INTEGER
+import {FOR_EVER, type Tick} from './tick.js'
 
 /**
  * A head that the host will merge into `from` as the tested tree. It adds one commit to the old head, so nobody's clone
@@ -28,7 +26,7 @@ async function byHand(tick: Tick, entry: Entry, from: string, detail: string): P
   const wrong = []
   for (const pin of pinsOf(tick, entry)) {
     const [value, was] = [await valueOf(tick, pin, from), await new Draft(repo, entry.head).get(pin.field)]
-    if (value !== was) wrong.push({field: pin.field, value, was})
+    if (value !== undefined && value !== was) wrong.push({field: pin.field, value, was})
   }
   if (wrong.length === 0) return {code: 'needs-restack', detail, commands: restackCommands(entry, host.base)}
   return {code: 'needs-pin', detail, files: wrong.map(({field}) => field.path), commands: pinCommands(entry, wrong)}

@@ -15,6 +15,9 @@ const FATAL = ['busy', 'permission-missing', 'rate-limited']
 /** A hold that ends this soon is waited for. A longer one is left to the hourly tick, which costs no runner. */
 const HOLD_WAIT_MAX_MS = 10 * 60_000
 
+/** The end of a hold that time does not lift. */
+export const FOR_EVER = Number.MAX_SAFE_INTEGER
+
 export interface StepOptions {
   dryRun: boolean
 }

@@ -38,6 +38,12 @@ export function nextVersion(
   return previous.map((number, index) => (index < place ? number : index === place ? number + 1 : 0)).join('.')
 }
 
+/** Where the first line starts that is a version's heading, or -1. */
+export function newestSectionIn(changelog: string, heading: string): number {
+  const start = patternOf(`${heading.slice(0, heading.indexOf('{version}'))}{version}`)
+  return changelog.search(new RegExp(`^${start.source}`, 'm'))
+}
+
 /** Puts a version's section above the newest one, or else at the end. The file's line ends are kept. */
 export function foldedInto(
   changelog: string,
@@ -50,8 +56,7 @@ export function foldedInto(
   const lineEnd = changelog.includes('\r\n') ? '\r\n' : '\n'
   const isList = texts.every(text => /^[-*+] /.test(text))
   const section = `${heading.replace('{version}', version)}\n\n${texts.join(isList ? '\n' : '\n\n')}\n`
-  const start = patternOf(`${heading.slice(0, heading.indexOf('{version}'))}{version}`)
-  const at = changelog.search(new RegExp(`^${start.source}`, 'm'))
+  const at = newestSectionIn(changelog, heading)
   const lines = (text: string): string => text.replaceAll('\n', lineEnd)
   if (at >= 0) return changelog.slice(0, at) + lines(`${section}\n`) + changelog.slice(at)
   return changelog.trimEnd() + lines(changelog.trim() ? `\n\n${section}` : section)

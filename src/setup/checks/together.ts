@@ -2,7 +2,7 @@ import {declaredBy} from '../../github/linked.js'
 import {POLICY_PATH, type Channel, type Field, type Policy, type Stamp} from '../../policy/policy.js'
 import {absenceOf, valueIn} from '../../train/fields.js'
 import {readerOf} from '../../train/fingerprint.js'
-import {parseVersion} from '../../train/stamps.js'
+import {newestSectionIn, parseVersion} from '../../train/stamps.js'
 import type {Checkout} from '../checkout.js'
 import {finding, quote, quoteAll, type Finding} from '../finding.js'
 import type {Installation} from '../installation.js'
@@ -11,6 +11,7 @@ import {usesAction} from '../signs.js'
 import {stepsOf} from '../workflow.js'
 
 const POLICY = {file: POLICY_PATH}
+const VERSION_HEADING = /^[#=[ v]*\d+\.\d+\.\d+/m
 const TEMPLATE = /^(\.github\/|docs\/)?pull_request_template(\.\w+|\/[^/]+)?$/i
 
 const valueOf = (checkout: Checkout, field: Field): string | undefined =>
@@ -29,8 +30,14 @@ function* checkStamp(checkout: Checkout, {versions, changelog}: Stamp): Generato
       yield finding('warning', 'stamp-disagrees', place, message, 'Make sure that "pattern" finds the right place.')
     }
   }
-  if (changelog && checkout.bytes(changelog.path) === undefined)
-    yield finding('error', 'stamp-failed', POLICY, `The changelog ${changelog.path} does not exist.`, hint)
+  if (!changelog) return
+  const {path, heading} = changelog
+  const text = checkout.text(path)
+  if (text === undefined) yield finding('error', 'stamp-failed', POLICY, `The changelog ${path} does not exist.`, hint)
+  else if (VERSION_HEADING.test(text) && newestSectionIn(text, heading) < 0) {
+    const message = `No heading in ${path} fits ${quote(heading)}, so new versions would go to its end.`
+    yield finding('warning', 'stamp-heading', {file: path}, message, 'Set "heading" to the form that the file uses.')
+  }
 }
 
 function hasPin(checkout: Checkout, pin: Field): boolean {
