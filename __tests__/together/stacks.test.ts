@@ -290,6 +290,23 @@ describe("GitHub's own stacks", () => {
     expect(train.landed()).toEqual(['a', 'b', 'c', 'other'])
   })
 
+  test('freeze the train if a merge comes so late that another has landed in its way', async () => {
+    const train = await native({})
+    train.github.quirks.asyncMergeMs = 3_600_000
+    await train.queue('other').tick()
+    train.finish('a')
+    await train.tick()
+    train.pulls.a.unlabel('merge-train')
+    await train.drain()
+    train.github.clock.advance(600_000)
+    await train.drain()
+    expect([train.landed(), (await train.tick()).outputs.status]).toEqual([['other'], 'held'])
+    train.github.clock.advance(3_600_000)
+    const {outputs} = await train.tick()
+    expect([train.landed(), outputs.status]).toEqual([['other', 'a'], 'frozen'])
+    expect(train.gateRuns('active').map(({sha}) => sha)).toContain(train.repo.sha())
+  })
+
   test('are followed when GitHub ends a slow merge between two steps', async () => {
     const train = await native({'merge-method': 'squash'})
     train.github.quirks.asyncMergeMs = 3_600_000

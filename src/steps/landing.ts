@@ -2,7 +2,7 @@ import type {Commit, Merged} from '../ports.js'
 import {flakesSeenIn} from '../train/flakes.js'
 import {Findings} from '../train/findings.js'
 import {chainId, type Entry, type Prefix, type Reason} from '../train/model.js'
-import {holdIfUnconfirmed, yieldsToAwaited} from './late-merges.js'
+import {holdIfUnconfirmed, overtake, yieldsToAwaited} from './late-merges.js'
 import {putOut, type Picture} from './look.js'
 import {restack, restackLater} from './restack.js'
 import {enterLanding, findLanding, type Item} from './settle.js'
@@ -152,8 +152,8 @@ export async function landProved(tick: Tick, {landable, findings: found}: Pictur
   const entries = steps.map((step, index) =>
     itemOf(tick, findings, step, chain[index] as Entry, landable.includes(step))
   )
+  overtake(tick, chain[0])
   durable.landing = {base: tick.baseCommit, entries}
-  delete notes.awaited
   await tick.save()
   let result: Result = 'landed'
   let done = 0

@@ -2,7 +2,7 @@ import type {Commit} from '../ports.js'
 import {addLanded} from '../state/history.js'
 import type {Landing} from '../state/schema.js'
 import type {Reason} from '../train/model.js'
-import {isAwaited} from './late-merges.js'
+import {isAwaited, settleOvertaken} from './late-merges.js'
 import type {Tick} from './tick.js'
 
 export type Item = Landing['entries'][number]
@@ -98,5 +98,6 @@ export async function payOwed(tick: Tick): Promise<void> {
 /** Finishes what a tick that died has left open. Every step does this before it decides anything. */
 export async function settle(tick: Tick): Promise<void> {
   await settleLanding(tick)
+  await settleOvertaken(tick)
   await settleFreeze(tick)
 }
