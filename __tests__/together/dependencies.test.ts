@@ -289,6 +289,12 @@ describe('behind a declared fixer', () => {
     expect(await waiting(train)).toEqual({rider: 'checks-failed', worse: 'checks-failed', fix: 'dependency-waiting'})
   })
 
+  test('rides nobody whose reports are missing, though the same job fails on the base', async () => {
+    const train = await redBase()
+    for (const artifact of train.repo.model.artifacts) artifact.name = 'logs'
+    expect(await waiting(train)).toEqual({rider: 'checks-failed', worse: 'checks-failed'})
+  })
+
   test('rides nobody unless the policy says so', async () => {
     expect(await waiting(await redBase({}))).toEqual({rider: 'checks-failed', worse: 'checks-failed'})
   })

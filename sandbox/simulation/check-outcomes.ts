@@ -61,6 +61,9 @@ export function checkOutcome(site: Site, {route, path, body, status}: LoggedRequ
   const name = `#${change.pull.number} (${outcome.reason})`
   const told = change.pull.comments().filter(comment => outcomeIn(comment.body)?.request === outcome.request)
   if (told.length > 1 && outcome.request !== 'none') world.violate('write-repeated', `${name} was told twice`)
+  // A push to the base can land one just as it is closed, and someone can then open it again and ask.
+  const isOnBase = outcome.reason === 'already-landed' && site.checker.landings.landed.has(outcome.head)
+  for (const wish of isOnBase ? change.wishes : []) wish.isGranted ||= wish.head === outcome.head
   if (!['culprit', 'unstable', 'incomplete', 'conflict', 'merge-refused'].includes(outcome.reason)) return
   const flaw =
     outcome.reason === 'merge-refused'

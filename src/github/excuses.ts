@@ -2,9 +2,9 @@ import {z} from 'zod'
 import type {Gate} from '../policy/policy.js'
 import type {Asked, Context} from '../ports.js'
 import type {Entry} from '../train/model.js'
-import {baseCases, failsOnlyAsBase} from '../train/riders.js'
+import {baseCases, failsOnlyAsBase, knownCases} from '../train/riders.js'
 import {sha256} from './names.js'
-import {workflowEvidence} from './observe.js'
+import {observe} from './observe.js'
 import {checksOf, type Pulls} from './pulls.js'
 import type {Pull} from './queries.js'
 import {jobsOf, runsSchema, type WorkflowRun} from './runs.js'
@@ -126,9 +126,9 @@ export class Excuses {
     const {api} = this.session
     if (run?.conclusion !== 'failure') return undefined
     const jobs = await jobsOf(api, run)
-    const evidence = await workflowEvidence(api, gate, run, jobs)
-    if (evidence?.state !== 'red') return undefined
+    const observation = await observe(api, gate, run, jobs)
+    const cases = observation && knownCases(gate, observation)
     const failed = jobs.filter(({conclusion}) => conclusion === 'failure')
-    return {jobs: failed.map(({name}) => name), cases: evidence.cases.map(({id}) => id)}
+    return cases && {jobs: failed.map(({name}) => name), cases}
   }
 }

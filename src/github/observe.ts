@@ -1,6 +1,6 @@
 import {matchesJob} from '../policy/patterns.js'
 import {declaresRecords, type Gate} from '../policy/policy.js'
-import {evidenceOf, type JobResult} from '../train/evidence.js'
+import {evidenceOf, type JobResult, type Observation} from '../train/evidence.js'
 import type {Evidence, Gap} from '../train/model.js'
 import type {Api} from './api.js'
 import {recordsOf} from './records.js'
@@ -23,18 +23,28 @@ function runGap(gate: Gate, {conclusion}: WorkflowRun, results: JobResult[]): Ga
   return {code: conclusion === 'cancelled' ? 'cancelled' : 'no-steps', detail: `the run ended as ${conclusion}`}
 }
 
-/** What a workflow's run says. Undefined if the records of its attempts cannot be told apart. */
+/** What a workflow's run has left. Undefined if the records of its attempts cannot be told apart. */
+export async function observe(
+  api: Api,
+  gate: Gate,
+  run: WorkflowRun,
+  jobs: readonly Job[]
+): Promise<Observation | undefined> {
+  const results = jobs.map(job => resultOf(job, jobs, run))
+  const gap = runGap(gate, run, results)
+  // Runners report the tests that a cancellation interrupted as failed.
+  const wasCutShort = gap !== undefined && firstFailureMs(gate, run, jobs) === undefined
+  if (!declaresRecords(gate) || wasCutShort) return {jobs: results, records: [], gap}
+  const found = await recordsOf(api, gate, run, jobs)
+  return found && {jobs: results, records: found.records, gap: gap ?? found.gap}
+}
+
 export async function workflowEvidence(
   api: Api,
   gate: Gate,
   run: WorkflowRun,
   jobs: readonly Job[]
 ): Promise<Evidence | undefined> {
-  const results = jobs.map(job => resultOf(job, jobs, run))
-  const gap = runGap(gate, run, results)
-  // Runners report the tests that a cancellation interrupted as failed.
-  const wasCutShort = gap !== undefined && firstFailureMs(gate, run, jobs) === undefined
-  if (!declaresRecords(gate) || wasCutShort) return evidenceOf(gate, {jobs: results, records: [], gap})
-  const found = await recordsOf(api, gate, run, jobs)
-  return found && evidenceOf(gate, {jobs: results, records: found.records, gap: gap ?? found.gap})
+  const observation = await observe(api, gate, run, jobs)
+  return observation && evidenceOf(gate, observation)
 }

@@ -62,7 +62,7 @@ function jobGap(gate: Gate, all: JobResult[], counted: JobResult[]): Gap | undef
   return undefined
 }
 
-function recordGap(gate: Gate, records: RecordResult[]): Gap | undefined {
+export function recordGap(gate: Gate, records: RecordResult[]): Gap | undefined {
   if (!declaresRecords(gate)) return undefined
   const damaged = records.find(record => record.verdict === 'unreadable')
   if (damaged) return {code: 'record-damaged', detail: `${damaged.file}: ${damaged.problem ?? 'unreadable'}`}

@@ -1,3 +1,5 @@
+import type {Gate} from '../policy/policy.js'
+import {evidenceOf, recordGap, type Observation} from './evidence.js'
 import type {Attempt, Entry, Reason} from './model.js'
 import {cycleThrough} from './order.js'
 
@@ -10,6 +12,12 @@ export function baseCases(attempts: readonly Attempt[], gate: string, base: {tre
     attempt => attempt.gate === gate && attempt.tree === base.tree && ['red', 'green'].includes(attempt.state)
   )
   return last?.cases.map(({id}) => id)
+}
+
+/** What a run failed on. Undefined if its reports are missing or damaged, since a job's name would hide which tests failed. */
+export function knownCases(gate: Gate, observation: Observation): string[] | undefined {
+  const {state, cases} = evidenceOf(gate, observation)
+  return state === 'red' && !recordGap(gate, observation.records) ? cases.map(({id}) => id) : undefined
 }
 
 /** Whether a change's own failures are all the base's. */
