@@ -26,6 +26,7 @@ describe('a read', () => {
 
   test.each([
     ['retry-after', {status: 403, message: SECONDARY, headers: {'retry-after': '77'}}, 77_000],
+    ['retry-after, if the refusal has lost its text', {status: 403, message: '', headers: {'retry-after': '9'}}, 9000],
     ['a minute where GitHub names no time', {status: 429, message: SECONDARY}, 60_000]
   ])('waits for %s', async (_, fail, waitMs) => {
     const train = (await memoryTrain()).queue('a')

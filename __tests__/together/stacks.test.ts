@@ -332,12 +332,16 @@ test('a child whose parent is closed is told what to do', async () => {
   expect(told(train, 'b')).toContain('no open pull request leads from there to the base')
 })
 
-test('one that leaves is told so, even if the step ends between saving that and telling it', async () => {
-  const train = (await stack()).queue('a', 'b', 'other')
-  await train.tick()
-  train.pulls.b.unlabel('merge-train')
-  train.github.intercept(/\/cancel$/, {fail: {status: 401, message: 'Bad credentials'}})
-  expect((await train.only('build-train')).exitCode).toBe(1)
-  await train.drain()
-  expect([train.status('b').state, told(train, 'b')]).toEqual(['error', expect.stringContaining('Left the train')])
-})
+test.each(['kept', 'lost'])(
+  'one that leaves is told so, even if the step ends first and the state is %s',
+  async state => {
+    const train = (await stack()).queue('a', 'b', 'other')
+    await train.tick()
+    train.pulls.b.unlabel('merge-train')
+    train.github.intercept(/\/cancel$/, {fail: {status: 401, message: 'Bad credentials'}})
+    expect((await train.only('build-train')).exitCode).toBe(1)
+    if (state === 'lost') train.repo.deleteArtifacts(({name}) => name.startsWith('merge-train-state'))
+    await train.drain()
+    expect([train.status('b').state, told(train, 'b')]).toEqual(['error', expect.stringContaining('Left the train')])
+  }
+)

@@ -62,9 +62,12 @@ export function failureOf(error: unknown): Failure {
 
 /** How long a rate limit asks us to wait. Undefined if the failure is no rate limit: a 403 has other meanings too. */
 export function rateLimitWaitMs({status, detail, headers}: Failure, nowMs: number): number | undefined {
-  if (status !== 429 && !(status === 403 && /rate limit|abuse/i.test(detail))) return undefined
+  const isSpent = String(headers['x-ratelimit-remaining']) === '0'
+  // If the body was cut short, only the headers tell.
+  const isLimit = detail ? /rate limit|abuse/i.test(detail) : isSpent || headers['retry-after'] !== undefined
+  if (status !== 429 && !(status === 403 && isLimit)) return undefined
   if (headers['retry-after'] !== undefined) return Number(headers['retry-after']) * 1000 || 1000
-  if (String(headers['x-ratelimit-remaining']) !== '0') return 60_000
+  if (!isSpent) return 60_000
   return Math.max(0, Number(headers['x-ratelimit-reset']) * 1000 - nowMs) + 1000
 }
 

@@ -7,7 +7,7 @@ import {explain} from '../messages/reasons.js'
 import {statuses} from '../messages/statuses.js'
 import {code, paragraphs} from '../messages/text.js'
 import type {Context, Notifier, Removal} from '../ports.js'
-import {FAREWELL, type Board, type TrainEvent} from '../state/schema.js'
+import {FAREWELL, farewellsIn, type Board, type TrainEvent} from '../state/schema.js'
 import type {Reason} from '../train/model.js'
 import {ApiError, isStatus} from './api-error.js'
 import {bodyOf, type Desk, type Status} from './desk.js'
@@ -127,9 +127,8 @@ export class GitHubNotifier implements Notifier {
 
   private noticesFor(board: Board, notes: Record<string, string>): Notice[] {
     const standings = [...board.line, ...board.waiting].filter(({reason}) => reason?.code !== 'unchecked')
-    const farewells = Object.entries(notes).flatMap(([key, json]): Notice[] => {
-      const event = key.startsWith(FAREWELL) ? (JSON.parse(json) as TrainEvent) : undefined
-      if (!event?.id || standings.some(({id}) => id === event.id)) return []
+    const farewells = farewellsIn(notes).flatMap((event): Notice[] => {
+      if (!event.id || standings.some(({id}) => id === event.id)) return []
       const head = (event.type === 'landed' ? event.detail : event.commit) ?? ''
       const status = event.reason ? statuses.removed(event.reason) : statuses.passed
       return [{id: event.id, head, text: farewellComment(event), status, isFarewell: true}]

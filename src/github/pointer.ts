@@ -1,5 +1,5 @@
 import {z} from 'zod'
-import {durableSchema, STATE_VERSION} from '../state/schema.js'
+import {durableSchema, farewellsIn, STATE_VERSION, type Document} from '../state/schema.js'
 import {parseVersioned} from '../state/state.js'
 import {stateRef} from './names.js'
 
@@ -21,6 +21,14 @@ const pointerSchema = z.object({
 
 /** The message of the commit at the state ref. Artifacts have no order, lock or trustworthy name, so this has them. */
 export type Pointer = z.infer<typeof pointerSchema>
+
+/** The entries, and those that have left and are yet to be told so. */
+export function rosterOf({entries, notes}: Document): Pointer['entries'] {
+  const untold = farewellsIn(notes).flatMap(({type, id, commit}) =>
+    type === 'left' && id && commit && !entries.some(entry => entry.id === id) ? [{id, head: commit, request: ''}] : []
+  )
+  return [...entries, ...untold]
+}
 
 export function serializePointer(pointer: Pointer): string {
   return `${JSON.stringify(pointerSchema.parse(pointer))}\n`

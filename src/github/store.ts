@@ -8,7 +8,7 @@ import {damaged, emptyDurable, emptyState, parseDocument, serializeDocument, typ
 import type {Api} from './api.js'
 import {isStatus, permissionMissing} from './api-error.js'
 import {sha256, stateRef} from './names.js'
-import {parsePointer, serializePointer, type Pointer} from './pointer.js'
+import {parsePointer, rosterOf, serializePointer, type Pointer} from './pointer.js'
 import {APPEAR_MS} from './runs.js'
 import type {Session} from './session.js'
 
@@ -167,7 +167,7 @@ export class GitHubStore implements Store {
     const durable = JSON.parse(JSON.stringify(state.durable)) as Durable
     const isSame = artifact === pointer?.artifact && isDeepStrictEqual(durable, pointer.durable)
     if (!isSame || !pointer || !this.isMine(pointer) || pointer.owner.released !== released) {
-      await this.move({artifact, entries: state.entries, durable, ...(released && {failures: 0})}, released)
+      await this.move({artifact, entries: rosterOf(state), durable, ...(released && {failures: 0})}, released)
     }
   }
 

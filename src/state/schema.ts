@@ -199,3 +199,9 @@ export type Board = z.infer<typeof board>
 export type Standing = z.infer<typeof standing>
 export type Remark = z.infer<typeof remark>
 export type GateStanding = z.infer<typeof gateStanding>
+
+export function farewellsIn(notes: Document['notes']): TrainEvent[] {
+  return Object.entries(notes).flatMap(([key, json]) =>
+    key.startsWith(FAREWELL) ? [JSON.parse(json) as TrainEvent] : []
+  )
+}
