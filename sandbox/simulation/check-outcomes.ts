@@ -22,14 +22,15 @@ const outcomeIn = (body: unknown): Outcome | undefined => {
 function flawInBlame(site: Site, {file, heads}: Change, {head, gate, reason}: Outcome): string | undefined {
   const {ci, repo, plan} = site
   const trials = ci.trials.filter(trial => trial.gate.name === gate)
-  const own = trials.filter(({commit}) => repo.file(file, commit) === heads.get(head))
+  const holdsIt = (commit: string): boolean => repo.file(file, commit) === heads.get(head)
+  const own = trials.filter(({commit}) => holdsIt(commit))
   const failures = own.filter(({failedAtMs}) => failedAtMs !== undefined)
   const unstarted = reason === 'incomplete' ? ci.unstarted : []
   const needed = reason === 'incomplete' ? 3 : plan.reruns + 1
   const times = [...failures.map(({failedAtMs = 0}) => failedAtMs), ...unstarted]
   if (times.length < needed) return `it failed ${times.length} times`
   const hasControl = trials.some(
-    ({isGreen, commit, requestedAtMs}) => isGreen && !repo.file(file, commit) && requestedAtMs >= Math.min(...times)
+    ({isGreen, commit, requestedAtMs}) => isGreen && !holdsIt(commit) && requestedAtMs >= Math.min(...times)
   )
   if (!hasControl) return 'no later run without it was green'
   if (failures.some(({culprits}) => culprits.includes(file))) return undefined

@@ -1,7 +1,7 @@
 import type {Attempt, Conclusion, Run} from '../core/model.js'
 import {endRun} from '../core/runs.js'
 import type {JobResult, RunHandle} from '../handles/run.js'
-import {MINUTE, SECOND} from './agenda.js'
+import {HOUR, MINUTE, SECOND} from './agenda.js'
 import {contentFor, failuresIn} from './content.js'
 import type {GatePlan} from './plan.js'
 import type {Site} from './site.js'
@@ -89,6 +89,14 @@ export class Ci {
     this.later(trial.run, 30 * MINUTE, () => endRun(trial.run.model, 'cancelled'))
   }
 
+  private hang(trial: Trial): void {
+    this.fail(trial, true)
+    // GitHub ends any job after six hours. A run whose branch is still there is left for the train to cancel.
+    this.later(trial.run, 6 * HOUR, () => {
+      if (!this.site.repo.refs()[trial.run.model.ref]) endRun(trial.run.model, 'cancelled')
+    })
+  }
+
   private begin(trial: Trial): void {
     const {world, controller} = this.site
     const {run, gate} = trial
@@ -103,7 +111,7 @@ export class Ci {
     for (const name of names) {
       passed.delete(name)
       run.startJob({name})
-      if (run.event === 'workflow_dispatch' && world.strikes('run hangs', 0.02)) this.fail(trial, true)
+      if (run.event === 'workflow_dispatch' && world.strikes('run hangs', 0.02)) this.hang(trial)
       else this.later(run, world.random.between(15, 70) * SECOND, () => this.endJob(trial, name, passed))
     }
   }

@@ -29,6 +29,9 @@ function pathsOf({repo}: Site, head: string): string[] {
 export function followMoves(site: Site, change: Change, allowed: string[]): void {
   const {world} = site
   const {pull, heads, wishes} = change
+  // A tick that dies before it saves one move makes the next start from the head before it.
+  const origins = new Map<string | undefined, string | undefined>()
+  const originOf = (head: string | undefined): string | undefined => origins.get(head) ?? head
   world.observers.push(() => {
     const move = heads.has(pull.headSha) ? undefined : markersOn(change).find(({to}) => to === pull.headSha)
     const text = heads.get(move?.from ?? '')
@@ -36,7 +39,8 @@ export function followMoves(site: Site, change: Change, allowed: string[]): void
       const strays = pathsOf(site, pull.headSha).filter(path => ![change.file, ...allowed].includes(path))
       if (strays.length > 0) world.violate('head-moved', `#${pull.number} was given ${strays.join()}`)
       heads.set(pull.headSha, text)
-      for (const wish of wishes) if (wish.head === move.from) wish.head = pull.headSha
+      origins.set(pull.headSha, originOf(move.from))
+      for (const wish of wishes) if (originOf(wish.head) === originOf(move.from)) wish.head = pull.headSha
       world.note(`#${pull.number} is moved to ${pull.headSha.slice(0, 7)}`)
     }
   })
