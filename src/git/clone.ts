@@ -3,6 +3,7 @@ import {mkdir} from 'node:fs/promises'
 import {join} from 'node:path'
 import {TrainError} from '../errors.js'
 import {Git, gitFailure, type GitOptions, type GitResult} from './git.js'
+import {Memo} from './memo.js'
 import type {PushOutcome, RefUpdate, Remote} from './remote.js'
 import type {ObjectSource} from './repo.js'
 
@@ -26,10 +27,10 @@ const asInput = (lines: Iterable<string>): string => [...lines].map(line => `${l
 /** A blobless bare clone that starts empty and fetches only what it is asked for. Steps of one job share it. */
 export class Clone implements Remote, ObjectSource {
   private fetched: Set<string> | undefined
-  private readonly prefetched = new Set<string>()
 
   private constructor(
     readonly git: Git,
+    readonly memo: Memo,
     private readonly sleep: (ms: number) => Promise<void>
   ) {}
 
@@ -53,7 +54,7 @@ export class Clone implements Remote, ObjectSource {
       await git.requireVersion()
       await git.text(['init', '--bare', '--quiet', '--template=', '.'])
     }
-    return new Clone(git, sleep)
+    return new Clone(git, new Memo(join(folder, 'memo.jsonl')), sleep)
   }
 
   async defaultBranch(): Promise<string> {
@@ -96,7 +97,8 @@ export class Clone implements Remote, ObjectSource {
   }
 
   async writeNote(message: string): Promise<string> {
-    const tree = await this.git.text(['hash-object', '-t', 'tree', '-w', '--stdin'], {input: ''})
+    const empty = ['hash-object', '-t', 'tree', '-w', '--stdin']
+    const tree = await this.memo.of(empty, () => this.git.text(empty, {input: ''}))
     const identity = ['-c', 'user.name=merge-train', '-c', 'user.email=merge-train@users.noreply.github.com']
     const commit = await this.git.text([...identity, 'commit-tree', '--no-gpg-sign', tree], {input: message})
     await this.git.text(['update-ref', `${FETCHED}${commit}`, commit])
@@ -124,10 +126,12 @@ export class Clone implements Remote, ObjectSource {
     return [...(await this.fetch(wanted.slice(0, half))), ...(await this.fetch(wanted.slice(half)))]
   }
 
-  /** Only files that more than one side has changed are read by a merge. Fetched one by one, each costs two requests. */
   async prefetch(base: string, heads: readonly string[]): Promise<void> {
-    if (heads.every(head => this.prefetched.has(base + head))) return
-    for (const head of heads) this.prefetched.add(base + head)
+    await this.memo.of(['prefetch', base, heads], () => this.fetchContested(base, heads))
+  }
+
+  /** Only files that more than one side has changed are read by a merge. Fetched one by one, each costs two requests. */
+  private async fetchContested(base: string, heads: readonly string[]): Promise<void> {
     const commits = await this.git.text(['rev-list', '--stdin'], {input: asInput([`^${base}`, ...heads])})
     const diff = ['diff-tree', '--stdin', '-r', '-z', '--no-renames', '--no-commit-id']
     const versions = new Map<string, Set<string>>()

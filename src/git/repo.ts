@@ -9,6 +9,7 @@ import type {Entry} from '../train/model.js'
 import {amend} from './amend.js'
 import {Combiner, type Identity} from './combine.js'
 import type {Git} from './git.js'
+import {Memo} from './memo.js'
 
 const FIRST_PARENTS_MAX = 2000
 
@@ -32,13 +33,13 @@ export async function readFileAt(git: Git, commit: string, path: string): Promis
 export class GitRepo implements Repo {
   private readonly combiner: Combiner
   private readonly commits = new Map<string, Commit>()
-  private readonly combined = new Map<string, Combined>()
   private attributes: string | undefined
 
   constructor(
     private readonly git: Git,
     private readonly source: ObjectSource,
-    committer: Identity
+    committer: Identity,
+    private readonly memo = new Memo()
   ) {
     this.combiner = new Combiner(git, committer)
   }
@@ -79,8 +80,8 @@ export class GitRepo implements Repo {
   }
 
   async changedFiles(from: string, to: string, folder: string): Promise<string[]> {
-    const names = await this.git.text(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to, '--', folder])
-    return names.split('\0').filter(Boolean)
+    const args = ['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to, '--', folder]
+    return (await this.memo.of(args, () => this.git.text(args))).split('\0').filter(Boolean)
   }
 
   async prepare(base: string, heads: readonly string[], {union}: {union: boolean}): Promise<void> {
@@ -92,14 +93,12 @@ export class GitRepo implements Repo {
     await mkdir(join(this.git.folder, 'info'), {recursive: true})
     await writeFile(join(this.git.folder, 'info', 'attributes'), attributes)
     this.attributes = attributes
-    this.combined.clear()
   }
 
-  async combine(onto: string, entry: Entry, method: MergeMethod): Promise<Combined> {
-    const key = JSON.stringify([onto, entry.head, entry.absorbed, entry.message, entry.request.atMs, method])
-    const combined = this.combined.get(key) ?? (await this.combiner.combine(onto, entry, method))
-    this.combined.set(key, combined)
-    return combined
+  combine(onto: string, entry: Entry, method: MergeMethod): Promise<Combined> {
+    const {head, absorbed, message, request} = entry
+    const question = ['combine', onto, head, absorbed, message, request.atMs, method, this.attributes]
+    return this.memo.of(question, () => this.combiner.combine(onto, entry, method))
   }
 
   amend(commit: string, edits: readonly FileEdit[], parents?: readonly string[]): Promise<Built> {

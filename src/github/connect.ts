@@ -32,8 +32,8 @@ export async function connect(address: Address): Promise<Connection> {
   const folder = join(tempFolder, `merge-train-${sha256(repository).slice(0, 8)}`)
   const url = `${serverUrl}/${repository}.git`
   const clone = await Clone.open({folder: join(folder, 'clone.git'), url, token, sleep: ms => sleep(ms)})
-  const defaultBranch = await clone.defaultBranch()
+  const defaultBranch = await clone.memo.of(['default branch'], () => clone.defaultBranch())
   const api = new Api({...address, clock: systemClock})
   const shelf = new ArtifactShelf(join(folder, 'state'))
-  return {api, remote: clone, repo: new GitRepo(clone.git, clone, COMMITTER), shelf, defaultBranch}
+  return {api, remote: clone, repo: new GitRepo(clone.git, clone, COMMITTER, clone.memo), shelf, defaultBranch}
 }
