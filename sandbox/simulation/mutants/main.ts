@@ -6,6 +6,7 @@ import {Command} from 'commander'
 import {build} from 'esbuild'
 import type {Report} from '../main.js'
 import {commandLine, wholeNumber} from '../options.js'
+import type {Violation} from '../world.js'
 import {MUTANTS, type Mutant} from './mutants.js'
 
 const PROJECT = fileURLToPath(new URL('../../../', import.meta.url))
@@ -48,6 +49,17 @@ function play(file: string, {faults}: Mutant, firstSeed: number, seeds: number):
   )
 }
 
+/** The first violation of the expected rule. A seed that breaks only another is passed over. */
+async function firstCatch(file: string, mutant: Mutant, seeds: number): Promise<Violation | undefined> {
+  for (let first = 1; first <= seeds;) {
+    const report = await play(file, mutant, first, seeds + 1 - first)
+    const noticed = report.violations.find(({rule}) => mutant.rule.split('|').includes(rule))
+    if (noticed) return noticed
+    first += report.seeds
+  }
+  return undefined
+}
+
 const {seeds, only} = commandLine<{seeds: number; only: string}>(
   new Command('simulate:mutants')
     .description('Takes each safeguard out of the product in turn, and expects the simulation to notice.')
@@ -64,11 +76,10 @@ try {
   await bundle(sound, [])
   for (const mutant of chosen) {
     await bundle(mutated, mutant.patches)
-    const {violations} = await play(mutated, mutant, 1, seeds)
-    const noticed = violations.find(({rule}) => mutant.rule.split('|').includes(rule))
+    const noticed = await firstCatch(mutated, mutant, seeds)
     // The catch is the mutant's doing only if the product itself passes that seed.
     const isFair = noticed && (await play(sound, mutant, noticed.seed, 1)).violations.length === 0
-    const {seed, rule} = noticed ?? violations[0] ?? {}
+    const {seed, rule} = noticed ?? {}
     if (isFair) caught++
     console.log(
       `${isFair ? 'caught' : 'MISSED'}  without ${mutant.without}: ${rule ? `${rule} in seed ${seed}` : 'no violation'}`
