@@ -223,10 +223,16 @@ describe('after a squashed parent', () => {
 })
 
 describe("GitHub's own stacks", () => {
-  const native = async policy => {
-    const train = await stack(policy)
+  const native = async (policy, options = {}) => {
+    const train = await stack(policy, options)
     train.repo.stack(...Object.values(train.pulls))
     return train.queue('c', 'b', 'a')
+  }
+  /** Always in memory, since the bundles would wait for the merge by the real clock. */
+  const slow = async (mergeMs, policy = {}) => {
+    const train = await native(policy, {bundles: false})
+    train.github.quirks.asyncMergeMs = mergeMs
+    return train
   }
 
   test.each(['merge', 'squash', 'rebase'])('land bottom first, and outlive its rebases: %s', async method => {
@@ -248,8 +254,7 @@ describe("GitHub's own stacks", () => {
   })
 
   test('keep their slot while GitHub is still merging', async () => {
-    const train = await native({'merge-method': 'squash'})
-    train.github.quirks.asyncMergeMs = 3_600_000
+    const train = await slow(3_600_000, {'merge-method': 'squash'})
     await train.queue('other').drain()
     expect(train.landed()).toEqual([])
     train.github.quirks.asyncMergeMs = 0
@@ -259,24 +264,21 @@ describe("GitHub's own stacks", () => {
   })
 
   test('land under a required status when GitHub takes minutes to merge', async () => {
-    const train = await native({})
+    const train = await slow(180_000)
     train.repo.protect('main', {requiredChecks: ['merge-train']})
-    train.github.quirks.asyncMergeMs = 180_000
     await train.drain()
     expectLandedAsTested(train)
   })
 
   test('are held with the reason when GitHub never ends the merge', async () => {
-    const train = await native({})
-    train.github.quirks.asyncMergeMs = 24 * 3_600_000
+    const train = await slow(24 * 3_600_000)
     await train.drain()
     await train.tick()
     expect(await waiting(train)).toMatchObject({a: 'merge-delayed'})
   })
 
   test('let nobody land into a merge that GitHub may still make, even of one that has been withdrawn', async () => {
-    const train = await native({})
-    train.github.quirks.asyncMergeMs = 420_000
+    const train = await slow(420_000)
     await train.queue('other').tick()
     train.finish('a')
     await train.tick()
@@ -291,8 +293,7 @@ describe("GitHub's own stacks", () => {
   })
 
   test('freeze the train if a merge comes so late that another has landed in its way', async () => {
-    const train = await native({})
-    train.github.quirks.asyncMergeMs = 3_600_000
+    const train = await slow(3_600_000)
     await train.queue('other').tick()
     train.finish('a')
     await train.tick()
@@ -308,8 +309,7 @@ describe("GitHub's own stacks", () => {
   })
 
   test('are followed when GitHub ends a slow merge between two steps', async () => {
-    const train = await native({'merge-method': 'squash'})
-    train.github.quirks.asyncMergeMs = 3_600_000
+    const train = await slow(3_600_000, {'merge-method': 'squash'})
     await train.drain()
     train.github.quirks.asyncMergeMs = 0
     await train.only('build-train')
