@@ -7,6 +7,8 @@ import {apiRequests, Rig, type Measured, type RigOptions} from './rig.js'
 type Options = Omit<RigOptions, 'policy'>
 
 const ROUNDS = 5
+/** More commits than the state remembers landings. */
+const HISTORY_KEPT = 150
 
 function figures({seconds, peakMb, requests}: Measured): {seconds: number; peakMb: number; requests: number} {
   return {seconds: Math.round(seconds * 10) / 10, peakMb: Math.round(peakMb), requests: apiRequests(requests).length}
@@ -80,7 +82,8 @@ export function aged(landings: number): Promise<object> {
           .slice(-1)
         last = Object.values(unzipSync(states[0]?.content ?? new Uint8Array()))[0]?.length ?? 0
         largest = Math.max(largest, last)
-        // The stand-in searches its lists from end to end, so what the train will not ask for again is cleared away.
+        // The stand-in searches its lists from end to end, so what the train will not ask for again is cleared away,
+        // and old history is cut off as in a shallow clone.
         const merged = new Set<unknown>(
           rig.repo
             .pulls()
@@ -94,6 +97,10 @@ export function aged(landings: number): Promise<object> {
         model.statuses = model.statuses.slice(-200)
         model.activity = model.activity.slice(-500)
         rig.github.requests.length = 0
+        for (const ref of [...model.git.refs().keys()].filter(name => name.startsWith('refs/pull/')).slice(0, -400))
+          model.git.setRef(ref, undefined)
+        const old = rig.repo.log()[HISTORY_KEPT]
+        if (old) model.git.commit(old.sha).parents.length = 0
       }
       return {landed, largestKb: Math.round(largest / 1000), lastKb: Math.round(last / 1000)}
     }
