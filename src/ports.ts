@@ -3,9 +3,9 @@ import type {Problem} from './errors.js'
 import type {Gate, MergeMethod, Policy} from './policy/policy.js'
 import type {Board, Durable, Landed, TrainEvent} from './state/schema.js'
 import type {State} from './state/state.js'
-import type {Candidate} from './train/admit.js'
+import type {Candidate} from './train/admission/admit.js'
 import type {TreeFile} from './train/fingerprint.js'
-import type {Change, Graph, OpenChange} from './train/kinship.js'
+import type {Change, Graph, OpenChange} from './train/admission/shared-commits.js'
 import type {Attempt, Entry, Evidence, Prefix, Proof, Reason, Run} from './train/model.js'
 
 export interface Ports {

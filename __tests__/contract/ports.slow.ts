@@ -1,7 +1,7 @@
 import {describe, expect, test} from '@jest/globals'
 import type {Context} from '../../src/ports.js'
 import {buildTrain} from '../../src/steps/build-train.js'
-import {refusalOf} from '../../src/train/admit.js'
+import {refusalOf} from '../../src/train/admission/admit.js'
 import type {Attempt, Entry, Prefix} from '../../src/train/model.js'
 import {junit} from '../support/train.js'
 import {onGitHub, onThisMachine, type World} from './worlds.js'

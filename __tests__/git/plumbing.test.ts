@@ -1,6 +1,6 @@
 import {describe, expect, test} from '@jest/globals'
 import {Git} from '../../src/git/git.js'
-import {Objects} from '../../src/local/objects.js'
+import {Objects} from '../../src/local/scratch-repo.js'
 import {Repository} from '../../src/local/repository.js'
 import type {Entry} from '../../src/train/model.js'
 import {Project} from '../local/project.js'

@@ -1,7 +1,7 @@
 import {expect, test} from '@jest/globals'
-import {commandIn} from '../../src/github/command.js'
-import {marked, markerIn} from '../../src/github/marker.js'
-import {isSerial, parseWorkflow} from '../../src/github/workflow-file.js'
+import {commandIn} from '../../src/github/pulls/parse-command.js'
+import {marked, markerIn} from '../../src/github/pulls/marker.js'
+import {isSerial, parseWorkflow} from '../../src/github/config/workflow-file.js'
 
 test.each([
   ['/train add', {verb: 'add', priority: false, fixesBase: false}],

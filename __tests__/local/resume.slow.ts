@@ -2,7 +2,7 @@ import {mkdirSync, readdirSync} from 'node:fs'
 import {expect, test} from '@jest/globals'
 import {placesOf} from '../../src/local/files.js'
 import {takeLock} from '../../src/local/lock.js'
-import {localPrune, localStatus} from '../../src/local/upkeep.js'
+import {localPrune, localStatus} from '../../src/local/maintenance.js'
 import {GATE, isRunning, Project, until, WAIT} from './project.js'
 
 const ARGS = ['--json', '--merge-method', 'squash', '--gate', `if test -e b; then ${WAIT}; fi`, 'a', 'b']

@@ -2,7 +2,7 @@ import {existsSync, mkdirSync, readdirSync, writeFileSync} from 'node:fs'
 import {join} from 'node:path'
 import {describe, expect, test} from '@jest/globals'
 import {startSandbox} from '../../sandbox/index.js'
-import {withOrigin} from '../../src/release/presence.js'
+import {withOrigin} from '../../src/release/already-picked.js'
 import {isRunning, Project, until, WAIT} from '../local/project.js'
 import {Releasing, startCli} from './repository.js'
 

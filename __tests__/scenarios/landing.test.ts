@@ -1,5 +1,5 @@
 import {describe, expect, test} from '@jest/globals'
-import {obstacleOf} from '../../src/github/readiness.js'
+import {obstacleOf} from '../../src/github/pulls/readiness.js'
 import {startTrain, workflow} from '../support/train.js'
 
 const MERGE = /pulls\/\d+\/merge$/

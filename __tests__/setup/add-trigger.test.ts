@@ -1,5 +1,5 @@
 import {expect, test} from '@jest/globals'
-import {addDispatch} from '../../src/setup/add-trigger.js'
+import {addDispatch} from '../../src/setup/init/add-trigger.js'
 import {rewrite} from '../../src/setup/rewrite.js'
 
 const around = on => `# Checks.\nname: CI\n\n${on}\n\n# The jobs.\njobs: {a: {steps: [{run: "on: push"}]}}\n`

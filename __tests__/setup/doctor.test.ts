@@ -1,7 +1,7 @@
 import {cpSync, readFileSync, symlinkSync} from 'node:fs'
 import {join} from 'node:path'
 import {describe, expect, test} from '@jest/globals'
-import {examine} from '../../src/setup/doctor.js'
+import {examine} from '../../src/setup/doctor/doctor.js'
 import {
   at,
   checkoutOf,

@@ -2,7 +2,7 @@ import {readFileSync} from 'node:fs'
 import {join} from 'node:path'
 import {expect, test} from '@jest/globals'
 import {parse} from 'yaml'
-import {sourceOf} from '../../src/setup/source.js'
+import {sourceOf} from '../../src/setup/init/own-version.js'
 import {at, cli, folderWith, git, init, POLICY, repoWith, USES, workflow} from './rig.js'
 
 const CI = {[at('ci.yml')]: workflow('pull_request')}

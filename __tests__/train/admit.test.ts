@@ -1,8 +1,8 @@
 import {describe, expect, test} from '@jest/globals'
 import {policyFrom} from '../../src/policy/parse.js'
-import {admit} from '../../src/train/admit.js'
-import {openWindow} from '../../src/train/freeze-window.js'
-import {kinshipIn} from '../../src/train/kinship.js'
+import {admit} from '../../src/train/admission/admit.js'
+import {openWindow} from '../../src/train/landing/freeze-window.js'
+import {kinshipIn} from '../../src/train/admission/shared-commits.js'
 
 const policyWith = (keys = {}) => policyFrom({gates: {test: {workflow: 'ci.yml'}}, ...keys})
 

@@ -1,9 +1,9 @@
 import {describe, expect, test} from '@jest/globals'
 import {backOffMs} from '../../src/train/attempts.js'
-import {blame} from '../../src/train/blame.js'
-import {flakesSeenIn, knownFlaky, withSightings} from '../../src/train/flakes.js'
+import {blame} from '../../src/train/blame/blame.js'
+import {flakesSeenIn, knownFlaky, withSightings} from '../../src/train/blame/flakes.js'
 import type {Verdict} from '../../src/train/model.js'
-import {nextRuling} from '../../src/train/rulings.js'
+import {nextRuling} from '../../src/train/blame/next-action.js'
 import {MINUTE, Rig, type Setting} from './rig.js'
 
 function inWords(verdict: Verdict) {

@@ -1,6 +1,6 @@
 import {describe, expect, test} from '@jest/globals'
-import {order, spareRuns} from '../../src/train/order.js'
-import {without} from '../../src/train/propose.js'
+import {order, spareRuns} from '../../src/train/admission/order.js'
+import {without} from '../../src/train/planning/propose.js'
 import {entry, MINUTE, Rig, type Setting} from './rig.js'
 
 const plan = (line: string, runs: string[], setting?: Setting) => new Rig(['- green 0-0', ...runs], setting).plan(line)

@@ -2,9 +2,9 @@
 import {policyFrom} from '../../src/policy/parse.js'
 import type {Policy} from '../../src/policy/policy.js'
 import {extendId, type Attempt, type Entry, type Ledger, type Prefix, type Seat} from '../../src/train/model.js'
-import {landable} from '../../src/train/landable.js'
-import {schedule} from '../../src/train/schedule.js'
-import {survey} from '../../src/train/survey.js'
+import {landable} from '../../src/train/landing/landable.js'
+import {schedule} from '../../src/train/planning/schedule.js'
+import {survey} from '../../src/train/evaluate.js'
 
 export const MINUTE = 60_000
 

@@ -1,5 +1,5 @@
 import type {Exchange} from '../../sandbox/api/transcript.js'
-import {API_VERSION} from '../../src/github/api.js'
+import {API_VERSION} from '../../src/github/api/client.js'
 import type {Description, Operation, Schema} from './description.js'
 
 const REPO = '/repos/{owner}/{repo}'

@@ -1,7 +1,7 @@
 import {TrainError, type Problem} from '../errors.js'
 import {createGitHubPorts} from '../github/ports.js'
 import type {Session} from '../github/session.js'
-import {GitHubStore} from '../github/store.js'
+import {GitHubStore} from '../github/store/store.js'
 
 /** Failures that the next try may well not meet. */
 const PASSING = ['github-unavailable', 'git-failed', 'state-save-failed']

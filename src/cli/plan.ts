@@ -27,10 +27,10 @@ export function registerPlan(program: Command): void {
 async function plan(word: string, options: Options): Promise<void> {
   // Loaded on use, so that other commands start sooner. The hints keep them in the one bundle.
   const [{planFor, pullNamed}, {Api}, {systemClock}, {openCheckout}] = await Promise.all([
-    import(/* webpackMode: "eager" */ '../github/plan.js'),
-    import(/* webpackMode: "eager" */ '../github/api.js'),
+    import(/* webpackMode: "eager" */ '../github/dependencies/merge-plan.js'),
+    import(/* webpackMode: "eager" */ '../github/api/client.js'),
     import(/* webpackMode: "eager" */ '../github/connect.js'),
-    import(/* webpackMode: "eager" */ '../setup/checkout.js')
+    import(/* webpackMode: "eager" */ '../setup/analysis/checkout.js')
   ])
   const {token, repository, apiUrl = 'https://api.github.com'} = githubEnvironment()
   const isBare = /^#?\d+$/.test(word.trim())

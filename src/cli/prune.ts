@@ -1,11 +1,11 @@
 import type {Command} from 'commander'
-import type {Removed} from '../github/upkeep.js'
-import type {Pruned} from '../local/upkeep.js'
+import type {Removed} from '../github/maintenance.js'
+import type {Pruned} from '../local/maintenance.js'
 import {NOTICES} from '../messages/local.js'
 import {oneLine} from '../messages/text.js'
 import {examples, EXIT, print, printJson} from './output.js'
 import {addSite} from './status.js'
-import type {SiteFlags} from './upkeep-site.js'
+import type {SiteFlags} from './find-train.js'
 
 type Flags = SiteFlags & {dryRun?: boolean; json?: boolean}
 type Result = {dryRun: boolean} & (
@@ -35,9 +35,9 @@ export function registerPrune(program: Command): void {
 async function pruneSite(flags: Flags): Promise<Result> {
   const dryRun = flags.dryRun ?? false
   // Loaded on use, so that other commands start sooner. The hint keeps them in the one bundle.
-  const {findGitHubSite, requireBase, visit} = await import(/* webpackMode: "eager" */ './upkeep-site.js')
-  const {pruneTrain} = await import(/* webpackMode: "eager" */ '../github/upkeep.js')
-  const {localPrune} = await import(/* webpackMode: "eager" */ '../local/upkeep.js')
+  const {findGitHubSite, requireBase, visit} = await import(/* webpackMode: "eager" */ './find-train.js')
+  const {pruneTrain} = await import(/* webpackMode: "eager" */ '../github/maintenance.js')
+  const {localPrune} = await import(/* webpackMode: "eager" */ '../local/maintenance.js')
   const site = await findGitHubSite(flags)
   if (!site) return {train: 'local', dryRun, ...(await localPrune(flags, {dryRun}))}
   return visit(site, 'write', async train => {

@@ -1,16 +1,16 @@
-import {readTrain, type Snapshot} from '../github/upkeep.js'
+import {readTrain, type Snapshot} from '../github/maintenance.js'
 import {siteOf} from '../local/preflight.js'
 import type {Setback} from '../local/result.js'
 import {FileStore} from '../local/store.js'
-import {localStatus} from '../local/upkeep.js'
+import {localStatus} from '../local/maintenance.js'
 import {readText} from '../local/files.js'
 import {plainQuote} from '../messages/events.js'
 import {explainLocally} from '../messages/local.js'
 import {explain, type Explanation} from '../messages/reasons.js'
 import type {Document, Landed, Standing, TrainEvent} from '../state/schema.js'
-import type {Flake} from '../train/flakes.js'
+import type {Flake} from '../train/blame/flakes.js'
 import type {Reason} from '../train/model.js'
-import {findGitHubSite, requireBase, visit, type SiteFlags} from './upkeep-site.js'
+import {findGitHubSite, requireBase, visit, type SiteFlags} from './find-train.js'
 
 const FREEZES = ['frozen', 'freeze-window', 'tree-mismatch']
 

@@ -1,10 +1,10 @@
 import type {Setback} from '../local/result.js'
 import {describeEvent, plainQuote} from '../messages/events.js'
 import {withBranchNames} from '../messages/local.js'
-import {describeRemark} from '../messages/remarks.js'
+import {describeRemark} from '../messages/annotations.js'
 import {durationOf, listOf, nameOf, oneLine, paragraphs, shorten, shortSha, timeOf} from '../messages/text.js'
 import type {GateStanding, Landed} from '../state/schema.js'
-import type {Flake} from '../train/flakes.js'
+import type {Flake} from '../train/blame/flakes.js'
 import type {Place, StatusReport} from './status-report.js'
 
 const SHOWN = 10

@@ -1,7 +1,7 @@
 import type {Command} from 'commander'
 import {examples, print, printJson} from './output.js'
 import {logText, statusText} from './status-view.js'
-import type {SiteFlags} from './upkeep-site.js'
+import type {SiteFlags} from './find-train.js'
 
 /** The options and the help by which `status` and `prune` find their train. */
 export function addSite(command: Command): Command {

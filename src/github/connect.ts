@@ -4,10 +4,10 @@ import {setTimeout as sleep} from 'node:timers/promises'
 import {Clone} from '../git/clone.js'
 import {GitRepo} from '../git/repo.js'
 import type {Clock} from '../ports.js'
-import {Api} from './api.js'
+import {Api} from './api/client.js'
 import {sha256} from './names.js'
 import type {Session} from './session.js'
-import {ArtifactShelf} from './shelf.js'
+import {ArtifactShelf} from './store/artifact-storage.js'
 
 export const COMMITTER = {name: 'github-actions[bot]', email: '41898282+github-actions[bot]@users.noreply.github.com'}
 

@@ -1,6 +1,6 @@
 import type {Remote} from '../git/remote.js'
 import type {Log, Repo} from '../ports.js'
-import type {Api} from './api.js'
+import type {Api} from './api/client.js'
 
 /** Keeps state documents: as artifacts of the current run, and for the later steps of the same job on its disk. */
 export interface Shelf {

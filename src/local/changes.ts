@@ -3,7 +3,7 @@ import type {Landed} from '../state/schema.js'
 import type {Entry, Reason} from '../train/model.js'
 import {replaceFile} from './files.js'
 import type {Branch, Repository} from './repository.js'
-import {hasLanded, landingsOf, type Journal, type Request} from './requests.js'
+import {hasLanded, landingsOf, type Journal, type Request} from './journal.js'
 
 export interface ChangesOptions {
   repository: Repository

@@ -2,7 +2,7 @@ import {existsSync} from 'node:fs'
 import {join, sep} from 'node:path'
 import {Git} from '../git/git.js'
 import {NOTICES} from '../messages/local.js'
-import type {Change} from '../train/kinship.js'
+import type {Change} from '../train/admission/shared-commits.js'
 import {HEADS, type Repository} from './repository.js'
 import type {WorkTree, WorkTrees} from './work-trees.js'
 

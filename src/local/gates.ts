@@ -6,7 +6,7 @@ import type {Gate} from '../policy/policy.js'
 import type {Context, Gates, Progress, Started} from '../ports.js'
 import {splitMember, type Attempt, type Evidence} from '../train/model.js'
 import {GateRun} from './gate-run.js'
-import type {Objects} from './objects.js'
+import type {Objects} from './scratch-repo.js'
 import type {Lease, WorkTrees} from './work-trees.js'
 
 /** How soon a moved base or branch is noticed while gates run. The end of a gate is noticed at once. */

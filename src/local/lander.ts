@@ -10,9 +10,9 @@ import type {Lander, Merged} from '../ports.js'
 import type {Landed} from '../state/schema.js'
 import type {Entry, Prefix, Reason} from '../train/model.js'
 import {readJson, replaceFile} from './files.js'
-import type {Objects} from './objects.js'
+import type {Objects} from './scratch-repo.js'
 import {HEADS, type Repository} from './repository.js'
-import type {Upstream} from './upstream.js'
+import type {Upstream} from './push-remote.js'
 import type {WorkTree, WorkTrees} from './work-trees.js'
 
 const FILES_MAX = 20

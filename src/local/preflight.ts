@@ -5,9 +5,9 @@ import {placesOf, type Places} from './files.js'
 import {tipOf} from './host.js'
 import {localPolicy, type Overrides} from './policy.js'
 import {Repository} from './repository.js'
-import {pin, readJournal} from './requests.js'
+import {pin, readJournal} from './journal.js'
 import {FileStore} from './store.js'
-import {Upstream} from './upstream.js'
+import {Upstream} from './push-remote.js'
 
 export interface Order {
   /** A folder in the repository. */

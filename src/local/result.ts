@@ -5,7 +5,7 @@ import {isFailure} from '../train/attempts.js'
 import {splitMember, type Attempt, type Reason, type ReasonCode} from '../train/model.js'
 import type {Deletion} from './delete-merged.js'
 import type {RunNote} from './gates.js'
-import {hasLanded, landingsOf, type Journal} from './requests.js'
+import {hasLanded, landingsOf, type Journal} from './journal.js'
 
 /** A branch that did not land. */
 export interface Setback {

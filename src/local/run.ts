@@ -8,7 +8,7 @@ import {deleteMerged} from './delete-merged.js'
 import type {RunNote} from './gates.js'
 import {openLocalTrain, type LocalOptions, type LocalTrain} from './ports.js'
 import {HEADS} from './repository.js'
-import {landingsOf} from './requests.js'
+import {landingsOf} from './journal.js'
 import {previewOf, resultOf, type Facts, type RunResult} from './result.js'
 
 /** Any time would do, as a tick that has waited in vain is followed by another. */

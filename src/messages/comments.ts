@@ -2,7 +2,7 @@ import type {Removal} from '../ports.js'
 import type {Board, GateStanding, Standing, TrainEvent} from '../state/schema.js'
 import {splitMember, type Attempt, type Gap} from '../train/model.js'
 import {explain} from './reasons.js'
-import {describeRemark, landedUpstream} from './remarks.js'
+import {describeRemark, landedUpstream} from './annotations.js'
 import {code, codeBlock, link, listOf, nameOf, oneLine, paragraphs, shortSha, table, timeOf} from './text.js'
 
 /** Further back, a comment would have to be edited at every landing to keep its slot true. */

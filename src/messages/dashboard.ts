@@ -1,8 +1,8 @@
 import type {Board, Document, Landed, Standing} from '../state/schema.js'
-import type {Flake} from '../train/flakes.js'
+import type {Flake} from '../train/blame/flakes.js'
 import {gateCell} from './comments.js'
 import {explain} from './reasons.js'
-import {describeRemark} from './remarks.js'
+import {describeRemark} from './annotations.js'
 import {
   code,
   codeBlock,

@@ -15,7 +15,7 @@ import {readXunit} from './formats/xunit.js'
 import {faultIn, fields, parseOrUndefined, type Fields} from './json.js'
 import {checkNodes, linesOf} from './limits.js'
 import {Foreign, Unreadable, type TestCase} from './report.js'
-import {stripColour} from './tidy.js'
+import {stripColour} from './normalize.js'
 import {parseXml, refuseEntities, rootName, type Element} from './xml.js'
 
 export interface Reader {

@@ -3,7 +3,7 @@ import {decode} from './decode.js'
 import {detect, refuseByOpening} from './detect.js'
 import {checkLimit} from './limits.js'
 import {Foreign, isExecuted, isFailed, type Report} from './report.js'
-import {tidyCase, tidyMessage} from './tidy.js'
+import {tidyCase, tidyMessage} from './normalize.js'
 
 /** How much of an oversized file is read, to see whether it is a report at all. */
 export const OPENING_BYTES = 4096

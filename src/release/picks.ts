@@ -1,11 +1,11 @@
 import type {Problem} from '../errors.js'
 import type {Identity} from '../git/combine.js'
-import type {Objects} from '../local/objects.js'
+import type {Objects} from '../local/scratch-repo.js'
 import type {Repository} from '../local/repository.js'
 import type {Entry} from '../train/model.js'
 import {candidateOf, LISTING, type Candidate, type Plan} from './plan.js'
-import {Presence, withOrigin} from './presence.js'
-import {REFUSALS, type Source} from './refusals.js'
+import {Presence, withOrigin} from './already-picked.js'
+import {REFUSALS, type Source} from './errors.js'
 
 const LACKING_MAX = 50
 const FILES_MAX = 100

@@ -1,7 +1,7 @@
 import type {Problem} from '../errors.js'
 import {unknownBranch, HEADS, type Repository} from '../local/repository.js'
 import {tipMoved, type Heads, type Origin} from './origin.js'
-import {REFUSALS, type Source} from './refusals.js'
+import {REFUSALS, type Source} from './errors.js'
 
 export interface CutOrder {
   branch: string

@@ -1,8 +1,8 @@
 import {plainQuote} from '../messages/events.js'
 import {listOf, shortSha} from '../messages/text.js'
 import type {CutResult} from './cut.js'
-import type {Failure} from './gating.js'
-import {labelOf} from './refusals.js'
+import type {Failure} from './run-gates.js'
+import {labelOf} from './errors.js'
 
 function failureLines({pick, command, outcome, failedCases, gap, log}: Failure, start: string): string[] {
   const cause = gap ? ` (${plainQuote([gap.code, gap.detail].filter(Boolean).join(': '))})` : ''

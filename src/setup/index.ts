@@ -1,4 +1,4 @@
-export {openCheckout} from './checkout.js'
-export {examine} from './doctor.js'
-export {carryOut, planInit} from './init.js'
-export {sourceOf} from './source.js'
+export {openCheckout} from './analysis/checkout.js'
+export {examine} from './doctor/doctor.js'
+export {carryOut, planInit} from './init/init.js'
+export {sourceOf} from './init/own-version.js'

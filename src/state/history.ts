@@ -1,5 +1,5 @@
 import {isGreen, isPending} from '../train/attempts.js'
-import {knownFlaky} from '../train/flakes.js'
+import {knownFlaky} from '../train/blame/flakes.js'
 import {splitMember, type Attempt, type Ledger, type Prefix} from '../train/model.js'
 import type {Landed, TrainEvent} from './schema.js'
 import type {State} from './state.js'

@@ -1,11 +1,11 @@
 import {TrainError, type Problem} from '../errors.js'
 import type {Ports} from '../ports.js'
 import type {State} from '../state/state.js'
-import {advance, plan, tidy} from './advance.js'
-import {publish, redraw} from './board.js'
-import {Look, type Picture} from './look.js'
-import {rehearsal} from './rehearsal.js'
-import {payOwed, settle} from './settle.js'
+import {advance, plan, tidy} from './runs/start.js'
+import {publish, redraw} from './board/board.js'
+import {Look, type Picture} from './queue/queue.js'
+import {rehearsal} from './dry-run.js'
+import {payOwed, settle} from './landing/recover.js'
 import {idleOutcome, Tick, type Outcome, type StepOptions} from './tick.js'
 
 /** For this long after a request, the host may simply be late in showing its head. */

@@ -1,11 +1,11 @@
 import type {Ports} from '../ports.js'
 import type {State} from '../state/state.js'
 import {isPending} from '../train/attempts.js'
-import {publish, redraw} from './board.js'
-import {landProved} from './landing.js'
-import {Look} from './look.js'
-import {rehearsal} from './rehearsal.js'
-import {payOwed, settle, settleFreeze} from './settle.js'
+import {publish, redraw} from './board/board.js'
+import {landProved} from './landing/merge.js'
+import {Look} from './queue/queue.js'
+import {rehearsal} from './dry-run.js'
+import {payOwed, settle, settleFreeze} from './landing/recover.js'
 import {idleOutcome, Tick, type Outcome, type StepOptions} from './tick.js'
 
 function isIdle({entries, attempts, notes, board, durable}: State): boolean {

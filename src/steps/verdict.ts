@@ -1,11 +1,11 @@
 import type {Ports} from '../ports.js'
 import {isFailure, isPending} from '../train/attempts.js'
-import {advance, plan} from './advance.js'
-import {publish, redraw} from './board.js'
-import {collect} from './collect.js'
-import {Look} from './look.js'
-import {rehearsal} from './rehearsal.js'
-import {settle} from './settle.js'
+import {advance, plan} from './runs/start.js'
+import {publish, redraw} from './board/board.js'
+import {collect} from './runs/collect.js'
+import {Look} from './queue/queue.js'
+import {rehearsal} from './dry-run.js'
+import {settle} from './landing/recover.js'
 import {idleOutcome, Tick, type Outcome, type StepOptions} from './tick.js'
 
 export interface VerdictOptions extends StepOptions {

@@ -12,7 +12,7 @@ export interface Mutant {
 export const MUTANTS: Mutant[] = [
   {
     without: 'a green on every gate before landing',
-    patches: [['train/landable.ts', 'if (findings.isGreen(prefixId)) proved', 'if (true) proved']],
+    patches: [['train/landing/landable.ts', 'if (findings.isGreen(prefixId)) proved', 'if (true) proved']],
     faults: 'none',
     rule: 'untested-tree'
   },
@@ -36,28 +36,28 @@ export const MUTANTS: Mutant[] = [
   },
   {
     without: 'the control before an ejection',
-    patches: [['train/proof.ts', 'parentHealthy ? beside.find(isGreen) : undefined', 'own[0] ?? failures[0]']],
+    patches: [['train/blame/controls.ts', 'parentHealthy ? beside.find(isGreen) : undefined', 'own[0] ?? failures[0]']],
     faults: 'outage|breaks the base',
     rule: 'blame-unproved'
   },
   {
     without: 'the check of who asks',
     patches: [
-      ['train/admit.ts', "if (askedBy === 'other')", 'if (false)'],
-      ['github/requests.ts', " && standing.askedBy !== 'other'", '']
+      ['train/admission/admit.ts', "if (askedBy === 'other')", 'if (false)'],
+      ['github/changes/candidates.ts', " && standing.askedBy !== 'other'", '']
     ],
     faults: 'without the right|label removed',
     rule: 'not-asked-for'
   },
   {
     without: 'the dating of the head',
-    patches: [['train/admit.ts', "headIs === 'changed' || ", '']],
+    patches: [['train/admission/admit.ts', "headIs === 'changed' || ", '']],
     faults: 'pushed to',
     rule: 'not-asked-for'
   },
   {
     without: 'the last look at the pull request',
-    patches: [['steps/landing.ts', 'await tick.ports.changes.confirm(entries, tick)', 'undefined']],
+    patches: [['steps/landing/merge.ts', 'await tick.ports.changes.confirm(entries, tick)', 'undefined']],
     faults: 'label removed|withdrawn',
     rule: 'not-asked-for'
   },
@@ -69,7 +69,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     without: 'the last look at the base',
-    patches: [['steps/landing.ts', '(await tick.ports.host.baseTip()) !== from', 'false']],
+    patches: [['steps/landing/merge.ts', '(await tick.ports.host.baseTip()) !== from', 'false']],
     faults: 'outside push$',
     rule: 'untested-tree'
   },
@@ -81,79 +81,79 @@ export const MUTANTS: Mutant[] = [
         'expect: from',
         "expect: [...(await this.session.remote.list('refs/heads/main')).values()][0]"
       ],
-      ['steps/landing.ts', '!objection && !tick.dryRun && ', "!objection && tick.policy.landVia === 'api' && "]
+      ['steps/landing/merge.ts', '!objection && !tick.dryRun && ', "!objection && tick.policy.landVia === 'api' && "]
     ],
     faults: 'outside push$',
     rule: 'base-rewritten'
   },
   {
     without: 'the check of what GitHub merged',
-    patches: [['steps/settle.ts', 'await isAsTested(tick, item, commit, durable.landing.base)', 'true']],
+    patches: [['steps/landing/recover.ts', 'await isAsTested(tick, item, commit, durable.landing.base)', 'true']],
     faults: 'outside push$',
     rule: 'landed-while-frozen|race-unnoticed'
   },
   {
     without: 'the saved intent to land',
     patches: [
-      ['github/store.ts', 'JSON.stringify(state.durable)', 'JSON.stringify({...state.durable, landing: undefined})']
+      ['github/store/store.ts', 'JSON.stringify(state.durable)', 'JSON.stringify({...state.durable, landing: undefined})']
     ],
     faults: 'death',
     rule: 'after-land-lost|success-left'
   },
   {
     without: 'the gate on a base that a span left untested',
-    patches: [['steps/settle.ts', '!asTested || !item.endsSpan', 'false']],
+    patches: [['steps/landing/recover.ts', '!asTested || !item.endsSpan', 'false']],
     faults: 'batch abandoned',
     rule: 'base-not-gated'
   },
   {
     without: 'the limit on how late a merge is sent',
-    patches: [['github/api.ts', 'this.options.clock.nowMs() > this.writeByMs', 'false']],
+    patches: [['github/api/client.ts', 'this.options.clock.nowMs() > this.writeByMs', 'false']],
     faults: 'secondary|outside push$|label removed',
     rule: 'untested-tree|not-asked-for'
   },
   {
     without: 'the rule that a write is not repeated',
-    patches: [['github/api.ts', '(isRead && error instanceof ApiError', '(error instanceof ApiError']],
+    patches: [['github/api/client.ts', '(isRead && error instanceof ApiError', '(error instanceof ApiError']],
     faults: 'reply lost|after the effect|cut short',
     rule: 'write-repeated'
   },
   {
     without: 'the wait that a rate limit asks for',
-    patches: [['github/api.ts', 'limitMs ?? delayMs', 'delayMs']],
+    patches: [['github/api/client.ts', 'limitMs ?? delayMs', 'delayMs']],
     faults: 'secondary',
     rule: 'retry-after'
   },
   {
     without: 'the rule that one tick has the train at a time',
     patches: [
-      ['github/store.ts', 'if (owner.released || ', 'if (true || '],
-      ['github/store.ts', 'expect = this.current?.commit', 'expect = (await remote.list(this.ref)).get(this.ref)']
+      ['github/store/store.ts', 'if (owner.released || ', 'if (true || '],
+      ['github/store/store.ts', 'expect = this.current?.commit', 'expect = (await remote.list(this.ref)).get(this.ref)']
     ],
     faults: 'event repeated|overlap',
     rule: 'request-lost|write-repeated|landed-twice'
   },
   {
     without: 'the takeover from a tick that has died',
-    patches: [['github/store.ts', "other.status === 'completed'", 'false']],
+    patches: [['github/store/store.ts', "other.status === 'completed'", 'false']],
     faults: 'death',
     rule: 'liveness'
   },
   {
     without: 'the rebuild of a lost state',
-    patches: [['github/store.ts', 'isStatus(error, 404, 410)', 'false']],
+    patches: [['github/store/store.ts', 'isStatus(error, 404, 410)', 'false']],
     faults: 'state (deleted|expired)',
     rule: 'wrong-error|liveness'
   },
   {
     without: 'the timeout of a gate',
-    patches: [['steps/collect.ts', 'tick.nowMs - attempt.requestedAtMs > timeoutMs', 'false']],
+    patches: [['steps/runs/collect.ts', 'tick.nowMs - attempt.requestedAtMs > timeoutMs', 'false']],
     faults: 'hangs',
     rule: 'liveness|unbounded'
   },
   {
     without: 'the removal of prefix branches',
-    patches: [['github/gates.ts', 'await this.branches.remove(branches)', '']],
+    patches: [['github/gates/gates.ts', 'await this.branches.remove(branches)', '']],
     faults: 'none',
     rule: 'ref-left'
   }

@@ -1,4 +1,4 @@
-import {asPattern} from '../filters.js'
+import {asPattern} from '../analysis/triggers.js'
 import {yamlList} from './yaml.js'
 
 export const CONTROLLER_WORKFLOW = 'merge-train.yml'

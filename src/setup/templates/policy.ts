@@ -1,6 +1,6 @@
 import {oneLine} from '../../messages/text.js'
 import type {MergeMethod} from '../../policy/policy.js'
-import type {Excuse} from '../excuses.js'
+import type {Excuse} from '../analysis/job-exemptions.js'
 import {PLACEHOLDER} from './controller.js'
 import {yamlList, yamlText} from './yaml.js'
 

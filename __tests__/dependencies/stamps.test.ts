@@ -1,0 +1,178 @@
+import {describe, expect, test} from '@jest/globals'
+import {readPolicy} from '../../src/policy/parse.js'
+import {openText} from '../../src/policy/text.js'
+import {withValue} from '../../src/train/edits/fields.js'
+import {foldedInto, nextVersion} from '../../src/train/edits/versions.js'
+import {startTrain, WITH_RECORDS} from '../support/train.js'
+import {dashboard, rehearse, testedTrees, told, waiting} from './support.js'
+
+const manifest = (version: string, name = 'app') => `{\n  "name": "${name}",\n  "version": "${version}"\n}\n`
+const CHANGELOG = '# Changes\n\n## 1.0.0\n\n- First.\n'
+const STAMP = {
+  versions: [{file: 'package.json', pattern: '"version": "{version}"'}, {file: 'VERSION'}],
+  changelog: 'CHANGELOG.md',
+  fragments: 'changes'
+}
+
+async function stamped(policy = {}, files = {}) {
+  const train = await startTrain({
+    gate: WITH_RECORDS,
+    policy: {'land-via': 'push', stamp: STAMP, ...policy},
+    files: {
+      'package.json': manifest('1.0.0'),
+      VERSION: '1.0.0\n',
+      'CHANGELOG.md': CHANGELOG,
+      'changes/README.md': 'How.\n',
+      ...files
+    }
+  })
+  const add = (name: string, files = {[`changes/${name}.md`]: `- Add ${name}.\n`}, options = {}) => {
+    train.open(name, {files: {[`${name}.txt`]: name, ...files}, ...options})
+    train.queue(name)
+  }
+  const versions = () => train.landed().map(name => train.repo.file('VERSION', train.pulls[name].mergeSha).trim())
+  return {train, add, versions}
+}
+
+test.each(['each', 'batch'])('versions follow the landings, with no gap where a slot drops out (%s)', async verify => {
+  const {train, add, versions} = await stamped({verify})
+  add('a')
+  add('bad')
+  add('c', {'changes/c.minor.md': '- Add c.\n'})
+  add('d', {})
+  await train.drain(names => (names.includes('bad') ? ['totals'] : []))
+  expect([train.landed(), versions()]).toEqual([
+    ['a', 'c', 'd'],
+    ['1.0.1', '1.1.0', '1.1.1']
+  ])
+  expect(train.repo.file('package.json')).toBe(manifest('1.1.1'))
+  expect(train.repo.file('CHANGELOG.md')).toBe(
+    CHANGELOG.replace('## ', '## 1.1.0\n\n- Add c.\n\n## 1.0.1\n\n- Add a.\n\n## ')
+  )
+  expect(train.repo.paths().filter(path => path.startsWith('changes/'))).toEqual(['changes/README.md'])
+  expect(testedTrees(train)).toContain(train.repo.tree('main'))
+})
+
+test('the version shows in a dry run, the comment and the dashboard, and a landing costs those behind no run', async () => {
+  const {train, add} = await stamped()
+  add('a')
+  add('b')
+  expect(await rehearse(train)).toMatchObject({changed: false, summary: expect.stringContaining('stamped as `1.0.2`')})
+  await train.tick()
+  expect(told(train, 'b')).toContain('stamped as `1.0.2`')
+  expect(dashboard(train)).toContain('stamped as `1.0.1`')
+  train.finish('a')
+  await train.tick()
+  await train.drain()
+  expect([train.landed(), train.gateRuns().length]).toEqual([['a', 'b'], 2])
+})
+
+test('pull requests that make the same bump by hand each get a version of their own', async () => {
+  const {train, add, versions} = await stamped()
+  for (const name of ['a', 'b', 'c']) add(name, {'package.json': manifest('1.0.1'), VERSION: '1.0.1\n'})
+  add('d', {'package.json': manifest('1.0.0', 'renamed')})
+  add('e', {'package.json': manifest('3.0.0'), VERSION: '3.0.0\n'})
+  await train.drain()
+  expect(versions()).toEqual(['1.0.1', '1.0.2', '1.0.3', '1.0.4', '2.0.0'])
+  expect(train.repo.file('package.json')).toBe(manifest('2.0.0', 'renamed'))
+  expect(train.repo.log()[0].parents).toEqual([train.pulls.d.mergeSha, train.pulls.e.headSha])
+})
+
+test("a stacked child does not fold its parent's fragment again", async () => {
+  const {train, add} = await stamped()
+  add('a')
+  add('b', undefined, {base: 'a'})
+  await train.drain()
+  expect(train.repo.file('CHANGELOG.md').match(/## .*|- .*/g)).toEqual([
+    '## 1.0.2',
+    '- Add b.',
+    '## 1.0.1',
+    '- Add a.',
+    '## 1.0.0',
+    '- First.'
+  ])
+})
+
+test('an entry that cannot be stamped is held with the file, and the others go on', async () => {
+  const {train, add, versions} = await stamped()
+  add('a', {VERSION: 'soon\n'})
+  add('b')
+  expect(await waiting(train)).toEqual({a: 'stamp-failed'})
+  expect(told(train, 'a')).toContain('`VERSION` `does not hold {version}`')
+  await train.drain()
+  expect([train.landed(), versions()]).toEqual([['b'], ['1.0.1']])
+})
+
+describe('merge=union', () => {
+  const rivals = async policy => {
+    const train = await startTrain({
+      policy,
+      files: {'.gitattributes': 'CHANGELOG.md merge=union\n', 'CHANGELOG.md': '- First.\n'}
+    })
+    for (const name of ['a', 'b'])
+      train.open(name, {files: {[`${name}.txt`]: name, 'CHANGELOG.md': `- ${name}\n- First.\n`}})
+    await train.queue('a', 'b').drain()
+    return train
+  }
+
+  test('is honoured where the tested commit lands', async () => {
+    expect((await rivals({'land-via': 'push'})).repo.file('CHANGELOG.md')).toBe('- a\n- b\n- First.\n')
+  })
+
+  test("is not where GitHub's own merge would conflict", async () => {
+    expect((await rivals({})).outcomes('b')).toEqual(['conflict'])
+  })
+})
+
+test.each([
+  ['stamp: {versions: [{file: V}]}', '"stamp" needs "land-via: push"'],
+  ['land-via: push\nstamp: {versions: []}', 'must name a file'],
+  ['land-via: push\nstamp: {versions: [{file: ../V}]}', 'must be a path from the root'],
+  ['land-via: push\nstamp: {versions: [{file: .github/workflows/ci.yml}]}', 'outside .github'],
+  ['land-via: push\nstamp: {versions: [{file: V, pattern: v}]}', 'must hold {version} once'],
+  ['land-via: push\nstamp: {versions: [{file: V, patern: v}]}', 'Did you mean "pattern"'],
+  ['land-via: push\nstamp: {versions: [{file: V}], changelog: C.md}', 'must go with "fragments"'],
+  ['upstreams: {lib: {}}', 'Use owner/name'],
+  ['upstreams: {a/lib: {submodule: lib, file: F}}', 'must not be set beside "submodule"'],
+  ['upstreams: {a/lib: {preview: true}}', 'must go with "submodule" or "file"']
+])('the policy %j is refused', (text, said) => {
+  const {problems} = readPolicy(`gates: {test: {command: x}}\n${text}`)
+  expect(problems.map(({message, hint}) => `${message} ${hint}`).join()).toContain(said)
+})
+
+test.each([
+  [[], undefined, '1.2.4'],
+  [['c/x.MINOR.md', 'c/y.md'], undefined, '1.3.0'],
+  [['c/x.minor.md', 'c/y.major'], undefined, '2.0.0'],
+  [['c/major.md'], [1, 2, 9], '1.2.4'],
+  [[], [1, 7, 0], '1.3.0'],
+  [[], [0, 9, 0], '1.2.4']
+])('after 1.2.3, the fragments %j and the written version %j give %s', (fragments, written, expected) => {
+  expect(nextVersion([1, 2, 3], {fragments, written}, 'patch')).toBe(expected)
+})
+
+test('only the first places of a pattern are written, whatever the white space', () => {
+  const field = {path: 'lock', pattern: 'version = "{version}"', matches: 2}
+  expect(withValue('version="1.0.0" version =\n"1.0.0" version = "5.0.0"', field, '1.0.10')).toBe(
+    'version="1.0.10" version =\n"1.0.10" version = "5.0.0"'
+  )
+  expect(withValue('version = "1.0.0"', field, '1.0.1')).toBeUndefined()
+})
+
+test('a section goes below "Unreleased", or at the end, with the line ends of the file', () => {
+  const fold = text => foldedInto(text, {heading: '## [{version}]', path: '', fragments: ''}, '1.0.1', ['- $& a\n'])
+  expect(fold('## [Unreleased]\r\n\r\n## [1.0.0] - May\r\n')).toBe(
+    '## [Unreleased]\r\n\r\n## [1.0.1]\r\n\r\n- $& a\r\n\r\n## [1.0.0] - May\r\n'
+  )
+  expect(fold('# Log')).toBe('# Log\n\n## [1.0.1]\n\n- $& a\n')
+})
+
+test.each([
+  ['UTF-8 with a mark', text => Buffer.from(`\uFEFF${text}`)],
+  ['UTF-16', text => Buffer.from(`\uFEFF${text}`, 'utf16le')],
+  ['big-endian UTF-16', text => Buffer.from(text, 'utf16le').swap16()],
+  ['Latin-1', text => Buffer.from(text, 'latin1')]
+])('a file in %s is written back as it was saved', (_, saved) => {
+  const {text, save} = openText(saved('café 1.0.0\r\n'))
+  expect(save(text.replace('1.0.0', '1.0.1'))).toEqual(saved('café 1.0.1\r\n'))
+})

@@ -1,0 +1,61 @@
+import {z} from 'zod'
+import {TrainError} from '../../errors.js'
+import {readPolicy, type PolicyReading} from '../../policy/parse.js'
+import {POLICY_PATH, WORKFLOWS_FOLDER, type Policy} from '../../policy/policy.js'
+import type {Api} from '../api/client.js'
+import {isStatus} from '../api/errors.js'
+import type {Session} from '../session.js'
+import {parseWorkflow, workflowProblems, type WorkflowFile} from './workflow-file.js'
+
+/** Reads the policy through the API, for when there is no clone. */
+export async function policyByApi(api: Api, ref: string): Promise<PolicyReading> {
+  try {
+    const schema = z.object({content: z.string()})
+    const {content} = await api.get('GET /contents/{+path}', {path: POLICY_PATH, ref}, schema)
+    return readPolicy(Buffer.from(content, 'base64'))
+  } catch (error) {
+    if (isStatus(error, 404)) return readPolicy(undefined)
+    throw error
+  }
+}
+
+/** The policy and the workflow files at a commit. */
+export class Configs {
+  private readonly files = new Map<string, Promise<Uint8Array | undefined>>()
+  private readonly readings = new Map<string, PolicyReading>()
+  private readonly workflows = new Map<string, WorkflowFile>()
+
+  constructor(private readonly session: Session) {}
+
+  async read(commit: string): Promise<PolicyReading> {
+    const known = this.readings.get(commit)
+    if (known) return known
+    const {policy, problems} = readPolicy(await this.file(commit, POLICY_PATH))
+    if (policy) problems.push(...(await workflowProblems(policy, path => this.file(commit, path))))
+    this.readings.set(commit, {policy, problems})
+    return {policy, problems}
+  }
+
+  async policy(commit: string): Promise<Policy> {
+    const {policy, problems} = await this.read(commit)
+    if (!policy || problems.length > 0) throw new TrainError(problems)
+    return policy
+  }
+
+  /** A workflow that the policy names, which has therefore been found to be sound. */
+  async workflow(commit: string, name: string): Promise<WorkflowFile> {
+    const key = `${commit}:${name}`
+    const file =
+      this.workflows.get(key) ??
+      parseWorkflow((await this.file(commit, `${WORKFLOWS_FOLDER}/${name}`)) ?? new Uint8Array())
+    this.workflows.set(key, file)
+    return file
+  }
+
+  private file(commit: string, path: string): Promise<Uint8Array | undefined> {
+    const key = `${commit}:${path}`
+    const file = this.files.get(key) ?? this.session.repo.readFile(commit, path)
+    this.files.set(key, file)
+    return file
+  }
+}

@@ -1,0 +1,76 @@
+import {TrainError} from '../../errors.js'
+import type {PushOutcome, RefUpdate} from '../../git/remote.js'
+import {isStatus, permissionMissing} from '../api/errors.js'
+import {isPrefixBranch, prefixFolder} from '../names.js'
+import {runsSchema} from './runs.js'
+import type {Session} from '../session.js'
+
+const HEADS = 'refs/heads/'
+/** GitHub's check for workflow files can time out, and then refuses a push that it would take a moment later. */
+const PASSING = /due to timeout|try again/i
+const RETRY_DELAY_MS = 2000
+
+export const isWorkflowRefusal = (text: string): boolean => /refusing to allow .* workflow/is.test(text)
+
+/** The branches that gates run on. Each is made once and never moved. */
+export class PrefixBranches {
+  constructor(private readonly session: Pick<Session, 'api' | 'remote' | 'base'>) {}
+
+  /** One atomic push, and if that is refused, one for each branch, so that one entry cannot stop the others. */
+  async create(branches: readonly {branch: string; commit: string}[]): Promise<PushOutcome[]> {
+    const {remote} = this.session
+    const updates = branches.map(({branch, commit}) => ({ref: HEADS + branch, to: commit, expect: undefined}))
+    const together = updates.length > 1 ? await remote.push(updates, {atomic: true}) : []
+    if (together.length > 0 && together.every(({kind}) => kind === 'done')) return together
+    const outcomes: PushOutcome[] = []
+    for (const update of updates) outcomes.push(await this.createOne(update))
+    return outcomes
+  }
+
+  async list(): Promise<Map<string, string>> {
+    const {remote, base} = this.session
+    const refs = [...(await remote.list(`${HEADS}${prefixFolder(base)}*`))]
+    return new Map(
+      refs
+        .map(([ref, commit]) => [ref.slice(HEADS.length), commit] as const)
+        .filter(([branch]) => isPrefixBranch(base, branch))
+    )
+  }
+
+  /** Cancels what still runs on these branches, then deletes them. Deleting a branch cancels nothing. */
+  async remove(branches: ReadonlyMap<string, string>): Promise<void> {
+    if (branches.size === 0) return
+    const {api, remote} = this.session
+    const runs = await api.get('GET /actions/runs', {per_page: 100, exclude_pull_requests: true}, runsSchema)
+    for (const {id, status, head_branch: branch, event} of runs) {
+      if (status !== 'completed' && event === 'workflow_dispatch' && branches.has(branch ?? '')) await this.cancel(id)
+    }
+    const outcomes = await remote.push(
+      [...branches].map(([branch, commit]) => ({ref: HEADS + branch, to: undefined, expect: commit}))
+    )
+    const failure = outcomes.find(outcome => 'detail' in outcome)
+    if (!failure) return
+    const hint = 'Check that no rule protects the branches under train-prefix/.'
+    throw new TrainError({code: 'prune-failed', message: `A prefix branch was not deleted: ${failure.detail}`, hint})
+  }
+
+  async cancel(runId: number): Promise<void> {
+    try {
+      await this.session.api.write('POST /actions/runs/{run_id}/cancel', {run_id: runId})
+    } catch (error) {
+      // It has ended, is gone, or is stuck where nothing can reach it.
+      if (!isStatus(error, 404, 409)) throw error
+    }
+  }
+
+  private async createOne(update: RefUpdate): Promise<PushOutcome> {
+    const {remote, api} = this.session
+    let [outcome] = await remote.push([update])
+    if (outcome?.kind === 'unknown' || (outcome?.kind === 'refused' && PASSING.test(outcome.detail))) {
+      await api.sleep(RETRY_DELAY_MS)
+      ;[outcome] = await remote.push([update])
+    }
+    if (outcome?.kind === 'denied') throw permissionMissing('contents: write')
+    return outcome ?? {kind: 'stale'}
+  }
+}

@@ -1,0 +1,105 @@
+import {z} from 'zod'
+import {matchesName} from '../../policy/patterns.js'
+import type {Gate} from '../../policy/policy.js'
+import {LIMITS, readArtifact, type Report} from '../../records/index.js'
+import type {Gap} from '../../train/model.js'
+import type {Api} from '../api/client.js'
+import {isStatus} from '../api/errors.js'
+import {isCarriedOver, type Job, type WorkflowRun} from './runs.js'
+
+/** An artifact is listed up to three seconds after its upload, and its date is rounded down. */
+const LISTING_LAG_MS = 4000
+
+const artifactSchema = z.object({
+  id: z.number(),
+  name: z.string(),
+  size_in_bytes: z.number(),
+  expired: z.boolean(),
+  digest: z.string().nullish(),
+  created_at: z.string().transform(Date.parse)
+})
+export type Artifact = z.output<typeof artifactSchema>
+
+interface Filing {
+  artifact: Artifact
+  reports: Report[]
+}
+
+export async function artifactsOf(api: Api, run: WorkflowRun): Promise<Artifact[]> {
+  const lagMs = run.updated_at + LISTING_LAG_MS - api.nowMs()
+  if (lagMs > 0) await api.sleep(Math.min(lagMs, LISTING_LAG_MS))
+  return api.list('GET /actions/runs/{run_id}/artifacts', {run_id: run.id}, artifactSchema, 'artifacts')
+}
+
+export async function reportsIn(api: Api, artifact: Artifact, globs: string[]): Promise<Report[]> {
+  const {id, name, digest} = artifact
+  const unreadable = (problem: string): Report[] => [{file: name, verdict: 'unreadable', cases: [], problem}]
+  if (artifact.size_in_bytes > LIMITS.artifactBytes) return unreadable('The artifact is too large.')
+  try {
+    return await readArtifact({name, digest, bytes: await api.download(id, digest)}, globs)
+  } catch (error) {
+    if (isStatus(error, 404, 410)) return unreadable('The artifact has been deleted or has expired.')
+    throw error
+  }
+}
+
+const isBad = ({reports}: Filing): boolean => reports.some(({verdict}) => verdict === 'red' || verdict === 'unreadable')
+
+/** Whether a rerun's artifact stands for an old one: it has the same name, or that name with the attempt raised. */
+function replaces(fresh: Filing, old: Filing, run: WorkflowRun, oldNames: Set<string>): boolean {
+  const {name} = fresh.artifact
+  if (name === old.artifact.name) return true
+  const [now, before] = [String(run.run_attempt), String(run.run_attempt - 1)]
+  const numbers = [...name.matchAll(/\d+/g)].filter(([digits]) => digits === now)
+  const isRenumbered = numbers.some(
+    ({index}) => name.slice(0, index) + before + name.slice(index + now.length) === old.artifact.name
+  )
+  if (!isRenumbered || oldNames.has(name)) return false
+  // The number may be a shard's, so the tests must be the same too.
+  const executed = new Set(
+    fresh.reports.flatMap(({cases}) => cases.filter(({status}) => status !== 'skipped')).map(({id}) => id)
+  )
+  return old.reports.every(({cases}) => cases.every(({id, status}) => status !== 'failed' || executed.has(id)))
+}
+
+/**
+ * Keeps the records of each job's last real execution. An artifact does not name its job, so an old one that shows a
+ * failure is dropped only if it was replaced, or if no job that was carried over can have made it. Undefined when that
+ * cannot be told, or when the rerun has left no records in place of the old.
+ */
+function latestFilings(filings: Filing[], run: WorkflowRun, jobs: readonly Job[]): Filing[] | undefined {
+  if (run.run_attempt === 1) return filings
+  const fresh = filings.filter(({artifact}) => artifact.created_at >= run.run_started_at)
+  const old = filings.filter(filing => !fresh.includes(filing))
+  const oldNames = new Set(old.map(({artifact}) => artifact.name))
+  const left = old.filter(filing => !fresh.some(other => replaces(other, filing, run, oldNames)))
+  const carried = jobs.filter(job => isCarriedOver(job, run))
+  const mayBeCarried = ({artifact: {created_at: atMs}}: Filing): boolean =>
+    carried.some(job => (job.started_at ?? 0) <= atMs && atMs <= (job.completed_at ?? Infinity))
+  const doubtful = left.filter(isBad)
+  if (doubtful.some(mayBeCarried) || (doubtful.length > 0 && fresh.every(({reports}) => reports.length === 0)))
+    return undefined
+  return [...left.filter(filing => !isBad(filing) && mayBeCarried(filing)), ...fresh]
+}
+
+/** The records of a finished run. Undefined if those of its attempts cannot be told apart. */
+export async function recordsOf(
+  api: Api,
+  gate: Gate,
+  run: WorkflowRun,
+  jobs: readonly Job[]
+): Promise<{records: Report[]; gap?: Gap} | undefined> {
+  const patterns = gate.artifacts.length > 0 ? gate.artifacts : ['*']
+  const matching = (await artifactsOf(api, run)).filter(({name}) =>
+    patterns.some(pattern => matchesName(pattern, name))
+  )
+  const all: Filing[] = []
+  for (const artifact of matching) all.push({artifact, reports: await reportsIn(api, artifact, gate.records)})
+  const filings = latestFilings(all, run, jobs)
+  if (!filings) return undefined
+  const isFiled = (pattern: string): boolean =>
+    filings.some(({artifact, reports}) => matchesName(pattern, artifact.name) && reports.length > 0)
+  const missing = gate.artifacts.find(pattern => !isFiled(pattern))
+  const records = filings.flatMap(({reports}) => reports)
+  return {records, gap: missing === undefined ? undefined : {code: 'record-missing', detail: missing}}
+}

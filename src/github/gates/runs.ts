@@ -1,0 +1,67 @@
+import {z} from 'zod'
+import type {JobResult} from '../../train/evidence.js'
+import type {Api} from '../api/client.js'
+
+/** How long a new run or attempt may take to show. */
+export const APPEAR_MS = 2 * 60_000
+
+const time = z.string().transform(Date.parse)
+
+export const runSchema = z.object({
+  id: z.number(),
+  event: z.string(),
+  status: z.string().nullable(),
+  conclusion: z.string().nullable(),
+  head_branch: z.string().nullable(),
+  head_sha: z.string(),
+  html_url: z.string(),
+  run_attempt: z.number(),
+  run_started_at: time,
+  updated_at: time,
+  pull_requests: z.array(z.object({number: z.number(), base: z.object({ref: z.string()})})).nullable()
+})
+export const runsSchema = z.object({workflow_runs: z.array(runSchema)}).transform(({workflow_runs: runs}) => runs)
+
+const jobSchema = z.object({
+  name: z.string(),
+  conclusion: z.string().nullable(),
+  started_at: time.nullable(),
+  completed_at: time.nullable(),
+  steps: z.array(z.object({name: z.string(), conclusion: z.string().nullable()})).default([])
+})
+
+export type WorkflowRun = z.output<typeof runSchema>
+export type Job = z.output<typeof jobSchema>
+
+/** After a partial rerun this includes the jobs that were carried over, with their old times. */
+export function jobsOf(api: Api, run: WorkflowRun): Promise<Job[]> {
+  const params = {run_id: run.id, attempt_number: run.run_attempt}
+  return api.list('GET /actions/runs/{run_id}/attempts/{attempt_number}/jobs', params, jobSchema, 'jobs')
+}
+
+export function resultOf(job: Job, all: readonly Job[], run: WorkflowRun): JobResult {
+  const {name, conclusion} = job
+  if (conclusion === 'success') return {name, outcome: 'success'}
+  if (conclusion === 'skipped' || conclusion === 'neutral') return {name, outcome: 'skipped'}
+  if (conclusion !== 'failure')
+    return {name, outcome: 'aborted', gap: conclusion === 'cancelled' ? 'cancelled' : 'timeout'}
+  // A job that fails with no step of its own failing never had a runner, or lost it.
+  const step = job.steps.find(each => each.conclusion === 'failure' && each.name !== 'Set up job')
+  if (!step) return {name, outcome: 'aborted', gap: 'no-steps'}
+  // A summary job under always() fails because the others were cancelled, which says nothing of the tree.
+  const followsCancel = (other: Job): boolean =>
+    other.conclusion === 'cancelled' && (other.completed_at ?? Infinity) <= (job.started_at ?? 0)
+  if (run.conclusion === 'cancelled' && all.some(followsCancel)) return {name, outcome: 'aborted', gap: 'cancelled'}
+  return {name, outcome: 'failure', failedStep: step.name}
+}
+
+export function isCarriedOver(job: Job, run: WorkflowRun): boolean {
+  return run.run_attempt > 1 && job.conclusion !== 'skipped' && (job.started_at ?? Infinity) < run.run_started_at
+}
+
+/** GitHub bills each job in whole minutes. */
+export function minutesOf(jobs: readonly Job[], run: WorkflowRun, nowMs: number): number {
+  const executed = jobs.filter(job => job.conclusion !== 'skipped' && !isCarriedOver(job, run))
+  const spans = executed.map(({started_at: from, completed_at: to}) => (to ?? nowMs) - (from ?? nowMs))
+  return spans.reduce((sum, spanMs) => sum + Math.max(1, Math.ceil(spanMs / 60_000)), 0)
+}

@@ -1,0 +1,111 @@
+/** Looking at a train, and clearing up after it, from outside any tick. Neither takes the train or moves its state ref. */
+import {z} from 'zod'
+import {TrainError} from '../errors.js'
+import type {Document} from '../state/schema.js'
+import {isFailure, isPending} from '../train/attempts.js'
+import {isStatus} from './api/errors.js'
+import {PrefixBranches} from './gates/prefix-branches.js'
+import {stateRef} from './names.js'
+import {parsePointer, type Pointer} from './store/state-ref.js'
+import {runSchema} from './gates/runs.js'
+import type {Session} from './session.js'
+import {StateArtifacts, type StateArtifact} from './store/prune-artifacts.js'
+import {documentOf, fetchDocument} from './store/store.js'
+
+const READS_MAX = 3
+
+export type Train = Pick<Session, 'api' | 'remote' | 'base'>
+
+export interface Snapshot {
+  /** Absent if no tick has ever had work. */
+  pointer?: Pointer
+  /** Absent before the first save, and when its artifact is gone. */
+  document?: Document
+  /** The run of the tick that has the train now. */
+  tick?: {run: number; url: string}
+}
+
+async function readPointer({remote, base}: Train): Promise<Pointer | undefined> {
+  const commit = (await remote.list(stateRef(base))).get(stateRef(base))
+  return commit === undefined ? undefined : parsePointer(await remote.readNote(commit), base)
+}
+
+async function tickOf({api}: Train, {owner}: Pointer): Promise<Snapshot['tick']> {
+  if (owner.released) return undefined
+  try {
+    const run = await api.get('GET /actions/runs/{run_id}', {run_id: owner.run}, runSchema)
+    const hasEnded = run.run_attempt >= owner.attempt && run.status === 'completed'
+    return hasEnded ? undefined : {run: run.id, url: run.html_url}
+  } catch (error) {
+    if (isStatus(error, 404)) return undefined
+    throw error
+  }
+}
+
+function busy(message: string): TrainError {
+  return new TrainError({code: 'busy', message, hint: 'Run again when that tick has ended.'})
+}
+
+/** The state as it was saved last. Throws if it is damaged, or was written by a newer release. */
+export async function readTrain(train: Train): Promise<Snapshot> {
+  let pointer = await readPointer(train)
+  for (let reads = 0; reads < READS_MAX; reads++) {
+    if (!pointer) return {}
+    const {artifact} = pointer
+    const tick = await tickOf(train, pointer)
+    if (!artifact) return {pointer, tick}
+    const text = await fetchDocument(train.api, artifact)
+    if (text !== undefined) return {pointer, tick, document: documentOf(text, artifact.id)}
+    // It may have been replaced and pruned since the ref was read, which is no loss.
+    const latest = await readPointer(train)
+    if (latest?.nonce === pointer.nonce) return {pointer, tick}
+    pointer = latest
+  }
+  throw busy('A tick replaces the state faster than it can be read.')
+}
+
+export interface Removed {
+  /** The runs that were cancelled. */
+  runs: number[]
+  branches: string[]
+  artifacts: Pick<StateArtifact, 'id' | 'name' | 'bytes'>[]
+  /** More state artifacts may be left than one call deals with. */
+  more: boolean
+}
+
+async function activeRuns({api}: Train, branches: Iterable<string>): Promise<number[]> {
+  const schema = z.object({id: z.number(), status: z.string().nullable()})
+  const ids: number[] = []
+  for (const branch of branches) {
+    const runs = await api.list('GET /actions/runs', {branch, event: 'workflow_dispatch'}, schema, 'workflow_runs')
+    ids.push(...runs.filter(({status}) => status !== 'completed').map(({id}) => id))
+  }
+  return ids
+}
+
+/**
+ * Removes what this train made and nothing needs. The order makes that safe beside a tick: things are listed first, and
+ * the state is read after. A tick saves an attempt before it pushes its branch, so a listed branch that the later state
+ * does not need is never needed again.
+ */
+export async function pruneTrain(train: Train, {dryRun}: {dryRun: boolean}): Promise<Removed> {
+  const prefixes = new PrefixBranches(train)
+  const branches = await prefixes.list()
+  const artifacts = await StateArtifacts.list(train)
+  const {pointer, document, tick} = await readTrain(train)
+  // That tick has a copy of the state on its runner, and may be using any of the branches.
+  if (tick && pointer?.artifact && !document) throw busy(`Run ${tick.run} has the train, and its saved state is gone.`)
+  for (const attempt of document?.attempts ?? []) {
+    // A failed run is repeated on the branch that it ran on.
+    if (isPending(attempt) || isFailure(attempt)) branches.delete(attempt.ref ?? '')
+  }
+  const runs = await activeRuns(train, branches.keys())
+  if (!dryRun) {
+    for (const run of runs) await prefixes.cancel(run)
+    await prefixes.remove(branches)
+  }
+  // A branch that someone has moved meanwhile is left, without an error.
+  const left = dryRun || branches.size === 0 ? new Map<string, string>() : await prefixes.list()
+  const removed = pointer ? await artifacts.prune(pointer, {dryRun}) : {artifacts: [], more: false}
+  return {runs, branches: [...branches.keys()].filter(branch => !left.has(branch)), ...removed}
+}

@@ -1,0 +1,184 @@
+import {z} from 'zod'
+import {hasCode} from '../../errors.js'
+import {farewellComment, removalComment, standingComment} from '../../messages/comments.js'
+import {dashboardIssue} from '../../messages/dashboard.js'
+import {plainQuote} from '../../messages/events.js'
+import {explain} from '../../messages/reasons.js'
+import {statuses} from '../../messages/statuses.js'
+import {code, paragraphs} from '../../messages/text.js'
+import type {Context, Notifier, Removal} from '../../ports.js'
+import {FAREWELL, farewellsIn, type Board, type TrainEvent} from '../../state/schema.js'
+import type {Reason} from '../../train/model.js'
+import {ApiError, isStatus} from '../api/errors.js'
+import {bodyOf, type Desk, type Status} from '../pulls/writer.js'
+import {markerIn} from '../pulls/marker.js'
+import {DASHBOARD_LABEL} from '../names.js'
+import type {Pulls} from '../pulls/reader.js'
+import type {Pull, TimelineItem} from '../pulls/queries.js'
+import type {Requests} from '../changes/candidates.js'
+import type {Session} from '../session.js'
+import {announce} from './webhook.js'
+
+/** GitHub limits how fast content is written. What is over this waits for the next tick. */
+const NOTICES_MAX = 20
+
+type Edit = {mutation: 'addComment' | 'updateIssueComment' | 'updateIssue'; input: Record<string, string>}
+
+/** What one pull request should show. */
+interface Notice {
+  id: string
+  head: string
+  text: string
+  status: Status
+  /** It only brings an existing comment up to date. */
+  isFarewell: boolean
+}
+
+const capitalized = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1)
+
+/** The `Notifier` port: a comment and a status on each pull request, the dashboard, and the webhook. */
+export class GitHubNotifier implements Notifier {
+  constructor(
+    private readonly session: Session,
+    private readonly pulls: Pulls,
+    private readonly requests: Requests,
+    private readonly desk: Desk
+  ) {}
+
+  async remove(removal: Removal, {policy}: Context): Promise<void> {
+    const {entry, reason, blame} = removal
+    const number = Number(entry.id)
+    const [pull] = await this.pulls.recall([number])
+    const isAnswered = pull !== undefined && (await this.requests.storyOf(pull, policy)).isAnswered
+    // The comment ends the request, so the status goes first: a tick that dies in between would not come back for it.
+    if (!isAnswered) {
+      await this.unlessRefused(this.desk.setStatus(entry.head, statuses.removed(reason)))
+      const cases = blame?.proof.cases.map(({id}) => id)
+      const outcome = {
+        request: entry.request.id,
+        head: entry.head,
+        reason: reason.code,
+        gate: blame?.gate,
+        cases,
+        files: reason.files
+      }
+      await this.unlessRefused(this.desk.comment(number, {kind: 'outcome', ...outcome}, removalComment(removal)))
+    }
+    await this.desk.unlabel(number)
+  }
+
+  async freeze(reason: Reason): Promise<string | undefined> {
+    const {why, next} = explain(reason, code)
+    try {
+      return String(await this.desk.freeze(explain(reason, plainQuote).why, paragraphs(why, next)))
+    } catch (error) {
+      // The freeze holds all the same, and the pull requests say so.
+      if (hasCode(error, 'issues-disabled')) return undefined
+      throw error
+    }
+  }
+
+  async isLifted(handle: string): Promise<boolean> {
+    try {
+      const params = {issue_number: Number(handle)}
+      return (
+        (await this.session.api.get('GET /issues/{issue_number}', params, z.object({state: z.string()}))).state ===
+        'closed'
+      )
+    } catch (error) {
+      if (isStatus(error, 404, 410)) return true
+      throw error
+    }
+  }
+
+  async publish(board: Board, events: readonly TrainEvent[], context: Context): Promise<boolean> {
+    const {notes} = context.state
+    // A farewell is owed until it is written: nothing else would bring the train back to that pull request.
+    for (const event of events)
+      if (['landed', 'left', 'ejected'].includes(event.type)) notes[FAREWELL + event.id] = JSON.stringify(event)
+    await announce(this.session, events)
+    await this.pulls.last()
+    const notices = this.noticesFor(board, notes)
+    await this.pulls.recall(notices.map(({id}) => Number(id)))
+    const due = notices.filter(notice => this.editFor(notice) ?? this.needsStatus(notice))
+    const now = due.slice(0, this.session.api.scarceUntilMs() ? 2 : NOTICES_MAX)
+    const edits = now.flatMap(notice => this.editFor(notice) ?? [])
+    for (const {head, status} of now) await this.unlessRefused(this.desk.setStatus(head, status))
+    await this.unlessRefused(this.apply([...edits, ...(await this.dashboardEdits(context))]))
+    const waiting = due
+      .slice(now.length)
+      .filter(({isFarewell}) => isFarewell)
+      .map(({id}) => FAREWELL + id)
+    for (const key of Object.keys(notes)) if (key.startsWith(FAREWELL) && !waiting.includes(key)) delete notes[key]
+    const isScarce = this.session.api.scarceUntilMs() !== undefined
+    if (isScarce && now.length < due.length) notes.unfinished = 'show the train'
+    return isScarce || now.length === due.length
+  }
+
+  /** A locked conversation refuses every comment, for good. Taking the label off still ends a request. */
+  private async unlessRefused(notice: Promise<unknown>): Promise<void> {
+    try {
+      await notice
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.isTransient) throw error
+      this.session.log.warn(error.message)
+    }
+  }
+
+  private noticesFor(board: Board, notes: Record<string, string>): Notice[] {
+    const standings = [...board.line, ...board.waiting].filter(({reason}) => reason?.code !== 'unchecked')
+    const farewells = farewellsIn(notes).flatMap((event): Notice[] => {
+      if (!event.id || standings.some(({id}) => id === event.id)) return []
+      const head = (event.type === 'landed' ? event.detail : event.commit) ?? ''
+      const status = event.reason ? statuses.removed(event.reason) : statuses.passed
+      return [{id: event.id, head, text: farewellComment(event), status, isFarewell: true}]
+    })
+    const current = standings.map((standing): Notice => {
+      const {id, head} = standing
+      return {id, head, text: standingComment(standing, board), status: statuses.of(standing, board), isFarewell: false}
+    })
+    return [...farewells, ...current]
+  }
+
+  private needsStatus({head, status}: Notice): boolean {
+    return !this.desk.shows(head, status)
+  }
+
+  /** After an outcome a new request gets a new comment, so that the conversation reads in order. */
+  private statusComment({timelineItems}: Pull, isFarewell: boolean): TimelineItem | undefined {
+    const own = timelineItems.nodes.filter(({actor, body}) => body !== undefined && this.pulls.isOwn(actor))
+    const kinds = isFarewell ? ['status'] : ['status', 'outcome']
+    const last = own.findLast(({body}) => kinds.includes(markerIn(body ?? '')?.kind ?? ''))
+    return markerIn(last?.body ?? '')?.kind === 'status' ? last : undefined
+  }
+
+  private editFor({id, text, isFarewell}: Notice): Edit | undefined {
+    const pull = this.pulls.known.get(Number(id))
+    const body = bodyOf({kind: 'status'}, text)
+    const comment = pull && this.statusComment(pull, isFarewell)
+    if (comment)
+      return comment.body === body ? undefined : {mutation: 'updateIssueComment', input: {id: comment.id, body}}
+    return pull && !isFarewell ? {mutation: 'addComment', input: {subjectId: pull.id, body}} : undefined
+  }
+
+  private async dashboardEdits({policy, state}: Context): Promise<Edit[]> {
+    const {api, base} = this.session
+    const {dashboards, hasIssuesEnabled} = await this.pulls.last()
+    if (!policy.dashboard || !hasIssuesEnabled) return []
+    const {title, body: text} = dashboardIssue(state)
+    const body = bodyOf({kind: 'dashboard', base}, text)
+    const [issue] = this.pulls.ownIssues(dashboards, 'dashboard')
+    if (issue) return issue.body === body ? [] : [{mutation: 'updateIssue', input: {id: issue.id, body}}]
+    await api.write('POST /issues', {title, body, labels: [DASHBOARD_LABEL]})
+    return []
+  }
+
+  /** All edits go in one request. */
+  private async apply(edits: Edit[]): Promise<void> {
+    if (edits.length === 0) return
+    const inputs = edits.map(({mutation}, index) => `$e${index}: ${capitalized(mutation)}Input!`)
+    const calls = edits.map(({mutation}, index) => `e${index}: ${mutation}(input: $e${index}) { clientMutationId }`)
+    const variables = Object.fromEntries(edits.map(({input}, index) => [`e${index}`, input]))
+    await this.session.api.mutate(`mutation Show(${inputs.join(', ')}) { ${calls.join(' ')} }`, variables)
+  }
+}

@@ -1,0 +1,32 @@
+import {z} from 'zod'
+import type {Policy} from '../../policy/policy.js'
+import type {Api} from '../api/client.js'
+import {isStatus} from '../api/errors.js'
+import type {Authority} from './request-history.js'
+
+const bare = (login: string): string => login.toLowerCase().replace(/\[bot\]$/, '')
+
+/** Who may ask. A label proves nothing, since the triage role can add one. */
+export class People {
+  private readonly writers = new Map<string, boolean>()
+
+  constructor(private readonly api: Api) {}
+
+  async authorityOf(login: string, policy: Policy): Promise<Authority> {
+    if (login.endsWith('[bot]')) return policy.bots.some(bot => bare(bot) === bare(login)) ? 'bot' : 'other'
+    const isWriter = this.writers.get(login) ?? (await this.isWriter(login))
+    this.writers.set(login, isWriter)
+    return isWriter ? 'writer' : 'other'
+  }
+
+  private async isWriter(username: string): Promise<boolean> {
+    try {
+      const schema = z.object({permission: z.string()})
+      const {permission} = await this.api.get('GET /collaborators/{username}/permission', {username}, schema)
+      return permission === 'admin' || permission === 'write'
+    } catch (error) {
+      if (isStatus(error, 404)) return false
+      throw error
+    }
+  }
+}

@@ -1,0 +1,65 @@
+import {z} from 'zod'
+import type {Api} from '../api/client.js'
+import {isStatus} from '../api/errors.js'
+import {nodesOf} from './queries.js'
+
+/** Each branch on the way down a stack costs a request. */
+export const DEPTH_MAX = 10
+
+/** Rules that only a destination has. Others, such as for signatures, often cover every branch. */
+const DESTINATION_RULES = ['pull_request', 'required_status_checks', 'merge_queue']
+
+const OUTLETS = `
+query Outlets($owner: String!, $repo: String!, $branch: String!) {
+  repository(owner: $owner, name: $repo) {
+    ref(qualifiedName: $branch) { refUpdateRule { allowsDeletions } }
+    pullRequests(headRefName: $branch, last: 50) { nodes { number state baseRefName mergedAt isCrossRepository } }
+  }
+}`
+
+const outletSchema = z.object({
+  number: z.number(),
+  state: z.enum(['OPEN', 'CLOSED', 'MERGED']),
+  baseRefName: z.string(),
+  mergedAt: z.string().transform(Date.parse).nullable(),
+  isCrossRepository: z.boolean()
+})
+const outletsSchema = z.object({
+  repository: z.object({
+    ref: z.object({refUpdateRule: z.object({}).nullable()}).nullable(),
+    pullRequests: nodesOf(outletSchema)
+  })
+})
+
+/** A pull request from a branch, by which the commits of that branch get further. */
+export type Outlet = z.output<typeof outletSchema>
+
+export interface Outlets {
+  /** Open or not, oldest first. */
+  pulls: Outlet[]
+  isProtected: boolean
+}
+
+const ownPlace = ({owner, repo}: Api): string => `${owner}/${repo}`
+
+/** Whether a ruleset protects a branch. `refUpdateRule` tells only of classic protection. */
+export async function isRuled(api: Api, branch: string, place = ownPlace(api)): Promise<boolean> {
+  const [owner, repo] = place.split('/')
+  try {
+    const rules = await api.list('GET /rules/branches/{branch}', {owner, repo, branch}, z.object({type: z.string()}))
+    return rules.some(({type}) => DESTINATION_RULES.includes(type))
+  } catch (error) {
+    // A private repository on the free plan has no rules, and refuses the question.
+    if (isStatus(error, 403, 404)) return false
+    throw error
+  }
+}
+
+export async function outletsOf(api: Api, branch: string, place = ownPlace(api)): Promise<Outlets> {
+  const [owner, repo] = place.split('/')
+  const {repository} = await api.query(OUTLETS, {owner, repo, branch}, outletsSchema)
+  return {
+    pulls: repository.pullRequests.filter(({isCrossRepository}) => !isCrossRepository),
+    isProtected: Boolean(repository.ref?.refUpdateRule) || (await isRuled(api, branch, place))
+  }
+}

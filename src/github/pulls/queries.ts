@@ -1,0 +1,180 @@
+import {z} from 'zod'
+import {DASHBOARD_LABEL, FREEZE_LABEL, LABEL} from '../names.js'
+
+export const nodesOf = <T extends z.ZodType>(node: T): z.ZodType<z.output<T>[]> =>
+  z
+    .object({nodes: z.array(node.nullable())})
+    .transform(({nodes}) => nodes.filter(each => each !== null) as z.output<T>[])
+
+const pageInfo = z.object({more: z.boolean(), cursor: z.string().nullable()})
+const FORWARDS = 'pageInfo { more: hasNextPage cursor: endCursor }'
+
+/** A deleted account is null. GraphQL leaves the `[bot]` off a bot's login, which REST and policies have. */
+export const actor = z
+  .object({__typename: z.string(), login: z.string()})
+  .nullable()
+  .transform(each =>
+    each?.__typename === 'Bot' ? `${each.login.replace(/\[bot\]$/, '')}[bot]` : (each?.login ?? 'ghost')
+  )
+
+const timelineItem = z.object({
+  __typename: z.string(),
+  id: z.string(),
+  createdAt: z.string().transform(Date.parse),
+  actor,
+  label: z.object({name: z.string()}).optional(),
+  body: z.string().optional(),
+  url: z.string().optional(),
+  lastEditedAt: z.string().nullish()
+})
+export const timelineSchema = z.object({pageInfo, nodes: z.array(timelineItem)})
+
+const EVENT = 'id createdAt actor { __typename login }'
+const timeline = (paging: string): string => `
+  timelineItems(last: 100${paging}, itemTypes: [LABELED_EVENT, UNLABELED_EVENT, BASE_REF_CHANGED_EVENT, CLOSED_EVENT, ISSUE_COMMENT]) {
+    pageInfo { more: hasPreviousPage cursor: startCursor }
+    nodes {
+      __typename
+      ... on LabeledEvent { ${EVENT} label { name } }
+      ... on UnlabeledEvent { ${EVENT} label { name } }
+      ... on BaseRefChangedEvent { ${EVENT} }
+      ... on ClosedEvent { ${EVENT} }
+      ... on IssueComment { id createdAt actor: author { __typename login } body url lastEditedAt }
+    }
+  }`
+
+const check = z.object({
+  __typename: z.string(),
+  name: z.string(),
+  conclusion: z.string().nullish(),
+  /** Null for a check run that is still queued. */
+  startedAt: z.string().nullish(),
+  state: z.string().optional(),
+  description: z.string().nullish()
+})
+export const rollupSchema = z.object({
+  statusCheckRollup: z.object({contexts: z.object({pageInfo, nodes: z.array(check)})}).nullable()
+})
+const rollup = (paging: string): string => `
+  statusCheckRollup {
+    contexts(first: 100${paging}) {
+      ${FORWARDS}
+      nodes { __typename ... on CheckRun { name conclusion startedAt } ... on StatusContext { name: context state description } }
+    }
+  }`
+
+export const briefSchema = z.object({
+  number: z.number(),
+  headRefOid: z.string(),
+  headRefName: z.string(),
+  baseRefName: z.string(),
+  isCrossRepository: z.boolean()
+})
+const BRIEF = 'number headRefOid headRefName baseRefName isCrossRepository'
+
+export const pullSchema = briefSchema.extend({
+  id: z.string(),
+  title: z.string(),
+  body: z.string(),
+  lastEditedAt: z.string().transform(Date.parse).nullable(),
+  editor: actor,
+  url: z.string(),
+  state: z.enum(['OPEN', 'CLOSED', 'MERGED']),
+  isDraft: z.boolean(),
+  mergeCommit: z.object({oid: z.string()}).nullable(),
+  autoMergeRequest: z.object({}).nullable(),
+  stack: z.object({}).nullable(),
+  baseRef: z
+    .object({
+      refUpdateRule: z
+        .object({
+          requiredStatusCheckContexts: z.array(z.string().nullable()).nullable(),
+          requiredApprovingReviewCount: z.number().nullable()
+        })
+        .nullable()
+    })
+    .nullable(),
+  reviewDecision: z.string().nullable(),
+  latestOpinionatedReviews: nodesOf(z.object({state: z.string()})).nullable(),
+  labels: nodesOf(z.object({name: z.string()})),
+  commits: nodesOf(z.object({commit: rollupSchema.extend({oid: z.string()})})),
+  timelineItems: timelineSchema
+})
+
+const PULL = `
+fragment Pull on PullRequest {
+  ${BRIEF} id title body url state isDraft reviewDecision
+  lastEditedAt editor { __typename login }
+  mergeCommit { oid }
+  autoMergeRequest { enabledAt }
+  stack { number }
+  baseRef { refUpdateRule { requiredStatusCheckContexts requiredApprovingReviewCount } }
+  latestOpinionatedReviews(first: 100, writersOnly: true) { nodes { state } }
+  labels(first: 100) { nodes { name } }
+  commits(last: 1) { nodes { commit { oid ${rollup('')} } } }
+  ${timeline('')}
+}`
+
+const issue = z.object({id: z.string(), number: z.number(), body: z.string(), actor})
+const issues = (label: string): string =>
+  `issues(states: OPEN, labels: ["${label}"], first: 20) { nodes { id number body actor: author { __typename login } } }`
+
+export const snapshotSchema = z.object({
+  viewer: z.object({login: z.string()}),
+  repository: z.object({
+    hasIssuesEnabled: z.boolean(),
+    mergeCommitAllowed: z.boolean(),
+    squashMergeAllowed: z.boolean(),
+    rebaseMergeAllowed: z.boolean(),
+    freezes: nodesOf(issue),
+    dashboards: nodesOf(issue),
+    asked: z.object({pageInfo, nodes: z.array(pullSchema)}).optional(),
+    open: z.object({pageInfo, nodes: z.array(briefSchema)}).optional()
+  })
+})
+
+export const SNAPSHOT = `
+query Snapshot($owner: String!, $repo: String!, $wantAsked: Boolean!, $asked: String, $wantOpen: Boolean!, $open: String, $size: Int!) {
+  viewer { login }
+  repository(owner: $owner, name: $repo) {
+    hasIssuesEnabled mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
+    freezes: ${issues(FREEZE_LABEL)}
+    dashboards: ${issues(DASHBOARD_LABEL)}
+    asked: pullRequests(states: OPEN, labels: ["${LABEL}"], first: $size, after: $asked) @include(if: $wantAsked) {
+      ${FORWARDS} nodes { ...Pull }
+    }
+    open: pullRequests(states: OPEN, first: 100, after: $open) @include(if: $wantOpen) { ${FORWARDS} nodes { ${BRIEF} } }
+  }
+}${PULL}`
+
+export const pullsSchema = z.object({
+  repository: z.object({freezes: nodesOf(issue)}).catchall(pullSchema.nullable())
+})
+
+/** Pull requests by number, as `$p0`, `$p1` and so on. The freezes come along for the last look before a landing. */
+export function pullsQuery(count: number): string {
+  const names = Array.from({length: count}, (_, index) => `p${index}`)
+  return `
+query Pulls($owner: String!, $repo: String!, ${names.map(name => `$${name}: Int!`).join(', ')}) {
+  repository(owner: $owner, name: $repo) {
+    freezes: ${issues(FREEZE_LABEL)}
+    ${names.map(name => `${name}: pullRequest(number: $${name}) { ...Pull }`).join(' ')}
+  }
+}${PULL}`
+}
+
+export const OLDER_TIMELINE = `
+query OlderTimeline($owner: String!, $repo: String!, $number: Int!, $cursor: String) {
+  repository(owner: $owner, name: $repo) { pullRequest(number: $number) { ${timeline(', before: $cursor')} } }
+}`
+
+export const MORE_CHECKS = `
+query MoreChecks($owner: String!, $repo: String!, $oid: GitObjectID!, $cursor: String) {
+  repository(owner: $owner, name: $repo) { object(oid: $oid) { ... on Commit { ${rollup(', after: $cursor')} } } }
+}`
+
+export type Pull = z.output<typeof pullSchema>
+export type Brief = z.output<typeof briefSchema>
+export type Issue = z.output<typeof issue>
+export type TimelineItem = z.output<typeof timelineItem>
+export type Check = z.output<typeof check>

@@ -1,0 +1,73 @@
+import {z} from 'zod'
+import type {State} from '../../state/state.js'
+import type {Reason} from '../../train/model.js'
+import {isStatus} from '../api/errors.js'
+import {STATUS_CONTEXT} from '../names.js'
+import {checksOf} from './reader.js'
+import type {Check, Pull} from './queries.js'
+import type {Session} from '../session.js'
+
+const RULES_FRESH_MS = 15 * 60_000
+const PASSING = ['SUCCESS', 'NEUTRAL', 'SKIPPED']
+
+const rule = z.object({
+  parameters: z
+    .object({
+      required_approving_review_count: z.number().optional(),
+      required_status_checks: z.array(z.object({context: z.string()})).optional()
+    })
+    .optional()
+})
+const rulesSchema = z.object({atMs: z.number(), approvals: z.number(), checks: z.array(z.string())})
+
+/** What the base's rulesets require of a pull request. GitHub enforces them at the merge in any case. */
+export type Rules = z.infer<typeof rulesSchema>
+
+export async function rulesOf({api, base}: Session, {notes}: State): Promise<Rules> {
+  const known = rulesSchema.safeParse(JSON.parse(notes.rules ?? 'null')).data
+  if (known && api.nowMs() - known.atMs < RULES_FRESH_MS) return known
+  // A private repository on the free plan has no rules, and refuses the question.
+  const all = await api.list('GET /rules/branches/{branch}', {branch: base}, rule).catch((error: unknown) => {
+    if (isStatus(error, 403, 404)) return []
+    throw error
+  })
+  const rules = {
+    atMs: api.nowMs(),
+    approvals: Math.max(0, ...all.map(({parameters}) => parameters?.required_approving_review_count ?? 0)),
+    checks: all.flatMap(({parameters}) => parameters?.required_status_checks ?? []).map(({context}) => context)
+  }
+  notes.rules = JSON.stringify(rules)
+  return rules
+}
+
+const startOf = ({startedAt}: Check): number => (startedAt ? Date.parse(startedAt) : Number.MAX_SAFE_INTEGER)
+
+/** If a check and a status share the name, both must pass. Superseded runs are listed too, in no order. */
+function resultOf(name: string, checks: Check[]): 'passed' | 'pending' | 'failed' {
+  const named = checks.filter(check => check.name.toLowerCase() === name.toLowerCase())
+  const latest = new Map(named.sort((a, b) => startOf(a) - startOf(b)).map(each => [each.__typename, each]))
+  const results = [...latest.values()].map(({conclusion, state}) => conclusion ?? state ?? 'PENDING')
+  if (results.length > 0 && results.every(result => PASSING.includes(result))) return 'passed'
+  return results.every(result => [...PASSING, 'PENDING', 'EXPECTED'].includes(result)) ? 'pending' : 'failed'
+}
+
+/** Why a pull request cannot be merged yet, whatever the train finds. */
+export function obstacleOf(pull: Pull, rules: Rules): Reason | undefined {
+  if (pull.isDraft) return {code: 'draft'}
+  if (pull.autoMergeRequest) return {code: 'auto-merge'}
+  const classic = pull.baseRef?.refUpdateRule
+  const reviews = (pull.latestOpinionatedReviews ?? []).map(({state}) => state)
+  if (pull.reviewDecision === 'CHANGES_REQUESTED' || reviews.includes('CHANGES_REQUESTED'))
+    return {code: 'changes-requested'}
+  // The decision has been seen to be null while a review was owed, so the approvals are counted too.
+  const needed = Math.max(rules.approvals, classic?.requiredApprovingReviewCount ?? 0)
+  const approvals = reviews.filter(state => state === 'APPROVED').length
+  if (pull.reviewDecision === 'REVIEW_REQUIRED' || approvals < needed) return {code: 'review-required'}
+  const names = [...new Set([...rules.checks, ...(classic?.requiredStatusCheckContexts ?? [])])]
+  const required = names.flatMap(name => (name && name.toLowerCase() !== STATUS_CONTEXT ? [name] : []))
+  for (const result of ['failed', 'pending'] as const) {
+    const found = required.filter(name => resultOf(name, checksOf(pull)) === result)
+    if (found.length > 0) return {code: `checks-${result}`, detail: found.join(', ')}
+  }
+  return undefined
+}

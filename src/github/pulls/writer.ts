@@ -1,0 +1,98 @@
+import {z} from 'zod'
+import {TrainError} from '../../errors.js'
+import {freezeIssue} from '../../messages/comments.js'
+import {shorten} from '../../messages/text.js'
+import {isStatus} from '../api/errors.js'
+import {marked, type Marker} from './marker.js'
+import {FREEZE_LABEL, LABEL, STATUS_CONTEXT} from '../names.js'
+import {checksOf, type Pulls} from './reader.js'
+import type {Session} from '../session.js'
+
+const COMMENT_LENGTH_MAX = 65_000
+const DESCRIPTION_LENGTH_MAX = 140
+
+export interface Status {
+  state: 'pending' | 'success' | 'failure' | 'error'
+  description: string
+  url?: string
+}
+
+export const bodyOf = (marker: Marker, text: string): string => shorten(marked(marker, text), COMMENT_LENGTH_MAX)
+
+/** The writes to pull requests and issues that several ports make. */
+export class Desk {
+  private readonly statuses = new Map<string, string | undefined>()
+
+  constructor(
+    private readonly session: Session,
+    private readonly pulls: Pulls
+  ) {}
+
+  /** Returns the comment's address. */
+  async comment(number: number, marker: Marker, text: string): Promise<string> {
+    const params = {issue_number: number, body: bodyOf(marker, text)}
+    const reply = await this.session.api.write(
+      'POST /issues/{issue_number}/comments',
+      params,
+      z.object({html_url: z.string()})
+    )
+    return reply.html_url
+  }
+
+  async label(number: number): Promise<void> {
+    await this.session.api.write('POST /issues/{issue_number}/labels', {issue_number: number, labels: [LABEL]})
+  }
+
+  async unlabel(number: number): Promise<void> {
+    try {
+      await this.session.api.write('DELETE /issues/{issue_number}/labels/{name}', {issue_number: number, name: LABEL})
+    } catch (error) {
+      if (!isStatus(error, 404)) throw error
+    }
+  }
+
+  /** Whether a head is known to show this status already. */
+  shows(head: string, {state, description}: Status): boolean {
+    const pull = [...this.pulls.known.values()].find(({headRefOid}) => headRefOid === head)
+    const check = pull && checksOf(pull).findLast(({name, state}) => state && name.toLowerCase() === STATUS_CONTEXT)
+    const shown = this.statuses.has(head)
+      ? this.statuses.get(head)
+      : check && `${check.state?.toLowerCase()} ${check.description}`
+    return shown === `${state} ${descriptionOf(description)}`
+  }
+
+  async setStatus(head: string, status: Status): Promise<void> {
+    if (this.shows(head, status)) return
+    const description = descriptionOf(status.description)
+    this.statuses.set(head, undefined)
+    const params = {sha: head, state: status.state, context: STATUS_CONTEXT, description, target_url: status.url}
+    await this.session.api.write('POST /statuses/{sha}', params)
+    this.statuses.set(head, `${status.state} ${description}`)
+  }
+
+  /** Opens the issue that is a freeze, unless one is open. Returns its number. */
+  async freeze(reason: string, explanation: string): Promise<number> {
+    const {api, base} = this.session
+    const {freezes, hasIssuesEnabled} = await this.pulls.fresh()
+    const [open] = this.pulls.ownIssues(freezes, 'freeze')
+    if (open) return open.number
+    if (!hasIssuesEnabled) {
+      const message = 'A freeze is an issue, and this repository has issues turned off.'
+      throw new TrainError({code: 'issues-disabled', message, hint: 'Turn them on, or use "freeze-windows".'})
+    }
+    const {title, body} = freezeIssue(base, explanation)
+    const params = {title, body: bodyOf({kind: 'freeze', base, reason}, body), labels: [FREEZE_LABEL]}
+    return (await api.write('POST /issues', params, z.object({number: z.number()}))).number
+  }
+
+  async unfreeze(): Promise<void> {
+    for (const {number} of this.pulls.ownIssues((await this.pulls.fresh()).freezes, 'freeze')) {
+      await this.session.api.write('PATCH /issues/{issue_number}', {issue_number: number, state: 'closed'})
+    }
+  }
+}
+
+/** GitHub refuses four-byte characters here. */
+function descriptionOf(text: string): string {
+  return shorten(text.replace(/[\u{10000}-\u{10FFFF}]/gu, '?'), DESCRIPTION_LENGTH_MAX)
+}

@@ -1,0 +1,42 @@
+import {mkdir, readFile, writeFile} from 'node:fs/promises'
+import {join} from 'node:path'
+import {messageOf, TrainError} from '../../errors.js'
+import type {Shelf} from '../session.js'
+import {STATE_FILE} from './store.js'
+
+export function uploadFailed(cause: unknown): TrainError {
+  const problem = {
+    code: 'state-save-failed',
+    message: `The state could not be saved as an artifact: ${messageOf(cause)}`,
+    hint: 'If the artifact quota is full, delete artifacts or raise it. The next tick carries on from the last save.'
+  }
+  return new TrainError(problem, {cause})
+}
+
+export class ArtifactShelf implements Shelf {
+  constructor(private readonly folder: string) {}
+
+  async upload(name: string, text: string, retentionDays: number): Promise<number> {
+    const file = join(this.folder, STATE_FILE)
+    await mkdir(this.folder, {recursive: true})
+    await writeFile(file, text)
+    try {
+      // Loading the library takes longer than the whole of a step that has nothing to save.
+      const {DefaultArtifactClient} = await import(/* webpackMode: "eager" */ '@actions/artifact')
+      const {id} = await new DefaultArtifactClient().uploadArtifact(name, [file], this.folder, {retentionDays})
+      if (id === undefined) throw new Error('it got no id')
+      return id
+    } catch (error) {
+      throw uploadFailed(error)
+    }
+  }
+
+  async remember(digest: string, text: string): Promise<void> {
+    await mkdir(this.folder, {recursive: true})
+    await writeFile(join(this.folder, digest), text)
+  }
+
+  recall(digest: string): Promise<string | undefined> {
+    return readFile(join(this.folder, digest), 'utf8').catch(() => undefined)
+  }
+}

@@ -1,0 +1,163 @@
+import {z} from 'zod'
+import {TrainError, type Problem} from '../errors.js'
+import type {Repo} from '../ports.js'
+import type {State} from '../state/state.js'
+import {kinshipIn, type Change} from '../train/admission/shared-commits.js'
+import {REASON_CODES} from '../train/model.js'
+import {newNonce, readJson} from './files.js'
+import {unknownBranch, type Branch, type Repository} from './repository.js'
+
+const EJECTED_KEPT = 100
+const SUBJECTS_MAX = 100
+const strings = z.array(z.string())
+
+const requestSchema = z.object({
+  id: z.string(),
+  head: z.string(),
+  nonce: z.string(),
+  title: z.string(),
+  squashMessage: z.string(),
+  /** How the request ended, other than by landing. */
+  exit: z
+    .object({
+      reason: z.object({
+        code: z.enum(REASON_CODES),
+        detail: z.string().optional(),
+        ids: strings.optional(),
+        files: strings.optional()
+      }),
+      cases: strings,
+      log: z.string().optional()
+    })
+    .optional()
+})
+
+const journalSchema = z.object({
+  version: z.literal(1),
+  /** What the command asked for. The same command resumes a run that did not finish. */
+  command: z.string(),
+  askedAtMs: z.number(),
+  isFinished: z.boolean(),
+  /** In the order asked for. */
+  requests: z.array(requestSchema),
+  /** Those that have landed, in order. The state remembers only so many, and a run can name more. */
+  landed: z.array(z.object({id: z.string(), head: z.string(), commit: z.string()})),
+  /** The ids of the requests and of `ejected`, oldest branch first: commits that two branches share belong to the older. */
+  byAge: strings,
+  /** Branches that earlier runs ejected, and that are not asked for now. No other branch may carry them in. */
+  ejected: z.array(z.object({id: z.string(), head: z.string()}))
+})
+
+export type Request = z.infer<typeof requestSchema>
+/** The requests of the latest run. On GitHub the pull requests hold these facts. */
+export type Journal = z.infer<typeof journalSchema>
+
+export const readJournal = (path: string): Promise<Journal | undefined> => readJson(path, journalSchema)
+
+export interface Past {
+  state: State
+  journal?: Journal
+}
+
+/** Oldest first. */
+export function landingsOf({state, journal}: Past): Journal['landed'] {
+  const forgotten = (journal?.landed ?? []).filter(({commit}) => !state.landed.some(other => other.commit === commit))
+  return [...forgotten, ...state.landed]
+}
+
+export function hasLanded({id, head, exit}: Request, landings: Change[]): boolean {
+  return exit?.reason.code === 'already-landed' || landings.some(other => other.id === id && other.head === head)
+}
+
+/** The named branches at their heads. One that has landed may have been deleted since. */
+export function pin(names: string[], base: string, branches: Map<string, Branch>, past: Past): Change[] {
+  const landed = [...landingsOf(past), ...(past.journal?.requests ?? []).filter(each => hasLanded(each, []))]
+  const problems: Problem[] = []
+  const changes = [...new Set(names)].map(id => {
+    const head = (branches.get(id) ?? landed.findLast(other => other.id === id))?.head
+    if (head === undefined) problems.push(unknownBranch(id, [...branches.keys()]))
+    if (id === base) {
+      const hint = 'Leave it out, or name another base with --base.'
+      problems.push({code: 'branch-is-base', message: `${id} is the base, so it cannot land.`, hint})
+    }
+    return {id, head: head ?? ''}
+  })
+  if (problems.length > 0) throw new TrainError(problems)
+  return changes
+}
+
+export interface Asking {
+  repository: Repository
+  repo: Repo
+  baseCommit: string
+  branches: Map<string, Branch>
+  state: State
+  command: string
+}
+
+async function oldestFirst(changes: Change[], {repository, branches}: Asking): Promise<Change[]> {
+  const births = new Map<string, number | undefined>()
+  for (const {id} of changes) {
+    const ref = branches.get(id)?.ref
+    births.set(id, ref === undefined ? undefined : await repository.birthOf(ref))
+  }
+  return changes.toSorted((a, b) => (births.get(a.id) ?? 0) - (births.get(b.id) ?? 0))
+}
+
+/** A single commit keeps its message. Several are listed under the name of their branch. */
+async function newRequest({id, head}: Change, others: string[], {repository}: Asking): Promise<Request> {
+  const list = ['rev-list', '--no-merges', '--no-commit-header', '--ignore-missing', `--max-count=${SUBJECTS_MAX}`]
+  const text = await repository.git.text([...list, '--format=%B%x00', head, '--not', ...others, '--'])
+  const messages = text
+    .split('\0')
+    .map(message => message.trim())
+    .filter(Boolean)
+    .reverse()
+  const subjects = messages.map(message => message.split('\n', 1).join(''))
+  const listing = `Squash branch '${id}'\n\n${subjects.map(subject => `* ${subject}`).join('\n')}`
+  return {
+    id,
+    head,
+    nonce: newNonce(),
+    title: subjects[0] ?? id,
+    squashMessage: messages.length === 1 ? messages.join('') : listing
+  }
+}
+
+export function resumes(previous: Journal | undefined, command: string): previous is Journal {
+  return previous?.command === command && !previous.isFinished
+}
+
+function ejectedBefore(changes: Change[], previous: Journal | undefined, {branches}: Asking): Change[] {
+  const putOut = (previous?.requests ?? []).filter(
+    ({exit}) => exit && !['already-landed', 'empty'].includes(exit.reason.code)
+  )
+  return [...(previous?.ejected ?? []), ...putOut]
+    .filter(({id}) => branches.has(id) && !changes.some(change => change.id === id))
+    .slice(-EJECTED_KEPT)
+    .map(({id, head}) => ({id, head}))
+}
+
+/** The requests for these branches. A resumed run keeps those whose heads have not moved, and so builds the same commits. */
+export async function ask(changes: Change[], previous: Journal | undefined, asking: Asking): Promise<Journal> {
+  const {repo, baseCommit, state, command} = asking
+  const resumed = resumes(previous, command) ? previous : undefined
+  const missing = await repo.fetch(changes.map(({head}) => head))
+  const ejected = ejectedBefore(changes, previous, asking)
+  // Where ages do not tell, shared commits are the ejected branch's, and so stay out.
+  const byAge = await oldestFirst([...ejected, ...changes], asking)
+  const heads = changes.map(({head}) => head).filter(head => !missing.includes(head))
+  const kinshipOf = kinshipIn(
+    await repo.graph(baseCommit, heads),
+    byAge.filter(change => changes.includes(change)),
+    state.landed.map(({head}) => head)
+  )
+  const requests: Request[] = []
+  for (const change of changes) {
+    const kept = resumed?.requests.find(({id, head}) => id === change.id && head === change.head)
+    requests.push(kept ?? (await newRequest(change, [baseCommit, ...kinshipOf(change).absorbed], asking)))
+  }
+  const landed = (previous?.landed ?? []).filter(({id}) => changes.some(change => change.id === id))
+  const askedAtMs = resumed?.askedAtMs ?? Date.now()
+  return {version: 1, command, askedAtMs, isFinished: false, requests, landed, byAge: byAge.map(({id}) => id), ejected}
+}

@@ -1,0 +1,72 @@
+/** The wording for changes that belong together: dependencies, stacks, pins and stamps. */
+import type {Field} from '../policy/policy.js'
+import type {GateStanding, Remark} from '../state/schema.js'
+import {keyOf} from '../train/admission/depends-on.js'
+import type {Entry} from '../train/model.js'
+import type {Quote} from './reasons.js'
+import {code, listOf, nameOf, paragraphs, shellWord, shortSha} from './text.js'
+
+export function describeRemark(remark: Remark, cell: (gate: GateStanding) => string, quote: Quote = code): string {
+  switch (remark.kind) {
+    case 'after':
+      return `It lands only after ${listOf(remark.ids.map(nameOf))}.`
+    case 'excused':
+      return `Its own ${listOf(remark.checks.map(name => quote(name)))} fails only as the base does, so it rides behind the fixer ${nameOf(remark.fixer)}.`
+    case 'version':
+      return `In this slot it is stamped as ${quote(remark.version)}.`
+    case 'upstream':
+      return `${quote(remark.name)} has landed as ${quote(shortSha(remark.commit))}.${remark.pin ? ` It is tested with ${quote(remark.pin)} pinned to that, or to the base's later pin.` : ''}`
+    case 'preview': {
+      const commits = listOf(remark.commits.map(commit => quote(shortSha(commit))))
+      const gates = remark.gates.map(gate => `${gate.name} ${cell(gate)}`).join('; ')
+      return `Preview against ${commits}, which cannot land it: ${gates}.`
+    }
+  }
+}
+
+/** For the comment that ends a downstream's request. */
+export function landedUpstream({upstreams = []}: Entry): string | false {
+  const landed = upstreams
+    .filter(({merged}) => merged)
+    .map(each => `${code(keyOf(each))} as ${code(shortSha(each.commit))}`)
+  return landed.length > 0 && `**Landed already, and not reverted:** ${listOf(landed)}.`
+}
+
+const MOVES = {
+  restack: 'What it was stacked on has landed under other commits, so GitHub would not merge it as it was tested.',
+  pin: 'Its upstream has been merged, and it passed the gates pinned to the merged commit.'
+}
+
+export function moveComment(why: 'restack' | 'pin' | 'rebased', {from, to}: {from: string; to: string}): string {
+  const heads = `from ${shortSha(from)} to ${shortSha(to)}`
+  if (why === 'rebased')
+    return paragraphs(
+      '### Merge train: Following the stack',
+      `Its head has moved ${heads} with its stack. Both merge into the base as the same tree, so the request stands.`
+    )
+  return paragraphs(
+    '### Merge train: Updating the branch',
+    `${MOVES[why]} The train is moving its branch ${heads}, which has the tested tree. The request stands.`
+  )
+}
+
+const checkOut = ({id}: Entry): string => `gh pr checkout ${id}`
+
+export function restackCommands(entry: Entry, base: string): string[] {
+  const [landed = 'FETCH_HEAD'] = entry.absorbed
+  return [
+    checkOut(entry),
+    `git fetch origin ${shellWord(base)}`,
+    `git rebase --onto FETCH_HEAD ${landed}`,
+    'git push --force-with-lease'
+  ]
+}
+
+export function pinCommands(entry: Entry, pins: readonly {field: Field; value: string; was?: string}[]): string[] {
+  const edits = pins.flatMap(({field: {path, pattern}, value, was}) =>
+    pattern === undefined
+      ? [`git update-index --add --cacheinfo ${shellWord(`160000,${value},${path}`)}`]
+      : [`perl -pi -e s/${was ?? 'OLD'}/${value}/g -- ${shellWord(path)}`, `git add -- ${shellWord(path)}`]
+  )
+  return [checkOut(entry), ...edits, `git commit -m 'Pin the merged upstream'`, 'git push']
+}

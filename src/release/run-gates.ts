@@ -1,0 +1,82 @@
+import {rm} from 'node:fs/promises'
+import {join} from 'node:path'
+import {ambientEnv} from '../git/git.js'
+import {newNonce} from '../local/files.js'
+import {GateRun} from '../local/gate-run.js'
+import type {WorkTrees} from '../local/work-trees.js'
+import type {Gate} from '../policy/policy.js'
+import type {Log} from '../ports.js'
+import type {Evidence, Gap} from '../train/model.js'
+import type {Applied} from './picks.js'
+import {labelOf, type Source} from './errors.js'
+
+export interface Failure {
+  /** The first pick that fails. Absent if the start fails by itself. */
+  pick?: Source
+  command: string
+  outcome: Exclude<Evidence['state'], 'green'>
+  failedCases: string[]
+  /** Why an incomplete run proves nothing. */
+  gap?: Gap
+  log: string
+}
+
+export interface GatingOptions {
+  gates: Gate[]
+  start: string
+  workTrees: WorkTrees
+  logs: string
+  log: Log
+  signal: AbortSignal
+}
+
+/** Runs the gates on each prefix of a cut in turn, so that the first to fail follows a green one. */
+export class Gating {
+  runs = 0
+
+  constructor(private readonly options: GatingOptions) {}
+
+  async firstFailure(picks: readonly Applied[]): Promise<Failure | undefined> {
+    const {gates} = this.options
+    for (const [index, pick] of picks.length > 0 ? picks.entries() : ([[0, undefined]] as const)) {
+      for (const gate of gates) {
+        const failure = await this.run(gate, pick)
+        if (!failure) continue
+        // No green run stands before the first pick, so it is blamed only if the start passes.
+        return (pick && index === 0 && (await this.run(gate, undefined))) || failure
+      }
+    }
+    return undefined
+  }
+
+  /** Only the log of a failure is kept. */
+  private async run(gate: Gate, pick: Applied | undefined): Promise<Failure | undefined> {
+    const {start, workTrees, logs, signal} = this.options
+    const {command = ''} = gate
+    const commit = pick?.as ?? start
+    const nonce = newNonce()
+    const log = join(logs, `${gate.name}-${nonce}.log`)
+    const what = pick ? labelOf(pick) : 'the start'
+    signal.throwIfAborted()
+    this.options.log.info(`Testing ${what} with ${gate.name}.`)
+    const lease = await workTrees.add(nonce, commit)
+    const {folder} = lease
+    const env = {...ambientEnv(), PWD: folder, MERGE_TRAIN_GATE: gate.name, MERGE_TRAIN_BASE_SHA: start}
+    const heading = `# ${what} at ${commit}\n$ ${command}\n`
+    const run = await GateRun.start({gate, argv: ['/bin/sh', '-c', command], folder, env, log, heading})
+    await workTrees.note({...lease, group: run.group.id})
+    this.runs++
+    const stop = (): void => void run.stop('cancelled')
+    if (signal.aborted) stop()
+    signal.addEventListener('abort', stop)
+    const {state, cases, gap} = await run.evidence
+    signal.removeEventListener('abort', stop)
+    // Its lease stays if this fails. The cut tries again as it ends, and says so then.
+    await workTrees.remove(lease).catch(() => undefined)
+    if (state === 'green' || signal.aborted) await rm(log)
+    signal.throwIfAborted()
+    if (state === 'green') return undefined
+    const source = pick && {commit: pick.commit, subject: pick.subject}
+    return {pick: source, command, outcome: state, failedCases: cases.map(({id}) => id), gap, log}
+  }
+}

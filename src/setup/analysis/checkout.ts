@@ -1,0 +1,102 @@
+import {existsSync, readdirSync, readFileSync, statSync} from 'node:fs'
+import {join} from 'node:path'
+import {TrainError} from '../../errors.js'
+import {Git} from '../../git/git.js'
+import {WORKFLOWS_FOLDER} from '../../policy/policy.js'
+import {decodeText} from '../../policy/text.js'
+import {parseWorkflowFile, type Workflow} from './workflow.js'
+
+const USUAL_BASES = ['main', 'master', 'trunk', 'develop']
+
+export interface CheckoutFacts {
+  /** The branch that entries land on. */
+  base: string
+  /** `OWNER/REPO`, if the `origin` remote tells. */
+  repository?: string
+  /** The files that git tracks. */
+  paths: string[]
+  /** The subjects of the newest commits on the first-parent line. */
+  subjects: string[]
+}
+
+/** A work tree as it is on disk, or as it would be with `overlay` written over it. */
+export class Checkout {
+  readonly workflows: Workflow[]
+
+  constructor(
+    readonly root: string,
+    readonly facts: CheckoutFacts,
+    private readonly overlay = new Map<string, Uint8Array>()
+  ) {
+    const folder = join(root, WORKFLOWS_FOLDER)
+    const saved = existsSync(folder) ? readdirSync(folder).map(name => `${WORKFLOWS_FOLDER}/${name}`) : []
+    const paths = new Set([...saved, ...overlay.keys()].filter(path => path.startsWith(`${WORKFLOWS_FOLDER}/`)))
+    this.workflows = [...paths].sort().flatMap(path => {
+      const text = /\.ya?ml$/.test(path) ? this.text(path) : undefined
+      return text === undefined ? [] : [parseWorkflowFile(path, text)]
+    })
+  }
+
+  bytes(path: string): Uint8Array | undefined {
+    const file = join(this.root, path)
+    return this.overlay.get(path) ?? (existsSync(file) && statSync(file).isFile() ? readFileSync(file) : undefined)
+  }
+
+  text(path: string): string | undefined {
+    const bytes = this.bytes(path)
+    return bytes && decodeText(bytes)
+  }
+
+  workflow(file: string): Workflow | undefined {
+    return this.workflows.find(workflow => workflow.file === file)
+  }
+
+  with(files: Iterable<[string, Uint8Array]>): Checkout {
+    return new Checkout(this.root, this.facts, new Map([...this.overlay, ...files]))
+  }
+
+  on(base: string): Checkout {
+    return new Checkout(this.root, {...this.facts, base}, this.overlay)
+  }
+}
+
+/** The output of a git command that may fail. */
+export async function ask(git: Git, ...args: string[]): Promise<string | undefined> {
+  const {code, stdout} = await git.attempt(args)
+  return (code === 0 && stdout.toString().replace(/\n$/, '')) || undefined
+}
+
+/** `OWNER/REPO` of a remote's address, by HTTP or SSH. */
+export function repositoryOf(url: string | undefined): string | undefined {
+  return /^(?:[\w+]+:\/\/[^/]+\/|[^/]+:)([\w.-]+\/[\w.-]+?)(?:\.git)?\/?(?:#.*)?$/.exec(url ?? '')?.[1]
+}
+
+async function defaultBranch(git: Git): Promise<string> {
+  const head = await ask(git, 'symbolic-ref', '--quiet', 'refs/remotes/origin/HEAD')
+  if (head) return head.replace('refs/remotes/origin/', '')
+  const refs = await git.lines(['for-each-ref', '--format=%(refname)', 'refs/heads', 'refs/remotes/origin'])
+  const usual = USUAL_BASES.find(name => refs.some(ref => ref.replace(/^refs\/(heads|remotes\/origin)\//, '') === name))
+  return usual ?? (await ask(git, 'branch', '--show-current')) ?? 'main'
+}
+
+export async function openCheckout(folder: string): Promise<Checkout> {
+  const isFolder = existsSync(folder) && statSync(folder).isDirectory()
+  const root = isFolder ? await ask(new Git(folder), 'rev-parse', '--show-toplevel') : undefined
+  if (!root) {
+    const hint = 'Run this in a clone of your repository, or name one with --repo.'
+    throw new TrainError({code: 'not-a-checkout', message: `${folder} is not in a git work tree.`, hint})
+  }
+  const git = new Git(root)
+  const [base, origin, paths, subjects] = await Promise.all([
+    defaultBranch(git),
+    ask(git, 'config', 'remote.origin.url'),
+    ask(git, 'ls-files', '-z'),
+    ask(git, 'log', '--first-parent', '--no-show-signature', '--max-count=50', '--format=%s')
+  ])
+  return new Checkout(root, {
+    base,
+    repository: repositoryOf(origin),
+    paths: paths?.split('\0').filter(Boolean) ?? [],
+    subjects: subjects?.split('\n') ?? []
+  })
+}

@@ -1,0 +1,25 @@
+import type {Problem} from '../../errors.js'
+
+/** Only an `error` fails `doctor`. A `danger` is a warning that comes first, and `unchecked` says what it could not see. */
+export type Level = 'error' | 'danger' | 'warning' | 'note' | 'unchecked'
+
+export interface Place {
+  file?: string
+  line?: number
+}
+
+export interface Finding extends Problem, Place {
+  level: Level
+}
+
+export function finding(level: Level, code: string, {file, line}: Place, message: string, hint: string): Finding {
+  return {level, code, file, line, message, hint}
+}
+
+export const quote = (text: string): string => JSON.stringify(text)
+
+/** Names, each once, for a sentence. */
+export function quoteAll(names: readonly string[], most = 6): string {
+  const all = [...new Set(names)].map(quote)
+  return all.slice(0, most).join(', ') + (all.length > most ? ` and ${all.length - most} more` : '')
+}

@@ -1,0 +1,83 @@
+/** What a job is for, judged by its names, commands and actions. These are guesses, so they never make an error. */
+import {fill} from './expressions.js'
+import type {Scene, TracedJob, TracedStep} from './job-conditions.js'
+import type {Step} from './workflow.js'
+
+/** How to recognise a test runner in a command or a manifest, and how to make it write a report. */
+const RUNNERS: [sign: RegExp, how: string][] = [
+  [/\bvitest\b/, 'vitest run --reporter=default --reporter=json --outputFile=report.json'],
+  [/\bjest\b/, 'jest --json --outputFile=report.json'],
+  [/\bmocha\b/, 'mocha --reporter json --reporter-option output=report.json'],
+  [/\bplaywright test\b/, 'PLAYWRIGHT_JSON_OUTPUT_NAME=report.json playwright test --reporter=json'],
+  [/\bnode\b.* --test\b/, 'node --test --test-reporter=tap --test-reporter-destination=report.tap'],
+  [/\bbun test\b/, 'bun test --reporter=junit --reporter-outfile=report.xml'],
+  [/\b(pytest|tox|nox)\b/, 'pytest --junitxml=report.xml'],
+  [/\b(go test|gotestsum)\b/, 'go test -json ./... > report.jsonl'],
+  [/\bcargo (\+\S+ )?(test|nextest)\b/, 'cargo nextest run, with JUnit output switched on in its profile'],
+  [/\brspec\b/, 'rspec --format json --out report.json'],
+  [
+    /\b(mvnw?|gradlew?)\b.* (test|check|verify|build|package|install)\b/,
+    'Maven and Gradle already write **/TEST-*.xml'
+  ],
+  [/\bphpunit\b/, 'phpunit --log-junit report.xml'],
+  [/\bctest\b/, 'ctest --output-junit report.xml'],
+  [/\bdotnet test\b/, 'dotnet test --logger trx']
+]
+const TEST_NAME = /(?<![a-z])(tests?|testing|specs?|e2e|unit|integration)(?![a-z])|unittest/i
+const TEST_COMMAND = /\b(npm|pnpm|yarn|bun|deno|make|just|mix|rake|swift|bazel|flutter)\b.* (test|check)\b/
+
+const PUBLISHING_COMMANDS = [
+  /\b(npm|pnpm|yarn|bun|lerna|changeset|cargo|poetry|uv|hatch|flit|vsce|ovsx|jsr|deno|gradlew?)\b.* publish/,
+  /\b(docker|podman|helm|gem|nuget|git|oras) push\b|\bbuildx\b.* --push\b|\btwine upload\b/,
+  /\bgh release (create|upload|edit)\b|\b(semantic-release|release-it)\b|\bgoreleaser release\b/,
+  /\b(kubectl|terraform|tofu) apply\b|\bhelm (upgrade|install)\b|\bpulumi up\b|\baws s3 (sync|cp)\b|\bvercel\b.* --prod/,
+  /[\s/:-](deploy|publish)(\.\w+)?(\s|$)|\b(run|make|just|yarn|pnpm) release\b/
+]
+const PUBLISHING_ACTION = /deploy|publish|release|gh-pages|changesets\/action|wrangler|git-auto-commit/i
+const PUBLISHING_NAME = /^\W*(deploy|publish|release(?! (build|mode|notes)))\b/i
+const REHEARSAL = /--dry-run|--snapshot|\b(ToMavenLocal|dotnet publish)\b/
+
+/** Actions that fail, or do nothing, when the event has no pull request. */
+const PULL_ONLY =
+  /^(actions\/(labeler|dependency-review-action)|dependabot\/fetch-metadata|[^/]+\/[^@]*(semantic-pull-request|pr-title))/
+
+export function reportAdvice(text: string): string | undefined {
+  return RUNNERS.find(([sign]) => sign.test(text))?.[1]
+}
+
+export function isTestStep({run = '', name = ''}: Step): boolean {
+  return reportAdvice(run) !== undefined || TEST_COMMAND.test(run) || (run !== '' && TEST_NAME.test(name))
+}
+
+export function isTestJob({key, name, job}: TracedJob): boolean {
+  return TEST_NAME.test(`${key} ${name}`) || job.steps.some(isTestStep)
+}
+
+export const needsPull = (step: Step): boolean => PULL_ONLY.test(step.uses ?? '') && !step.with['base-ref']
+
+export const usesAction = (step: Step, action: string): boolean => step.uses?.split('@')[0]?.toLowerCase() === action
+
+/** Whether a step may publish or deploy in a scene. Switches such as `push:` and `dry-run:` are evaluated. */
+export function publishes(traced: TracedStep, scene: Scene): boolean {
+  if (traced.runs(scene) === false) return false
+  const {step} = traced
+  const filled = (template: string): string => fill(template, traced.contexts(scene))
+  const switches = (name: RegExp): string[] =>
+    Object.entries({...step.env, ...step.with}).flatMap(([key, value]) => (name.test(key) ? [filled(value)] : []))
+  if (switches(/dry.?run/i).includes('true')) return false
+  const pushes = switches(/^(push|publish|deploy)$/i)
+  if (pushes.length > 0) return pushes.some(value => !['false', '', 'never'].includes(value))
+  if (step.uses)
+    return PUBLISHING_ACTION.test(step.uses.split('@')[0] ?? '') && !REHEARSAL.test(switches(/^args$/).join())
+  const script = filled(step.run ?? '').replaceAll('\\\n', ' ')
+  const lines = script.split('\n').filter(line => !/^\s*(#|echo\b)/.test(line) && !REHEARSAL.test(line))
+  if (lines.some(line => PUBLISHING_COMMANDS.some(command => command.test(line)))) return true
+  return PUBLISHING_NAME.test(step.name ?? '') && !REHEARSAL.test(script)
+}
+
+export function jobPublishes(traced: TracedJob, scene: Scene): boolean {
+  if (traced.runs(scene) === false) return false
+  const {key, name, job, steps} = traced
+  const isNamed = [key, name].some(text => PUBLISHING_NAME.test(text)) || PUBLISHING_ACTION.test(job.uses ?? '')
+  return isNamed || job.environment !== undefined || steps.some(step => publishes(step, scene))
+}

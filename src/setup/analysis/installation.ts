@@ -1,0 +1,53 @@
+import type {Checkout} from './checkout.js'
+import {pullTrigger} from './triggers.js'
+import {usesAction} from './heuristics.js'
+import {CONTROLLER_WORKFLOW, OWN_COPY} from '../templates/controller.js'
+import {RUNNER_NAME} from '../templates/runner.js'
+import {stepsOf, titleOf, type Step, type Workflow} from './workflow.js'
+import {workflowOf, type Policy} from '../../policy/policy.js'
+
+/** The train's workflow, as a repository has it. */
+export interface Installation {
+  workflow: Workflow
+  uses: string
+  /** It lands with a token other than GITHUB_TOKEN. */
+  app: boolean
+  /** The base, where the workflow names one. */
+  base?: string
+}
+
+/** Which of the train's actions a step runs. `tick` is the composite one. */
+export function trainActionOf({uses = ''}: Step): string | undefined {
+  const action = /^(?:\.|[^/]+\/[^/]+)\/actions\/(build-train|verdict|land)(?:@|$)/.exec(uses)?.[1]
+  return action ?? (/^[^/]+\/merge-train@/.test(uses) ? 'tick' : undefined)
+}
+
+export function installationOf(checkout: Checkout): Installation | undefined {
+  const landing = (workflow: Workflow): Step | undefined =>
+    stepsOf(workflow).find(step => ['land', 'tick'].includes(trainActionOf(step) ?? ''))
+  const workflows = checkout.workflows.filter(landing)
+  const workflow = workflows.find(({file}) => file === CONTROLLER_WORKFLOW) ?? workflows[0]
+  const step = workflow && landing(workflow)
+  if (!step?.uses || !workflow) return undefined
+  const {token, base} = step.with
+  return {
+    workflow,
+    uses: step.uses.startsWith('./') ? OWN_COPY : step.uses.replace('/actions/land@', '@'),
+    app: token !== undefined && !/github\.token|secrets\.GITHUB_TOKEN/i.test(token),
+    base: base && !base.includes('${{') ? base : undefined
+  }
+}
+
+export const makesAppToken = (steps: Step[]): boolean =>
+  steps.some(step => usesAction(step, 'actions/create-github-app-token'))
+
+/** The workflows whose end must wake the train: any may hold a required check. Only an App's dispatches are heard of. */
+export function wakersOf(checkout: Checkout, policy: Policy, app: boolean): string[] {
+  const isCheck = (workflow: Workflow): boolean => pullTrigger(workflow, checkout.facts.base) !== undefined
+  const checks = checkout.workflows.filter(each => isCheck(each) && !stepsOf(each).some(trainActionOf)).map(titleOf)
+  const gates = policy.gates.flatMap(gate => {
+    const workflow = checkout.workflow(workflowOf(gate))
+    return workflow ? [titleOf(workflow)] : gate.command ? [RUNNER_NAME] : []
+  })
+  return [...new Set([...checks, ...(app ? gates : [])])].sort()
+}

@@ -1,0 +1,100 @@
+import type {Checkout} from './checkout.js'
+import {asWildcard, both, fill, holds, isFilled, type Contexts, type Truth} from './expressions.js'
+import type {Place} from './diagnostic.js'
+import {inputsOf, scenesOf, type Scenes} from './event-contexts.js'
+import type {Job, Step, Workflow} from './workflow.js'
+
+/** GitHub's own limit on nested workflows. It also ends a cycle. */
+const DEPTH_MAX = 10
+
+export type Scene = keyof Scenes
+
+/** How a job or step fares in each scene. */
+export interface Traced {
+  place: Place
+  runs(scene: Scene): Truth
+  contexts(scene: Scene): Contexts
+}
+
+export interface TracedStep extends Traced {
+  step: Step
+}
+
+export interface TracedJob extends Traced {
+  key: string
+  job: Job
+  workflow: Workflow
+  /** The display name, with `*` for each expression. */
+  name: string
+  /** The job that calls this one's workflow. */
+  caller?: TracedJob
+  steps: TracedStep[]
+}
+
+function memoised<T>(compute: (scene: Scene) => T): (scene: Scene) => T {
+  const known = new Map<Scene, T | undefined>()
+  return scene => {
+    // Set first, so that jobs which need each other end as unknown.
+    if (!known.has(scene)) known.set(scene, undefined).set(scene, compute(scene))
+    return known.get(scene) as T
+  }
+}
+
+function fillAll(values: Record<string, string>, contexts: Contexts): Record<string, string> {
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, fill(value, contexts)]))
+}
+
+function withEnv(contexts: Contexts, values: Record<string, string>): Contexts {
+  const filled = Object.entries(fillAll(values, contexts))
+  const env = Object.fromEntries(filled.map(([name, value]) => [name, isFilled(value) ? value : null]))
+  return {...contexts, env: {...contexts.env, ...env}}
+}
+
+function traceJobs(workflow: Workflow, start: (scene: Scene) => Contexts, caller?: TracedJob): TracedJob[] {
+  const jobs: TracedJob[] = Object.entries(workflow.jobs).map(([key, job]) => {
+    const needed = (): TracedJob[] => jobs.filter(other => job.needs?.includes(other.key))
+    const contexts = (scene: Scene): Contexts => {
+      const results = needed()
+        .filter(other => other.runs(scene) !== undefined)
+        .map(other => [other.key, {result: other.runs(scene) ? 'success' : 'skipped'}] as const)
+      return withEnv(withEnv({...start(scene), needs: Object.fromEntries(results)}, workflow.env), job.env)
+    }
+    const ignoresSkips = /\b(always|cancelled|failure)\s*\(/i.test(job.if ?? '')
+    const runs = memoised(scene => {
+      const before = [...(caller ? [caller] : []), ...(ignoresSkips ? [] : needed())]
+      return both(holds(job.if, contexts(scene)), ...before.map(other => other.runs(scene)))
+    })
+    const steps = job.steps.map((step, index): TracedStep => {
+      const own = memoised(scene => withEnv(contexts(scene), step.env))
+      const place = workflow.at('jobs', key, 'steps', index)
+      return {step, place, contexts: own, runs: scene => both(runs(scene), holds(step.if, own(scene)))}
+    })
+    const name = (caller ? `${caller.name} / ` : '') + asWildcard(job.name ?? key)
+    return {key, job, workflow, name, caller, steps, runs, contexts, place: workflow.at('jobs', key)}
+  })
+  return jobs
+}
+
+function expand(checkout: Checkout, traced: TracedJob, depth: number): TracedJob[] {
+  const called = checkout.workflows.find(({path}) => traced.job.uses?.replace(/^[.$]\//, '') === path)
+  if (!called || depth >= DEPTH_MAX) return [traced]
+  const start = memoised((scene): Contexts => {
+    const contexts = traced.contexts(scene)
+    return {
+      github: contexts.github ?? {},
+      inputs: inputsOf(called.on.workflow_call, fillAll(traced.job.with, contexts))
+    }
+  })
+  return traceJobs(called, start, traced).flatMap(job => expand(checkout, job, depth + 1))
+}
+
+/** The jobs of a workflow. A job that calls a workflow of this repository is replaced by that workflow's jobs. */
+export function trace(checkout: Checkout, workflow: Workflow, inputs: Record<string, string> = {}): TracedJob[] {
+  const scenes = scenesOf(workflow, checkout.facts, inputs)
+  return traceJobs(workflow, scene => scenes[scene]).flatMap(job => expand(checkout, job, 0))
+}
+
+/** Whether something may run in one scene, and does not in another. */
+export function onlyIn(traced: Traced, scene: Scene, other: Scene): boolean {
+  return traced.runs(scene) !== false && traced.runs(other) === false
+}

@@ -1,0 +1,62 @@
+import {matchesJob} from '../../policy/patterns.js'
+import {holds} from './expressions.js'
+import {isTestJob, needsPull} from './heuristics.js'
+import type {TracedJob} from './job-conditions.js'
+
+/** A job that will not, or may not, succeed on a healthy prefix. Its gate is green only if the policy excuses it. */
+export interface Excuse {
+  key: 'may-skip' | 'may-fail'
+  job: TracedJob
+  /** Completes "The job X ...". */
+  why: string
+  /** It happens in every run, so that the gate is never green without the excuse. */
+  certain: boolean
+  /** The job runs on pull requests, and the train would land without it. */
+  lost: boolean
+  /** Excusing it could let failing tests through, so a person has to decide. */
+  risky: boolean
+}
+
+type Cause = Omit<Excuse, 'risky'>
+
+/** When the job that calls a workflow is skipped, it alone shows in the run. */
+function skippedAs(job: TracedJob): TracedJob {
+  return job.caller && job.caller.runs('prefix') === job.runs('prefix') ? skippedAs(job.caller) : job
+}
+
+function skipOf(inner: TracedJob): Cause | undefined {
+  const job = skippedAs(inner)
+  const runs = job.runs('prefix')
+  if (runs) return undefined
+  const lost = runs === false && job.runs('pull') !== false
+  const isOwn = holds(job.job.if, job.contexts('prefix')) !== true
+  const cause = isOwn ? `if: ${job.job.if?.replace(/\s+/g, ' ').trim()}` : `needs: ${job.job.needs?.join(', ')}`
+  const never = lost ? 'runs on a pull request, but is skipped' : 'is skipped on a pull request and'
+  const why = `${runs === false ? never : 'may be skipped'} under a dispatch (${cause})`
+  return {key: 'may-skip', job, why, certain: runs === false, lost}
+}
+
+function failureOf(job: TracedJob): Cause | undefined {
+  if (job.runs('prefix') === false) return undefined
+  const cause = {key: 'may-fail' as const, job, certain: false, lost: false}
+  const pullOnly = job.steps.find(each => needsPull(each.step) && each.runs('prefix') !== false)
+  if (pullOnly) return {...cause, why: `uses ${pullOnly.step.uses}, which needs a pull request`}
+  const setting = job.job['continue-on-error']
+  if (setting === undefined || holds(setting, job.contexts('prefix')) === false) return undefined
+  return {...cause, why: `has "continue-on-error: ${setting}", yet the train counts its failure`}
+}
+
+export function excusesOf(jobs: TracedJob[]): Excuse[] {
+  const causes = jobs.flatMap(job => [skipOf(job), failureOf(job)]).filter(cause => cause !== undefined)
+  const covered = ({job}: Cause): TracedJob[] => jobs.filter(other => matchesJob(job.name, other.name))
+  const needsExcuse = (job: TracedJob, key?: Cause['key']): boolean =>
+    causes.some(cause => (key ?? cause.key) === cause.key && [job, skippedAs(job)].includes(cause.job))
+  const nothingLeft = jobs.every(job => needsExcuse(job))
+  return causes
+    .filter((cause, index) => causes.findIndex(({key, job}) => key === cause.key && job === cause.job) === index)
+    .map(cause => {
+      const isOnlySomeLegs = cause.key === 'may-fail' && /\bmatrix\./.test(cause.job.job['continue-on-error'] ?? '')
+      const coversMore = covered(cause).some(job => isTestJob(job) || !needsExcuse(job, cause.key))
+      return {...cause, risky: nothingLeft || isOnlySomeLegs || coversMore || isTestJob(cause.job)}
+    })
+}

@@ -1,0 +1,115 @@
+import {declaredBy} from '../../../github/dependencies/linked-pulls.js'
+import {POLICY_PATH, type Channel, type Field, type Policy, type Stamp} from '../../../policy/policy.js'
+import {absenceOf, valueIn} from '../../../train/edits/fields.js'
+import {readerOf} from '../../../train/fingerprint.js'
+import {newestSectionIn, parseVersion} from '../../../train/edits/versions.js'
+import type {Checkout} from '../../analysis/checkout.js'
+import {finding, quote, quoteAll, type Finding} from '../../analysis/diagnostic.js'
+import type {Installation} from '../../analysis/installation.js'
+import type {Settings} from '../repo-settings.js'
+import {usesAction} from '../../analysis/heuristics.js'
+import {stepsOf} from '../../analysis/workflow.js'
+
+const POLICY = {file: POLICY_PATH}
+const VERSION_HEADING = /^[#=[ v]*\d+\.\d+\.\d+/m
+const TEMPLATE = /^(\.github\/|docs\/)?pull_request_template(\.\w+|\/[^/]+)?$/i
+
+const valueOf = (checkout: Checkout, field: Field): string | undefined =>
+  valueIn(checkout.text(field.path) ?? '', field)
+
+function* checkStamp(checkout: Checkout, {versions, changelog}: Stamp): Generator<Finding> {
+  const values = versions.map(field => valueOf(checkout, field))
+  const hint = 'Correct that file, or "stamp" in the policy.'
+  for (const [index, field] of versions.entries()) {
+    const [place, value] = [{file: field.path}, values[index]]
+    if (!value || (index === 0 && !parseVersion(value))) {
+      const flaw = value ? `holds ${value}, which is not three numbers` : absenceOf(field)
+      yield finding('error', 'stamp-failed', place, `Nothing can be stamped: ${field.path} ${flaw}.`, hint)
+    } else if (values[0] && value !== values[0]) {
+      const message = `A stamp would overwrite ${value} in ${field.path}, though the version is ${values[0]}.`
+      yield finding('warning', 'stamp-disagrees', place, message, 'Make sure that "pattern" finds the right place.')
+    }
+  }
+  if (!changelog) return
+  const {path, heading} = changelog
+  const text = checkout.text(path)
+  if (text === undefined) yield finding('error', 'stamp-failed', POLICY, `The changelog ${path} does not exist.`, hint)
+  else if (VERSION_HEADING.test(text) && newestSectionIn(text, heading) < 0) {
+    const message = `No heading in ${path} fits ${quote(heading)}, so new versions would go to its end.`
+    yield finding('warning', 'stamp-heading', {file: path}, message, 'Set "heading" to the form that the file uses.')
+  }
+}
+
+function hasPin(checkout: Checkout, pin: Field): boolean {
+  if (pin.pattern !== undefined) return valueOf(checkout, pin) !== undefined
+  const paths = [...(checkout.text('.gitmodules') ?? '').matchAll(/^\s*path\s*=\s*"?(.*?)"?\s*$/gm)]
+  return paths.some(([, path]) => path === pin.path)
+}
+
+function* checkChannel(checkout: Checkout, {gates}: Policy, {repository, pin, preview}: Channel): Generator<Finding> {
+  if (!pin) return
+  if (!hasPin(checkout, pin)) {
+    const message = `The pin of ${repository} cannot be set: ${pin.path} ${absenceOf(pin)}.`
+    yield finding('error', 'pin-failed', POLICY, message, 'Correct that file, or "upstreams" in the policy.')
+  }
+  if (!gates.some(gate => readerOf(gate, gates)(pin.path))) {
+    const message = `No gate reads ${pin.path}, so a new pin of ${repository} would land with no run.`
+    yield finding('warning', 'pin-unread', POLICY, message, 'Take it out of "paths-ignore".')
+  }
+  if (preview) {
+    const message = `A preview runs unmerged code of ${repository} with the secrets of this repository.`
+    yield finding('note', 'preview-secrets', POLICY, message, 'Keep "preview" only if you trust its writers with them.')
+  }
+}
+
+function* checkTokens(policy: Policy, installed: Installation | undefined): Generator<Finding> {
+  const steps = installed ? stepsOf(installed.workflow) : []
+  const isNarrow = steps.some(
+    step => usesAction(step, 'actions/create-github-app-token') && !step.with.owner && !step.with.repositories
+  )
+  if (policy.upstreams.length > 0 && (!installed?.app || isNarrow)) {
+    const names = quoteAll(policy.upstreams.map(({repository}) => repository))
+    const message = `The train's token belongs to this repository alone, so it can read ${names} only if public.`
+    const hint = 'For a private upstream use an App token, and name that under "repositories" where the token is made.'
+    yield finding('note', 'upstream-token', POLICY, message, hint)
+  }
+  if (policy.rideBehindFixerMs !== undefined && !installed?.app) {
+    const message =
+      'GITHUB_TOKEN cannot merge past a failed required check, so a rider would be tested and then refused.'
+    const hint = 'Land with an App that may bypass the rule, or remove "ride-behind-fixer".'
+    yield finding('warning', 'rider-refused', POLICY, message, hint)
+  }
+}
+
+/** An example in a template is in every description that nobody tidies. */
+function* checkTemplates(checkout: Checkout): Generator<Finding> {
+  for (const file of checkout.facts.paths.filter(path => TEMPLATE.test(path))) {
+    const {refs, flaws} = declaredBy({body: checkout.text(file) ?? '', url: 'https://github.com'}, '')
+    if (refs.length + flaws.length === 0) continue
+    const message = `The "Depends-On" line of ${quote(file)} counts as a dependency of every pull request that keeps it.`
+    yield finding('warning', 'template-depends-on', {file}, message, 'Put the example inside <!-- and -->.')
+  }
+}
+
+/** What dependencies, upstreams, stamps and union merges need of the files. */
+export function* checkTogether(checkout: Checkout, policy: Policy, installed?: Installation): Generator<Finding> {
+  if (policy.stamp) yield* checkStamp(checkout, policy.stamp)
+  for (const channel of policy.upstreams) yield* checkChannel(checkout, policy, channel)
+  yield* checkTokens(policy, installed)
+  yield* checkTemplates(checkout)
+  if (policy.landVia === 'api' && /^[^#\n]*\smerge=union\b/m.test(checkout.text('.gitattributes') ?? '')) {
+    const message = "GitHub's own merge ignores merge=union, so pull requests still conflict in those files."
+    const hint = 'Set "land-via: push" to have it honoured.'
+    yield finding('note', 'union-ignored', {file: '.gitattributes'}, message, hint)
+  }
+}
+
+/** Whether the train can move a pull request's branch, as a restack or a pin needs. */
+export function* checkHeadMoves({baseRules}: Settings, policy: Policy, installed?: Installation): Generator<Finding> {
+  const hasPins = policy.upstreams.some(({pin}) => pin)
+  const hasChecks = baseRules?.checks.some(name => name.toLowerCase() !== 'merge-train')
+  if (installed?.app || policy.landVia === 'push' || !hasChecks || !(hasPins || policy.mergeMethod !== 'merge')) return
+  const what = hasPins ? 'set a pin or restack a stacked pull request' : 'restack a stacked pull request'
+  const message = `A push with GITHUB_TOKEN starts no required check, so the train asks the author to ${what}.`
+  yield finding(hasPins ? 'warning' : 'note', 'head-moves-manual', {}, message, 'With an App token it does so itself.')
+}

@@ -1,0 +1,80 @@
+import {isSerial, parseWorkflow, workflowProblems} from '../../../github/config/workflow-file.js'
+import type {Gate, Policy} from '../../../policy/policy.js'
+import type {Checkout} from '../../analysis/checkout.js'
+import {fill, isFilled, type Contexts} from '../../analysis/expressions.js'
+import {finding, quote, type Finding, type Place} from '../../analysis/diagnostic.js'
+import {scenesOf} from '../../analysis/event-contexts.js'
+import type {Scene, TracedJob} from '../../analysis/job-conditions.js'
+import type {Workflow} from '../../analysis/workflow.js'
+
+/** The checks that `build-train` makes before it does anything. */
+export async function checkDispatch(checkout: Checkout, policy: Policy): Promise<Finding[]> {
+  const problems = await workflowProblems(policy, path => Promise.resolve(checkout.bytes(path)))
+  // GitHub's parser has said more of an invalid file.
+  return problems.filter(({code}) => code !== 'workflow-invalid').map(problem => ({level: 'error', ...problem}))
+}
+
+function runsOneAtATime({text}: Workflow): boolean {
+  try {
+    return isSerial(parseWorkflow(Buffer.from(text)))
+  } catch {
+    return false
+  }
+}
+
+/** What was kept for GitHub's own queue, often the full test suite, would silently stop running. */
+export function* checkMergeGroup(workflow: Workflow): Generator<Finding> {
+  const lines = workflow.text.split('\n')
+  const index = lines.findIndex(
+    line =>
+      /'merge_group'|event\.merge_group|gh-readonly-queue/.test(line) &&
+      !/workflow_dispatch|base-sha|train-prefix|^\s*#/.test(line)
+  )
+  if (index < 0) return
+  const message = `${workflow.file} treats GitHub's merge queue in a special way, which does not apply to the train's runs.`
+  const hint = 'Test for the event "workflow_dispatch" as well. For the base commit, declare the input "base-sha".'
+  yield finding('warning', 'merge-group-only', {file: workflow.path, line: index + 1}, message, hint)
+}
+
+interface Group {
+  template?: string
+  place: Place
+  contexts(scene: Scene): Contexts
+}
+
+/** Runs of different prefixes that share a concurrency group cancel each other. */
+export function* checkConcurrency(
+  checkout: Checkout,
+  policy: Policy,
+  gate: Gate,
+  workflow: Workflow,
+  jobs: TracedJob[]
+): Generator<Finding> {
+  const scenes = scenesOf(workflow, checkout.facts, gate.inputs)
+  const groups: Group[] = [
+    {template: workflow.concurrency, place: workflow.at('concurrency'), contexts: scene => scenes[scene]},
+    ...jobs
+      .filter(job => job.runs('prefix') !== false)
+      .flatMap(job => [
+        {...job, template: job.job.concurrency, place: job.workflow.at('jobs', job.key, 'concurrency')},
+        ...(job.caller ? [{...job, template: job.workflow.concurrency, place: job.workflow.at('concurrency')}] : [])
+      ])
+  ]
+  const nameIn = (group: Group, scene: Scene): string => fill(group.template ?? '', group.contexts(scene))
+  const shared = groups.filter(group => group.template && nameIn(group, 'prefix') === nameIn(group, 'otherPrefix'))
+  const isSlowed = runsOneAtATime(workflow)
+  const effect = isSlowed
+    ? `So the gate ${quote(gate.name)} tests only one prefix at a time.`
+    : `So the runs of the gate ${quote(gate.name)} cancel each other, and prove nothing.`
+  const hint = 'Put ${{ github.ref }} into the group.'
+  for (const group of shared) {
+    const [onPull, onPrefix] = [nameIn(group, 'pull'), nameIn(group, 'prefix')]
+    const message = `The concurrency group is ${quote(onPull)} on a pull request, and ${quote(onPrefix)} on every prefix. ${effect}`
+    const isCertain = !isSlowed && isFilled(onPrefix) && policy.maxPrefixes > 1
+    yield finding(isCertain ? 'error' : 'warning', 'concurrency-constant', group.place, message, hint)
+  }
+  if (isSlowed && shared.length === 0) {
+    const message = `The train takes a concurrency group of ${workflow.file} to be the same on every prefix. ${effect}`
+    yield finding('warning', 'concurrency-constant', {file: workflow.path}, message, hint)
+  }
+}

@@ -1,0 +1,107 @@
+import {pathMatcher} from '../../../policy/patterns.js'
+import {declaresRecords, POLICY_PATH, type Gate, type Policy} from '../../../policy/policy.js'
+import {readerOf} from '../../../train/fingerprint.js'
+import {botsOf} from '../../analysis/bots.js'
+import type {Checkout} from '../../analysis/checkout.js'
+import {finding, quote, quoteAll, type Finding} from '../../analysis/diagnostic.js'
+import {isTestJob, isTestStep, reportAdvice} from '../../analysis/heuristics.js'
+import type {TracedJob} from '../../analysis/job-conditions.js'
+import {stepsOf} from '../../analysis/workflow.js'
+
+const POLICY = {file: POLICY_PATH}
+const AUTO_MERGE_STEP = /\bgh pr merge\b.*--auto|auto-?merge/i
+const AUTO_MERGE_SETTING = /automerge["']?\s*:\s*true|:automerge(?!Disabled)/
+
+/** A command such as `npm test` hides its runner, which the manifests then show. */
+function runnerAdvice(checkout: Checkout, commands: string): string | undefined {
+  const manifests = /\b(npm|pnpm|yarn)\b/.test(commands) ? ['package.json'] : ['Makefile', 'justfile', 'pyproject.toml']
+  return reportAdvice(commands) ?? reportAdvice(manifests.map(file => checkout.text(file) ?? '').join('\n'))
+}
+
+export function* checkRecords(checkout: Checkout, gate: Gate, jobs: TracedJob[]): Generator<Finding> {
+  for (const glob of gate.command ? gate.records.filter(each => /\{.*,.*\}|\(.*\)/.test(each)) : []) {
+    const message = `The upload of a command's records knows no braces or groups, so ${quote(glob)} finds nothing on GitHub.`
+    yield finding(
+      'error',
+      'records-glob',
+      POLICY,
+      message,
+      `List each alternative by itself in "records" of ${quote(gate.name)}.`
+    )
+  }
+  if (declaresRecords(gate) || !(gate.command || jobs.some(isTestJob))) return
+  const scripts = jobs.flatMap(({job}) => job.steps.filter(isTestStep).map(step => step.run))
+  const how = runnerAdvice(checkout, gate.command ?? scripts.join('\n')) ?? 'docs/records.md lists the runners'
+  const then = gate.command
+    ? 'and name it in "records"'
+    : 'upload it with actions/upload-artifact under "if: always()", and name the artifact in "artifacts"'
+  const message = `The gate ${quote(gate.name)} has no test reports. It works, but the train cannot name failed or flaky tests.`
+  yield finding('note', 'no-records', POLICY, message, `Write a report (${how}), ${then}.`)
+}
+
+/** Whole top-level folders where all their files are meant, else the files. */
+function summarise(some: string[], all: string[]): string {
+  const topOf = (path: string): string => path.replace(/\/.*/s, '/')
+  const chosen = new Set(some)
+  const partial = new Set(all.filter(path => !chosen.has(path)).map(topOf))
+  const names = some.map(path => (partial.has(topOf(path)) ? path : topOf(path)))
+  return `${some.length} of ${all.length} files (${quoteAll(names)})`
+}
+
+export function* checkPaths({facts: {paths}}: Checkout, {gates}: Policy): Generator<Finding> {
+  let unread = paths
+  for (const gate of gates) {
+    const reads = readerOf(gate, gates)
+    const left = paths.filter(path => !reads(path))
+    unread = unread.filter(path => !reads(path))
+    if (left.length > 0) {
+      const message = `The gate ${quote(gate.name)} does not run again for changes to ${summarise(left, paths)}.`
+      yield finding(
+        'note',
+        'paths-left-out',
+        POLICY,
+        message,
+        'If any of them can break it, correct its "paths" or "paths-ignore".'
+      )
+    }
+    for (const glob of gate.paths.filter(each => !each.startsWith('!') && !paths.some(pathMatcher([each])))) {
+      const message = `${quote(glob)} in "paths" of the gate ${quote(gate.name)} matches no file.`
+      yield finding('warning', 'paths-unmatched', POLICY, message, 'Correct it, or remove it.')
+    }
+  }
+  if (gates.length > 1 && unread.length > 0) {
+    yield finding(
+      'note',
+      'paths-unread',
+      POLICY,
+      `No gate reads ${summarise(unread, paths)}.`,
+      'Changes to them land without a run.'
+    )
+  }
+}
+
+export function* checkBots(checkout: Checkout, policy: Policy): Generator<Finding> {
+  const held =
+    "The train holds a pull request that has GitHub's auto-merge on, and without the train it lands untested."
+  const hint = 'Turn that off, and have the bot add the label "merge-train" to the pull requests that may land.'
+  for (const {login, file} of botsOf(checkout)) {
+    if (!policy.bots.includes(login)) {
+      const message = `${login} is set up here, but may not ask for its pull requests to land.`
+      yield finding(
+        'note',
+        'bot-not-listed',
+        {file},
+        message,
+        `To let it, add it to "bots", and have it add the label "merge-train".`
+      )
+    }
+    if (AUTO_MERGE_SETTING.test(checkout.text(file) ?? '')) {
+      yield finding('warning', 'auto-merge-in-use', {file}, `${login} merges by itself. ${held}`, hint)
+    }
+  }
+  for (const workflow of checkout.workflows) {
+    if (!stepsOf(workflow).some(step => AUTO_MERGE_STEP.test(step.uses ?? step.run ?? ''))) continue
+    const message = `${workflow.file} seems to merge pull requests by itself. ${held}`
+    yield finding('warning', 'auto-merge-in-use', workflow.at('jobs'), message, hint)
+  }
+}

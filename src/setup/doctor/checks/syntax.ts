@@ -1,0 +1,26 @@
+import {convertWorkflowTemplate, NoOperationTraceWriter, parseWorkflow} from '@actions/workflow-parser'
+import {finding, type Finding, type Level} from '../../analysis/diagnostic.js'
+import type {Workflow} from '../../analysis/workflow.js'
+
+const SHOWN_MAX = 5
+
+/** What GitHub's own parser says of a workflow. */
+export async function checkSyntax({path, text}: Pick<Workflow, 'path' | 'text'>, level: Level): Promise<Finding[]> {
+  const hint = 'Correct it. GitHub runs no workflow that it cannot read.'
+  try {
+    const {context, value} = parseWorkflow({name: path, content: text}, new NoOperationTraceWriter())
+    if (value) await convertWorkflowTemplate(context, value)
+    const errors = context.errors.getErrors().slice(0, SHOWN_MAX)
+    return errors.map(({rawMessage, range}) =>
+      finding(
+        level,
+        'workflow-syntax',
+        {file: path, line: range?.start.line},
+        `GitHub's parser says: ${rawMessage.split('\n')[0]}`,
+        hint
+      )
+    )
+  } catch {
+    return [finding(level, 'workflow-syntax', {file: path}, "GitHub's parser cannot read this file.", hint)]
+  }
+}

@@ -1,0 +1,101 @@
+import {readPolicy} from '../../policy/parse.js'
+import {POLICY_PATH, workflowOf, type Policy} from '../../policy/policy.js'
+import type {Checkout} from '../analysis/checkout.js'
+import {checkBots, checkPaths, checkRecords} from './checks/policy.js'
+import {checkController, checkRunner} from './checks/controller.js'
+import {checkConcurrency, checkDispatch, checkMergeGroup} from './checks/dispatch.js'
+import {checkJobs} from './checks/jobs.js'
+import {checkPushes} from './checks/pushes.js'
+import {checkSettings} from './checks/rules.js'
+import {checkSteps} from './checks/steps.js'
+import {checkSyntax} from './checks/syntax.js'
+import {checkHeadMoves, checkTogether} from './checks/dependencies.js'
+import {finding, type Finding} from '../analysis/diagnostic.js'
+import {installationOf} from '../analysis/installation.js'
+import {SettingsReader} from './repo-settings.js'
+import {trace} from '../analysis/job-conditions.js'
+
+export interface DoctorOptions {
+  base?: string
+  offline?: boolean
+  token?: string
+  apiUrl?: string
+  /** `OWNER/REPO`, where the environment says. Otherwise the `origin` remote does. */
+  repository?: string
+}
+
+const SETTINGS =
+  "the repository's settings: merge methods, branch rules, disabled workflows, and gates' runs on the base"
+
+function* checkGates(checkout: Checkout, policy: Policy): Generator<Finding> {
+  for (const gate of policy.gates) {
+    const workflow = gate.workflow === undefined ? undefined : checkout.workflow(gate.workflow)
+    const jobs = workflow ? trace(checkout, workflow, gate.inputs) : []
+    yield* checkJobs(gate, jobs)
+    yield* checkSteps(policy, jobs)
+    if (workflow) yield* checkConcurrency(checkout, policy, gate, workflow, jobs)
+    if (workflow) yield* checkMergeGroup(workflow)
+    yield* checkRecords(checkout, gate, jobs)
+  }
+}
+
+/** All that the files of a checkout show. */
+export async function examineFiles(checkout: Checkout): Promise<Finding[]> {
+  const {policy, problems} = readPolicy(checkout.bytes(POLICY_PATH))
+  const installed = installationOf(checkout)
+  const needed = [installed?.workflow.file, ...(policy?.gates.map(workflowOf) ?? []), ...(policy?.afterLand ?? [])]
+  const syntax = checkout.workflows.map(each => checkSyntax(each, needed.includes(each.file) ? 'error' : 'warning'))
+  const findings: Finding[] = [
+    ...problems.map((problem): Finding => ({level: 'error', ...problem, file: POLICY_PATH})),
+    ...(await Promise.all(syntax)).flat(),
+    ...checkController(checkout, policy, installed)
+  ]
+  if (!policy) {
+    const message = 'Without a policy that can be read, the gates were not examined.'
+    return [
+      ...findings,
+      finding('unchecked', 'gates-unchecked', {}, message, 'Put the policy right, and run doctor again.')
+    ]
+  }
+  return [
+    ...findings,
+    ...(await checkDispatch(checkout, policy)),
+    ...checkRunner(checkout, policy),
+    ...checkGates(checkout, policy),
+    ...checkPaths(checkout, policy),
+    ...checkPushes(checkout, policy, installed?.app ?? false),
+    ...checkBots(checkout, policy),
+    ...checkTogether(checkout, policy, installed)
+  ]
+}
+
+function readerFor({facts}: Checkout, options: DoctorOptions): SettingsReader | Finding {
+  const {offline, token, apiUrl, repository = facts.repository} = options
+  const skipped = (why: string, hint: string): Finding =>
+    finding('unchecked', 'settings-unchecked', {}, `${why}, so doctor did not see ${SETTINGS}.`, hint)
+  if (offline)
+    return skipped('It ran offline', 'Run it with a token in GITHUB_TOKEN or GH_TOKEN, and without --offline.')
+  if (!token)
+    return skipped(
+      'There is no token',
+      'Set GITHUB_TOKEN or GH_TOKEN, or run the workflow by hand with the command "doctor".'
+    )
+  if (!repository) return skipped('The remote "origin" names no repository', 'Set GITHUB_REPOSITORY to OWNER/REPO.')
+  return new SettingsReader({token, apiUrl, repository})
+}
+
+export async function examine(local: Checkout, options: DoctorOptions): Promise<Finding[]> {
+  const reader = readerFor(local, options)
+  const installed = installationOf(local)
+  const defaultBranch = reader instanceof SettingsReader ? await reader.defaultBranch() : undefined
+  const base = options.base ?? installed?.base ?? defaultBranch ?? local.facts.base
+  const findings = await examineFiles(local.on(base))
+  if (!(reader instanceof SettingsReader)) return [...findings, reader]
+  const {policy} = readPolicy(local.bytes(POLICY_PATH))
+  if (policy && defaultBranch) {
+    const settings = await reader.read(base, policy)
+    findings.push(...checkSettings(settings, base, policy, installed), ...checkHeadMoves(settings, policy, installed))
+    await reader.reach(policy.upstreams)
+  }
+  return [...findings, ...reader.gaps]
+}

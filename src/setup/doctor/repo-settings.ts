@@ -1,0 +1,230 @@
+import {z} from 'zod'
+import {messageOf, TrainError} from '../../errors.js'
+import {Api, type Params} from '../../github/api/client.js'
+import {systemClock} from '../../github/connect.js'
+import type {Channel, MergeMethod, Policy} from '../../policy/policy.js'
+import {finding, type Finding} from '../analysis/diagnostic.js'
+import {prefixBranch} from '../analysis/event-contexts.js'
+
+/** What rulesets and classic protection demand of a branch, together. */
+export interface Rules {
+  checks: string[]
+  methods?: string[]
+  strict: boolean
+  linear: boolean
+  signatures: boolean
+  pullRequest: boolean
+  mergeQueue: boolean
+  noCreation: boolean
+  noUpdates: boolean
+  noDeletion: boolean
+}
+
+/** What is absent could not be read. */
+export interface Settings {
+  methods?: MergeMethod[]
+  hasIssues?: boolean
+  baseRules?: Rules
+  prefixRules?: Rules
+  workflows?: {path: string; state: string}[]
+  /** How the last runs on the base ended, by workflow file. */
+  conclusions: Map<string, string[]>
+}
+
+const API_URL = 'https://api.github.com'
+
+const REPOSITORY = `query($owner: String!, $repo: String!, $ref: String!) {
+  repository(owner: $owner, name: $repo) {
+    hasIssuesEnabled mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
+    ref(qualifiedName: $ref) {
+      refUpdateRule { requiredApprovingReviewCount requiredStatusCheckContexts requiresLinearHistory requiresSignatures }
+    }
+  }
+}`
+const classicSchema = z.object({
+  requiredApprovingReviewCount: z.number().nullable(),
+  requiredStatusCheckContexts: z.array(z.string()).nullable(),
+  requiresLinearHistory: z.boolean(),
+  requiresSignatures: z.boolean()
+})
+const repositorySchema = z.object({
+  repository: z.object({
+    hasIssuesEnabled: z.boolean(),
+    mergeCommitAllowed: z.boolean(),
+    squashMergeAllowed: z.boolean(),
+    rebaseMergeAllowed: z.boolean(),
+    ref: z.object({refUpdateRule: classicSchema.nullable()}).nullable()
+  })
+})
+const ruleSchema = z.object({
+  type: z.string(),
+  parameters: z
+    .object({
+      allowed_merge_methods: z.array(z.string()).optional(),
+      strict_required_status_checks_policy: z.boolean().optional(),
+      required_status_checks: z.array(z.object({context: z.string()})).optional()
+    })
+    .default({})
+})
+const branchSchema = z.object({
+  protection: z
+    .object({
+      enabled: z.boolean().optional(),
+      required_status_checks: z.object({contexts: z.array(z.string())}).optional()
+    })
+    .optional()
+})
+const protectionSchema = z.object({
+  required_status_checks: z.object({strict: z.boolean().optional()}).nullish(),
+  restrictions: z.object({}).nullish()
+})
+const workflowSchema = z.object({path: z.string(), state: z.string()})
+const runsSchema = z.object({workflow_runs: z.array(z.object({event: z.string(), conclusion: z.string().nullable()}))})
+
+function rulesOf(rules: z.output<typeof ruleSchema>[], classic?: z.output<typeof classicSchema> | null): Rules {
+  const has = (type: string): boolean => rules.some(rule => rule.type === type)
+  const limits = rules.map(rule => rule.parameters.allowed_merge_methods).filter(methods => methods !== undefined)
+  return {
+    checks: [
+      ...rules.flatMap(rule => rule.parameters.required_status_checks?.map(({context}) => context) ?? []),
+      ...(classic?.requiredStatusCheckContexts ?? [])
+    ],
+    methods: limits[0]?.filter(method => limits.every(limit => limit.includes(method))),
+    strict: rules.some(rule => rule.parameters.strict_required_status_checks_policy),
+    linear: has('required_linear_history') || (classic?.requiresLinearHistory ?? false),
+    signatures: has('required_signatures') || (classic?.requiresSignatures ?? false),
+    pullRequest: has('pull_request') || typeof classic?.requiredApprovingReviewCount === 'number',
+    mergeQueue: has('merge_queue'),
+    noCreation: has('creation'),
+    noUpdates: has('update'),
+    noDeletion: has('deletion')
+  }
+}
+
+/** Reads what the token may see of a repository's settings. It writes nothing, and notes what it could not read. */
+export class SettingsReader {
+  readonly gaps: Finding[] = []
+  private readonly api: Api
+
+  constructor({token, apiUrl, repository}: {token: string; apiUrl?: string; repository: string}) {
+    this.api = new Api({token, repository, apiUrl: apiUrl || API_URL, clock: systemClock})
+  }
+
+  private get<T>(schema: z.ZodType<T>, path: string, params: Params = {}): Promise<T> {
+    return this.api.get(`GET ${path}`, params, schema)
+  }
+
+  private async attempt<T>(what: string, hint: string, read: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await read()
+    } catch (error) {
+      const cause =
+        error instanceof TrainError ? error.problems.map(({message}) => message).join(' ') : messageOf(error)
+      this.gaps.push(finding('unchecked', 'settings-unchecked', {}, `Could not read ${what}: ${cause}`, hint))
+      return undefined
+    }
+  }
+
+  /** Nothing if the repository cannot be read at all. */
+  defaultBranch(): Promise<string | undefined> {
+    const what = `any setting of ${this.api.owner}/${this.api.repo}`
+    const schema = z.object({default_branch: z.string()}).transform(reply => reply.default_branch)
+    return this.attempt(what, 'Check the token, and that it reaches this repository.', () => this.get(schema, '/'))
+  }
+
+  private rulesets(branch: string): Promise<z.output<typeof ruleSchema>[] | undefined> {
+    const hint = 'A private repository on the Free plan has none. Otherwise, look at them in the settings.'
+    return this.attempt(`the rulesets for ${branch}`, hint, () =>
+      this.api.list('GET /rules/branches/{branch}', {branch}, ruleSchema)
+    )
+  }
+
+  /** Only an admin's token sees the whole of classic protection. */
+  private async baseRules(branch: string, classic?: z.output<typeof classicSchema> | null): Promise<Rules> {
+    const rules = rulesOf((await this.rulesets(branch)) ?? [], classic)
+    const summary = await this.attempt(
+      `the branch ${branch}`,
+      'Check its name, and that the token may read contents.',
+      () => this.get(branchSchema, '/branches/{branch}', {branch})
+    )
+    if (!classic && !summary?.protection?.enabled) return rules
+    const hint = `Use an admin's token, or see for yourself that "Require branches to be up to date" and push restrictions are off.`
+    const full = await this.attempt(`the classic protection of ${branch}`, hint, () =>
+      this.get(protectionSchema, '/branches/{branch}/protection', {branch})
+    )
+    return {
+      ...rules,
+      checks: [...rules.checks, ...(summary?.protection?.required_status_checks?.contexts ?? [])],
+      strict: rules.strict || (full?.required_status_checks?.strict ?? false),
+      noUpdates: rules.noUpdates || Boolean(full?.restrictions)
+    }
+  }
+
+  private async conclusions(branch: string, files: string[]): Promise<Settings['conclusions']> {
+    const conclusions = new Map<string, string[]>()
+    for (const file of files) {
+      const reply = await this.attempt(`the runs of ${file}`, 'The token needs "actions: read".', () =>
+        this.get(runsSchema, '/actions/workflows/{workflow_id}/runs', {
+          workflow_id: file,
+          branch,
+          status: 'completed',
+          per_page: 20
+        })
+      )
+      // A fork's branch may have the base's name.
+      const own = reply?.workflow_runs.filter(({event}) => !event.startsWith('pull_request'))
+      if (own)
+        conclusions.set(
+          file,
+          own.map(run => run.conclusion ?? '')
+        )
+    }
+    return conclusions
+  }
+
+  /** The token here need not be the train's, so an upstream that cannot be read is only left unchecked. */
+  async reach(upstreams: readonly Channel[]): Promise<void> {
+    for (const {repository, branch} of upstreams) {
+      const [owner, repo] = repository.split('/')
+      const what = `the upstream ${repository}${branch ? ` at ${branch}` : ''}`
+      await this.attempt(what, "Check its name and branch, and that the train's token may read it.", () =>
+        this.get(z.object({}), branch ? '/branches/{branch}' : '/', {owner, repo, branch})
+      )
+    }
+  }
+
+  async read(base: string, {gates}: Policy): Promise<Settings> {
+    const reply = await this.attempt(
+      'the merge methods and classic protection',
+      'The token needs "contents: read".',
+      () => this.api.query(REPOSITORY, {ref: `refs/heads/${base}`}, repositorySchema)
+    )
+    const found = reply?.repository
+    const allowed = {
+      merge: found?.mergeCommitAllowed,
+      squash: found?.squashMergeAllowed,
+      rebase: found?.rebaseMergeAllowed
+    }
+    const baseRules = await this.baseRules(base, found?.ref?.refUpdateRule)
+    const prefixRules = await this.rulesets(prefixBranch(base))
+    const workflows = await this.attempt('the list of workflows', 'The token needs "actions: read".', () =>
+      this.api.list('GET /actions/workflows', {}, workflowSchema, 'workflows')
+    )
+    const files = gates.flatMap(({workflow}) =>
+      workflow && workflows?.some(({path}) => path.endsWith(`/${workflow}`)) ? [workflow] : []
+    )
+    const unseen =
+      "Doctor cannot see Actions policies, classic protection of branches that do not exist yet, or an App's settings."
+    const hint =
+      'See that workflows may dispatch workflows and use these actions, and that no classic rule matches train-prefix/.'
+    this.gaps.push(finding('unchecked', 'settings-unchecked', {}, unseen, hint))
+    return {
+      methods: found && (['merge', 'squash', 'rebase'] as const).filter(method => allowed[method]),
+      hasIssues: found?.hasIssuesEnabled,
+      baseRules,
+      prefixRules: prefixRules && rulesOf(prefixRules),
+      workflows,
+      conclusions: await this.conclusions(base, [...new Set(files)])
+    }
+  }
+}

@@ -1,0 +1,36 @@
+import type {GateStanding, Remark} from '../../state/schema.js'
+import {keyOf} from '../../train/admission/depends-on.js'
+import type {Entry, Prefix} from '../../train/model.js'
+import {previewKey} from '../prefixes/previews.js'
+import type {Tick} from '../tick.js'
+
+const CASES_SHOWN = 5
+
+function previewOf({policy, state}: Tick, entry: Entry): Remark[] {
+  const gates = policy.gates.flatMap(({name}): GateStanding[] => {
+    const last = state.attempts.findLast(({key}) => key === previewKey(entry, name))
+    if (!last || last.state === 'dropped') return []
+    const cases = last.cases.slice(0, CASES_SHOWN).map(({id}) => id)
+    return [{name, state: last.state === 'pending' ? 'running' : last.state, url: last.run?.url, cases}]
+  })
+  const commits = (entry.upstreams ?? []).filter(({merged}) => !merged).map(({commit}) => commit)
+  return gates.length > 0 && commits.length > 0 ? [{kind: 'preview', commits, gates}] : []
+}
+
+/** What the board says of an entry beside its gates. `prefix` is absent while it waits. */
+export function remarksOf(tick: Tick, entry: Entry, prefix?: Prefix): Remark[] | undefined {
+  const {excused, upstreams = []} = entry
+  const ids = prefix ? entry.after.filter(id => id !== excused?.fixer && tick.tracked(id)) : []
+  const pinOf = (repository: string): string | undefined =>
+    tick.policy.upstreams.find(channel => channel.repository === repository)?.pin?.path
+  const remarks: Remark[] = [
+    ...(ids.length > 0 ? [{kind: 'after' as const, ids}] : []),
+    ...(excused ? [{kind: 'excused' as const, ...excused}] : []),
+    ...upstreams
+      .filter(({merged}) => merged)
+      .map((each): Remark => ({kind: 'upstream', name: keyOf(each), commit: each.commit, pin: pinOf(each.repository)})),
+    ...previewOf(tick, entry),
+    ...(prefix?.version ? [{kind: 'version' as const, version: prefix.version}] : [])
+  ]
+  return remarks.length > 0 ? remarks : undefined
+}

@@ -1,0 +1,54 @@
+import {pinCommands, restackCommands} from '../../messages/annotations.js'
+import {shortSha} from '../../messages/text.js'
+import type {Entry, Prefix, Reason} from '../../train/model.js'
+import {Draft} from '../prefixes/commit-editor.js'
+import {pinsOf, valueOf} from '../prefixes/pins.js'
+import {entryOn} from '../prefixes/builder.js'
+import {FOR_EVER, type Tick} from '../tick.js'
+
+/**
+ * A head that the host will merge into `from` as the tested tree. It adds one commit to the old head, so nobody's clone
+ * is upset. Only a rebase needs new commits, since the host replays each.
+ */
+async function headFor(tick: Tick, entry: Entry, from: string, tree: string): Promise<string | undefined> {
+  const {repo, host} = tick.ports
+  const isRebase = tick.policy.mergeMethod === 'rebase'
+  const message = pinsOf(tick, entry).length > 0 ? 'Pin the merged upstream' : `Restack onto ${host.base}`
+  const built = await entryOn(tick, from, isRebase ? entry : {...entry, message}, isRebase ? 'rebase' : 'merge')
+  if ('code' in built || built.tree !== tree) return undefined
+  if (isRebase) return built.commit
+  const holdsBase = (await repo.graph(entry.head, [from])).size === 0
+  return (await repo.amend(built.commit, [], holdsBase ? [entry.head] : [entry.head, from])).commit
+}
+
+async function byHand(tick: Tick, entry: Entry, from: string, detail: string): Promise<Reason> {
+  const {repo, host} = tick.ports
+  const wrong = []
+  for (const pin of pinsOf(tick, entry)) {
+    const [value, was] = [await valueOf(tick, pin, from), await new Draft(repo, entry.head).get(pin.field)]
+    if (value !== undefined && value !== was) wrong.push({field: pin.field, value, was})
+  }
+  if (wrong.length === 0) return {code: 'needs-restack', detail, commands: restackCommands(entry, host.base)}
+  return {code: 'needs-pin', detail, files: wrong.map(({field}) => field.path), commands: pinCommands(entry, wrong)}
+}
+
+/**
+ * For an entry that the host's own merge into `from` would not land as tested: after a squashed parent, or with a pin to
+ * set. It is held either way, and a new head ends the hold. That head has the tested tree, so it costs no run.
+ */
+export async function restack(tick: Tick, {entries, tree}: Prefix, from: string): Promise<void> {
+  const entry = entries.at(-1) as Entry
+  const to = await headFor(tick, entry, from, tree)
+  const why = pinsOf(tick, entry).length > 0 ? 'pin' : 'restack'
+  const moved =
+    to === undefined || to === entry.head ? undefined : await tick.ports.links?.moveHead(entry, to, why, tick)
+  if (!moved) tick.hold(entry.id, {code: 'merge-delayed', detail: 'No head could be made that merges as tested.'})
+  else if (moved.kind === 'moved') tick.hold(entry.id, {code: 'head-moving', detail: shortSha(to ?? '')})
+  else if (moved.kind === 'delayed') tick.hold(entry.id, {code: 'merge-delayed', detail: moved.detail})
+  else tick.hold(entry.id, await byHand(tick, entry, from, moved.detail), FOR_EVER)
+}
+
+/** In the middle of a span there is no base yet to restack onto, so the entries ahead land by themselves first. */
+export function restackLater(tick: Tick, entry: Entry, ahead: readonly Entry[]): void {
+  tick.hold(entry.id, {code: 'restack-waiting', ids: ahead.map(({id}) => id)}, FOR_EVER)
+}

@@ -1,0 +1,80 @@
+import {TrainError} from '../../errors.js'
+import {POLICY_PATH, WORKFLOWS_FOLDER, type MergeMethod} from '../../policy/policy.js'
+import type {Built} from '../../ports.js'
+import {keyerFor, type Keyer} from '../../train/fingerprint.js'
+import {BASE_ID, extendId, type Conflict, type Entry, type Prefix, type Reason} from '../../train/model.js'
+import type {BuildOrder} from '../../train/evaluate.js'
+import {combineAround} from './commit-editor.js'
+import {pin, pinsOf} from './pins.js'
+import {stamp} from './stamp.js'
+import type {Tick} from '../tick.js'
+
+const FILES_MAX = 50
+
+/** One entry on top of a commit, with its pins set. */
+export async function entryOn(tick: Tick, onto: string, entry: Entry, method: MergeMethod): Promise<Built | Reason> {
+  const pins = pinsOf(tick, entry)
+  const fields = [...pins.map(({field}) => field), ...(tick.policy.stamp?.versions ?? [])]
+  const combined = await combineAround(tick.ports.repo, onto, entry, method, fields)
+  if ('conflicts' in combined) return {code: 'conflict', files: combined.conflicts.slice(0, FILES_MAX)}
+  return pin(tick, pins, onto, combined)
+}
+
+/** Builds prefixes on one base commit, in the shape in which they will land. */
+export class PrefixBuilder {
+  private readonly keyer: Keyer
+  private readonly built = new Map<string, Prefix | Conflict>()
+
+  constructor(private readonly tick: Tick) {
+    this.keyer = keyerFor(tick.policy.gates)
+  }
+
+  async base(): Promise<Prefix> {
+    const {id: commit, tree} = await this.tick.ports.repo.commit(this.tick.baseCommit)
+    return {id: BASE_ID, entries: [], commit, tree, keys: await this.keysOf(commit, tree), edits: []}
+  }
+
+  async extend(order: BuildOrder): Promise<Prefix | Conflict> {
+    const id = extendId(order.onto.id, order.entry)
+    const result = this.built.get(id) ?? (await this.build(id, order))
+    this.built.set(id, result)
+    return 'reason' in result ? {...result, entry: order.entry} : result
+  }
+
+  private async build(id: string, {onto, entry}: BuildOrder): Promise<Prefix | Conflict> {
+    const {ports, policy} = this.tick
+    const failure = (reason: Conflict['reason']): Conflict => ({entry, onto: onto.id, reason})
+    const merged = await entryOn(this.tick, onto.commit, entry, policy.mergeMethod)
+    if ('code' in merged) return failure(merged)
+    if (merged.tree === onto.tree && policy.mergeMethod !== 'merge') return failure({code: 'empty'})
+    const built = policy.stamp ? await stamp(ports.repo, policy.stamp, onto, merged) : merged
+    if ('code' in built) return failure(built)
+    const {commit, tree} = built
+    const changed = await ports.repo.changedFiles(onto.tree, tree, '.github')
+    const edits = changed.filter(path => path === POLICY_PATH || path.startsWith(`${WORKFLOWS_FOLDER}/`))
+    const flaw = edits.length > 0 ? await this.policyFlaw(commit) : undefined
+    if (flaw) return failure({code: 'policy-invalid', detail: flaw})
+    const keys = await this.keysOf(commit, tree)
+    return {id, entries: [...onto.entries, entry], parent: onto.id, ...built, keys, edits}
+  }
+
+  /** What would stop the train if this commit were the base. */
+  private async policyFlaw(commit: string): Promise<string | undefined> {
+    try {
+      await this.tick.ports.host.policyAt(commit)
+      return undefined
+    } catch (error) {
+      const flaws =
+        error instanceof TrainError ? error.problems.filter(({code}) => /^(policy|workflow)-/.test(code)) : []
+      if (flaws.length === 0) throw error
+      return flaws
+        .map(({message}) => message)
+        .join(' ')
+        .slice(0, 1000)
+    }
+  }
+
+  private async keysOf(commit: string, tree: string): Promise<Prefix['keys']> {
+    return this.keyer.keysOf({commit, tree}, this.keyer.needsFiles ? await this.tick.ports.repo.files(tree) : [])
+  }
+}

@@ -1,0 +1,82 @@
+/**
+ * A preview runs the gates on a downstream against its open upstream's head. Its keys are like no prefix's, and its entry
+ * is not in the line, so it can neither land nor blame anything.
+ */
+import {isPending} from '../../train/attempts.js'
+import type {Entry, Exclusion, Finding, Prefix} from '../../train/model.js'
+import type {Schedule} from '../../train/planning/schedule.js'
+import {pinsOf} from './pins.js'
+import type {PrefixBuilder} from './builder.js'
+import type {Tick} from '../tick.js'
+
+/** A run that ends as dropped or incomplete is sent again, this often in all. */
+const RUNS_MAX = 2
+
+/** One run for each set of heads. A base that moves does not start another. */
+export function previewKey({id, head, upstreams = []}: Entry, gate: string): string {
+  return `preview:${gate}:${id}@${head}:${upstreams.map(({commit}) => commit).join(',')}`
+}
+
+/** Gates have secrets, so never with a fork's head. No commit holds two open heads of one repository. */
+export function isPreviewed(tick: Tick, {entry, reason}: Exclusion): boolean {
+  const open = (entry.upstreams ?? []).filter(({merged}) => !merged)
+  const allows = (repository: string): boolean =>
+    tick.policy.upstreams.some(channel => channel.repository === repository && channel.preview)
+  return (
+    reason.code === 'upstream-waiting' &&
+    entry.after.length === 0 &&
+    open.every(({repository, fork}) => allows(repository) && !fork) &&
+    pinsOf(tick, entry).every(
+      ({repository, commits}) => commits.length === 1 || !open.some(each => each.repository === repository)
+    )
+  )
+}
+
+/** The previews that are running or due, as findings that no decision is given. */
+export async function previewsOf(
+  tick: Tick,
+  builder: PrefixBuilder,
+  base: Prefix,
+  waiting: readonly Exclusion[]
+): Promise<Finding[]> {
+  const previews: Finding[] = []
+  for (const {entry} of waiting.filter(each => isPreviewed(tick, each))) {
+    const runsOf = (gate: string): Tick['state']['attempts'] =>
+      tick.state.attempts.filter(({key}) => key === previewKey(entry, gate))
+    const gates = tick.policy.gates.filter(({name, needs}) => {
+      const runs = runsOf(name)
+      const isDue = runs.length < RUNS_MAX && !runs.some(({state}) => state === 'green' || state === 'red')
+      return runs.some(isPending) || (isDue && needs.every(need => runsOf(need).some(({state}) => state === 'green')))
+    })
+    const built = gates.length > 0 ? await builder.extend({onto: base, entry}) : undefined
+    if (!built || 'reason' in built) continue
+    // With no parent, a failure here is never counted against the entry.
+    const prefix = {...built, parent: undefined}
+    for (const {name: gate} of gates)
+      previews.push({prefix, gate, key: previewKey(entry, gate), verdict: {kind: 'untested'}})
+  }
+  return previews
+}
+
+/** Gives previews the room that the line leaves. A gate that runs one prefix at a time has none to spare. */
+export function withPreviews(
+  {state, policy}: Tick,
+  {start, cancel}: Schedule,
+  picture: {findings: readonly Finding[]; previews: readonly Finding[]},
+  serialGates: ReadonlySet<string>
+): Schedule {
+  const running = state.attempts.filter(isPending).map(({key}) => key)
+  const kept = new Set([...start, ...running.filter(key => !cancel.includes(key))])
+  const underTest = new Set([...kept].map(key => picture.findings.find(each => each.key === key)?.prefix.id))
+  const wanted: string[] = []
+  for (const {prefix, gate, key} of picture.previews) {
+    const hasRoom = underTest.has(prefix.id) || underTest.size < policy.maxPrefixes
+    if (serialGates.has(gate) || !(hasRoom || running.includes(key))) continue
+    underTest.add(prefix.id)
+    wanted.push(key)
+  }
+  return {
+    start: [...start, ...wanted.filter(key => !running.includes(key))],
+    cancel: cancel.filter(key => !wanted.includes(key))
+  }
+}

@@ -1,0 +1,34 @@
+import type {Gate} from '../../policy/policy.js'
+import {evidenceOf, recordGap, type Observation} from '../evidence.js'
+import type {Attempt, Entry, Reason} from '../model.js'
+import {cycleThrough} from './order.js'
+
+/** Evidence lists no more cases than this, so a list of this length may hide others. */
+const CASES_LISTED = 50
+
+/** What a gate last failed on, on this very base commit. Undefined if it has not ended there. */
+export function baseCases(attempts: readonly Attempt[], gate: string, base: {tree: string}): string[] | undefined {
+  const last = attempts.findLast(
+    attempt => attempt.gate === gate && attempt.tree === base.tree && ['red', 'green'].includes(attempt.state)
+  )
+  return last?.cases.map(({id}) => id)
+}
+
+/** What a run failed on. Undefined if its reports are missing or damaged, since a job's name would hide which tests failed. */
+export function knownCases(gate: Gate, observation: Observation): string[] | undefined {
+  const {state, cases} = evidenceOf(gate, observation)
+  return state === 'red' && !recordGap(gate, observation.records) ? cases.map(({id}) => id) : undefined
+}
+
+/** Whether a change's own failures are all the base's. */
+export function failsOnlyAsBase(own: readonly string[], onBase: readonly string[]): boolean {
+  return own.length > 0 && own.length < CASES_LISTED && own.every(id => onBase.includes(id))
+}
+
+/** One that the fixer needs cannot ride behind it. It waits for its checks again, since nobody declared that cycle. */
+export function unlessNeededByFixer<T extends Entry & {obstacle?: Reason}>(entry: T, all: readonly Entry[]): T {
+  const {excused, after} = entry
+  if (!excused || !after.includes(excused.fixer) || !cycleThrough({...entry, after: [excused.fixer]}, all)) return entry
+  const obstacle = entry.obstacle ?? {code: 'checks-failed', detail: excused.checks.join(', ')}
+  return {...entry, after: after.filter(id => id !== excused.fixer), excused: undefined, obstacle}
+}

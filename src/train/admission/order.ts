@@ -1,0 +1,84 @@
+import {endOf, isGreen, isPending} from '../attempts.js'
+import {memberOf, type Attempt, type Chain, type Entry, type Ledger, type Seat} from '../model.js'
+
+type Seated = Entry & {seats: readonly Seat[]}
+
+/** The ids along a chain of dependencies that leads from an entry back to itself. */
+export function cycleThrough(entry: Entry, entries: readonly Entry[]): string[] | undefined {
+  const paths = entry.after.map(id => [entry.id, id])
+  const seen = new Set<string>()
+  for (const path of paths) {
+    const last = path.at(-1) ?? ''
+    if (last === entry.id) return path
+    if (seen.has(last)) continue
+    seen.add(last)
+    paths.push(...(entries.find(other => other.id === last)?.after ?? []).map(id => [...path, id]))
+  }
+  return undefined
+}
+
+function rankOf({request, seats}: Seated): number {
+  if (request.fixesBase || seats.some(seat => seat.why === 'fixer')) return 0
+  return request.priority ? 1 : 2
+}
+
+/** Fixers, then priority, then time of asking; then the moves that blame made; and dependencies before all of these. */
+export function order(entries: readonly Seated[]): Chain {
+  const sorted = entries.toSorted(
+    (a, b) => rankOf(a) - rankOf(b) || a.request.atMs - b.request.atMs || a.request.order - b.request.order
+  )
+  const moves = sorted.flatMap(entry => entry.seats.map(seat => ({entry, seat})))
+  for (const {entry, seat} of moves.sort((a, b) => a.seat.atMs - b.seat.atMs)) {
+    const from = sorted.indexOf(entry)
+    const to = sorted.findIndex(other => other.id === seat.behind)
+    if (to > from) sorted.splice(to, 0, ...sorted.splice(from, 1))
+  }
+  const byId = new Map(sorted.map(entry => [entry.id, entry]))
+  const line: Chain = []
+  const place = (entry: Entry | undefined): void => {
+    if (!entry || !byId.delete(entry.id)) return
+    for (const id of entry.after) place(byId.get(id))
+    line.push(entry)
+  }
+  sorted.forEach(place)
+  return line
+}
+
+/** A run is about to end once this share of its gate's usual time has passed. A quick gate is not worth waiting for. */
+const NEARLY_DONE = {share: 0.5, lengthMinMs: 2 * 60_000}
+
+function isNearlyDone(attempt: Attempt, earlier: readonly Attempt[], atMs: number): boolean {
+  const lengths = earlier
+    .filter(other => other.gate === attempt.gate && isGreen(other) && !other.borrowed && endOf(other) <= atMs)
+    .map(other => endOf(other) - other.requestedAtMs)
+    .sort((a, b) => a - b)
+  const usualMs = lengths[Math.floor(lengths.length / 2)] ?? 0
+  const isAlive = isPending(attempt) ? attempt.failedAtMs === undefined : isGreen(attempt)
+  return isAlive && usualMs >= NEARLY_DONE.lengthMinMs && atMs - attempt.requestedAtMs >= NEARLY_DONE.share * usualMs
+}
+
+/**
+ * Puts priority entries behind those that were about to land when they asked, whose runs would otherwise be thrown
+ * away. It goes by the time of asking, so every tick comes to the same line. A fixer yields to nobody.
+ */
+export function spareRuns(line: Chain, {attempts, seats}: Ledger): Chain {
+  const front = line.slice(0, line.findLastIndex(({request}) => request.priority) + 1)
+  if (front.length === 0 || line.some(entry => rankOf({...entry, seats: seats.get(entry.id) ?? []}) === 0)) return line
+  const askedAtMs = Math.min(...front.filter(({request}) => request.priority).map(({request}) => request.atMs))
+  const earlier = attempts.filter(attempt => attempt.requestedAtMs < askedAtMs)
+  const jumpers = new Set(front.map(memberOf))
+  const begun = attempts.filter(attempt => attempt.state !== 'dropped' && jumpers.has(attempt.members.at(-1) ?? ''))
+  const rest = line.slice(front.length)
+  let spared = 0
+  for (const [index, entry] of rest.entries()) {
+    const member = memberOf(entry)
+    const isPassed = begun.some(({members}) => !members.includes(member))
+    const own = earlier.filter(({members}) => members.at(-1) === member)
+    const latest = [...new Map(own.map(attempt => [attempt.gate, attempt])).values()]
+    if (isPassed || entry.after.some(id => front.some(other => other.id === id))) break
+    if (!latest.every(attempt => isNearlyDone(attempt, earlier, askedAtMs))) break
+    // An entry with no run of its own is spared only inside a span that has one.
+    if (latest.length > 0) spared = index + 1
+  }
+  return [...rest.slice(0, spared), ...front, ...rest.slice(spared)]
+}

@@ -1,0 +1,70 @@
+import {failingStreak, failureTimeOf, holdUntilMs, isGreen, isPending} from '../attempts.js'
+import type {Casebook} from './attempt-index.js'
+import type {Attempt, Prefix} from '../model.js'
+
+/** Runs that one tick asks for count as begun together, though its steps take a while. */
+const TOGETHER_MS = 60_000
+
+/** One question of blame: is the last entry of `prefix` why `gate` fails? */
+export interface Question {
+  book: Casebook
+  prefix: Prefix
+  parent: Prefix
+  gate: string
+  reruns: number
+  nowMs: number
+}
+
+export interface Controls {
+  /** A green control that proves the failures to be the entry's own. */
+  proof?: Attempt
+  /** No control that counts is green or under way, and one may be started. */
+  wanted: boolean
+  /** A control is green, under way or wanted, but the entry has not failed beside it. */
+  needsFailureBeside: boolean
+}
+
+/** Whether the prefix before the suspect may be run now: it is not running, and not backing off. */
+export function mayRunParent({book, parent, gate, reruns, nowMs}: Question): boolean {
+  const attempts = book.on(parent, gate)
+  return !attempts.some(isPending) && nowMs >= (holdUntilMs(failingStreak(attempts), reruns) ?? nowMs)
+}
+
+/** The latest start of a control that this failure ran beside. A run can meet an outage long before it fails or ends. */
+function besideUntilMs(failure: Attempt): number {
+  const {requestedAtMs} = failure
+  return Math.max(requestedAtMs, Math.min(failureTimeOf(failure), requestedAtMs + TOGETHER_MS))
+}
+
+/**
+ * A control is a run on content with all the slots before the suspect and without the suspect, started no earlier than
+ * its first failure. Two further conditions keep outages and red bases from ejecting anyone:
+ * - The suspect must have failed in a run begun with the control or after it. An outage may have ended in between.
+ * - A control that holds followers counts only if the slots before are green by themselves. A follower may be their fix.
+ */
+export function controlsFor(question: Question, failures: readonly Attempt[]): Controls {
+  const {book, prefix, parent, gate, reruns} = question
+  const firstMs = Math.min(...failures.map(failureTimeOf))
+  const lastMs = Math.max(...failures.map(besideUntilMs))
+  const own = book.on(parent, gate)
+  const parentHealthy = own.some(isGreen) && failingStreak(own).length === 0
+  const withFollowers = book.behind(parent, prefix.entries.at(-1)).flatMap(other => book.on(other, gate))
+  const usable = parentHealthy || own.some(isPending) ? [...own, ...withFollowers] : own
+  const controls = usable.filter(run => run.requestedAtMs >= firstMs && (isGreen(run) || isPending(run)))
+  // With `reruns: 0` a red is never run again. A run that measured nothing always is.
+  const mayRepeat = reruns > 0 || failures.every(({state}) => state === 'incomplete')
+  const beside = controls.filter(run => !mayRepeat || run.requestedAtMs <= lastMs)
+  // A parent that has entries and no green is under question itself, and its own verdict asks for its runs.
+  const parentSettled = own.some(isGreen) || parent.keys[gate] === rootOf(book, parent).keys[gate]
+  const wanted = (controls.length === 0 || !parentHealthy) && parentSettled && mayRunParent(question)
+  return {
+    proof: parentHealthy ? beside.find(isGreen) : undefined,
+    wanted,
+    needsFailureBeside: mayRepeat && beside.length === 0 && (wanted || controls.length > 0)
+  }
+}
+
+export function rootOf(book: Casebook, prefix: Prefix): Prefix {
+  const parent = book.parentOf(prefix)
+  return parent ? rootOf(book, parent) : prefix
+}

@@ -1,0 +1,54 @@
+import {explains, failingStreak} from '../attempts.js'
+import type {Attempt} from '../model.js'
+
+const FLAKES_MAX = 200
+const RUNS_KEPT = 3
+/** More failures than this in one run point to the environment, not to the tests. */
+const CASES_PLAUSIBLE = 10
+/** A test that has behaved for this long is no longer given the benefit of the doubt. */
+const SUSPICION_MS = 30 * 86_400_000
+
+export interface Flake {
+  id: string
+  gate: string
+  count: number
+  lastAtMs: number
+  /** The latest runs in which it flaked. */
+  runs: string[]
+}
+
+export interface Sighting {
+  id: string
+  run?: string
+}
+
+/** The flakes that a finished attempt reveals: retries within it and, if it is green, earlier reds on its content. */
+export function flakesSeenIn(attempt: Attempt, attempts: readonly Attempt[]): Sighting[] {
+  const inRun = attempt.flaky.map(id => ({id, run: attempt.run?.url}))
+  if (attempt.state !== 'green') return inRun
+  const earlier = failingStreak(attempts.slice(0, attempts.indexOf(attempt)).filter(({key}) => key === attempt.key))
+  const isOutage = (red: Attempt): boolean =>
+    red.cases.length > CASES_PLAUSIBLE ||
+    attempts.some(
+      other =>
+        (other.key === red.parentKey || other.parentKey === red.key) && explains(other, red) && earlier.length > 1
+    )
+  const reds = earlier.filter(failure => failure.state === 'red' && !isOutage(failure))
+  return [...inRun, ...reds.flatMap(red => red.cases.map(({id}) => ({id, run: red.run?.url})))]
+}
+
+/** The history with these sightings added, worst first. When it is full, the flakes seen longest ago go. */
+export function withSightings(history: readonly Flake[], sightings: Sighting[], gate: string, atMs: number): Flake[] {
+  const flakes = new Map(history.map(flake => [`${flake.gate}\0${flake.id}`, flake]))
+  for (const {id, run} of sightings) {
+    const known = flakes.get(`${gate}\0${id}`)
+    const runs = [...new Set([...(known?.runs ?? []), ...(run ? [run] : [])])].slice(-RUNS_KEPT)
+    flakes.set(`${gate}\0${id}`, {id, gate, count: (known?.count ?? 0) + 1, lastAtMs: atMs, runs})
+  }
+  const recent = [...flakes.values()].sort((a, b) => b.lastAtMs - a.lastAtMs).slice(0, FLAKES_MAX)
+  return recent.sort((a, b) => b.count - a.count)
+}
+
+export function knownFlaky(history: readonly Flake[], nowMs: number): Set<string> {
+  return new Set(history.filter(flake => nowMs - flake.lastAtMs < SUSPICION_MS).map(flake => flake.id))
+}

@@ -1,0 +1,121 @@
+import type {Policy} from '../policy/policy.js'
+import {blame} from './blame/blame.js'
+import {BASE_ID, extendId} from './model.js'
+import type {Chain, Conflict, Entry, Exclusion, Finding, Ledger, Prefix, Reason} from './model.js'
+import {spareRuns} from './admission/order.js'
+import {propose, without} from './planning/propose.js'
+
+/** Each round can only add prefixes, so a few reach all that matter. */
+const ROUNDS_MAX = 12
+
+/** An entry that cannot be built for one of these may be sound, so it is held and not ejected. */
+const isHold = ({code}: Reason): boolean => ['policy-invalid', 'stamp-failed', 'pin-failed'].includes(code)
+
+export interface Survey {
+  /** The admitted entries, less those that cannot be built. */
+  line: Chain
+  /** The prefixes of the line, from slot 1 for as far as they were built. */
+  train: Prefix[]
+  /** Every prefix that was built: the base first, parents before children. */
+  prefixes: Prefix[]
+  findings: Finding[]
+  /** Entries that cannot be built on the base itself. */
+  unbuildable: Exclusion[]
+  /** Entries that cannot be built behind those ahead, or at all until they change. */
+  blocked: Exclusion[]
+}
+
+/** The caller answers each of these with git. */
+export interface BuildOrder {
+  onto: Prefix
+  entry: Entry
+}
+export type Surveying<T> = Generator<BuildOrder, T, Prefix | Conflict>
+
+class Yard {
+  readonly prefixes: Prefix[]
+  private readonly built = new Map<string, Prefix | Conflict>()
+  private readonly listed = new Set([BASE_ID])
+
+  constructor(private readonly base: Prefix) {
+    this.prefixes = [base]
+  }
+
+  /** Builds a chain up to its first conflict. With `listed`, its prefixes become candidates for runs. */
+  *build(chain: Chain, listed: boolean): Surveying<{prefixes: Prefix[]; conflict?: Conflict}> {
+    const prefixes: Prefix[] = []
+    for (const entry of chain) {
+      const onto = prefixes.at(-1) ?? this.base
+      const id = extendId(onto.id, entry)
+      const result = this.built.get(id) ?? (yield {onto, entry})
+      this.built.set(id, result)
+      if ('reason' in result) return {prefixes, conflict: result}
+      prefixes.push(result)
+      if (listed && !this.listed.has(id)) this.prefixes.push(result)
+      if (listed) this.listed.add(id)
+    }
+    return {prefixes}
+  }
+}
+
+function withDependencies(chain: Chain, entry: Entry): Chain {
+  const needed = new Set([entry.id])
+  for (const other of chain.toReversed()) if (needed.has(other.id)) other.after.forEach(id => needed.add(id))
+  return chain.filter(({id}) => needed.has(id))
+}
+
+/** Takes a conflicting entry out of the line, and finds out whether the base or an entry ahead is in its way. */
+function* setAside(result: Survey, yard: Yard, {entry, reason, onto}: Conflict): Surveying<void> {
+  const own = withDependencies(result.line, entry)
+  if (isHold(reason)) {
+    result.blocked.push({entry, reason})
+  } else {
+    const alone = (yield* yard.build(own, false)).conflict
+    const exclusions = alone && isHold(alone.reason) ? result.blocked : result.unbuildable
+    if (alone && own.length === 1) exclusions.push({entry, reason: alone.reason})
+    else result.blocked.push({entry, reason: {code: 'conflict-ahead', ids: onto.split(' '), files: reason.files}})
+  }
+  const rest = without(result.line, entry.id)
+  for (const dependant of result.line.filter(other => other !== entry && !rest.includes(other))) {
+    result.blocked.push({entry: dependant, reason: {code: 'dependency-waiting', ids: [entry.id]}})
+  }
+  result.line = rest
+}
+
+/**
+ * Proposes chains, has them built and blames them, until nothing more is worth building. It is a generator so that it
+ * stays pure: the steps answer it with git, and the benchmark with a model. `whole` builds the line to its end.
+ */
+export function* survey(
+  base: Prefix,
+  admitted: Chain,
+  facts: {ledger: Ledger; policy: Policy; nowMs: number; whole?: boolean}
+): Surveying<Survey> {
+  const {ledger, policy, nowMs} = facts
+  const yard = new Yard(base)
+  const result: Survey = {
+    line: spareRuns(admitted, ledger),
+    train: [],
+    prefixes: yard.prefixes,
+    findings: [],
+    unbuildable: [],
+    blocked: []
+  }
+  let judged = 0
+  for (let round = 0; round < ROUNDS_MAX;) {
+    const [main = [], ...detours] = propose(result.line, result.findings, policy, ledger)
+    const {prefixes, conflict} = yield* yard.build(facts.whole ? result.line : main, true)
+    result.train = prefixes
+    if (conflict) {
+      // The line gets shorter each time, so this ends without counting as a round.
+      yield* setAside(result, yard, conflict)
+      continue
+    }
+    for (const chain of detours) yield* yard.build(chain, true)
+    if (yard.prefixes.length === judged) break
+    judged = yard.prefixes.length
+    result.findings = blame(yard.prefixes, ledger, nowMs, policy)
+    round++
+  }
+  return result
+}
