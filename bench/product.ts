@@ -2,14 +2,14 @@
 import {policyFrom} from '../src/policy/parse.js'
 import type {Policy} from '../src/policy/policy.js'
 import {failingStreak, isGreen, isPending} from '../src/train/attempts.js'
-import {flakesSeenIn, knownFlaky, withSightings, type Flake} from '../src/train/blame/flakes.js'
+import {flakesSeenIn, knownFlaky, withOccurrences, type Flake} from '../src/train/blame/flakes.js'
 import {landable} from '../src/train/landing/landable.js'
-import {BASE_ID, extendId, memberOf} from '../src/train/model.js'
-import type {Attempt, Entry, Finding, Ledger, Prefix, Seat} from '../src/train/model.js'
+import {BASE_ID, extendId, formatEntryRef} from '../src/train/model.js'
+import type {Attempt, Entry, GateVerdict, History, Prefix, Reorder} from '../src/train/model.js'
 import {order} from '../src/train/admission/order.js'
-import {nextRuling} from '../src/train/blame/next-action.js'
+import {nextAction} from '../src/train/blame/next-action.js'
 import {schedule} from '../src/train/planning/schedule.js'
-import {survey, type Survey} from '../src/train/evaluate.js'
+import {evaluateQueue, type Evaluation} from '../src/train/evaluate.js'
 import type {Change} from './workloads.js'
 import type {Job, Queue, World} from './world.js'
 
@@ -27,14 +27,14 @@ export interface Setup {
   serial?: boolean
 }
 
-type Rider = Entry & {change: Change; seats: Seat[]}
+type Rider = Entry & {change: Change; seats: Reorder[]}
 /** What stands in for git: by gate, the sum of the marks of the changes that it reads. */
 type Built = Omit<Prefix, 'entries'> & {entries: Rider[]; sums: number[]; children: Map<Entry, Built>}
 
 class Train {
   private readonly policy: Policy
-  private readonly riders = new Map<string, Rider>()
-  private readonly seats = new Map<string, Seat[]>()
+  private readonly withWaivers = new Map<string, Rider>()
+  private readonly seats = new Map<string, Reorder[]>()
   private readonly jobs = new Map<Attempt, Job>()
   private attempts: Attempt[] = []
   private flakes: Flake[] = []
@@ -59,11 +59,11 @@ class Train {
   readonly add: Queue = change => {
     const {id} = change
     const request = {id, by: 'writer', atMs: this.world.nowMs, order: 0, priority: false, fixesBase: false}
-    const rider = {id, head: id, title: id, message: id, request, after: [], absorbed: [], change, seats: []}
-    this.riders.set(id, rider)
-    this.seats.set(id, rider.seats)
+    const waived = {id, head: id, title: id, message: id, request, after: [], alreadyApplied: [], change, seats: []}
+    this.withWaivers.set(id, waived)
+    this.seats.set(id, waived.seats)
     this.attempts = this.attempts.filter(
-      run => isGreen(run) || isPending(run) || !run.members.includes(memberOf(rider))
+      run => isGreen(run) || isPending(run) || !run.members.includes(formatEntryRef(waived))
     )
     this.tick()
   }
@@ -73,72 +73,76 @@ class Train {
     return {id, parent, entries, commit: id, tree: id, keys, edits: [], sums, children: new Map()}
   }
 
-  private build(onto: Built, rider: Rider): Built {
-    const known = onto.children.get(rider)
+  private build(onto: Built, waived: Rider): Built {
+    const known = onto.children.get(waived)
     if (known) return known
-    const {mark, touches} = rider.change
+    const {mark, touches} = waived.change
     const sums = onto.sums.map((sum, gate) => (!this.setup.paths || touches.includes(gate) ? sum + mark : sum))
-    const built = this.prefixOf(extendId(onto.id, rider), onto.id, [...onto.entries, rider], sums)
-    onto.children.set(rider, built)
+    const built = this.prefixOf(extendId(onto.id, waived), onto.id, [...onto.entries, waived], sums)
+    onto.children.set(waived, built)
     return built
   }
 
-  private look(): Survey & {ledger: Ledger} {
+  private look(): Evaluation & {history: History} {
     const {nowMs} = this.world
     const count = (outcomes: string, letter: string): number => outcomes.length - outcomes.replaceAll(letter, '').length
     const {entries, runs} = this.outcomes
     const [ejected, flakyRuns] = [count(entries, 'e'), count(runs, 'f')]
     const recent = {landed: entries.length - ejected, ejected, greenRuns: runs.length - flakyRuns, flakyRuns}
-    const ledger = {attempts: this.attempts, flakyCases: knownFlaky(this.flakes, nowMs), seats: this.seats, recent}
-    const surveying = survey(this.base, order([...this.riders.values()]), {ledger, policy: this.policy, nowMs})
-    let step = surveying.next()
-    while (!step.done) step = surveying.next(this.build(step.value.onto as Built, step.value.entry as Rider))
-    return {...step.value, ledger}
+    const history = {attempts: this.attempts, flakyCases: knownFlaky(this.flakes, nowMs), seats: this.seats, recent}
+    const evaluation = evaluateQueue(this.base, order([...this.withWaivers.values()]), {
+      history,
+      policy: this.policy,
+      nowMs
+    })
+    let step = evaluation.next()
+    while (!step.done) step = evaluation.next(this.build(step.value.onto as Built, step.value.entry as Rider))
+    return {...step.value, history}
   }
 
   private tick(): void {
     let view = this.look()
-    for (let ruling; (ruling = nextRuling(view.train, view.findings)); view = this.look()) {
-      const rider = ruling.entry as Rider
-      if (ruling.kind === 'reseat') {
-        rider.seats.push({why: ruling.why, behind: ruling.behind, atMs: this.world.nowMs})
+    for (let action; (action = nextAction(view.train, view.verdicts)); view = this.look()) {
+      const waived = action.entry as Rider
+      if (action.kind === 'reorder') {
+        waived.seats.push({why: action.why, behind: action.behind, atMs: this.world.nowMs})
       } else {
-        this.remove(rider, 'e')
-        this.world.eject(rider.change)
+        this.remove(waived, 'e')
+        this.world.eject(waived.change)
       }
     }
-    const {prefixes, train, findings, ledger} = view
+    const {prefixes, train, verdicts, history} = view
     const serialGates = new Set(this.setup.serial ? this.policy.gates.map(({name}) => name) : [])
-    const {start, cancel} = schedule(prefixes, ledger, this.policy, {findings, serialGates, gateBase: false})
+    const {start, cancel} = schedule(prefixes, history, this.policy, {verdicts, serialGates, gateBase: false})
     for (const [attempt, job] of this.jobs) {
       if (!cancel.includes(attempt.key)) continue
       job.cancel()
       attempt.state = 'dropped'
       this.jobs.delete(attempt)
     }
-    for (const key of start) this.start(key, findings)
-    this.forget(findings)
-    this.land(landable(train, findings, this.policy).at(-1) as Built | undefined)
-    this.wakeForHolds(findings)
+    for (const key of start) this.start(key, verdicts)
+    this.forget(verdicts)
+    this.land(landable(train, verdicts, this.policy).at(-1) as Built | undefined)
+    this.wakeForHolds(verdicts)
   }
 
-  private start(key: string, findings: Finding[]): void {
-    const finding = findings.find(other => other.key === key)
-    if (!finding) throw new Error(`No prefix has the key ${key}.`)
-    const {gate} = finding
-    const prefix = finding.prefix as Built
+  private start(key: string, verdicts: GateVerdict[]): void {
+    const gateVerdict = verdicts.find(other => other.key === key)
+    if (!gateVerdict) throw new Error(`No prefix has the key ${key}.`)
+    const {gate} = gateVerdict
+    const prefix = gateVerdict.prefix as Built
     const attempt: Attempt = {
       nonce: key,
       gate,
       key,
-      parentKey: findings.find(other => other.prefix.id === prefix.parent)?.prefix.keys[gate],
+      parentKey: verdicts.find(other => other.prefix.id === prefix.parent)?.prefix.keys[gate],
       state: 'pending',
       cases: [],
       flaky: [],
       base: this.base.commit,
       commit: prefix.commit,
       tree: prefix.tree,
-      members: prefix.entries.map(memberOf),
+      members: prefix.entries.map(formatEntryRef),
       requestedAtMs: this.world.nowMs,
       failedAtMs: undefined,
       endedAtMs: undefined
@@ -160,17 +164,17 @@ class Train {
     attempt.endedAtMs = nowMs
     if (isGreen(attempt)) {
       this.outcomes.runs = `${this.outcomes.runs}${'f'.repeat(earlier.length)}g`.slice(-KEPT.runOutcomes)
-      const sightings = flakesSeenIn(attempt, this.attempts)
-      if (sightings.length > 0) this.flakes = withSightings(this.flakes, sightings, attempt.gate, nowMs)
+      const occurrences = flakesSeenIn(attempt, this.attempts)
+      if (occurrences.length > 0) this.flakes = withOccurrences(this.flakes, occurrences, attempt.gate, nowMs)
     }
     this.tick()
   }
 
   /** The state also keeps some spare greens. Going without them can only cost the train a run. */
-  private forget(findings: Finding[]): void {
-    const keys = new Set<string | undefined>(findings.map(({key}) => key))
+  private forget(verdicts: GateVerdict[]): void {
+    const keys = new Set<string | undefined>(verdicts.map(({key}) => key))
     for (const {members, key, parentKey} of this.attempts) {
-      if (this.riders.has(members.at(-1)?.split('@')[0] ?? '')) keys.add(key).add(parentKey)
+      if (this.withWaivers.has(members.at(-1)?.split('@')[0] ?? '')) keys.add(key).add(parentKey)
     }
     this.attempts = this.attempts.filter(run => isPending(run) || (run.state !== 'dropped' && keys.has(run.key)))
   }
@@ -179,25 +183,25 @@ class Train {
     if (!prefix) return
     const isProved = (key: string): boolean => this.attempts.some(run => run.key === key && isGreen(run))
     if (!Object.values(prefix.keys).every(isProved)) throw new Error(`The untested prefix ${prefix.id} landed.`)
-    for (const rider of prefix.entries) {
-      this.remove(rider, 'l')
-      this.world.land(rider.change, TICK_MS)
+    for (const waived of prefix.entries) {
+      this.remove(waived, 'l')
+      this.world.land(waived.change, TICK_MS)
     }
     this.base = this.prefixOf(BASE_ID, undefined, [], prefix.sums)
-    if (this.riders.size > 0) this.world.after(TICK_MS, () => this.tick())
+    if (this.withWaivers.size > 0) this.world.after(TICK_MS, () => this.tick())
   }
 
   private remove({id}: Rider, outcome: 'l' | 'e'): void {
-    this.riders.delete(id)
+    this.withWaivers.delete(id)
     this.seats.delete(id)
     this.outcomes.entries = (this.outcomes.entries + outcome).slice(-KEPT.entryOutcomes)
   }
 
   /** With no run under way no tick follows, so a hold waits for the hourly schedule. */
-  private wakeForHolds(findings: Finding[]): void {
+  private wakeForHolds(verdicts: GateVerdict[]): void {
     const {nowMs} = this.world
-    const isHeld = this.jobs.size === 0 && findings.some(({verdict}) => ['broken', 'inherited'].includes(verdict.kind))
-    if (!isHeld || this.riders.size === 0 || this.wakesAtMs > nowMs) return
+    const isHeld = this.jobs.size === 0 && verdicts.some(({verdict}) => ['broken', 'inherited'].includes(verdict.kind))
+    if (!isHeld || this.withWaivers.size === 0 || this.wakesAtMs > nowMs) return
     const hourMs = 3_600_000
     this.wakesAtMs = (Math.floor(nowMs / hourMs) + 1) * hourMs
     this.world.after(this.wakesAtMs - nowMs, () => this.tick())

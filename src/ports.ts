@@ -1,7 +1,7 @@
 /** What the steps need from the world, by role. src/github and src/local each implement all of it. */
 import type {Problem} from './errors.js'
 import type {Gate, MergeMethod, Policy} from './policy/policy.js'
-import type {Board, Durable, Landed, TrainEvent} from './state/schema.js'
+import type {Board, Checkpoint, Landed, TrainEvent} from './state/schema.js'
 import type {State} from './state/state.js'
 import type {Candidate} from './train/admission/admit.js'
 import type {TreeFile} from './train/fingerprint.js'
@@ -19,7 +19,7 @@ export interface Ports {
   lander: Lander
   notifier: Notifier
   /** Absent where there are no pull requests. */
-  links?: Links
+  stacks?: Stacks
 }
 
 export interface Clock {
@@ -104,7 +104,7 @@ export interface Repo {
 
 export interface Store {
   /** The durable part alone, cheaply. Undefined before the first save. */
-  peek(): Promise<Durable | undefined>
+  peek(): Promise<Checkpoint | undefined>
   /** Changes nothing. Throws `busy` while another tick has the train. `rebuilt`: the stored document was gone. */
   open(): Promise<{state: State; rebuilt: boolean}>
   /** Takes the train, before any effect. Throws `busy` if another tick got in first. */
@@ -118,13 +118,13 @@ export interface Store {
 }
 
 /** A candidate as its host sees it. The steps add what git and the state know. */
-export type Asked = Omit<Candidate, 'contains' | 'absorbed' | 'seats'> & {
+export type RequestedChange = Omit<Candidate, 'contains' | 'alreadyApplied' | 'seats'> & {
   /** The head that was asked for, if the host may have rebased it since. */
   rebasedFrom?: string
 }
 
-export interface View {
-  asked: Asked[]
+export interface ChangeList {
+  asked: RequestedChange[]
   /** Every open change for this base, asked for or not, oldest first. */
   open: OpenChange[]
   /** Why changes that the state tracks are asked for no longer. */
@@ -135,14 +135,14 @@ export interface View {
 
 export interface Changes {
   /** Whether anything is asked of a train that has been idle. Cheap. */
-  anyAsked(durable: Durable | undefined): Promise<boolean>
+  hasRequests(durable: Checkpoint | undefined): Promise<boolean>
   /** Carries out and acknowledges the requests and commands that have arrived. */
-  intake(context: Context): Promise<void>
-  read(context: Context): Promise<View>
+  processCommands(context: Context): Promise<void>
+  read(context: Context): Promise<ChangeList>
   /** Looks afresh, just before a landing. Returns why one of these entries may not land now. */
   confirm(entries: readonly Entry[], context: Context): Promise<{id: string; reason: Reason} | undefined>
   /** Whether someone has asked for something since the state was saved. It is called repeatedly, so it is cheap. */
-  hasNews(context: Context): Promise<boolean>
+  hasNewActivity(context: Context): Promise<boolean>
 }
 
 export type Progress =
@@ -170,7 +170,7 @@ export type Started =
 
 export interface Gates {
   /** The gates that can run only one prefix at a time. */
-  serial(context: Context): Promise<Set<string>>
+  serialGates(context: Context): Promise<Set<string>>
   /** The branch on which an attempt will run, if the host needs one. */
   refFor(attempt: Attempt): string | undefined
   /** Starts attempts that are saved as pending, in order. One result for each. */
@@ -180,7 +180,7 @@ export interface Gates {
   /** `attempt.run` names the execution to expect. False if the host refuses, and a fresh start is needed. */
   retry(attempt: Attempt): Promise<boolean>
   /** A green run from outside the train that provably tested this prefix with this gate. */
-  borrow(gate: Gate, prefix: Prefix, context: Context): Promise<{run: Run; endedAtMs: number} | undefined>
+  reusePullRun(gate: Gate, prefix: Prefix, context: Context): Promise<{run: Run; endedAtMs: number} | undefined>
   /** Looks at pending attempts. One result for each. */
   poll(attempts: readonly Attempt[], context: Context): Promise<Progress[]>
   /** Waits until a poll is worthwhile, for `maxMs` at most. */
@@ -220,7 +220,7 @@ export type Moved =
   | {kind: 'refused'; detail: string}
 
 /** What stacks and pins need of a host. */
-export interface Links {
+export interface Stacks {
   /** Pushes a commit to the entry's branch under a lease, having noted that its request covers that commit too. */
   moveHead(entry: Entry, to: string, why: 'restack' | 'pin', context: Context): Promise<Moved>
   /** Notes that the entry's request covers the head to which the host has rebased `from`. */
@@ -230,7 +230,7 @@ export interface Links {
   /** The heads that this one has replaced under one request. */
   formerHeads(head: string, context: Context): string[]
   /** Whether a commit of another repository holds `ancestor`. Undefined if the host will not say. */
-  upstreamHolds(repository: string, commit: string, ancestor: string): Promise<boolean | undefined>
+  upstreamContains(repository: string, commit: string, ancestor: string): Promise<boolean | undefined>
 }
 
 /** An entry's way out of the train, other than by landing. */

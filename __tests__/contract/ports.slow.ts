@@ -15,7 +15,7 @@ async function step(world: World) {
   const read = async () => {
     const view = await ports.changes.read(context)
     await ports.repo.fetch(view.asked.map(({head}) => head))
-    return {...view, asked: view.asked.map(asked => ({...asked, contains: [], absorbed: [], seats: []}))}
+    return {...view, asked: view.asked.map(asked => ({...asked, contains: [], alreadyApplied: [], seats: []}))}
   }
   return {...ports, ...context, context, read}
 }
@@ -78,10 +78,10 @@ describe.each([
     const world = await create({})
     const {a, b} = world.ids
     const before = await step(world)
-    expect(await before.changes.anyAsked(undefined)).toBe(true)
+    expect(await before.changes.hasRequests(undefined)).toBe(true)
     const {asked, open} = await before.read()
     expect(open).toMatchObject(asked.map(({id, head}) => ({id, head})))
-    expect(asked.map(each => [each.id, refusalOf(each, before.policy), each.obstacle])).toEqual([
+    expect(asked.map(each => [each.id, refusalOf(each, before.policy), each.blocker])).toEqual([
       [a, undefined, undefined],
       [b, undefined, undefined]
     ])
@@ -98,11 +98,11 @@ describe.each([
     const {changes, context, read, policy} = await underWay(world)
     const [a, b] = (await read()).asked
     expect(await changes.confirm([a, b], context)).toBeUndefined()
-    expect(await changes.hasNews(context)).toBe(false)
+    expect(await changes.hasNewActivity(context)).toBe(false)
     world.push('b')
     expect(await changes.confirm([a, b], context)).toEqual({id: b.id, reason: {code: 'head-changed'}})
     world.withdraw('a')
-    expect(await changes.hasNews(context)).toBe(true)
+    expect(await changes.hasNewActivity(context)).toBe(true)
     expect(await changes.confirm([a], context)).toEqual({id: a.id, reason: {code: 'withdrawn'}})
     const {asked} = await (await step(world)).read()
     expect(asked.filter(each => !refusalOf(each, policy))).toEqual([])

@@ -48,13 +48,13 @@ export async function onGitHub(policy: object): Promise<World> {
     const address = {token: own.token, repository: env.GITHUB_REPOSITORY, apiUrl: github.url}
     const connection = await connect({...address, serverUrl: github.url, tempFolder: env.RUNNER_TEMP})
     const api = new Api({...address, clock})
-    const shelf = {
+    const storage = {
       upload: async (name: string, text: string) => own.upload(name, {[STATE_FILE]: text}).id,
-      remember: async () => {},
-      recall: async () => undefined
+      cachePut: async () => {},
+      cacheGet: async () => undefined
     }
     const run = {id: own.run.id, attempt: 1, workflow: 'merge-train.yml', actor: 'writer', url: ''}
-    return createGitHubPorts({...connection, base: 'main', api, shelf, log, run})
+    return createGitHubPorts({...connection, base: 'main', api, storage, log, run})
   }
   const runOf = (attempt: Attempt) => repo.run(Number(attempt.run?.id))
   return {

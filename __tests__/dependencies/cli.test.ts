@@ -51,7 +51,7 @@ test('the commands for a restack by hand keep what the child removed removed', (
   project.commit('main', {a: 'a', scaffold: 'for now'}, {message: 'Squash a'})
   project.git('remote', 'add', 'origin', '.')
   project.git('switch', '--quiet', 'b')
-  const [, fetch, rebase] = restackCommands({id: '2', absorbed: [parent]}, 'main')
+  const [, fetch, rebase] = restackCommands({id: '2', alreadyApplied: [parent]}, 'main')
   for (const command of [fetch, rebase]) project.git(...command.split(' ').slice(1))
   expect([project.git('rev-parse', 'b^'), project.files('b')]).toEqual([
     project.git('rev-parse', 'main'),

@@ -1,19 +1,19 @@
 import {describe, expect, test} from '@jest/globals'
 import {entryAt} from '../../sandbox/core/git.js'
 import {PERMISSIONS, startTrain, Train, WITH_RECORDS} from '../support/train.js'
-import {dashboard, rehearse, testedTrees, told, waiting} from './support.js'
+import {dashboard, simulateRequests, testedTrees, told, waiting} from './support.js'
 
 const IN_FILE = {file: 'deps.lock', pattern: 'lib = {commit}'}
 const SUBMODULE = {submodule: 'vendor/lib'}
 
 /** `a` in the application depends on `up` in the library. Each repository has a train. */
-async function pair(channel: object = IN_FILE, {policy = {}, isPrivate = false} = {}) {
-  const app = await startTrain({gate: WITH_RECORDS, policy: {upstreams: {'acme/Lib': channel}, ...policy}})
+async function pair(config: object = IN_FILE, {policy = {}, isPrivate = false} = {}) {
+  const app = await startTrain({gate: WITH_RECORDS, policy: {upstreams: {'acme/Lib': config}, ...policy}})
   const lib = new Train(app.github, {private: isPrivate, policy: {'merge-method': 'squash'}}, 'acme/lib')
   const pinned = (commit: string) =>
-    'submodule' in channel ? {'vendor/lib': {submodule: commit}} : {'deps.lock': `lib = ${commit}\n`}
+    'submodule' in config ? {'vendor/lib': {submodule: commit}} : {'deps.lock': `lib = ${commit}\n`}
   const pin = (revision = 'main') =>
-    'submodule' in channel
+    'submodule' in config
       ? entryAt(app.repo.model.git, app.repo.sha(revision), 'vendor/lib').oid
       : app.repo.file('deps.lock', revision).trim().slice(6)
   app.repo.commit('main', pinned(lib.repo.sha()))
@@ -35,15 +35,15 @@ test.each([
   [IN_FILE, {'merge-method': 'rebase'}],
   [SUBMODULE, {'merge-method': 'squash'}],
   [SUBMODULE, {'land-via': 'push'}]
-])('%j with %j lands after its upstream, tested and pinned at the merged commit', async (channel, policy) => {
-  const {app, lib, pin, goAhead} = await pair(channel, {policy})
+])('%j with %j lands after its upstream, tested and pinned at the merged commit', async (config, policy) => {
+  const {app, lib, pin, goAhead} = await pair(config, {policy})
   await goAhead()
   expect(await waiting(app)).toEqual({a: 'upstream-waiting'})
   expect(app.running()).toEqual([])
 
   await lib.queue('up').drain()
   const merged = lib.pulls.up.mergeSha
-  expect(await rehearse(app)).toMatchObject({changed: false, summary: expect.stringContaining('has landed as')})
+  expect(await simulateRequests(app)).toMatchObject({changed: false, summary: expect.stringContaining('has landed as')})
   await app.tick()
   expect(pin(app.run('a').sha)).toBe(merged)
   expect(dashboard(app)).toContain(`\`acme/lib#1\` has landed as \`${merged.slice(0, 7)}\``)
@@ -61,8 +61,8 @@ test('with order only, nothing is pinned', async () => {
   expect([app.landed(), pin(), app.pulls.a.headSha]).toEqual([['a'], lib.pulls.up.headSha, headSha])
 })
 
-test.each([[IN_FILE], [SUBMODULE]])('a pin never moves back, and rivals for it do not conflict: %j', async channel => {
-  const {app, lib, pin, link} = await pair({...channel, 'go-ahead': false})
+test.each([[IN_FILE], [SUBMODULE]])('a pin never moves back, and rivals for it do not conflict: %j', async config => {
+  const {app, lib, pin, link} = await pair({...config, 'go-ahead': false})
   link('b', 'earlier')
   await lib.queue('earlier', 'up').drain()
   await app.drain()

@@ -7,7 +7,7 @@ import {checkoutOf, hosted, POLICY} from '../setup/rig.js'
 
 const policyText = (more: object) => stringify({gates: {test: {command: 'true'}}, ...more})
 const stamp = (more = {}) => ({'land-via': 'push', stamp: {versions: [{file: 'VERSION'}, {file: 'app.txt'}], ...more}})
-const upstream = (channel: object) => ({upstreams: {'acme/lib': channel}})
+const upstream = (config: object) => ({upstreams: {'acme/lib': config}})
 const STAMPED = {VERSION: '1.0.0', 'app.txt': '1.0.0'}
 const PINNED = {'lib.lock': `${'a'.repeat(40)}\n`}
 
@@ -30,8 +30,8 @@ test.each([
     ['warning pin-unread', 'note upstream-token']
   ]
 ])('%j with %j gives %j', (policy, files, expected) => {
-  const findings = [...checkTogether(checkoutOf(files), readPolicy(policyText(policy)).policy)]
-  expect(findings.map(({level, code}) => `${level} ${code}`)).toEqual(expected)
+  const verdicts = [...checkTogether(checkoutOf(files), readPolicy(policyText(policy)).policy)]
+  expect(verdicts.map(({level, code}) => `${level} ${code}`)).toEqual(expected)
 })
 
 test('with a token it sees an upstream that it cannot read, and that pins will be left to authors', async () => {
@@ -40,9 +40,9 @@ test('with a token it sees an upstream that it cannot read, and that pins will b
   github.createRepo('acme/lib', {files: {'a.txt': 'a'}})
   repo.protect('main', {requiredChecks: ['lint']})
   const apiUrl = github.url
-  const findings = await examine(checkoutOf(files), {token: github.userToken('admin'), apiUrl, repository: 'acme/app'})
-  expect(findings.filter(({code}) => code === 'head-moves-manual')).toMatchObject([{level: 'warning'}])
-  expect(findings.flatMap(({message}) => /Could not read the upstream (\S+):/.exec(message)?.[1] ?? [])).toEqual([
+  const verdicts = await examine(checkoutOf(files), {token: github.userToken('admin'), apiUrl, repository: 'acme/app'})
+  expect(verdicts.filter(({code}) => code === 'head-moves-manual')).toMatchObject([{level: 'warning'}])
+  expect(verdicts.flatMap(({message}) => /Could not read the upstream (\S+):/.exec(message)?.[1] ?? [])).toEqual([
     'acme/gone'
   ])
 })

@@ -1,6 +1,6 @@
 import {describe, expect, test} from '@jest/globals'
 import {startTrain, WITH_RECORDS} from '../support/train.js'
-import {rehearse, testedTrees, told, waiting} from './support.js'
+import {simulateRequests, testedTrees, told, waiting} from './support.js'
 
 /** `b` removes a file that `a` adds, and `c` rewrites a line of `b`. */
 async function stack(policy = {}, options = {}) {
@@ -171,7 +171,10 @@ describe('after a squashed parent', () => {
     const job = train.startTick()
     await train.step(job, 'verdict')
     job.run.finish()
-    expect(await rehearse(train)).toMatchObject({changed: false, log: expect.stringContaining('moves its branch')})
+    expect(await simulateRequests(train)).toMatchObject({
+      changed: false,
+      log: expect.stringContaining('moves its branch')
+    })
     await train.drain()
     expect(train.repo.log('b')[0].parents).toEqual([old, train.pulls.a.mergeSha])
     expect(told(train, 'b')).toContain(`from ${old.slice(0, 7)} to ${train.pulls.b.headSha.slice(0, 7)}`)

@@ -2,9 +2,9 @@ import {describe, expect, test} from '@jest/globals'
 import {readPolicy} from '../../src/policy/parse.js'
 import {openText} from '../../src/policy/text.js'
 import {withValue} from '../../src/train/edits/fields.js'
-import {foldedInto, nextVersion} from '../../src/train/edits/versions.js'
+import {addChangelogSection, nextVersion} from '../../src/train/edits/versions.js'
 import {startTrain, WITH_RECORDS} from '../support/train.js'
-import {dashboard, rehearse, testedTrees, told, waiting} from './support.js'
+import {dashboard, simulateRequests, testedTrees, told, waiting} from './support.js'
 
 const manifest = (version: string, name = 'app') => `{\n  "name": "${name}",\n  "version": "${version}"\n}\n`
 const CHANGELOG = '# Changes\n\n## 1.0.0\n\n- First.\n'
@@ -57,7 +57,10 @@ test('the version shows in a dry run, the comment and the dashboard, and a landi
   const {train, add} = await stamped()
   add('a')
   add('b')
-  expect(await rehearse(train)).toMatchObject({changed: false, summary: expect.stringContaining('stamped as `1.0.2`')})
+  expect(await simulateRequests(train)).toMatchObject({
+    changed: false,
+    summary: expect.stringContaining('stamped as `1.0.2`')
+  })
   await train.tick()
   expect(told(train, 'b')).toContain('stamped as `1.0.2`')
   expect(dashboard(train)).toContain('stamped as `1.0.1`')
@@ -160,7 +163,8 @@ test('only the first places of a pattern are written, whatever the white space',
 })
 
 test('a section goes below "Unreleased", or at the end, with the line ends of the file', () => {
-  const fold = text => foldedInto(text, {heading: '## [{version}]', path: '', fragments: ''}, '1.0.1', ['- $& a\n'])
+  const fold = text =>
+    addChangelogSection(text, {heading: '## [{version}]', path: '', fragments: ''}, '1.0.1', ['- $& a\n'])
   expect(fold('## [Unreleased]\r\n\r\n## [1.0.0] - May\r\n')).toBe(
     '## [Unreleased]\r\n\r\n## [1.0.1]\r\n\r\n- $& a\r\n\r\n## [1.0.0] - May\r\n'
   )

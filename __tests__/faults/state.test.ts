@@ -3,7 +3,7 @@ import {readFileSync} from 'node:fs'
 import {describe, expect, test} from '@jest/globals'
 import {unzipSync} from 'fflate'
 import {zip} from '../../sandbox/core/artifacts.js'
-import {parsePointer} from '../../src/github/store/state-ref.js'
+import {parseStateRef} from '../../src/github/store/state-ref.js'
 import {documentOf} from '../../src/github/store/store.js'
 import type {Train} from '../support/train.js'
 import {memoryTrain, pointerOf, pointerRef, readyTrain, writePointer} from './support.js'
@@ -37,7 +37,7 @@ async function expectRefused(train: Train, code: string) {
 describe('state of format 1', () => {
   test('is read without loss', () => {
     expect(documentOf(fixture('state.json'), 1)).toMatchObject(JSON.parse(fixture('state.json')))
-    expect(parsePointer(fixture('pointer.json'), 'main')).toMatchObject(JSON.parse(fixture('pointer.json')))
+    expect(parseStateRef(fixture('pointer.json'), 'main')).toMatchObject(JSON.parse(fixture('pointer.json')))
   })
 
   test('is carried on by a train, which keeps its history', async () => {

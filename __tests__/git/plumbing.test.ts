@@ -6,14 +6,14 @@ import type {Entry} from '../../src/train/model.js'
 import {Project} from '../local/project.js'
 
 const request = {id: '1', by: 'writer', atMs: 1_800_000_000_000, order: 0, priority: false, fixesBase: false}
-const entryAt = (head: string, absorbed: string[] = []): Entry => ({
+const entryAt = (head: string, alreadyApplied: string[] = []): Entry => ({
   id: 'a',
   head,
   title: '',
   message: '--amend $(x)\0',
   request,
   after: [],
-  absorbed
+  alreadyApplied
 })
 
 async function plumbing(project: Project, name = 'train.git') {

@@ -1,6 +1,6 @@
 import {existsSync} from 'node:fs'
 import {expect, test} from '@jest/globals'
-import {placesOf} from '../../src/local/files.js'
+import {pathsOf} from '../../src/local/files.js'
 import {GATE, Project, until, WAIT} from './project.js'
 
 test.each([
@@ -48,7 +48,7 @@ test('a branch lands once, even when the state has no room left to remember it',
   const project = new Project().branches('a')
   await project.run('--gate', GATE, '--merge-method', 'squash', 'a')
   project.commit('main', {a: null})
-  const {state} = placesOf(`${project.folder}/.git`, 'main')
+  const {state} = pathsOf(`${project.folder}/.git`, 'main')
   project.write(state, JSON.stringify({...JSON.parse(project.read(state)), landed: []}))
   expect(await project.run('--gate', GATE, '--merge-method', 'squash', 'a')).toMatchObject({status: 0, landed: ['a']})
   expect(project.files()).not.toContain('a')

@@ -1,6 +1,6 @@
 import {mkdirSync, readdirSync} from 'node:fs'
 import {expect, test} from '@jest/globals'
-import {placesOf} from '../../src/local/files.js'
+import {pathsOf} from '../../src/local/files.js'
 import {takeLock} from '../../src/local/lock.js'
 import {localPrune, localStatus} from '../../src/local/maintenance.js'
 import {GATE, isRunning, Project, until, WAIT} from './project.js'
@@ -50,7 +50,7 @@ test('prune clears what a killed train left, unless it is a dry run', async () =
   train.kill('SIGKILL')
   await train.ended
   const where = {repo: project.folder}
-  const {logs} = placesOf(`${project.folder}/.git`, 'main')
+  const {logs} = pathsOf(`${project.folder}/.git`, 'main')
   project.write(`${logs}/old.log`, '')
   expect(await localStatus(where)).toMatchObject({status: 'interrupted'})
   const found = await localPrune(where, {dryRun: true})

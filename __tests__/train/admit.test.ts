@@ -2,7 +2,7 @@ import {describe, expect, test} from '@jest/globals'
 import {policyFrom} from '../../src/policy/parse.js'
 import {admit} from '../../src/train/admission/admit.js'
 import {openWindow} from '../../src/train/landing/freeze-window.js'
-import {kinshipIn} from '../../src/train/admission/shared-commits.js'
+import {findSharedCommits} from '../../src/train/admission/shared-commits.js'
 
 const policyWith = (keys = {}) => policyFrom({gates: {test: {workflow: 'ci.yml'}}, ...keys})
 
@@ -13,11 +13,11 @@ const candidate = (id, {request = {}, ...facts} = {}) => ({
   message: id,
   request: {id, by: 'writer', atMs: id.charCodeAt(0), order: 0, priority: false, fixesBase: false, ...request},
   after: [],
-  absorbed: [],
+  alreadyApplied: [],
   contains: [],
   seats: [],
   askedBy: 'writer',
-  headIs: 'older',
+  headStatus: 'older',
   fork: false,
   ejections: 0,
   ...facts
@@ -31,17 +31,17 @@ function decide(candidates, keys = {}) {
 
 test.each([
   [{askedBy: 'other'}, {}, {refused: ['a not-a-writer']}],
-  [{headIs: 'changed'}, {readmit: true}, {refused: ['a head-changed']}],
-  [{headIs: 'writer-push'}, {}, {refused: ['a head-changed']}],
-  [{headIs: 'writer-push'}, {readmit: true}, {line: 'a'}],
-  [{headIs: 'undated'}, {}, {waiting: ['a head-undated']}],
-  [{fork: true, headIs: 'named'}, {}, {refused: ['a fork-not-allowed']}],
+  [{headStatus: 'changed'}, {readmit: true}, {refused: ['a head-changed']}],
+  [{headStatus: 'writer-push'}, {}, {refused: ['a head-changed']}],
+  [{headStatus: 'writer-push'}, {readmit: true}, {line: 'a'}],
+  [{headStatus: 'undated'}, {}, {waiting: ['a head-undated']}],
+  [{fork: true, headStatus: 'named'}, {}, {refused: ['a fork-not-allowed']}],
   [{fork: true}, {forks: true}, {refused: ['a fork-needs-sha']}],
-  [{fork: true, headIs: 'named', askedBy: 'bot'}, {forks: true}, {refused: ['a fork-needs-sha']}],
-  [{fork: true, headIs: 'named'}, {forks: true}, {line: 'a'}],
+  [{fork: true, headStatus: 'named', askedBy: 'bot'}, {forks: true}, {refused: ['a fork-needs-sha']}],
+  [{fork: true, headStatus: 'named'}, {forks: true}, {line: 'a'}],
   [{askedBy: 'bot', ejections: 2}, {}, {waiting: ['a asked-too-often']}],
   [{ejections: 2}, {}, {line: 'a'}],
-  [{obstacle: {code: 'draft'}}, {}, {waiting: ['a draft']}]
+  [{blocker: {code: 'draft'}}, {}, {waiting: ['a draft']}]
 ])('%j under %j', (facts, keys, expected) => {
   expect(decide([candidate('a', facts)], keys)).toEqual({line: '', waiting: [], refused: [], ...expected})
 })
@@ -82,21 +82,21 @@ describe('kinship', () => {
   ]
 
   test("a change holds another when it has that one's head, whichever is older", () => {
-    expect([a, c].map(kinshipIn(graph, [c, a], []))).toEqual([
-      {contains: [], absorbed: []},
-      {contains: ['a'], absorbed: ['a2']}
+    expect([a, c].map(findSharedCommits(graph, [c, a], []))).toEqual([
+      {contains: [], alreadyApplied: []},
+      {contains: ['a'], alreadyApplied: ['a2']}
     ])
   })
 
   test('shared commits belong to the older change', () => {
-    expect([a, b].map(kinshipIn(graph, [a, b], []))).toEqual([
-      {contains: [], absorbed: []},
-      {contains: ['a'], absorbed: ['a1']}
+    expect([a, b].map(findSharedCommits(graph, [a, b], []))).toEqual([
+      {contains: [], alreadyApplied: []},
+      {contains: ['a'], alreadyApplied: ['a1']}
     ])
   })
 
   test('the commits of a change that landed squashed belong to nobody', () => {
-    expect(kinshipIn(graph, [b, c], ['a2'])(c)).toEqual({contains: [], absorbed: ['a2']})
+    expect(findSharedCommits(graph, [b, c], ['a2'])(c)).toEqual({contains: [], alreadyApplied: ['a2']})
   })
 })
 

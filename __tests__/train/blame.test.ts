@@ -1,17 +1,17 @@
 import {describe, expect, test} from '@jest/globals'
 import {backOffMs} from '../../src/train/attempts.js'
 import {blame} from '../../src/train/blame/blame.js'
-import {flakesSeenIn, knownFlaky, withSightings} from '../../src/train/blame/flakes.js'
+import {flakesSeenIn, knownFlaky, withOccurrences} from '../../src/train/blame/flakes.js'
 import type {Verdict} from '../../src/train/model.js'
-import {nextRuling} from '../../src/train/blame/next-action.js'
+import {nextAction} from '../../src/train/blame/next-action.js'
 import {MINUTE, Rig, type Setting} from './rig.js'
 
 function inWords(verdict: Verdict) {
   const words: string[] = [verdict.kind]
   if (verdict.kind === 'pending' && verdict.failing) words.push('failing')
-  if (verdict.kind === 'reseat') words.push(verdict.why, ...(verdict.behind ? ['behind', verdict.behind] : []))
-  if (verdict.kind === 'guilty') words.push(verdict.charge, ...verdict.proof.cases.map(({id}) => id))
-  if (verdict.kind === 'guilty' && !verdict.final) words.push('not final')
+  if (verdict.kind === 'reorder') words.push(verdict.why, ...(verdict.behind ? ['behind', verdict.behind] : []))
+  if (verdict.kind === 'at-fault') words.push(verdict.reason, ...verdict.proof.cases.map(({id}) => id))
+  if (verdict.kind === 'at-fault' && !verdict.final) words.push('not final')
   if ('rerun' in verdict && verdict.rerun) words.push('rerun')
   if ('control' in verdict && verdict.control) words.push('control')
   return words.join(' ')
@@ -20,12 +20,12 @@ function inWords(verdict: Verdict) {
 /** `chains` holds the line, then any detours. The verdicts are by prefix. */
 function judge(chains: string, runs: string[], setting?: Setting) {
   const rig = new Rig(runs, setting)
-  const [line, ...detours] = chains.split(' ')
-  const findings = blame(rig.prefixes(line, ...detours), rig.ledger, rig.nowMs, rig.policy)
-  const ruling = nextRuling(rig.prefixes(line).slice(1), findings)
-  const onTest = findings.filter(({gate}) => gate === 'test')
+  const [line, ...alternatives] = chains.split(' ')
+  const verdicts = blame(rig.prefixes(line, ...alternatives), rig.history, rig.nowMs, rig.policy)
+  const action = nextAction(rig.prefixes(line).slice(1), verdicts)
+  const onTest = verdicts.filter(({gate}) => gate === 'test')
   const verdicts = Object.fromEntries(onTest.map(({prefix, verdict}) => [prefix.tree || '-', inWords(verdict)]))
-  return {verdicts, ruling, ejects: ruling?.kind === 'eject' ? ruling.entry.id : undefined}
+  return {verdicts, action, ejects: action?.kind === 'eject' ? action.entry.id : undefined}
 }
 
 type Row = [name: string, chains: string, runs: string[], verdicts: Record<string, string>, setting?: Setting]
@@ -36,8 +36,8 @@ function table(title: string, rows: Row[]) {
       test(name, () => {
         const {verdicts, ejects} = judge(chains, runs, setting)
         expect(verdicts).toMatchObject(expected)
-        const guilty = Object.entries(expected).find(([, words]) => /^guilty(?!.*not final)/.test(words))
-        expect(ejects).toBe(guilty?.[0].slice(-1))
+        const atFault = Object.entries(expected).find(([, words]) => /^at-fault(?!.*not final)/.test(words))
+        expect(ejects).toBe(atFault?.[0].slice(-1))
       })
     }
   })
@@ -73,27 +73,27 @@ table('the table', [
     {A: 'green', AB: 'inherited control'}],
   ['red twice, and so is the chain without it', 'AB B', [...TWICE, 'B red:x 10-20'], {A: 'suspect rerun control'}],
   ['red twice, yet a later prefix is green', 'ABC', [...TWICE, CONTROL, 'ABC green 1-10'],
-    {A: 'reseat unattributed behind C'}],
+    {A: 'reorder unattributed behind C'}],
   ['red once, and a later prefix is green', 'AB', [...ONCE, 'AB green 1-10'], {A: 'suspect rerun control'}],
-  ['an entry is unattributed only once', 'AB', [...TWICE, CONTROL, 'AB green 1-10'], {A: 'guilty culprit x'},
+  ['an entry is unattributed only once', 'AB', [...TWICE, CONTROL, 'AB green 1-10'], {A: 'at-fault culprit x'},
     seat('unattributed')],
   ['red twice with no case in common', 'A', MIXED, {A: 'suspect rerun'}],
   ['red twice on a known flaky test', 'A', [...TWICE, CONTROL], {A: 'suspect rerun'}, {flaky: ['x']}],
-  ['a known flaky test is red three times', 'A', [...TWICE, CONTROL, 'A red:x 20-30'], {A: 'guilty culprit x'},
+  ['a known flaky test is red three times', 'A', [...TWICE, CONTROL, 'A red:x 20-30'], {A: 'at-fault culprit x'},
     {flaky: ['x']}],
   ['a flaky test does not hide a real one', 'A', [BASE, 'A red:x,y 1-10', 'A red:x,y 10-20', CONTROL],
-    {A: 'guilty culprit x y'}, {flaky: ['x']}],
-  ['three unlike reds', 'AB', [...MIXED, 'A red:z 20-30'], {A: 'reseat unstable behind B'}],
+    {A: 'at-fault culprit x y'}, {flaky: ['x']}],
+  ['three unlike reds', 'AB', [...MIXED, 'A red:z 20-30'], {A: 'reorder unstable behind B'}],
   ['an unstable entry starts afresh', 'A', [...MIXED, 'A red:z 20-30'], {A: 'suspect rerun'}, seat('unstable')],
   ['three more unlike reds', 'A', [BASE, 'A red:x 30-40', '- green 40-50', 'A red:y 40-50', 'A red:z 50-60'],
-    {A: 'guilty unstable x y z'}, seat('unstable')],
-  ['red twice, control green', 'A', [...TWICE, CONTROL], {A: 'guilty culprit x'}],
-  ['the chain without it is a control', 'AB B', [...TWICE, 'B green 10-20'], {A: 'guilty culprit x'}],
+    {A: 'at-fault unstable x y z'}, seat('unstable')],
+  ['red twice, control green', 'A', [...TWICE, CONTROL], {A: 'at-fault culprit x'}],
+  ['the chain without it is a control', 'AB B', [...TWICE, 'B green 10-20'], {A: 'at-fault culprit x'}],
   ['incomplete once', 'A', GAPS.slice(0, 2), {A: 'suspect rerun'}],
   ['incomplete twice', 'A', GAPS.slice(0, 3), {A: 'suspect rerun control'}],
-  ['incomplete three times, control green', 'A', [...GAPS, '- green 20-30'], {A: 'guilty incomplete'}],
+  ['incomplete three times, control green', 'A', [...GAPS, '- green 20-30'], {A: 'at-fault incomplete'}],
   ['incomplete three times, and so is the base', 'A', [...GAPS, '- incomplete 20-30'], {A: 'inherited'}],
-  ['red outranks incomplete', 'A', [...GAPS, '- green 20-30', 'A red:x 30-40', 'A red:x 40-50'], {A: 'guilty culprit x'}]
+  ['red outranks incomplete', 'A', [...GAPS, '- green 20-30', 'A red:x 30-40', 'A red:x 40-50'], {A: 'at-fault culprit x'}]
 ])
 
 // prettier-ignore
@@ -101,7 +101,7 @@ table('controls', [
   ['a green from before the failure is none', 'A', TWICE, {A: 'suspect rerun control'}],
   ['nor is one that began before it', 'AB B', [...TWICE, 'B green 9-19'], {A: 'suspect rerun control'}],
   ['one may begin at the first failed job', 'A', [BASE, 'A red:x 1-10 !3', '- green 3-12', 'A red:x 10-20'],
-    {A: 'guilty culprit x'}],
+    {A: 'at-fault culprit x'}],
   ['a pending one is waited for', 'A', [...TWICE, '- pending 10'], {A: 'suspect'}],
   ['so is a run that may clear the entry', 'A', [...TWICE, CONTROL, 'A pending 20'], {A: 'suspect'}],
   ['one that lacks an earlier slot is none', 'ABC C', ['A green 0-9', 'AB red:x 1-10', 'AB red:x 10-20', 'C green 10-20'],
@@ -112,10 +112,10 @@ table('controls', [
     {A: 'suspect rerun control'}],
   ['a parent that flaked after a green control is run again', 'AB',
     ['A green 0-9', 'AB red:x 1-10', 'A green 10-15', 'AB red:x 10-20', 'A red:y 15-20'], {AB: 'suspect control'}],
-  ['one that the same tick began a moment later counts', 'A', [...TWICE, '- green 10.2-20'], {A: 'guilty culprit x'}],
+  ['one that the same tick began a moment later counts', 'A', [...TWICE, '- green 10.2-20'], {A: 'at-fault culprit x'}],
   ['an entry ahead that is red on another gate may take the failure with it', 'AB',
     ['A green 0-9', 'AB red:x 1-10', 'A green 10-20', 'AB red:x 10-20', 'A/lint red:y 0-9'],
-    {AB: 'guilty culprit x not final'},
+    {AB: 'at-fault culprit x not final'},
     {policy: {gates: {test: {workflow: 'ci.yml'}, lint: {workflow: 'lint.yml'}}}}]
 ])
 
@@ -126,14 +126,14 @@ table('an outage that ends', [
     {A: 'suspect rerun'}],
   ['after the rerun began, and before it failed', 'A', [...TWICE, '- green 15-25'], {A: 'suspect rerun'}],
   ['does not save an entry that fails once more', 'A', [...TWICE, '- green 21-30', 'A red:x 30-40'],
-    {A: 'guilty culprit x'}],
+    {A: 'at-fault culprit x'}],
   ['excuses the failures that the base shared', 'A', [...TWICE, '- red:x 10-20', '- green 20-30'], {A: 'suspect rerun'}],
   ['excuses a run that began before the base recovered', 'A',
     [...TWICE, '- red:x 10-20', '- green 20-30', 'A red:x 25-35'], {A: 'suspect rerun'}],
   ['excuses the whole line', 'ABC', [...ONCE, 'AB red:x 1-10', 'ABC red:x 1-10', '- red:x 10-20', '- green 20-30'],
     {A: 'suspect rerun', AB: 'suspect rerun', ABC: 'suspect rerun'}],
   ['leaves later failures to count', 'A',
-    [...ONCE, '- red:x 10-20', '- green 20-30', 'A red:x 30-40', '- green 40-50', 'A red:x 40-50'], {A: 'guilty culprit x'}],
+    [...ONCE, '- red:x 10-20', '- green 20-30', 'A red:x 30-40', '- green 40-50', 'A red:x 40-50'], {A: 'at-fault culprit x'}],
   ['after three incomplete runs', 'A', [...GAPS, '- green 31-40'], {A: 'suspect rerun'}],
   ['after three incomplete runs, with no reruns', 'A', [...GAPS, '- green 31-40'], {A: 'suspect rerun'}, reruns(0)]
 ])
@@ -141,7 +141,7 @@ table('an outage that ends', [
 // prettier-ignore
 table('failures are counted for a head', [
   ['across a move of the base', 'A', ['o green 0-1', 'oA red:x 1-10', '- green 10-20', 'A red:x 10-20'],
-    {A: 'guilty culprit x'}],
+    {A: 'at-fault culprit x'}],
   ['but not on other cases', 'A', ['o green 0-1', 'oA red:y 1-10', '- green 10-20', 'A red:x 10-20'],
     {A: 'suspect rerun control'}],
   ['nor where the old base failed alike', 'A', ['o green 0-1', 'oA red:x 1-10', 'o red:x 5-9', CONTROL, 'A red:x 10-20'],
@@ -161,7 +161,7 @@ table('a red base', [
   ['is green again after one green', 'A', [...RED_BASE, '- green 25-30'], {'-': 'green'}],
   ['ejects nobody for a failure of its own', 'A', [...RED_BASE, 'A red:x,y 0-10', 'A red:x,y 10-20'], {A: 'suspect'}],
   ['moves the entry that turns green to slot 1', 'ABC', [...RED_BASE, 'A red:x 0-10', 'AB green 0-10', 'ABC green 0-10'],
-    {AB: 'reseat fixer', ABC: 'green'}],
+    {AB: 'reorder fixer', ABC: 'green'}],
   ['moves it only once', 'AB', [...RED_BASE, 'A red:x 0-10', 'AB green 0-10'], {AB: 'green'}, seat('fixer', 'B')],
   ['lets slot 1 land on its own green', 'A', [...RED_BASE, 'A green 0-10'], {A: 'green'}],
   ['takes no green from before it broke for a fix', 'AB',
@@ -173,10 +173,10 @@ table('a red base', [
 // prettier-ignore
 table('the reruns setting', [
   ['0 still wants a control', 'A', ONCE, {A: 'suspect control'}, reruns(0)],
-  ['0 ejects on one red beside it', 'A', [...ONCE, CONTROL], {A: 'guilty culprit x'}, {...reruns(0), flaky: ['x']}],
+  ['0 ejects on one red beside it', 'A', [...ONCE, CONTROL], {A: 'at-fault culprit x'}, {...reruns(0), flaky: ['x']}],
   ['0 takes one red base for broken', 'A', [...ONCE, '- red:x 10-20'], {'-': 'broken'}, reruns(0)],
   ['2 runs a third time', 'A', [...TWICE, CONTROL], {A: 'suspect rerun'}, reruns(2)],
-  ['2 ejects on the third red', 'A', [...TWICE, CONTROL, 'A red:x 20-30'], {A: 'guilty culprit x'}, reruns(2)],
+  ['2 ejects on the third red', 'A', [...TWICE, CONTROL, 'A red:x 20-30'], {A: 'at-fault culprit x'}, reruns(2)],
   ['2 gives a known flaky test a fourth run', 'A', [...TWICE, CONTROL, 'A red:x 20-30'], {A: 'suspect rerun'},
     {...reruns(2), flaky: ['x']}]
 ])
@@ -184,19 +184,19 @@ table('the reruns setting', [
 describe('rulings', () => {
   test('the proof names the failures and the control', () => {
     const proof = {failures: [{nonce: 'A red:x 1-10'}, {nonce: 'A red:x 10-20'}], control: {nonce: CONTROL}}
-    expect(judge('A', [...TWICE, CONTROL]).ruling).toMatchObject({kind: 'eject', proof})
+    expect(judge('A', [...TWICE, CONTROL]).action).toMatchObject({kind: 'eject', proof})
   })
 
   test('a detour condemns nobody', () => {
-    const {verdicts, ruling} = judge('AB B', [BASE, 'B red:x 1-10', 'B red:x 10-20', CONTROL])
-    expect(verdicts.B).toBe('guilty culprit x')
-    expect(ruling).toBeUndefined()
+    const {verdicts, action} = judge('AB B', [BASE, 'B red:x 1-10', 'B red:x 10-20', CONTROL])
+    expect(verdicts.B).toBe('at-fault culprit x')
+    expect(action).toBeUndefined()
   })
 
   test('nobody is ejected while the base is broken', () => {
-    const {verdicts, ruling} = judge('AB', [...RED_BASE, 'AB red:y 1-10', 'A green 10-20', 'AB red:y 10-20'])
-    expect(verdicts.AB).toBe('guilty culprit y')
-    expect(ruling).toBeUndefined()
+    const {verdicts, action} = judge('AB', [...RED_BASE, 'AB red:y 1-10', 'A green 10-20', 'AB red:y 10-20'])
+    expect(verdicts.AB).toBe('at-fault culprit y')
+    expect(action).toBeUndefined()
   })
 
   test('back-off doubles, and stays under an hour', () => {
@@ -206,7 +206,7 @@ describe('rulings', () => {
 
 describe('flake history', () => {
   const seen = (runs: string[]) => {
-    const {attempts} = new Rig(runs).ledger
+    const {attempts} = new Rig(runs).history
     return flakesSeenIn(attempts[attempts.length - 1], attempts).map(({id}) => id)
   }
 
@@ -223,15 +223,15 @@ describe('flake history', () => {
 
   test('counts sightings, worst first, and forgives after 30 days', () => {
     const day = 24 * 60 * MINUTE
-    const early = withSightings([], [{id: 'x'}, {id: 'y'}], 'test', 0)
-    const history = withSightings(early, [{id: 'y'}], 'test', 2 * day)
+    const early = withOccurrences([], [{id: 'x'}, {id: 'y'}], 'test', 0)
+    const history = withOccurrences(early, [{id: 'y'}], 'test', 2 * day)
     expect(history.map(({id, count}) => `${id}${count}`)).toEqual(['y2', 'x1'])
     expect([...knownFlaky(history, 31 * day)]).toEqual(['y'])
   })
 
   test('forgets the flakes seen longest ago when it is full', () => {
     const many = Array.from({length: 200}, (_, index) => ({id: `t${index}`}))
-    const history = withSightings(withSightings([], [{id: 'old'}], 'test', 0), many, 'test', 1)
+    const history = withOccurrences(withOccurrences([], [{id: 'old'}], 'test', 0), many, 'test', 1)
     expect(history.map(({id}) => id)).toEqual(many.map(({id}) => id))
   })
 })

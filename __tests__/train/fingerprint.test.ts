@@ -1,7 +1,7 @@
 import {expect, test} from '@jest/globals'
 import fc from 'fast-check'
 import {policyFrom} from '../../src/policy/parse.js'
-import {keyerFor, type TreeFile} from '../../src/train/fingerprint.js'
+import {fingerprinterFor, type TreeFile} from '../../src/train/fingerprint.js'
 
 const GATES = {
   api: {workflow: 'api.yml', paths: ['api/**', 'lib/**'], 'paths-ignore': ['**/*.md']},
@@ -24,10 +24,10 @@ const READERS: Record<string, string[]> = {
 const PATHS = Object.keys(READERS)
 
 const keysOf = (gates: object, files: TreeFile[], content = {commit: 'c', tree: 't'}) =>
-  keyerFor(policyFrom({gates}).gates).keysOf(content, files)
+  fingerprinterFor(policyFrom({gates}).gates).keysOf(content, files)
 
 test('fingerprints are equal exactly when the files that a gate reads are', () => {
-  const keyer = keyerFor(policyFrom({gates: GATES}).gates)
+  const fingerprinter = fingerprinterFor(policyFrom({gates: GATES}).gates)
   const blob = fc.option(
     fc.record({mode: fc.constantFrom('100644', '100755', '120000'), oid: fc.constantFrom('1', '2')})
   )
@@ -38,7 +38,7 @@ test('fingerprints are equal exactly when the files that a gate reads are', () =
     const trees = [before, after].map(tree =>
       tree.flatMap((file, index) => (file ? [{...file, path: PATHS[index]}] : []))
     )
-    const keys = trees.map((files, index) => keyer.keysOf({commit: `c${index}`, tree: `t${index}`}, files))
+    const keys = trees.map((files, index) => fingerprinter.keysOf({commit: `c${index}`, tree: `t${index}`}, files))
     for (const gate of Object.keys(GATES)) {
       const [one, other] = trees.map(files => JSON.stringify(files.filter(({path}) => READERS[path].includes(gate))))
       expect(keys[0][gate] === keys[1][gate]).toBe(one === other)

@@ -1,5 +1,5 @@
 import {describe, expect, test} from '@jest/globals'
-import {order, spareRuns} from '../../src/train/admission/order.js'
+import {order, protectNearlyDoneRuns} from '../../src/train/admission/order.js'
 import {without} from '../../src/train/planning/propose.js'
 import {entry, MINUTE, Rig, type Setting} from './rig.js'
 
@@ -121,9 +121,9 @@ describe('needs', () => {
 
 describe('a priority entry', () => {
   function lineWith(runs: string[], request: object = {priority: true}, after: string[] = []) {
-    const {ledger} = new Rig(['- green 0-20', ...runs])
+    const {history} = new Rig(['- green 0-20', ...runs])
     const entries = [entry('A', {}, after), entry('B'), entry('P', {atMs: 40 * MINUTE, ...request})]
-    const line = spareRuns(order(entries.map(each => ({...each, seats: []}))), ledger)
+    const line = protectNearlyDoneRuns(order(entries.map(each => ({...each, seats: []}))), history)
     return line.map(({id}) => id).join('')
   }
 

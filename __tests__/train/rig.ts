@@ -1,16 +1,16 @@
 // A train in letters. Entry `A` is a letter, prefix `AB` is the base plus A and B, and times are minutes.
 import {policyFrom} from '../../src/policy/parse.js'
 import type {Policy} from '../../src/policy/policy.js'
-import {extendId, type Attempt, type Entry, type Ledger, type Prefix, type Seat} from '../../src/train/model.js'
+import {extendId, type Attempt, type Entry, type History, type Prefix, type Reorder} from '../../src/train/model.js'
 import {landable} from '../../src/train/landing/landable.js'
 import {schedule} from '../../src/train/planning/schedule.js'
-import {survey} from '../../src/train/evaluate.js'
+import {evaluateQueue} from '../../src/train/evaluate.js'
 
 export const MINUTE = 60_000
 
 export function entry(id: string, request: Partial<Entry['request']> = {}, after: string[] = []): Entry {
   const asked = {id, by: 'writer', atMs: 0, order: id.charCodeAt(0), priority: false, fixesBase: false, ...request}
-  return {id, head: 'h', title: id, message: id, request: asked, after, absorbed: []}
+  return {id, head: 'h', title: id, message: id, request: asked, after, alreadyApplied: []}
 }
 
 export interface Setting {
@@ -19,8 +19,8 @@ export interface Setting {
   /** By gate: the entries that change what it reads. All do, by default. */
   reads?: Record<string, string>
   flaky?: string[]
-  seats?: Record<string, Seat[]>
-  recent?: Ledger['recent']
+  seats?: Record<string, Reorder[]>
+  recent?: History['recent']
   serial?: string[]
   gateBase?: boolean
   edits?: Record<string, string[]>
@@ -33,7 +33,7 @@ export interface Setting {
  */
 export class Rig {
   readonly policy: Policy
-  readonly ledger: Ledger
+  readonly history: History
   readonly nowMs: number
 
   constructor(
@@ -43,7 +43,7 @@ export class Rig {
     this.policy = policyFrom({gates: {test: {workflow: 'ci.yml'}}, ...setting.policy})
     const attempts = runs.map(run => this.attempt(run))
     const seats = new Map(Object.entries(setting.seats ?? {}))
-    this.ledger = {attempts, flakyCases: new Set(setting.flaky), seats, recent: setting.recent}
+    this.history = {attempts, flakyCases: new Set(setting.flaky), seats, recent: setting.recent}
     const times = attempts.map(run => run.endedAtMs ?? run.failedAtMs ?? run.requestedAtMs)
     this.nowMs = setting.now === undefined ? Math.max(0, ...times) : setting.now * MINUTE
   }
@@ -100,18 +100,18 @@ export class Rig {
 
   /** What a tick would do with this line. */
   plan(line: string | Entry[]) {
-    const {ledger, policy, nowMs, setting} = this
+    const {history, policy, nowMs, setting} = this
     const entries = typeof line === 'string' ? [...line].map(id => entry(id)) : line
-    const surveying = survey(this.prefix([]), entries, {ledger, policy, nowMs})
-    let step = surveying.next()
-    while (!step.done) step = surveying.next(this.prefix([...step.value.onto.entries, step.value.entry]))
-    const {prefixes, train, findings} = step.value
-    const circumstances = {findings, serialGates: new Set(setting.serial), gateBase: setting.gateBase ?? false}
+    const evaluation = evaluateQueue(this.prefix([]), entries, {history, policy, nowMs})
+    let step = evaluation.next()
+    while (!step.done) step = evaluation.next(this.prefix([...step.value.onto.entries, step.value.entry]))
+    const {prefixes, train, verdicts} = step.value
+    const inputs = {verdicts, serialGates: new Set(setting.serial), gateBase: setting.gateBase ?? false}
     return {
-      ...schedule(prefixes, ledger, policy, circumstances),
+      ...schedule(prefixes, history, policy, inputs),
       line: step.value.line.map(({id}) => id).join(''),
       built: prefixes.map(({tree}) => tree),
-      lands: landable(train, findings, policy).map(({tree}) => tree)
+      lands: landable(train, verdicts, policy).map(({tree}) => tree)
     }
   }
 }

@@ -1,5 +1,5 @@
 import {Command} from 'commander'
-import {pace} from './pace.js'
+import {throttleWrites} from './pace.js'
 import {aged, idle, loaded} from './ticks.js'
 
 interface Flags {
@@ -12,7 +12,7 @@ interface Flags {
 
 const PARTS: Record<string, (flags: Flags) => Promise<object>> = {
   idle,
-  pace: flags => pace(flags, flags.prs, flags.seed),
+  throttleWrites: flags => throttleWrites(flags, flags.prs, flags.seed),
   tick20: flags => loaded(flags, 20),
   tick200: flags => loaded(flags, 200),
   state: flags => aged(flags.landings)

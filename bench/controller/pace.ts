@@ -39,7 +39,7 @@ function worldOf(rig: Rig, count: number, seed: number): () => boolean {
 }
 
 /** The requests that count against the rate limit at the pace of the `agents` workload, waiting included. */
-export function pace(options: Omit<RigOptions, 'policy'>, count: number, seed: number): Promise<object> {
+export function throttleWrites(options: Omit<RigOptions, 'policy'>, count: number, seed: number): Promise<object> {
   return Rig.use({...options, policy: {'max-prefixes': AGENTS.atOnce}}, async rig => {
     const startMs = rig.github.clock.now()
     const advance = worldOf(rig, count, seed)

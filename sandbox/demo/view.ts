@@ -1,6 +1,6 @@
 import {describeEvent, plainQuote} from '../../src/messages/events.js'
 import {explain} from '../../src/messages/reasons.js'
-import type {Board, Standing, TrainEvent} from '../../src/state/schema.js'
+import type {Board, EntryStatus, TrainEvent} from '../../src/state/schema.js'
 import {subjectOf} from '../core/git.js'
 import type {PullHandle, RepoHandle} from '../index.js'
 import type {Line, Screen, Style} from './screen.js'
@@ -14,7 +14,7 @@ export interface Result extends Board {
 }
 
 const EVENT_STYLES: Partial<Record<TrainEvent['type'], Style>> = {landed: 'green', ejected: 'red', flake: 'yellow'}
-const PHASE_STYLES: Partial<Record<Standing['phase'], Style>> = {testing: 'cyan', suspect: 'yellow', ready: 'green'}
+const PHASE_STYLES: Partial<Record<EntryStatus['phase'], Style>> = {testing: 'cyan', suspect: 'yellow', ready: 'green'}
 
 const named = (pull: PullHandle): string => `#${pull.number} ${pull.model.title}`
 

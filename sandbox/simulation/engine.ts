@@ -17,7 +17,7 @@ import {annotationsOf, plainResult, type StepResult} from '../runner/machine.js'
 import {MemoryGit} from './memory-git.js'
 import {MemoryRemote} from './memory-remote.js'
 import {MemoryRepo} from './memory-repo.js'
-import {MemoryShelf} from './memory-shelf.js'
+import {MemoryStorage} from './memory-storage.js'
 import {Process} from './process.js'
 
 const ACTIONS = {'build-train': buildTrainAction, verdict: verdictAction, land: landAction}
@@ -62,7 +62,7 @@ async function connect(process: Process, job: Job, address: Address): Promise<Co
     api: new Api({...address, clock: process, fetch: process.fetch}),
     remote,
     repo: new MemoryRepo(clone, remote),
-    shelf: new MemoryShelf(process, job, disk.documents),
+    storage: new MemoryStorage(process, job, disk.documents),
     defaultBranch: await remote.defaultBranch()
   }
 }

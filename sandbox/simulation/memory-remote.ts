@@ -64,12 +64,12 @@ export class MemoryRemote implements Remote {
     return updates.map(({ref}) => outcomeOf(ref, result))
   }
 
-  writeNote(message: string): Promise<string> {
+  writeMessageCommit(message: string): Promise<string> {
     const tree = this.clone.writeTree([])
     return Promise.resolve(this.clone.writeCommit({tree, parents: [], message, author: NOTARY, committer: NOTARY}))
   }
 
-  async readNote(commit: string): Promise<string> {
+  async readCommitMessage(commit: string): Promise<string> {
     await this.fetch([commit])
     return this.clone.commit(commit).message
   }

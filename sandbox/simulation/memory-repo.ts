@@ -101,7 +101,8 @@ export class MemoryRepo implements Repo {
   }
 
   private merge(onto: string, entry: Entry, method: MergeMethod): Combined {
-    const ours = entry.absorbed.length > 0 ? this.write(this.treeOf(onto), [onto, ...entry.absorbed], entry) : onto
+    const ours =
+      entry.alreadyApplied.length > 0 ? this.write(this.treeOf(onto), [onto, ...entry.alreadyApplied], entry) : onto
     const merge = mergeCommits(this.git, ours, entry.head, this.union)
     if (!merge || merge.conflicts.length > 0) return {conflicts: merge?.conflicts ?? []}
     const author = {...this.git.commit(entry.head).author, timeMs: entry.request.atMs}
@@ -114,7 +115,7 @@ export class MemoryRepo implements Repo {
 
   private rebase(onto: string, entry: Entry): Combined {
     let tip = {commit: onto, tree: this.treeOf(onto)}
-    for (const pick of commitsBetween(this.git, [onto, ...entry.absorbed], entry.head)) {
+    for (const pick of commitsBetween(this.git, [onto, ...entry.alreadyApplied], entry.head)) {
       const {parents, author, message, tree: theirs} = this.git.commit(pick)
       if (parents.length > 1) continue
       const {tree, conflicts} = mergeTrees(

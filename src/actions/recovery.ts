@@ -4,7 +4,7 @@ import type {Session} from '../github/session.js'
 import {GitHubStore} from '../github/store/store.js'
 
 /** Failures that the next try may well not meet. */
-const PASSING = ['github-unavailable', 'git-failed', 'state-save-failed']
+const TRANSIENT = ['github-unavailable', 'git-failed', 'state-save-failed']
 const FAILURES_MAX = 3
 
 /**
@@ -12,7 +12,7 @@ const FAILURES_MAX = 3
  * the state first, and so a lasting one cannot start ticks without end.
  */
 export async function tickAfterFailure(session: Session, problems: readonly Problem[]): Promise<boolean> {
-  if (!problems.every(({code}) => PASSING.includes(code))) return false
+  if (!problems.every(({code}) => TRANSIENT.includes(code))) return false
   try {
     if ((await new GitHubStore(session).abandon()) > FAILURES_MAX) return false
     await createGitHubPorts(session).host.requestTick()

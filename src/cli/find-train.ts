@@ -6,7 +6,7 @@ import {Git} from '../git/git.js'
 import {connect, type Address} from '../github/connect.js'
 import type {Train} from '../github/maintenance.js'
 import {HEADS, unknownBranch} from '../local/repository.js'
-import {ask, openCheckout} from '../setup/analysis/checkout.js'
+import {tryGit, openCheckout} from '../setup/analysis/checkout.js'
 import {installationOf} from '../setup/analysis/installation.js'
 import {githubEnvironment} from './environment.js'
 
@@ -34,7 +34,7 @@ async function cloneOf(folder: string, serverUrl: string): Promise<{repository?:
     const checkout = await openCheckout(resolve(folder))
     const git = new Git(checkout.root)
     // As it is written, and as `insteadOf` rewrites it.
-    const urls = [await ask(git, 'config', 'remote.origin.url'), await ask(git, 'remote', 'get-url', 'origin')]
+    const urls = [await tryGit(git, 'config', 'remote.origin.url'), await tryGit(git, 'remote', 'get-url', 'origin')]
     const isOnServer = urls.some(url => url && hostOf(url) === hostOf(serverUrl))
     return isOnServer ? {repository: checkout.facts.repository, base: installationOf(checkout)?.base} : {}
   } catch (error) {
@@ -75,7 +75,7 @@ export async function findGitHubSite(flags: SiteFlags): Promise<GitHubSite | und
 }
 
 /** Works on a train through a clone that is removed afterwards. */
-export async function visit<T>(
+export async function withTempClone<T>(
   site: GitHubSite,
   access: 'read' | 'write',
   work: (train: Train) => Promise<T>

@@ -3,7 +3,7 @@ import {resolve} from 'node:path'
 import {createInterface} from 'node:readline/promises'
 import {InvalidArgumentError, type Command} from 'commander'
 import {TrainError} from '../errors.js'
-import type {Change, Plan} from '../setup/init/init.js'
+import type {FileChange, InitPlan} from '../setup/init/init.js'
 import {describeAll} from '../setup/doctor/report.js'
 import {someText} from './arguments.js'
 import {examples, EXIT, print} from './output.js'
@@ -58,11 +58,11 @@ export function registerInit(program: Command): void {
     .action(init)
 }
 
-function listed(changes: Change[]): string {
+function listed(changes: FileChange[]): string {
   return changes.map(({path, isNew, what}) => `  ${isNew ? 'create' : 'change'}  ${path}\n          ${what}`).join('\n')
 }
 
-function show({changes, findings}: Plan, heading: string): void {
+function show({changes, findings}: InitPlan, heading: string): void {
   print(changes.length > 0 ? `${heading}\n${listed(changes)}` : 'The train is set up. Nothing to change.')
   if (findings.length > 0) print(`\nLeft to decide:\n\n${describeAll(findings)}`)
 }

@@ -35,12 +35,12 @@ export function registerPrune(program: Command): void {
 async function pruneSite(flags: Flags): Promise<Result> {
   const dryRun = flags.dryRun ?? false
   // Loaded on use, so that other commands start sooner. The hint keeps them in the one bundle.
-  const {findGitHubSite, requireBase, visit} = await import(/* webpackMode: "eager" */ './find-train.js')
+  const {findGitHubSite, requireBase, withTempClone} = await import(/* webpackMode: "eager" */ './find-train.js')
   const {pruneTrain} = await import(/* webpackMode: "eager" */ '../github/maintenance.js')
   const {localPrune} = await import(/* webpackMode: "eager" */ '../local/maintenance.js')
   const site = await findGitHubSite(flags)
   if (!site) return {train: 'local', dryRun, ...(await localPrune(flags, {dryRun}))}
-  return visit(site, 'write', async train => {
+  return withTempClone(site, 'write', async train => {
     const removed = await pruneTrain(train, {dryRun})
     // The base may have been deleted, and what its train left is still worth removing.
     if (removed.branches.length + removed.artifacts.length === 0) await requireBase(train)

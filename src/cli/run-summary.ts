@@ -1,5 +1,5 @@
 import {dirname, relative} from 'node:path'
-import type {RunResult, Setback} from '../local/result.js'
+import type {RunResult, NotLanded} from '../local/result.js'
 import {listOf, oneLine} from '../messages/text.js'
 
 function shortPath(path: string): string {
@@ -10,14 +10,14 @@ function shortPath(path: string): string {
 const row = (label: string, text: string): string => `${label.padEnd(9)}${oneLine(text)}`
 
 /** Branches that are held for one and the same reason are told of once. */
-function setbackRows(label: string, setbacks: Setback[]): string[] {
-  const groups = new Map<string, Setback[]>()
+function setbackRows(label: string, setbacks: NotLanded[]): string[] {
+  const groups = new Map<string, NotLanded[]>()
   for (const setback of setbacks) {
     const key = JSON.stringify({...setback, id: undefined})
     groups.set(key, [...(groups.get(key) ?? []), setback])
   }
   return [...groups.values()].flatMap(group => {
-    const {reason, why, next, failedCases, log} = group[0] as Setback
+    const {reason, why, next, failedCases, log} = group[0] as NotLanded
     const details = [
       why,
       failedCases.length > 0 && `Failed: ${listOf(failedCases)}`,

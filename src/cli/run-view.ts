@@ -1,10 +1,10 @@
 import type {RunNote} from '../local/gates.js'
 import {oneLine, shorten} from '../messages/text.js'
-import type {Board, GateStanding, Standing} from '../state/schema.js'
+import type {Board, GateStatus, EntryStatus} from '../state/schema.js'
 
 const NAME_LENGTH_MAX = 32
 const [BOLD, DIM, RED, GREEN, YELLOW] = [1, 2, 31, 32, 33]
-const STYLES: Record<GateStanding['state'] | Standing['phase'], number> = {
+const STYLES: Record<GateStatus['state'] | EntryStatus['phase'], number> = {
   waiting: DIM,
   queued: DIM,
   unaffected: DIM,
@@ -39,16 +39,16 @@ export function frameOf({base, board, runs, startedAtMs, nowMs, rowsMax, colour}
   const paint = (style: number, text: string): string => (colour ? `\x1b[${style}m${text}\x1b[0m` : text)
   const running = runs.filter(({outcome}) => outcome === 'running')
   const standings = [...board.line, ...board.waiting]
-  const nameOf = ({id}: Standing): string => shorten(oneLine(id), NAME_LENGTH_MAX)
-  const width = Math.max(0, ...standings.map(standing => nameOf(standing).length))
-  const gateOf = ({name, state, url}: GateStanding): string => {
+  const nameOf = ({id}: EntryStatus): string => shorten(oneLine(id), NAME_LENGTH_MAX)
+  const width = Math.max(0, ...standings.map(entryStatus => nameOf(entryStatus).length))
+  const gateOf = ({name, state, url}: GateStatus): string => {
     const run = running.find(({log}) => log === url)
     return `${name} ${paint(STYLES[state], state)}${run ? ` ${clockOf(nowMs - run.startedAtMs)}` : ''}`
   }
-  const slots = standings.map(standing => {
-    const {slot, phase, reason, gates} = standing
+  const slots = standings.map(entryStatus => {
+    const {slot, phase, reason, gates} = entryStatus
     const details = reason ? [reason.code] : gates.map(gateOf)
-    const cells = [nameOf(standing).padEnd(width), paint(STYLES[phase], phase.padEnd(7)), ...details]
+    const cells = [nameOf(entryStatus).padEnd(width), paint(STYLES[phase], phase.padEnd(7)), ...details]
     return `${String(slot ?? '-').padStart(3)}  ${cells.join('  ')}`
   })
   const shown = new Set(board.line.flatMap(({gates}) => gates.map(({url}) => url)))

@@ -1,21 +1,21 @@
-import {readTrain, type Snapshot} from '../github/maintenance.js'
-import {siteOf} from '../local/preflight.js'
-import type {Setback} from '../local/result.js'
+import {readTrain, type SavedTrain} from '../github/maintenance.js'
+import {openLocalRepo} from '../local/preflight.js'
+import type {NotLanded} from '../local/result.js'
 import {FileStore} from '../local/store.js'
 import {localStatus} from '../local/maintenance.js'
 import {readText} from '../local/files.js'
 import {plainQuote} from '../messages/events.js'
 import {explainLocally} from '../messages/local.js'
 import {explain, type Explanation} from '../messages/reasons.js'
-import type {Document, Landed, Standing, TrainEvent} from '../state/schema.js'
+import type {Document, Landed, EntryStatus, TrainEvent} from '../state/schema.js'
 import type {Flake} from '../train/blame/flakes.js'
 import type {Reason} from '../train/model.js'
-import {findGitHubSite, requireBase, visit, type SiteFlags} from './find-train.js'
+import {findGitHubSite, requireBase, withTempClone, type SiteFlags} from './find-train.js'
 
 const FREEZES = ['frozen', 'freeze-window', 'tree-mismatch']
 
 export type Explained = Reason & Explanation
-export type Place = Omit<Standing, 'reason'> & {reason?: Explained}
+export type Place = Omit<EntryStatus, 'reason'> & {reason?: Explained}
 
 /** What `status --json` prints. */
 export interface StatusReport {
@@ -36,7 +36,7 @@ export interface StatusReport {
   /** Worst first. */
   flakes: Flake[]
   /** Of a local train's latest run. On GitHub, an ejection is told on its pull request. */
-  ejected?: Setback[]
+  ejected?: NotLanded[]
   /** Oldest first. */
   events: TrainEvent[]
 }
@@ -48,7 +48,7 @@ function contentsOf(
   wording: (reason: Reason) => Explanation
 ): Contents {
   const explained = (reason?: Reason): Explained | undefined => reason && {...reason, ...wording(reason)}
-  const placeOf = (standing: Standing): Place => ({...standing, reason: explained(standing.reason)})
+  const placeOf = (entryStatus: EntryStatus): Place => ({...entryStatus, reason: explained(entryStatus.reason)})
   return {
     hold: explained(board.hold),
     line: board.line.map(placeOf),
@@ -58,14 +58,14 @@ function contentsOf(
   }
 }
 
-function statusOf({hold, line, waiting}: Contents, {tick}: Snapshot, isGone: boolean): StatusReport['status'] {
+function statusOf({hold, line, waiting}: Contents, {tick}: SavedTrain, isGone: boolean): StatusReport['status'] {
   if (hold) return FREEZES.includes(hold.code) ? 'frozen' : 'held'
   if (isGone) return 'unknown'
   if (line.length > 0 || tick) return 'running'
   return waiting.length > 0 ? 'held' : 'idle'
 }
 
-function githubReport(repository: string, base: string, snapshot: Snapshot): StatusReport {
+function githubReport(repository: string, base: string, snapshot: SavedTrain): StatusReport {
   const {pointer, document, tick} = snapshot
   const state = document ? 'saved' : pointer?.artifact ? 'gone' : 'none'
   const {board = {line: [], waiting: []}, landed = [], flakes = [], events = []} = document ?? {}
@@ -80,9 +80,9 @@ function githubReport(repository: string, base: string, snapshot: Snapshot): Sta
 async function localReport(flags: SiteFlags): Promise<StatusReport> {
   const local = await localStatus(flags)
   const {base, status, pid, ejected} = local
-  const {places} = await siteOf(flags)
-  const state = (await readText(places.state)) === undefined ? 'none' : 'saved'
-  const {events} = (await FileStore.load(places.state, base)).read()
+  const {paths} = await openLocalRepo(flags)
+  const state = (await readText(paths.state)) === undefined ? 'none' : 'saved'
+  const {events} = (await FileStore.load(paths.state, base)).read()
   const tick = pid === undefined ? undefined : {pid}
   return {train: 'local', base, state, status, tick, ...contentsOf(local, explainLocally), ejected, events}
 }
@@ -91,7 +91,7 @@ async function localReport(flags: SiteFlags): Promise<StatusReport> {
 export async function statusReport(flags: SiteFlags): Promise<StatusReport> {
   const site = await findGitHubSite(flags)
   if (!site) return localReport(flags)
-  return visit(site, 'read', async train => {
+  return withTempClone(site, 'read', async train => {
     const snapshot = await readTrain(train)
     if (!snapshot.pointer) await requireBase(train)
     return githubReport(site.repository, train.base, snapshot)

@@ -1,9 +1,9 @@
-import type {Setback} from '../local/result.js'
+import type {NotLanded} from '../local/result.js'
 import {describeEvent, plainQuote} from '../messages/events.js'
 import {withBranchNames} from '../messages/local.js'
-import {describeRemark} from '../messages/annotations.js'
+import {describeAnnotation} from '../messages/annotations.js'
 import {durationOf, listOf, nameOf, oneLine, paragraphs, shorten, shortSha, timeOf} from '../messages/text.js'
-import type {GateStanding, Landed} from '../state/schema.js'
+import type {GateStatus, Landed} from '../state/schema.js'
 import type {Flake} from '../train/blame/flakes.js'
 import type {Place, StatusReport} from './status-report.js'
 
@@ -27,27 +27,27 @@ function section(heading: string, items: Item[], most = Infinity): string | fals
 const titleOf = ({title}: {title: string}): string => shorten(oneLine(title), TITLE_LENGTH_MAX)
 const casesOf = (ids: string[]): string => listOf(ids.map(plainQuote), 3)
 
-function gateLine({name, state, cases, url}: GateStanding): string {
+function gateLine({name, state, cases, url}: GateStatus): string {
   return `${name}: ${state}${cases.length > 0 ? ` (${casesOf(cases)})` : ''}${url ? `  ${url}` : ''}`
 }
 
-const remarksOf = ({remarks = []}: Place): string[] =>
-  remarks.map(remark => describeRemark(remark, ({state}) => state, plainQuote))
+const annotationsOf = ({remarks = []}: Place): string[] =>
+  remarks.map(remark => describeAnnotation(remark, ({state}) => state, plainQuote))
 
 type Naming = (id: string) => string
 
 const inLine = (place: Place, name: Naming): Item => [
   [String(place.slot), name(place.id), place.phase, titleOf(place)],
   ...place.gates.map(gateLine),
-  ...remarksOf(place)
+  ...annotationsOf(place)
 ]
 const waiting = (place: Place, name: Naming): Item => [
   [name(place.id), titleOf(place)],
   place.reason?.why,
   place.reason?.next,
-  ...remarksOf(place)
+  ...annotationsOf(place)
 ]
-const ejected = ({id, reason, why, next, failedCases, log}: Setback): Item => [
+const ejected = ({id, reason, why, next, failedCases, log}: NotLanded): Item => [
   [id, reason],
   why,
   failedCases.length > 0 && `Failed: ${casesOf(failedCases)}`,

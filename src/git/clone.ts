@@ -96,7 +96,7 @@ export class Clone implements Remote, ObjectSource {
     return updates.map(({ref}) => outcomeOf(ref, result))
   }
 
-  async writeNote(message: string): Promise<string> {
+  async writeMessageCommit(message: string): Promise<string> {
     const empty = ['hash-object', '-t', 'tree', '-w', '--stdin']
     const tree = await this.memo.of(empty, () => this.git.text(empty, {input: ''}))
     const identity = ['-c', 'user.name=merge-train', '-c', 'user.email=merge-train@users.noreply.github.com']
@@ -106,7 +106,7 @@ export class Clone implements Remote, ObjectSource {
     return commit
   }
 
-  async readNote(commit: string): Promise<string> {
+  async readCommitMessage(commit: string): Promise<string> {
     await this.fetch([commit])
     const text = await this.git.text(['cat-file', 'commit', commit])
     return text.slice(text.indexOf('\n\n') + 2)

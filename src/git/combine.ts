@@ -20,7 +20,10 @@ export class Combiner {
   async combine(onto: string, entry: Entry, method: MergeMethod): Promise<Combined> {
     if (method === 'rebase') return this.rebase(onto, entry)
     // Made parents, the absorbed commits become the merge base, so what they changed is not applied a second time.
-    const ours = entry.absorbed.length > 0 ? await this.write(`${onto}^{tree}`, [onto, ...entry.absorbed], entry) : onto
+    const ours =
+      entry.alreadyApplied.length > 0
+        ? await this.write(`${onto}^{tree}`, [onto, ...entry.alreadyApplied], entry)
+        : onto
     const merge = await this.merge(ours, entry.head)
     if ('conflicts' in merge) return merge
     const commit =
@@ -32,7 +35,7 @@ export class Combiner {
 
   /** Replays the entry's own commits one by one, leaving out merges and commits that change nothing. */
   private async rebase(onto: string, entry: Entry): Promise<Combined> {
-    const range = [entry.head, '--not', onto, ...entry.absorbed]
+    const range = [entry.head, '--not', onto, ...entry.alreadyApplied]
     const picks = await this.git.lines(['rev-list', '--reverse', '--topo-order', '--no-merges', '--parents', ...range])
     let tip = {commit: onto, tree: await this.git.text(['rev-parse', `${onto}^{tree}`])}
     for (const [pick = '', parent] of picks.map(line => line.split(' '))) {

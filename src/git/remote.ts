@@ -25,7 +25,7 @@ export interface Remote {
   /** With `atomic`, all are updated or none. One outcome for each. */
   push(updates: readonly RefUpdate[], options?: {atomic?: boolean; dryRun?: boolean}): Promise<PushOutcome[]>
   /** Makes a commit that has no files and no parents, only this message. */
-  writeNote(message: string): Promise<string>
+  writeMessageCommit(message: string): Promise<string>
   /** The message of such a commit. */
-  readNote(commit: string): Promise<string>
+  readCommitMessage(commit: string): Promise<string>
 }

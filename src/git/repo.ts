@@ -96,8 +96,8 @@ export class GitRepo implements Repo {
   }
 
   combine(onto: string, entry: Entry, method: MergeMethod): Promise<Combined> {
-    const {head, absorbed, message, request} = entry
-    const question = ['combine', onto, head, absorbed, message, request.atMs, method, this.attributes]
+    const {head, alreadyApplied, message, request} = entry
+    const question = ['combine', onto, head, alreadyApplied, message, request.atMs, method, this.attributes]
     return this.memo.of(question, () => this.combiner.combine(onto, entry, method))
   }
 

@@ -7,7 +7,7 @@ import type {Clock} from '../ports.js'
 import {Api} from './api/client.js'
 import {sha256} from './names.js'
 import type {Session} from './session.js'
-import {ArtifactShelf} from './store/artifact-storage.js'
+import {ArtifactStorage} from './store/artifact-storage.js'
 
 export const COMMITTER = {name: 'github-actions[bot]', email: '41898282+github-actions[bot]@users.noreply.github.com'}
 
@@ -24,7 +24,7 @@ export interface Address {
   tempFolder: string
 }
 
-export type Connection = Pick<Session, 'api' | 'remote' | 'repo' | 'shelf' | 'defaultBranch'>
+export type Connection = Pick<Session, 'api' | 'remote' | 'repo' | 'storage' | 'defaultBranch'>
 
 /** Opens the API and an empty clone. */
 export async function connect(address: Address): Promise<Connection> {
@@ -34,6 +34,6 @@ export async function connect(address: Address): Promise<Connection> {
   const clone = await Clone.open({folder: join(folder, 'clone.git'), url, token, sleep: ms => sleep(ms)})
   const defaultBranch = await clone.memo.of(['default branch'], () => clone.defaultBranch())
   const api = new Api({...address, clock: systemClock})
-  const shelf = new ArtifactShelf(join(folder, 'state'))
-  return {api, remote: clone, repo: new GitRepo(clone.git, clone, COMMITTER, clone.memo), shelf, defaultBranch}
+  const storage = new ArtifactStorage(join(folder, 'state'))
+  return {api, remote: clone, repo: new GitRepo(clone.git, clone, COMMITTER, clone.memo), storage, defaultBranch}
 }

@@ -8,10 +8,10 @@ import type {State} from '../state/state.js'
 import type {Reason} from '../train/model.js'
 import {ApiError} from './api/errors.js'
 import {policyByApi, type Configs} from './config/files.js'
-import type {Manual} from './changes/dispatch-inputs.js'
+import type {DispatchInputs} from './changes/dispatch-inputs.js'
 import {sha256} from './names.js'
 import {missingPermissions} from './config/token-permissions.js'
-import type {Pulls} from './pulls/reader.js'
+import type {PullReader} from './pulls/reader.js'
 import type {Session} from './session.js'
 
 const TICK_DELAYS_MS = [2000, 10_000]
@@ -33,8 +33,8 @@ export class GitHubHost implements Host {
   constructor(
     private readonly session: Session,
     private readonly configs: Configs,
-    private readonly pulls: Pulls,
-    private readonly manual: Manual
+    private readonly pulls: PullReader,
+    private readonly manual: DispatchInputs
   ) {
     this.base = session.base
   }
@@ -75,7 +75,7 @@ export class GitHubHost implements Host {
   }
 
   throttle(): Reason | undefined {
-    const untilMs = this.session.api.scarceUntilMs()
+    const untilMs = this.session.api.quotaLowUntilMs()
     return untilMs === undefined ? undefined : {code: 'rate-limit', detail: timeOf(untilMs)}
   }
 
@@ -105,7 +105,7 @@ export class GitHubHost implements Host {
   }
 
   private async methodProblems(policy: Policy | undefined): Promise<Problem[]> {
-    const {mergeCommitAllowed, squashMergeAllowed, rebaseMergeAllowed} = await this.pulls.fresh()
+    const {mergeCommitAllowed, squashMergeAllowed, rebaseMergeAllowed} = await this.pulls.snapshot()
     const allowed = {merge: mergeCommitAllowed, squash: squashMergeAllowed, rebase: rebaseMergeAllowed}
     if (!policy || policy.landVia === 'push' || allowed[policy.mergeMethod]) return []
     const others = Object.entries(allowed).flatMap(([method, isAllowed]) => (isAllowed ? [method] : []))

@@ -8,8 +8,8 @@ import type {Change} from '../train/admission/shared-commits.js'
 import type {Entry, Prefix} from '../train/model.js'
 import {ApiError, isStatus, permissionMissing} from './api/errors.js'
 import {isWorkflowRefusal} from './gates/prefix-branches.js'
-import type {Desk} from './pulls/writer.js'
-import type {Pulls} from './pulls/reader.js'
+import type {PullWriter} from './pulls/writer.js'
+import type {PullReader} from './pulls/reader.js'
 import type {Pull} from './pulls/queries.js'
 import type {Session} from './session.js'
 
@@ -35,8 +35,8 @@ function squashMessage({number, title, body}: Pull, {mergeMethod, squashMessage:
 export class GitHubLander implements Lander {
   constructor(
     private readonly session: Session,
-    private readonly pulls: Pulls,
-    private readonly desk: Desk
+    private readonly pulls: PullReader,
+    private readonly writer: PullWriter
   ) {}
 
   mode({landVia}: Policy): 'move' | 'merge' {
@@ -44,14 +44,14 @@ export class GitHubLander implements Lander {
   }
 
   async land(entries: readonly Entry[], prefix: Prefix, from: string, {policy}: Context): Promise<Merged> {
-    const pulls = await this.pulls.recall(entries.map(({id}) => Number(id)))
+    const pulls = await this.pulls.getOrFetch(entries.map(({id}) => Number(id)))
     // GitHub retargets and rebases its own stacks, a moment after the pull request below has merged.
     if (pulls.some(({stack, baseRefName}) => stack && baseRefName !== this.session.base)) return {kind: 'raced'}
     try {
       // A stacked pull request would be merged into its parent's branch, or never be marked as merged.
       for (const {number, baseRefName} of pulls) if (baseRefName !== this.session.base) await this.retarget(number)
       if (policy.landVia === 'push') return await this.push(prefix.commit, from)
-      return await this.session.api.promptly(() => this.merge(pulls[0] as Pull, entries[0] as Entry, policy))
+      return await this.session.api.withDeadline(() => this.merge(pulls[0] as Pull, entries[0] as Entry, policy))
     } catch (error) {
       if (!(error instanceof ApiError)) throw error
       return error.isTransient ? {kind: 'unknown', detail: error.detail} : refusal(error.detail)
@@ -59,19 +59,19 @@ export class GitHubLander implements Lander {
   }
 
   async mergedAs({id}: Change): Promise<string | undefined> {
-    const [pull] = await this.pulls.byNumber([Number(id)])
+    const [pull] = await this.pulls.fetch([Number(id)])
     return pull?.state === 'MERGED' ? pull.mergeCommit?.oid : undefined
   }
 
   /** A status cannot be deleted, and a success would let anyone merge past the train. */
   retract({head}: Change): Promise<void> {
-    return this.desk.setStatus(head, statuses.retracted)
+    return this.writer.setStatus(head, statuses.retracted)
   }
 
   async finish({id, head}: Landed, {policy}: Context): Promise<void> {
     const {remote, defaultBranch} = this.session
-    const {open, asked} = await this.pulls.last()
-    const [pull] = await this.pulls.recall([Number(id)])
+    const {open, asked} = await this.pulls.cachedSnapshot()
+    const [pull] = await this.pulls.getOrFetch([Number(id)])
     if (!pull || pull.isCrossRepository || pull.headRefName === defaultBranch) return
     const children = open.filter(({baseRefName}) => baseRefName === pull.headRefName)
     if (pull.stack || (children.length === 0 && !policy.deleteBranches)) return
@@ -80,7 +80,7 @@ export class GitHubLander implements Lander {
     const deletes =
       policy.deleteBranches && (policy.landVia === 'api' || (await this.mergedAs({id, head})) !== undefined)
     const current = deletes
-      ? (await this.pulls.fresh()).open.filter(({baseRefName}) => baseRefName === pull.headRefName)
+      ? (await this.pulls.snapshot()).open.filter(({baseRefName}) => baseRefName === pull.headRefName)
       : children
     for (const {number} of current)
       if (deletes || asked.some(other => other.number === number)) await this.retarget(number)
@@ -103,7 +103,7 @@ export class GitHubLander implements Lander {
 
   private async merge(pull: Pull, {head}: Entry, policy: Policy): Promise<Merged> {
     // A required status counts only on the pull request's own head.
-    await this.desk.setStatus(head, statuses.passed)
+    await this.writer.setStatus(head, statuses.passed)
     const params = {
       pull_number: pull.number,
       sha: head,

@@ -5,8 +5,8 @@ import type {Document} from '../state/schema.js'
 import {isFailure, isPending} from '../train/attempts.js'
 import {isStatus} from './api/errors.js'
 import {PrefixBranches} from './gates/prefix-branches.js'
-import {stateRef} from './names.js'
-import {parsePointer, type Pointer} from './store/state-ref.js'
+import {stateRefName} from './names.js'
+import {parseStateRef, type StateRef} from './store/state-ref.js'
 import {runSchema} from './gates/runs.js'
 import type {Session} from './session.js'
 import {StateArtifacts, type StateArtifact} from './store/prune-artifacts.js'
@@ -16,21 +16,21 @@ const READS_MAX = 3
 
 export type Train = Pick<Session, 'api' | 'remote' | 'base'>
 
-export interface Snapshot {
+export interface SavedTrain {
   /** Absent if no tick has ever had work. */
-  pointer?: Pointer
+  pointer?: StateRef
   /** Absent before the first save, and when its artifact is gone. */
   document?: Document
   /** The run of the tick that has the train now. */
   tick?: {run: number; url: string}
 }
 
-async function readPointer({remote, base}: Train): Promise<Pointer | undefined> {
-  const commit = (await remote.list(stateRef(base))).get(stateRef(base))
-  return commit === undefined ? undefined : parsePointer(await remote.readNote(commit), base)
+async function readStateRef({remote, base}: Train): Promise<StateRef | undefined> {
+  const commit = (await remote.list(stateRefName(base))).get(stateRefName(base))
+  return commit === undefined ? undefined : parseStateRef(await remote.readCommitMessage(commit), base)
 }
 
-async function tickOf({api}: Train, {owner}: Pointer): Promise<Snapshot['tick']> {
+async function tickOf({api}: Train, {owner}: StateRef): Promise<SavedTrain['tick']> {
   if (owner.released) return undefined
   try {
     const run = await api.get('GET /actions/runs/{run_id}', {run_id: owner.run}, runSchema)
@@ -47,8 +47,8 @@ function busy(message: string): TrainError {
 }
 
 /** The state as it was saved last. Throws if it is damaged, or was written by a newer release. */
-export async function readTrain(train: Train): Promise<Snapshot> {
-  let pointer = await readPointer(train)
+export async function readTrain(train: Train): Promise<SavedTrain> {
+  let pointer = await readStateRef(train)
   for (let reads = 0; reads < READS_MAX; reads++) {
     if (!pointer) return {}
     const {artifact} = pointer
@@ -57,7 +57,7 @@ export async function readTrain(train: Train): Promise<Snapshot> {
     const text = await fetchDocument(train.api, artifact)
     if (text !== undefined) return {pointer, tick, document: documentOf(text, artifact.id)}
     // It may have been replaced and pruned since the ref was read, which is no loss.
-    const latest = await readPointer(train)
+    const latest = await readStateRef(train)
     if (latest?.nonce === pointer.nonce) return {pointer, tick}
     pointer = latest
   }

@@ -3,11 +3,11 @@ import type {Log, Repo} from '../ports.js'
 import type {Api} from './api/client.js'
 
 /** Keeps state documents: as artifacts of the current run, and for the later steps of the same job on its disk. */
-export interface Shelf {
+export interface StateStorage {
   /** Returns the artifact's id. */
   upload(name: string, text: string, retentionDays: number): Promise<number>
-  remember(digest: string, text: string): Promise<void>
-  recall(digest: string): Promise<string | undefined>
+  cachePut(digest: string, text: string): Promise<void>
+  cacheGet(digest: string): Promise<string | undefined>
 }
 
 /** The workflow run that the step is part of. */
@@ -31,7 +31,7 @@ export interface Session {
   api: Api
   remote: Remote
   repo: Repo
-  shelf: Shelf
+  storage: StateStorage
   log: Log
   base: string
   defaultBranch: string

@@ -1,4 +1,4 @@
-import type {Asked, Changes, Context, Removal, View} from '../ports.js'
+import type {RequestedChange, Changes, Context, Removal, ChangeList} from '../ports.js'
 import type {Landed} from '../state/schema.js'
 import type {Entry, Reason} from '../train/model.js'
 import {replaceFile} from './files.js'
@@ -24,10 +24,10 @@ export class LocalChanges implements Changes {
 
   constructor(private readonly options: ChangesOptions) {}
 
-  anyAsked = (): Promise<boolean> => Promise.resolve(!this.options.journal.isFinished)
-  intake = (): Promise<void> => Promise.resolve()
+  hasRequests = (): Promise<boolean> => Promise.resolve(!this.options.journal.isFinished)
+  processCommands = (): Promise<void> => Promise.resolve()
 
-  async read(context: Context): Promise<View> {
+  async read(context: Context): Promise<ChangeList> {
     const {repository, journal} = this.options
     const branches = await repository.branches()
     // An ejected branch stays open, which is what keeps its children from carrying it in.
@@ -55,7 +55,7 @@ export class LocalChanges implements Changes {
     return undefined
   }
 
-  async hasNews(context: Context): Promise<boolean> {
+  async hasNewActivity(context: Context): Promise<boolean> {
     const branches = await this.options.repository.branches()
     return this.standing(context).some(request => objectionTo(request, branches))
   }
@@ -91,7 +91,7 @@ export class LocalChanges implements Changes {
     return this.answers.get(id) === false ? {code: 'declined'} : undefined
   }
 
-  private askedOf(request: Request, branches: Map<string, Branch>, {policy}: Context): Asked {
+  private askedOf(request: Request, branches: Map<string, Branch>, {policy}: Context): RequestedChange {
     const {id, head, nonce, title, squashMessage} = request
     const {askedAtMs: atMs, requests} = this.options.journal
     return {
@@ -109,11 +109,11 @@ export class LocalChanges implements Changes {
       },
       after: [],
       askedBy: 'writer',
-      headIs: 'named',
+      headStatus: 'named',
       fork: false,
       ejections: 0,
-      voided: objectionTo(request, branches),
-      obstacle: this.refusalOf(id)
+      rejection: objectionTo(request, branches),
+      blocker: this.refusalOf(id)
     }
   }
 }

@@ -5,12 +5,12 @@ import type {z} from 'zod'
 import {parseVersioned, type Origin} from '../state/state.js'
 
 /** Where the train of one base keeps its things. */
-export type Places = Record<'root' | 'state' | 'requests' | 'move' | 'locks' | 'objects' | 'runs' | 'logs', string>
+export type Paths = Record<'root' | 'state' | 'requests' | 'move' | 'locks' | 'scratch' | 'runs' | 'logs', string>
 
 export const shortHash = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 8)
 export const newNonce = (): string => randomBytes(6).toString('hex')
 
-export function placesOf(commonDir: string, base: string): Places {
+export function pathsOf(commonDir: string, base: string): Paths {
   // The hash keeps apart names that differ only in case, or in what a file name cannot hold.
   const root = join(commonDir, 'merge-train', `${base.replace(/[^\w-]+/g, '-').slice(0, 40)}-${shortHash(base)}`)
   return {
@@ -19,7 +19,7 @@ export function placesOf(commonDir: string, base: string): Places {
     requests: join(root, 'requests.json'),
     move: join(root, 'move.json'),
     locks: join(root, 'locks'),
-    objects: join(root, 'scratch.git'),
+    scratch: join(root, 'scratch.git'),
     runs: join(root, 'runs'),
     logs: join(root, 'logs')
   }

@@ -4,9 +4,9 @@ import {messageOf} from '../errors.js'
 import {ambientEnv} from '../git/git.js'
 import type {Gate} from '../policy/policy.js'
 import type {Context, Gates, Progress, Started} from '../ports.js'
-import {splitMember, type Attempt, type Evidence} from '../train/model.js'
+import {parseEntryRef, type Attempt, type Evidence} from '../train/model.js'
 import {GateRun} from './gate-run.js'
-import type {Objects} from './scratch-repo.js'
+import type {ScratchRepo} from './scratch-repo.js'
 import type {Lease, WorkTrees} from './work-trees.js'
 
 /** How soon a moved base or branch is noticed while gates run. The end of a gate is noticed at once. */
@@ -30,7 +30,7 @@ interface Job {
 }
 
 export interface GatesOptions {
-  objects: Objects
+  scratch: ScratchRepo
   workTrees: WorkTrees
   logs: string
   /** The command is its last argument. */
@@ -54,11 +54,11 @@ export class LocalGates implements Gates {
     return [...this.jobs.values()].map(({note}) => note)
   }
 
-  serial = (): Promise<Set<string>> => Promise.resolve(new Set())
+  serialGates = (): Promise<Set<string>> => Promise.resolve(new Set())
   refFor = (): undefined => undefined
   canRetry = (): boolean => false
   retry = (): Promise<boolean> => Promise.resolve(false)
-  borrow = (): Promise<undefined> => Promise.resolve(undefined)
+  reusePullRun = (): Promise<undefined> => Promise.resolve(undefined)
 
   async start(attempts: readonly Attempt[], context: Context): Promise<Started[]> {
     // A cancelled run may hold a port or a lock that its successor needs.
@@ -113,14 +113,14 @@ export class LocalGates implements Gates {
   }
 
   private async launch(attempt: Attempt, {policy, state}: Context): Promise<Started> {
-    const {objects, workTrees, logs, shell} = this.options
+    const {scratch, workTrees, logs, shell} = this.options
     const {nonce, commit, base} = attempt
     const gate = policy.gates.find(({name}) => name === attempt.gate) as Gate
     const command = gate.command ?? ''
-    const prefix = attempt.members.map(member => splitMember(member).id)
+    const prefix = attempt.members.map(member => parseEntryRef(member).id)
     const log = join(logs, `${gate.name}-${nonce}.log`)
     await mkdir(logs, {recursive: true})
-    await objects.share(commit, base)
+    await scratch.share(commit, base)
     const lease = await workTrees.add(nonce, commit)
     const env = {
       ...ambientEnv(),

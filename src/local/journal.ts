@@ -2,7 +2,7 @@ import {z} from 'zod'
 import {TrainError, type Problem} from '../errors.js'
 import type {Repo} from '../ports.js'
 import type {State} from '../state/state.js'
-import {kinshipIn, type Change} from '../train/admission/shared-commits.js'
+import {findSharedCommits, type Change} from '../train/admission/shared-commits.js'
 import {REASON_CODES} from '../train/model.js'
 import {newNonce, readJson} from './files.js'
 import {unknownBranch, type Branch, type Repository} from './repository.js'
@@ -54,13 +54,13 @@ export type Journal = z.infer<typeof journalSchema>
 
 export const readJournal = (path: string): Promise<Journal | undefined> => readJson(path, journalSchema)
 
-export interface Past {
+export interface PreviousRun {
   state: State
   journal?: Journal
 }
 
 /** Oldest first. */
-export function landingsOf({state, journal}: Past): Journal['landed'] {
+export function landingsOf({state, journal}: PreviousRun): Journal['landed'] {
   const forgotten = (journal?.landed ?? []).filter(({commit}) => !state.landed.some(other => other.commit === commit))
   return [...forgotten, ...state.landed]
 }
@@ -70,8 +70,11 @@ export function hasLanded({id, head, exit}: Request, landings: Change[]): boolea
 }
 
 /** The named branches at their heads. One that has landed may have been deleted since. */
-export function pin(names: string[], base: string, branches: Map<string, Branch>, past: Past): Change[] {
-  const landed = [...landingsOf(past), ...(past.journal?.requests ?? []).filter(each => hasLanded(each, []))]
+export function pin(names: string[], base: string, branches: Map<string, Branch>, previousRun: PreviousRun): Change[] {
+  const landed = [
+    ...landingsOf(previousRun),
+    ...(previousRun.journal?.requests ?? []).filter(each => hasLanded(each, []))
+  ]
   const problems: Problem[] = []
   const changes = [...new Set(names)].map(id => {
     const head = (branches.get(id) ?? landed.findLast(other => other.id === id))?.head
@@ -129,10 +132,10 @@ export function resumes(previous: Journal | undefined, command: string): previou
 }
 
 function ejectedBefore(changes: Change[], previous: Journal | undefined, {branches}: Asking): Change[] {
-  const putOut = (previous?.requests ?? []).filter(
+  const removeEntry = (previous?.requests ?? []).filter(
     ({exit}) => exit && !['already-landed', 'empty'].includes(exit.reason.code)
   )
-  return [...(previous?.ejected ?? []), ...putOut]
+  return [...(previous?.ejected ?? []), ...removeEntry]
     .filter(({id}) => branches.has(id) && !changes.some(change => change.id === id))
     .slice(-EJECTED_KEPT)
     .map(({id, head}) => ({id, head}))
@@ -147,7 +150,7 @@ export async function ask(changes: Change[], previous: Journal | undefined, aski
   // Where ages do not tell, shared commits are the ejected branch's, and so stay out.
   const byAge = await oldestFirst([...ejected, ...changes], asking)
   const heads = changes.map(({head}) => head).filter(head => !missing.includes(head))
-  const kinshipOf = kinshipIn(
+  const sharedCommitsOf = findSharedCommits(
     await repo.graph(baseCommit, heads),
     byAge.filter(change => changes.includes(change)),
     state.landed.map(({head}) => head)
@@ -155,7 +158,7 @@ export async function ask(changes: Change[], previous: Journal | undefined, aski
   const requests: Request[] = []
   for (const change of changes) {
     const kept = resumed?.requests.find(({id, head}) => id === change.id && head === change.head)
-    requests.push(kept ?? (await newRequest(change, [baseCommit, ...kinshipOf(change).absorbed], asking)))
+    requests.push(kept ?? (await newRequest(change, [baseCommit, ...sharedCommitsOf(change).alreadyApplied], asking)))
   }
   const landed = (previous?.landed ?? []).filter(({id}) => changes.some(change => change.id === id))
   const askedAtMs = resumed?.askedAtMs ?? Date.now()

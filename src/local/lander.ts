@@ -10,9 +10,9 @@ import type {Lander, Merged} from '../ports.js'
 import type {Landed} from '../state/schema.js'
 import type {Entry, Prefix, Reason} from '../train/model.js'
 import {readJson, replaceFile} from './files.js'
-import type {Objects} from './scratch-repo.js'
+import type {ScratchRepo} from './scratch-repo.js'
 import {HEADS, type Repository} from './repository.js'
-import type {Upstream} from './push-remote.js'
+import type {PushRemote} from './push-remote.js'
 import type {WorkTree, WorkTrees} from './work-trees.js'
 
 const FILES_MAX = 20
@@ -24,9 +24,9 @@ type Move = z.infer<typeof moveSchema>
 export interface LanderOptions {
   repository: Repository
   base: string
-  objects: Objects
+  scratch: ScratchRepo
   workTrees: WorkTrees
-  upstream?: Upstream
+  pushRemote?: PushRemote
   /** The file that names a move while it is under way. */
   intent: string
   onLanded: (landed: Landed) => Promise<void>
@@ -93,11 +93,11 @@ export class LocalLander implements Lander {
   finish = (landed: Landed): Promise<void> => this.options.onLanded(landed)
 
   async land(entries: readonly Entry[], {commit: to}: Prefix, from: string): Promise<Merged> {
-    const {objects, workTrees, upstream, intent, repository, base} = this.options
+    const {scratch, workTrees, pushRemote, intent, repository, base} = this.options
     const move = {from, to, note: `merge-train: land ${entries.map(({id}) => id).join(' ')}`}
     if ((await repository.tip(this.ref)) !== from) return {kind: 'raced'}
     if (await workTrees.isBeingRebased(this.ref)) return this.giveUp(`${base} is being rebased`)
-    await objects.share(to, from)
+    await scratch.share(to, from)
     for (const {path, isMissing} of await this.checkouts()) {
       // It may only have been moved, and its next commit would then undo the landing.
       if (isMissing) return this.giveUp(NOTICES.missing(path))
@@ -105,27 +105,27 @@ export class LocalLander implements Lander {
       if (reason) return {kind: 'refused', reason}
     }
     await replaceFile(intent, JSON.stringify(move))
-    const failure = await upstream?.push(to)
+    const failure = await pushRemote?.push(to)
     if (failure !== undefined) return this.giveUp(failure)
     const refusal = await this.swap(move)
     if (refusal === undefined) {
       await this.follow(move)
       return {kind: 'merged', commit: to}
     }
-    if (upstream) return this.giveUp(`${to} was pushed, and is to be pulled (${refusal})`)
+    if (pushRemote) return this.giveUp(`${to} was pushed, and is to be pulled (${refusal})`)
     return (await repository.tip(this.ref)) === from ? this.giveUp(refusal) : {kind: 'raced'}
   }
 
   /** Completes a move that a train began and did not live to finish. */
   async recover(): Promise<void> {
-    const {intent, upstream, repository} = this.options
+    const {intent, pushRemote, repository} = this.options
     const move = await readJson(intent, moveSchema)
     if (!move) return
-    if (upstream?.seen === move.to) await this.swap(move)
+    if (pushRemote?.seen === move.to) await this.swap(move)
     const tip = await repository.tip(this.ref)
     if (tip === move.to) await this.follow(move)
     // Only a run with --push can tell whether the remote has moved.
-    else if (upstream || tip !== move.from) await rm(intent)
+    else if (pushRemote || tip !== move.from) await rm(intent)
   }
 
   private giveUp(detail: string): Merged {

@@ -20,7 +20,7 @@ export interface Owner {
 }
 
 /** Tells a process from a later one that has its id, and from its own zombie. */
-async function birthMark(pid: number): Promise<string> {
+async function processStartId(pid: number): Promise<string> {
   const mark = (state = '', start = ''): string => (state.startsWith('Z') ? 'zombie' : shortHash(start))
   if (process.platform === 'linux') {
     const fields = statOf(pid)
@@ -41,7 +41,7 @@ async function claimsIn(folder: string): Promise<(Owner & {isLive: boolean})[]> 
   return Promise.all(
     claims.map(async ([name, id, birth, host]) => {
       const [pid, isHere] = [Number(id), host === shortHash(hostname())]
-      const now = await birthMark(pid)
+      const now = await processStartId(pid)
       // A process on another machine cannot be looked at, so it counts as alive.
       const isLive = !isHere || (exists(pid) && (now === birth || now === UNKNOWN || birth === UNKNOWN))
       return {pid, file: join(folder, name), isHere, isLive}
@@ -66,7 +66,10 @@ export function busy(base: string, {pid, file, isHere}: Owner): TrainError {
  * then looks for others. So a dead owner's claim can be removed with no risk of removing a successor's.
  */
 export async function takeLock(folder: string, base: string): Promise<() => Promise<void>> {
-  const own = join(folder, [process.pid, await birthMark(process.pid), shortHash(hostname()), newNonce()].join('.'))
+  const own = join(
+    folder,
+    [process.pid, await processStartId(process.pid), shortHash(hostname()), newNonce()].join('.')
+  )
   const release = (): Promise<void> => rm(own, {force: true})
   await mkdir(folder, {recursive: true})
   for (let tries = 1; ; tries++) {

@@ -12,19 +12,19 @@ import {LocalGates} from './gates.js'
 import {LocalHost, tipOf} from './host.js'
 import {LocalLander} from './lander.js'
 import {takeLock} from './lock.js'
-import {Objects} from './scratch-repo.js'
+import {ScratchRepo} from './scratch-repo.js'
 import {forgetUndone, liftHolds, startAfresh} from './reset-state.js'
-import {preflight, type Order, type Site} from './preflight.js'
+import {preflight, type RunRequest, type LocalRepo} from './preflight.js'
 import {ask, pin, readJournal, resumes, type Journal} from './journal.js'
 import {FileStore} from './store.js'
-import type {Upstream} from './push-remote.js'
+import type {PushRemote} from './push-remote.js'
 import {WorkTrees} from './work-trees.js'
 
 export const ANONYMOUS = {name: 'merge-train', email: 'merge-train@localhost'}
 /** A policy's command means what it means on GitHub, where a script stops at its first failure. */
 const SHELLS = {flag: ['/bin/sh', '-c'], policy: ['bash', '-e', '-o', 'pipefail', '-c']}
 
-export interface LocalOptions extends Order {
+export interface LocalOptions extends RunRequest {
   dryRun?: boolean
   log: Log
   signal: AbortSignal
@@ -39,11 +39,11 @@ export interface LocalPorts extends Ports {
   lander: LocalLander
 }
 
-export interface LocalTrain extends Site {
+export interface LocalTrain extends LocalRepo {
   ports: LocalPorts
   journal: Journal
   workTrees: WorkTrees
-  upstream?: Upstream
+  pushRemote?: PushRemote
   notRun: string[]
   /** Ends every run, removes what was made for them, and gives the lock back. */
   close(): Promise<void>
@@ -53,19 +53,19 @@ type Cleanup = () => Promise<unknown>
 
 /** Enters the command's requests, and readies the state for them. */
 async function enter(
-  site: Site,
-  {repo}: Objects,
+  localRepo: LocalRepo,
+  {repo}: ScratchRepo,
   options: LocalOptions
 ): Promise<{store: FileStore; journal: Journal}> {
-  const {repository, base, places} = site
-  const store = await FileStore.load(places.state, base)
+  const {repository, base, paths} = localRepo
+  const store = await FileStore.load(paths.state, base)
   const state = store.read()
-  const previous = await readJournal(places.requests)
+  const previous = await readJournal(paths.requests)
   const baseCommit = await tipOf(repository, base)
   const branches = await repository.branches()
-  const past = {state, journal: previous}
-  await forgetUndone(past, repo, baseCommit)
-  const changes = pin(options.branches, base, branches, past)
+  const previousRun = {state, journal: previous}
+  await forgetUndone(previousRun, repo, baseCommit)
+  const changes = pin(options.branches, base, branches, previousRun)
   const command = JSON.stringify([options.branches, options.overrides])
   liftHolds(state)
   if (options.dryRun || !resumes(previous, command)) startAfresh(state)
@@ -89,37 +89,37 @@ function notifierOf(changes: LocalChanges, show: LocalOptions['show']): Notifier
 
 async function assemble(options: LocalOptions, cleanups: Cleanup[]): Promise<Omit<LocalTrain, 'close'>> {
   const {log, signal, overrides, dryRun} = options
-  const site = await preflight(options)
-  const {repository, base, places, upstream} = site
-  const workTrees = new WorkTrees(repository, places.runs)
+  const localRepo = await preflight(options)
+  const {repository, base, paths, pushRemote} = localRepo
+  const workTrees = new WorkTrees(repository, paths.runs)
   const clear = async (): Promise<void> => (await workTrees.clear()).forEach(folder => log.warn(NOTICES.stuck(folder)))
   if (!dryRun) {
-    cleanups.push(await takeLock(places.locks, base), clear)
+    cleanups.push(await takeLock(paths.locks, base), clear)
     await clear()
-    await rm(places.objects, {recursive: true, force: true})
+    await rm(paths.scratch, {recursive: true, force: true})
   }
   const identity = await repository.identity()
   if (!identity) log.warn(NOTICES.anonymous)
-  if (site.notRun.length > 0) log.warn(NOTICES.notRun(site.notRun))
-  const folder = dryRun ? await mkdtemp(join(tmpdir(), 'merge-train-')) : places.objects
+  if (localRepo.notRun.length > 0) log.warn(NOTICES.notRun(localRepo.notRun))
+  const folder = dryRun ? await mkdtemp(join(tmpdir(), 'merge-train-')) : paths.scratch
   cleanups.push(() => rm(folder, {recursive: true, force: true}))
-  const objects = await Objects.create(repository, folder, identity ?? ANONYMOUS)
+  const scratch = await ScratchRepo.create(repository, folder, identity ?? ANONYMOUS)
   const onLanded = (landed: Landed): Promise<void> => changes.noteLanded(landed)
-  const lander = new LocalLander({repository, base, objects, workTrees, upstream, intent: places.move, onLanded})
+  const lander = new LocalLander({repository, base, scratch, workTrees, pushRemote, intent: paths.move, onLanded})
   if (!dryRun) await lander.recover()
-  await upstream?.requireBehind(await tipOf(repository, base))
+  await pushRemote?.requireBehind(await tipOf(repository, base))
 
-  const {store, journal} = await enter(site, objects, options)
-  const changes = new LocalChanges({repository, journal, path: places.requests, approve: options.approve})
+  const {store, journal} = await enter(localRepo, scratch, options)
+  const changes = new LocalChanges({repository, journal, path: paths.requests, approve: options.approve})
   if (!dryRun) await changes.save()
   const shell = overrides.gates?.length ? SHELLS.flag : SHELLS.policy
-  const gates = new LocalGates({objects, workTrees, logs: places.logs, shell, signal})
+  const gates = new LocalGates({scratch, workTrees, logs: paths.logs, shell, signal})
   cleanups.push(() => gates.close())
-  const {repo} = objects
+  const {repo} = scratch
   const host = new LocalHost(base, repository, repo, overrides, () => !lander.deadEnd)
   const clock = {nowMs: Date.now, sleep: (ms: number) => sleep(ms, undefined, {signal}), nonce: newNonce}
   const notifier = notifierOf(changes, options.show)
-  return {...site, journal, workTrees, ports: {clock, log, host, repo, store, changes, gates, lander, notifier}}
+  return {...localRepo, journal, workTrees, ports: {clock, log, host, repo, store, changes, gates, lander, notifier}}
 }
 
 /** Checks what is asked, takes the train of the base, and clears up after its last owner. A dry run only reads. */

@@ -1,15 +1,15 @@
 import {TrainError, type Problem} from '../errors.js'
 import {readFileAt} from '../git/repo.js'
 import {POLICY_PATH} from '../policy/policy.js'
-import {placesOf, type Places} from './files.js'
+import {pathsOf, type Paths} from './files.js'
 import {tipOf} from './host.js'
 import {localPolicy, type Overrides} from './policy.js'
 import {Repository} from './repository.js'
 import {pin, readJournal} from './journal.js'
 import {FileStore} from './store.js'
-import {Upstream} from './push-remote.js'
+import {PushRemote} from './push-remote.js'
 
-export interface Order {
+export interface RunRequest {
   /** A folder in the repository. */
   repo: string
   base?: string
@@ -18,26 +18,26 @@ export interface Order {
   push?: boolean
 }
 
-export interface Site {
+export interface LocalRepo {
   repository: Repository
   base: string
-  places: Places
+  paths: Paths
 }
 
-export async function siteOf({repo, base: named}: Pick<Order, 'repo' | 'base'>): Promise<Site> {
+export async function openLocalRepo({repo, base: named}: Pick<RunRequest, 'repo' | 'base'>): Promise<LocalRepo> {
   const repository = await Repository.open(repo)
   const base = await repository.base(named)
-  return {repository, base, places: placesOf(repository.commonDir, base)}
+  return {repository, base, paths: pathsOf(repository.commonDir, base)}
 }
 
 /** Finds every mistake in what was asked, and changes nothing. */
-export async function preflight(order: Order): Promise<Site & {notRun: string[]; upstream?: Upstream}> {
+export async function preflight(order: RunRequest): Promise<LocalRepo & {notRun: string[]; pushRemote?: PushRemote}> {
   if (process.platform === 'win32') {
     const message = 'A local train needs a POSIX shell and process groups.'
     throw new TrainError({code: 'platform-unsupported', message, hint: 'Run it under WSL.'})
   }
-  const site = await siteOf(order)
-  const {repository, base, places} = site
+  const localRepo = await openLocalRepo(order)
+  const {repository, base, paths} = localRepo
   const problems: Problem[] = []
   const check = <T>(task: () => Promise<T>): Promise<T | undefined> =>
     task().catch((error: unknown) => {
@@ -46,13 +46,16 @@ export async function preflight(order: Order): Promise<Site & {notRun: string[];
       return undefined
     })
   await check(async () => {
-    const past = {state: (await FileStore.load(places.state, base)).read(), journal: await readJournal(places.requests)}
-    pin(order.branches, base, await repository.branches(), past)
+    const previousRun = {
+      state: (await FileStore.load(paths.state, base)).read(),
+      journal: await readJournal(paths.requests)
+    }
+    pin(order.branches, base, await repository.branches(), previousRun)
   })
   const policy = await check(async () => {
     return localPolicy(await readFileAt(repository.git, await tipOf(repository, base), POLICY_PATH), order.overrides)
   })
-  const upstream = order.push ? await check(() => Upstream.open(repository, base)) : undefined
+  const pushRemote = order.push ? await check(() => PushRemote.open(repository, base)) : undefined
   if (problems.length > 0) throw new TrainError(problems)
-  return {...site, notRun: policy?.notRun ?? [], upstream}
+  return {...localRepo, notRun: policy?.notRun ?? [], pushRemote}
 }

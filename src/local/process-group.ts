@@ -43,7 +43,7 @@ function isAlive(group: number): boolean {
 }
 
 /** Waits until a group that has been told to end is gone, or has had its time. */
-export async function outlast(group: number, ms = GRACE_S * 1000 + 500): Promise<void> {
+export async function waitForExit(group: number, ms = GRACE_S * 1000 + 500): Promise<void> {
   const deadlineMs = Date.now() + ms
   while (Date.now() < deadlineMs && isAlive(group)) await sleep(CHECK_MS)
 }
@@ -87,7 +87,7 @@ export class ProcessGroup {
 
   private async end(graceMs: number): Promise<void> {
     if (graceMs > 0) this.signal('SIGTERM')
-    await outlast(this.id, graceMs)
+    await waitForExit(this.id, graceMs)
     this.signal('SIGKILL')
     this.closePipe()
   }

@@ -4,7 +4,7 @@ import {HEADS, type Repository} from './repository.js'
 const lastWords = (text: string): string => text.trim().replace(/\s+/g, ' ').slice(-500)
 
 /** The base on the remote that `--push` keeps in step. */
-export class Upstream {
+export class PushRemote {
   private constructor(
     private readonly repository: Repository,
     private readonly remote: string,
@@ -15,7 +15,7 @@ export class Upstream {
   ) {}
 
   /** Finds the remote as `git push` would, and reads its base. */
-  static async open(repository: Repository, base: string): Promise<Upstream> {
+  static async open(repository: Repository, base: string): Promise<PushRemote> {
     const keys = [`branch.${base}.pushRemote`, 'remote.pushDefault', `branch.${base}.remote`]
     const remote = (await Promise.all(keys.map(key => repository.setting(key)))).find(Boolean) ?? 'origin'
     const url = await repository.git.attempt(['remote', 'get-url', '--push', '--', remote])
@@ -27,9 +27,9 @@ export class Upstream {
         hint: 'Add it with "git remote add", or leave out --push.'
       })
     }
-    const upstream = new Upstream(repository, remote, url.stdout.toString().trim(), base)
-    upstream.seen = await upstream.read()
-    return upstream
+    const pushRemote = new PushRemote(repository, remote, url.stdout.toString().trim(), base)
+    pushRemote.seen = await pushRemote.read()
+    return pushRemote
   }
 
   /** A lease alone would let a push drop commits, so the remote must have nothing that the base lacks. */

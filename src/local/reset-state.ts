@@ -1,10 +1,10 @@
 import type {Repo} from '../ports.js'
 import type {State} from '../state/state.js'
 import {groupBy, isGreen} from '../train/attempts.js'
-import type {Past} from './journal.js'
+import type {PreviousRun} from './journal.js'
 
 /** Forgets the landings that someone has since taken off the base, or those branches could never land again. */
-export async function forgetUndone({state, journal}: Past, repo: Repo, baseCommit: string): Promise<void> {
+export async function forgetUndone({state, journal}: PreviousRun, repo: Repo, baseCommit: string): Promise<void> {
   const commits = [...state.landed, ...(journal?.landed ?? [])].map(({commit}) => commit)
   const missing = new Set(await repo.fetch(commits))
   const offBase = await repo.graph(

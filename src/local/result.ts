@@ -2,13 +2,13 @@ import {explainLocally} from '../messages/local.js'
 import type {Board, TrainEvent} from '../state/schema.js'
 import type {State} from '../state/state.js'
 import {isFailure} from '../train/attempts.js'
-import {splitMember, type Attempt, type Reason, type ReasonCode} from '../train/model.js'
+import {parseEntryRef, type Attempt, type Reason, type ReasonCode} from '../train/model.js'
 import type {Deletion} from './delete-merged.js'
 import type {RunNote} from './gates.js'
 import {hasLanded, landingsOf, type Journal} from './journal.js'
 
 /** A branch that did not land. */
-export interface Setback {
+export interface NotLanded {
   id: string
   reason: ReasonCode | 'interrupted'
   why: string
@@ -23,8 +23,8 @@ export interface RunResult extends Partial<Deletion> {
   base: string
   /** In the order in which they landed, whether in this run or before it. */
   landed: string[]
-  ejected: Setback[]
-  held: Setback[]
+  ejected: NotLanded[]
+  held: NotLanded[]
   flakyCases: string[]
   /** How many gate runs this process started. */
   runs: number
@@ -44,11 +44,11 @@ export interface Facts {
   halt?: Reason | 'interrupted'
 }
 
-function setbackOf(id: string, reason: Reason, failedCases: string[], log?: string): Setback {
+function notLanded(id: string, reason: Reason, failedCases: string[], log?: string): NotLanded {
   return {id, reason: reason.code, ...explainLocally(reason), failedCases, files: reason.files, log}
 }
 
-function heldOf(id: string, {state, halt}: Facts): Setback {
+function heldOf(id: string, {state, halt}: Facts): NotLanded {
   const {waiting, hold} = state.board
   const own =
     state.entries.find(entry => entry.id === id)?.hold?.reason ?? waiting.find(other => other.id === id)?.reason
@@ -56,13 +56,13 @@ function heldOf(id: string, {state, halt}: Facts): Setback {
   if (reason === 'interrupted') return {id, reason, ...explainLocally(reason), failedCases: []}
   const isOnBase = reason?.code.startsWith('base-')
   const isTelling = (attempt: Attempt): boolean =>
-    isOnBase ? attempt.members.length === 0 : !reason && attempt.members.some(member => splitMember(member).id === id)
+    isOnBase ? attempt.members.length === 0 : !reason && attempt.members.some(member => parseEntryRef(member).id === id)
   const failure = state.attempts.findLast(attempt => isFailure(attempt) && isTelling(attempt))
   const cases = failure?.cases.map(failed => failed.id) ?? []
   const log = failure?.run?.url
   // With no reason at all, the entry's runs proved nothing and are backing off.
   return reason
-    ? setbackOf(id, reason, cases, log)
+    ? notLanded(id, reason, cases, log)
     : {id, reason: 'incomplete', ...explainLocally('unproved'), failedCases: cases, log}
 }
 
@@ -75,7 +75,7 @@ export function resultOf(facts: Facts): RunResult {
   return {
     base: state.base,
     landed: landed.sort((a, b) => placeOf(a) - placeOf(b)),
-    ejected: rest.flatMap(({id, exit}) => (exit ? [setbackOf(id, exit.reason, exit.cases, exit.log)] : [])),
+    ejected: rest.flatMap(({id, exit}) => (exit ? [notLanded(id, exit.reason, exit.cases, exit.log)] : [])),
     held: rest.filter(({exit}) => !exit).map(({id}) => heldOf(id, facts)),
     flakyCases: [...new Set(state.flakes.filter(({lastAtMs}) => lastAtMs >= journal.askedAtMs).map(({id}) => id))],
     runs: notes.length,

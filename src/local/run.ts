@@ -39,8 +39,8 @@ async function tickToTheEnd({ports}: LocalTrain, signal: AbortSignal): Promise<v
 }
 
 /** An earlier run without `--push` may have landed these branches. */
-async function pushEarlierLandings({upstream, ports}: LocalTrain): Promise<void> {
-  const failure = await upstream?.push(await ports.host.baseTip())
+async function pushEarlierLandings({pushRemote, ports}: LocalTrain): Promise<void> {
+  const failure = await pushRemote?.push(await ports.host.baseTip())
   if (failure === undefined) return
   const message = `The branches have landed here, but ${failure}.`
   throw new TrainError({code: 'push-failed', message, hint: 'Remove the cause, then run again.'})

@@ -20,7 +20,7 @@ async function fetchSettings({git}: Repository): Promise<[string, string][]> {
  * A bare repository that reads the user's objects and keeps its own. Prefixes are built here, out of reach of the user's
  * merge drivers and attributes. It is made anew for each run, since equal requests build equal commits.
  */
-export class Objects implements ObjectSource {
+export class ScratchRepo implements ObjectSource {
   readonly repo: GitRepo
   private readonly present = new Set<string>()
 
@@ -32,7 +32,7 @@ export class Objects implements ObjectSource {
     this.repo = new GitRepo(git, this, committer)
   }
 
-  static async create(repository: Repository, folder: string, committer: Identity): Promise<Objects> {
+  static async create(repository: Repository, folder: string, committer: Identity): Promise<ScratchRepo> {
     const git = new Git(folder, [
       ...(await fetchSettings(repository)),
       ['gc.auto', '0'],
@@ -44,7 +44,7 @@ export class Objects implements ObjectSource {
     await git.text(['init', '--bare', '--quiet', '--template=', `--object-format=${format}`, '.'])
     await writeFile(join(folder, 'objects/info/alternates'), `${join(repository.commonDir, 'objects')}\n`)
     await copyFile(join(repository.commonDir, 'shallow'), join(folder, 'shallow')).catch(unlessMissing)
-    return new Objects(git, repository.git, committer)
+    return new ScratchRepo(git, repository.git, committer)
   }
 
   async fetch(commits: readonly string[]): Promise<string[]> {

@@ -1,5 +1,5 @@
 import type {Store} from '../ports.js'
-import type {Durable} from '../state/schema.js'
+import type {Checkpoint} from '../state/schema.js'
 import {emptyState, parseState, serializeState, type State} from '../state/state.js'
 import {originOf, readText, replaceFile} from './files.js'
 
@@ -27,7 +27,7 @@ export class FileStore implements Store {
     this.text = serializeState(state)
   }
 
-  peek(): Promise<Durable | undefined> {
+  peek(): Promise<Checkpoint | undefined> {
     return Promise.resolve(this.text === undefined ? undefined : this.read().durable)
   }
 

@@ -7,7 +7,7 @@ import {promisify} from 'node:util'
 import {z} from 'zod'
 import {Git} from '../git/git.js'
 import {namesIn, readJson, readText, replaceFile} from './files.js'
-import {outlast} from './process-group.js'
+import {waitForExit} from './process-group.js'
 import type {Repository} from './repository.js'
 
 const RECORD = /^([0-9a-f]{12})\.json$/
@@ -90,7 +90,7 @@ export class WorkTrees {
   async clear(): Promise<string[]> {
     const stuck: string[] = []
     const clearOne = async (lease: Lease): Promise<void> => {
-      if (lease.group !== undefined) await outlast(lease.group)
+      if (lease.group !== undefined) await waitForExit(lease.group)
       await this.remove(lease).catch(() => stuck.push(lease.folder))
     }
     await Promise.all((await this.leases()).map(clearOne))

@@ -1,12 +1,16 @@
 /** The wording for changes that belong together: dependencies, stacks, pins and stamps. */
 import type {Field} from '../policy/policy.js'
-import type {GateStanding, Remark} from '../state/schema.js'
+import type {GateStatus, Annotation} from '../state/schema.js'
 import {keyOf} from '../train/admission/depends-on.js'
 import type {Entry} from '../train/model.js'
 import type {Quote} from './reasons.js'
 import {code, listOf, nameOf, paragraphs, shellWord, shortSha} from './text.js'
 
-export function describeRemark(remark: Remark, cell: (gate: GateStanding) => string, quote: Quote = code): string {
+export function describeAnnotation(
+  remark: Annotation,
+  cell: (gate: GateStatus) => string,
+  quote: Quote = code
+): string {
   switch (remark.kind) {
     case 'after':
       return `It lands only after ${listOf(remark.ids.map(nameOf))}.`
@@ -53,7 +57,7 @@ export function moveComment(why: 'restack' | 'pin' | 'rebased', {from, to}: {fro
 const checkOut = ({id}: Entry): string => `gh pr checkout ${id}`
 
 export function restackCommands(entry: Entry, base: string): string[] {
-  const [landed = 'FETCH_HEAD'] = entry.absorbed
+  const [landed = 'FETCH_HEAD'] = entry.alreadyApplied
   return [
     checkOut(entry),
     `git fetch origin ${shellWord(base)}`,

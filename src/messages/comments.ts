@@ -1,8 +1,8 @@
 import type {Removal} from '../ports.js'
-import type {Board, GateStanding, Standing, TrainEvent} from '../state/schema.js'
-import {splitMember, type Attempt, type Gap} from '../train/model.js'
+import type {Board, GateStatus, EntryStatus, TrainEvent} from '../state/schema.js'
+import {parseEntryRef, type Attempt, type IncompleteReason} from '../train/model.js'
 import {explain} from './reasons.js'
-import {describeRemark, landedUpstream} from './annotations.js'
+import {describeAnnotation, landedUpstream} from './annotations.js'
 import {code, codeBlock, link, listOf, nameOf, oneLine, paragraphs, shortSha, table, timeOf} from './text.js'
 
 /** Further back, a comment would have to be edited at every landing to keep its slot true. */
@@ -10,7 +10,7 @@ const SLOTS_EXACT = 10
 const CASES_SHOWN = 10
 const ESTIMATE_STEP_MS = 5 * 60_000
 
-const GATE_STATES: Record<GateStanding['state'], string> = {
+const GATE_STATES: Record<GateStatus['state'], string> = {
   waiting: 'not started',
   running: 'running',
   rerunning: 'running again',
@@ -20,7 +20,7 @@ const GATE_STATES: Record<GateStanding['state'], string> = {
   unaffected: 'not affected'
 }
 
-const NEXT: Record<Standing['phase'], string> = {
+const NEXT: Record<EntryStatus['phase'], string> = {
   waiting: '',
   held: '',
   queued: 'Its gates start when there is room.',
@@ -30,7 +30,7 @@ const NEXT: Record<Standing['phase'], string> = {
   ready: 'It is green, and lands right after the entries ahead.'
 }
 
-const GAPS: Record<Gap['code'], string> = {
+const GAPS: Record<IncompleteReason['code'], string> = {
   'not-started': 'the run did not start',
   cancelled: 'it was cancelled, or a job ran out of time',
   timeout: 'it ran out of time',
@@ -45,7 +45,7 @@ const GAPS: Record<Gap['code'], string> = {
   'could-not-measure': 'the command could not measure'
 }
 
-export function gateCell({state, url, cases}: GateStanding): string {
+export function gateCell({state, url, cases}: GateStatus): string {
   return (
     link(GATE_STATES[state], url) +
     (cases.length > 0
@@ -57,26 +57,26 @@ export function gateCell({state, url, cases}: GateStanding): string {
   )
 }
 
-function placeOf({slot = 0}: Standing, {line}: Board): string {
+function placeOf({slot = 0}: EntryStatus, {line}: Board): string {
   const ahead = line.slice(0, slot - 1).map(({id}) => nameOf(id))
   if (slot > SLOTS_EXACT) return `In line behind ${ahead.at(-1)}, further back than slot ${SLOTS_EXACT}`
   return `In slot ${slot}${ahead.length > 0 ? `, behind ${ahead.join(', ')}` : ''}`
 }
 
 /** The comment that is kept up to date while a pull request is in the train. */
-export function standingComment(standing: Standing, board: Board): string {
-  const {slot, head, phase, reason, gates, edits, dueAtMs} = standing
+export function statusComment(entryStatus: EntryStatus, board: Board): string {
+  const {slot, head, phase, reason, gates, edits, dueAtMs} = entryStatus
   const explanation = reason && explain(reason, code)
   const estimate = dueAtMs !== undefined && (slot ?? 0) <= SLOTS_EXACT && phase !== 'suspect' ? dueAtMs : undefined
   return paragraphs(
-    `### Merge train: ${slot ? placeOf(standing, board) : 'Waiting outside the line'}`,
+    `### Merge train: ${slot ? placeOf(entryStatus, board) : 'Waiting outside the line'}`,
     `The request is for ${shortSha(head)}. ${explanation?.why ?? ''}`.trim(),
     gates.length > 0 &&
       table(
         ['Gate', 'With the entries ahead'],
         gates.map(gate => [gate.name, gateCell(gate)])
       ),
-    standing.remarks?.map(remark => `- ${describeRemark(remark, gateCell)}`).join('\n'),
+    entryStatus.remarks?.map(remark => `- ${describeAnnotation(remark, gateCell)}`).join('\n'),
     edits.length > 0 &&
       `**Note:** it changes ${listOf(edits.map(path => code(path)))}. A gate runs the workflow as changed, and a new policy applies once this has landed.`,
     `**Next:** ${explanation?.next ?? NEXT[phase]}`,
@@ -86,7 +86,7 @@ export function standingComment(standing: Standing, board: Board): string {
 }
 
 /** What that comment says in the end. */
-export function farewellComment({type, reason, commit}: TrainEvent): string {
+export function finalComment({type, reason, commit}: TrainEvent): string {
   if (!reason) return `### Merge train: Landed\n\nIt is on the base as ${shortSha(commit ?? '')}.`
   const {why, next} = explain(reason, code)
   return paragraphs(
@@ -98,7 +98,7 @@ export function farewellComment({type, reason, commit}: TrainEvent): string {
 
 /** Only commits that GitHub keeps are named, so the commands still work when the prefix's branch is gone. */
 function reproduction({base, members, tree}: Attempt): string {
-  const heads = members.map(member => splitMember(member).head)
+  const heads = members.map(member => parseEntryRef(member).head)
   const lines = [
     `git fetch origin ${[base, ...heads].join(' ')}`,
     `git switch --detach ${base}`,
@@ -178,8 +178,8 @@ export const replies = {
   frozen: (issue: number): string => `The train is frozen while #${issue} is open.`,
   unfrozen: (): string => 'The train is not frozen any more.',
   status(board: Board, id: string | undefined): string {
-    const standing = [...board.line, ...board.waiting].find(each => each.id === id)
-    if (standing) return standingComment(standing, board)
+    const entryStatus = [...board.line, ...board.waiting].find(each => each.id === id)
+    if (entryStatus) return statusComment(entryStatus, board)
     const line =
       board.line.length > 0
         ? `In line: ${listOf(

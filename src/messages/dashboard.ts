@@ -1,8 +1,8 @@
-import type {Board, Document, Landed, Standing} from '../state/schema.js'
+import type {Board, Document, Landed, EntryStatus} from '../state/schema.js'
 import type {Flake} from '../train/blame/flakes.js'
 import {gateCell} from './comments.js'
 import {explain} from './reasons.js'
-import {describeRemark} from './annotations.js'
+import {describeAnnotation} from './annotations.js'
 import {
   code,
   codeBlock,
@@ -22,7 +22,7 @@ const SHOWN = {picture: 6, line: 30, waiting: 30, landed: 10, flakes: 10}
 /** Mermaid shrinks a picture to the page's width, so its default gaps would make the labels too small to read. */
 const LAYOUT = ['---', 'config:', '  flowchart: {rankSpacing: 15, padding: 8, minNodeWidth: 0}', '---', 'flowchart LR']
 
-const PHASES: Record<Standing['phase'], {label: string; colours: string}> = {
+const PHASES: Record<EntryStatus['phase'], {label: string; colours: string}> = {
   ready: {label: 'green', colours: 'fill:#dafbe1,stroke:#1a7f37'},
   testing: {label: 'testing', colours: 'fill:#ddf4ff,stroke:#0969da'},
   suspect: {label: 'suspect', colours: 'fill:#ffebe9,stroke:#cf222e'},
@@ -31,7 +31,7 @@ const PHASES: Record<Standing['phase'], {label: string; colours: string}> = {
   waiting: {label: 'waiting', colours: 'fill:#f6f8fa,stroke:#8c959f'}
 }
 
-export type Shown = Pick<Document, 'base' | 'board' | 'landed' | 'flakes' | 'minutes'>
+export type DashboardData = Pick<Document, 'base' | 'board' | 'landed' | 'flakes' | 'minutes'>
 
 /** In a Mermaid label, anything but plain characters goes as its code. */
 const mermaidText = (text: string): string => text.replace(/[^\w ./]/gu, each => `#${each.codePointAt(0)};`)
@@ -51,8 +51,8 @@ function picture(base: string, {line}: Board): string {
 
 const titled = ({id, title}: {id: string; title: string}): string => `${nameOf(id)} ${code(title, 80)}`
 
-const remarked = (standing: Standing): string =>
-  [titled(standing), ...(standing.remarks ?? []).map(remark => describeRemark(remark, gateCell))].join('<br>')
+const remarked = (entryStatus: EntryStatus): string =>
+  [titled(entryStatus), ...(entryStatus.remarks ?? []).map(remark => describeAnnotation(remark, gateCell))].join('<br>')
 
 function section<T>(
   heading: string,
@@ -90,7 +90,7 @@ export function flakeTable(flakes: readonly Flake[]): string | false {
   ])
 }
 
-function figures({landed, minutes}: Shown): string | false {
+function figures({landed, minutes}: DashboardData): string | false {
   const waits = landed.map(({askedAtMs, atMs}) => atMs - askedAtMs).sort((a, b) => a - b)
   const at = (share: number): string => durationOf(waits[Math.ceil(waits.length * share) - 1] ?? 0)
   const days = Object.entries(minutes).sort()
@@ -106,20 +106,20 @@ function figures({landed, minutes}: Shown): string | false {
 }
 
 /** The train, for the dashboard issue and the job summary. It holds no "now", so it changes only when the train does. */
-export function dashboard(shown: Shown): string {
+export function dashboard(shown: DashboardData): string {
   const {base, board, landed, flakes} = shown
   const hold = board.hold && explain(board.hold, code)
   return paragraphs(
     hold && `> **${hold.why}** ${hold.next}`,
     board.line.length > 0 ? picture(base, board) : 'The line is empty.',
-    section('In line', board.line, SHOWN.line, ['Slot', 'Pull request', 'Gates'], standing => [
-      String(standing.slot),
-      remarked(standing),
-      standing.gates.map(gate => `${gate.name}: ${gateCell(gate)}`).join('<br>')
+    section('In line', board.line, SHOWN.line, ['Slot', 'Pull request', 'Gates'], entryStatus => [
+      String(entryStatus.slot),
+      remarked(entryStatus),
+      entryStatus.gates.map(gate => `${gate.name}: ${gateCell(gate)}`).join('<br>')
     ]),
-    section('Waiting', board.waiting, SHOWN.waiting, ['Pull request', 'Why', 'Next'], standing => {
-      const {why = '', next = ''} = standing.reason ? explain(standing.reason, code) : {}
-      return [remarked(standing), why, next]
+    section('Waiting', board.waiting, SHOWN.waiting, ['Pull request', 'Why', 'Next'], entryStatus => {
+      const {why = '', next = ''} = entryStatus.reason ? explain(entryStatus.reason, code) : {}
+      return [remarked(entryStatus), why, next]
     }),
     section(
       'Recent landings',
@@ -139,7 +139,7 @@ export function dashboard(shown: Shown): string {
   )
 }
 
-export function dashboardIssue(shown: Shown): {title: string; body: string} {
+export function dashboardIssue(shown: DashboardData): {title: string; body: string} {
   const footer = `The train keeps this issue up to date. Comment ${code('/train help')} for its commands, or set ${code('dashboard: false')} to stop it.`
   return {title: `Merge train: ${oneLine(shown.base)}`, body: paragraphs(dashboard(shown), '---', footer)}
 }

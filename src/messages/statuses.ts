@@ -1,4 +1,4 @@
-import type {Board, Standing} from '../state/schema.js'
+import type {Board, EntryStatus} from '../state/schema.js'
 import type {Reason} from '../train/model.js'
 import {plainQuote} from './events.js'
 import {explain} from './reasons.js'
@@ -23,7 +23,7 @@ export const statuses = {
   },
 
   /** Each change costs a request, so it names the entry just ahead, which stays true as the line moves up. */
-  of({slot, phase, reason, gates, url}: Standing, {line}: Board): Status {
+  of({slot, phase, reason, gates, url}: EntryStatus, {line}: Board): Status {
     if (reason) return pending(`${slot ? 'Held' : 'Waiting'}. ${explain(reason, plainQuote).why}`, url)
     const ahead = line[(slot ?? 0) - 2]
     const place = ahead ? `In line behind ${nameOf(ahead.id)}` : 'In slot 1'

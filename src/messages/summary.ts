@@ -1,6 +1,6 @@
 import type {Problem} from '../errors.js'
 import type {TrainEvent} from '../state/schema.js'
-import {dashboard, type Shown} from './dashboard.js'
+import {dashboard, type DashboardData} from './dashboard.js'
 import {describeEvent} from './events.js'
 import {code, codeBlock, paragraphs} from './text.js'
 
@@ -12,7 +12,7 @@ export interface Report {
   dryRun: boolean
   events: readonly TrainEvent[]
   problems: readonly Problem[]
-  shown?: Shown
+  shown?: DashboardData
   note?: string
 }
 

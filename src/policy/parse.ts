@@ -4,7 +4,7 @@ import type {z} from 'zod'
 import {messageOf, TrainError, type Problem} from '../errors.js'
 import {POLICY_PATH, type Policy} from './policy.js'
 import {resolvePolicy} from './resolve.js'
-import {flawsOf, type Flaw} from './rules.js'
+import {policyErrors, type PolicyError} from './rules.js'
 import {
   budgetSchema,
   freezeWindowSchema,
@@ -39,7 +39,7 @@ function yamlHint(line: string): string {
   return /[\s[,{][*!]/.test(line) ? 'A value that starts with * or ! needs quotes.' : 'Correct the YAML.'
 }
 
-function flawsOfIssue(issue: z.core.$ZodIssue): Flaw[] {
+function errorsOfIssue(issue: z.core.$ZodIssue): PolicyError[] {
   const {path} = issue
   if (issue.code === 'unrecognized_keys') {
     const section = path[0] === 'stamp' && path.length > 1 ? versionSchema : SECTIONS[String(path[0])]
@@ -80,7 +80,7 @@ function offsetOf(document: Document, path: PropertyKey[]): number {
   return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1))
 }
 
-function withoutKeys(value: unknown, flaws: Flaw[]): unknown {
+function withoutKeys(value: unknown, flaws: PolicyError[]): unknown {
   const copy = structuredClone(value)
   for (const {path} of flaws) {
     const parent = path.slice(0, -1).reduce((at, key) => (at as Record<PropertyKey, unknown> | null)?.[key], copy)
@@ -97,11 +97,12 @@ export interface PolicyReading {
 
 function validate(value: unknown, options: PolicyOptions, lineOf: (path: PropertyKey[]) => string): PolicyReading {
   const parsed = policySchema.safeParse(value, {reportInput: true})
-  const flaws = parsed.error?.issues.flatMap(flawsOfIssue) ?? []
+  const flaws = parsed.error?.issues.flatMap(errorsOfIssue) ?? []
   const file = parsed.data ?? policySchema.safeParse(withoutKeys(value, flaws)).data
   const policy = file && resolvePolicy(file)
-  const isEcho = ({path}: Flaw): boolean => flaws.some(flaw => path.every((key, index) => flaw.path[index] === key))
-  const further = policy ? [...flawsOf(policy, options.local ?? false)].filter(flaw => !isEcho(flaw)) : []
+  const isEcho = ({path}: PolicyError): boolean =>
+    flaws.some(flaw => path.every((key, index) => flaw.path[index] === key))
+  const further = policy ? [...policyErrors(policy, options.local ?? false)].filter(flaw => !isEcho(flaw)) : []
   const problems = [...flaws, ...further].map(({path, message, hint}) => ({
     code: 'policy-invalid',
     message: `${lineOf(path)}${path.length > 0 ? JSON.stringify(path.join('.')) : 'the policy'} ${message}.`,

@@ -59,7 +59,7 @@ export interface Stamp {
 }
 
 /** How this repository consumes another. */
-export interface Channel {
+export interface UpstreamConfig {
   /** `owner/name`, in lower case. */
   repository: string
   /** Absent where only the order matters. */
@@ -88,7 +88,7 @@ export interface Policy {
   budget: {entryMinutes?: number; dayMinutes?: number}
   /** For how long after a fixer is asked for others may ride behind it. */
   rideBehindFixerMs?: number
-  upstreams: Channel[]
+  upstreams: UpstreamConfig[]
   stamp?: Stamp
 }
 
@@ -97,6 +97,6 @@ export function workflowOf(gate: Gate): string {
   return gate.workflow ?? RUNNER_WORKFLOW
 }
 
-export function declaresRecords(gate: Gate): boolean {
+export function declaresReports(gate: Gate): boolean {
   return gate.records.length > 0 || gate.artifacts.length > 0
 }

@@ -1,5 +1,5 @@
 import {parseDuration} from './duration.js'
-import type {Channel, Gate, Policy, Stamp} from './policy.js'
+import type {UpstreamConfig, Gate, Policy, Stamp} from './policy.js'
 import type {GateFile, PolicyFile} from './schema.js'
 
 const DAY_MS = 86_400_000
@@ -37,7 +37,7 @@ function resolveGate(name: string, gate: GateFile, defaultReuse: string | false)
   }
 }
 
-function resolveChannel([repository, rule]: [string, PolicyFile['upstreams'][string]]): Channel {
+function resolveUpstream([repository, rule]: [string, PolicyFile['upstreams'][string]]): UpstreamConfig {
   const {submodule, file, pattern = '{commit}', matches = 1, branch, preview} = rule
   const pin = submodule ? {path: submodule, matches: 1} : file ? {path: file, pattern, matches} : undefined
   return {repository: repository.toLowerCase(), pin, branch, preview, needsGoAhead: rule['go-ahead']}
@@ -76,7 +76,7 @@ export function resolvePolicy(file: PolicyFile): Policy {
     dashboard: file.dashboard,
     budget: {entryMinutes: file.budget['entry-minutes'], dayMinutes: file.budget['day-minutes']},
     rideBehindFixerMs: file['ride-behind-fixer'] ? parseDuration(file['ride-behind-fixer']) : undefined,
-    upstreams: Object.entries(file.upstreams).map(resolveChannel),
+    upstreams: Object.entries(file.upstreams).map(resolveUpstream),
     stamp: file.stamp && resolveStamp(file.stamp)
   }
 }

@@ -1,7 +1,7 @@
-import {declaresRecords, type Gate, type Policy} from './policy.js'
+import {declaresReports, type Gate, type Policy} from './policy.js'
 
 /** A mistake at a place in the policy file. */
-export interface Flaw {
+export interface PolicyError {
   path: PropertyKey[]
   message: string
   hint: string
@@ -28,7 +28,7 @@ function misplacedKeys(gate: Gate): string[] {
   return Object.entries(used).flatMap(([key, value]) => (value ? [key] : []))
 }
 
-function* gateFlaws(gate: Gate, gates: Gate[]): Generator<Flaw> {
+function* gateErrors(gate: Gate, gates: Gate[]): Generator<PolicyError> {
   const at = (...keys: string[]): string[] => ['gates', gate.name, ...keys]
   if ((gate.workflow === undefined) === (gate.command === undefined)) {
     yield {path: at(), message: 'needs either "workflow" or "command"', hint: 'Give it exactly one of the two.'}
@@ -38,7 +38,7 @@ function* gateFlaws(gate: Gate, gates: Gate[]): Generator<Flaw> {
   for (const key of misplacedKeys(gate)) {
     yield {path: at(key), message: `does not apply to a ${kind} gate`, hint: 'Remove it.'}
   }
-  if (gate.mustRun.length > 0 && !declaresRecords(gate)) {
+  if (gate.mustRun.length > 0 && !declaresReports(gate)) {
     yield {path: at('must-run'), message: 'has no test reports to look in', hint: 'Add "records" to the gate.'}
   }
   if (gate.reusePrRun && (gate.byCommit || Object.keys(gate.inputs).length > 0)) {
@@ -53,11 +53,11 @@ function* gateFlaws(gate: Gate, gates: Gate[]): Generator<Flaw> {
 }
 
 /** The mistakes that span several keys. A local train lands by moving a ref whatever the method, so it is exempt. */
-export function* flawsOf(policy: Policy, local: boolean): Generator<Flaw> {
+export function* policyErrors(policy: Policy, local: boolean): Generator<PolicyError> {
   if (policy.gates.length === 0) {
     yield {path: ['gates'], message: 'is empty', hint: 'Add a gate, such as "test: {workflow: ci.yml}".'}
   }
-  for (const gate of policy.gates) yield* gateFlaws(gate, policy.gates)
+  for (const gate of policy.gates) yield* gateErrors(gate, policy.gates)
   if (!local && policy.stamp && policy.landVia !== 'push') {
     yield {
       path: ['stamp'],

@@ -1,7 +1,7 @@
 import {createHash} from 'node:crypto'
 import {checkLimit, LIMITS} from './limits.js'
 import {OPENING_BYTES, readReport, readSized, refusal} from './read.js'
-import {Unreadable, type Report} from './report.js'
+import {UnreadableReportError, type Report} from './report.js'
 import {matcher, readAll} from './selection.js'
 import {isZip, listZip} from './zip.js'
 
@@ -34,5 +34,6 @@ export async function readArtifact({name, bytes, digest}: Artifact, globs: strin
 
 function checkDigest(bytes: Uint8Array, expected: string): void {
   const actual = `sha256:${createHash('sha256').update(bytes).digest('hex')}`
-  if (actual !== expected.toLowerCase()) throw new Unreadable(`The download's digest is ${actual}, not ${expected}.`)
+  if (actual !== expected.toLowerCase())
+    throw new UnreadableReportError(`The download's digest is ${actual}, not ${expected}.`)
 }

@@ -14,7 +14,7 @@ import {readTrx} from './formats/trx.js'
 import {readXunit} from './formats/xunit.js'
 import {faultIn, fields, parseOrUndefined, type Fields} from './json.js'
 import {checkNodes, linesOf} from './limits.js'
-import {Foreign, Unreadable, type TestCase} from './report.js'
+import {NotAReportError, UnreadableReportError, type TestCase} from './report.js'
 import {stripColour} from './normalize.js'
 import {parseXml, refuseEntities, rootName, type Element} from './xml.js'
 
@@ -59,7 +59,8 @@ const UNSUPPORTED = 'It holds test results, but in no supported format. Write JU
 /** Chooses a reader by content. The name only decides whether a file that is no report may be passed over. */
 export function detect(file: string, whole: string): Reader {
   const text = whole.trimStart()
-  if (text === '') throw NEVER_REPORT_NAME.test(file) ? new Foreign('It is empty.') : new Unreadable('It is empty.')
+  if (text === '')
+    throw NEVER_REPORT_NAME.test(file) ? new NotAReportError('It is empty.') : new UnreadableReportError('It is empty.')
   if (isXml(text)) return detectXml(text)
   const looksLikeJson = /^(?:\{\s*(?:["}]|$)|\[\s*(?:[[{"\]]|$))/.test(text)
   const json = looksLikeJson || REPORT_NAME.test(file) ? parseJson(text) : undefined
@@ -71,7 +72,7 @@ export function detect(file: string, whole: string): Reader {
   const rows = linesOf(text).filter(line => line.trim() !== '')
   const isLog = rows.length > 1 && !JSON_OPENING.test(text) && rows.every(row => parseOrUndefined(row) !== undefined)
   if (isLog) return refuseJson(file, text)
-  throw new Unreadable(`The JSON is cut short, damaged, or mixed with other output. ${faultIn(text)}`)
+  throw new UnreadableReportError(`The JSON is cut short, damaged, or mixed with other output. ${faultIn(text)}`)
 }
 
 /** Refuses what its first bytes show to be no report, which is all that is read of a file over the size limit. */
@@ -86,7 +87,7 @@ export function refuseByOpening(file: string, text: string): void {
 
 function notAReport(file: string, what: string): never {
   // Under a report's name this is more likely a report that went wrong.
-  const Refusal = REPORT_NAME.test(file) ? Unreadable : Foreign
+  const Refusal = REPORT_NAME.test(file) ? UnreadableReportError : NotAReportError
   throw new Refusal(`It is ${what}, not a test report.`)
 }
 
@@ -102,13 +103,14 @@ function isXml(text: string): boolean {
 
 function detectXml(text: string): Reader {
   const root = rootName(text)
-  if (root === undefined) throw new Unreadable('The XML is cut short or damaged before its first element.')
+  if (root === undefined) throw new UnreadableReportError('The XML is cut short or damaged before its first element.')
   // xUnit.net's own runners wrap their assemblies; Maven uses the bare name for something else.
   const isBareAssembly = root === 'assembly' && /<assembly\s[^>]*test-framework=/.test(text)
   const known = XML_ROOTS.get(isBareAssembly ? 'assemblies' : root)
   if (!known) {
-    if (root !== 'html' && (XML_RESULTS.test(text) || XML_FAILURES.test(text))) throw new Unreadable(UNSUPPORTED)
-    throw new Foreign(`It is XML with the root <${root}>, not a test report.`)
+    if (root !== 'html' && (XML_RESULTS.test(text) || XML_FAILURES.test(text)))
+      throw new UnreadableReportError(UNSUPPORTED)
+    throw new NotAReportError(`It is XML with the root <${root}>, not a test report.`)
   }
   const [format, read] = known
   refuseEntities(text)
@@ -150,16 +152,16 @@ function showsResults(text: string): boolean {
 function refuseJson(file: string, text: string): never {
   // Playwright leaves this note of its last run beside its reports.
   const isRunNote = /(?:^|[\\/])\.last-run\.json$/.test(file)
-  if (!isRunNote && (JSON_RESULTS.test(text) || VERDICT_FIELD.test(text))) throw new Unreadable(UNSUPPORTED)
-  throw new Foreign('It is JSON, but not a test report.')
+  if (!isRunNote && (JSON_RESULTS.test(text) || VERDICT_FIELD.test(text))) throw new UnreadableReportError(UNSUPPORTED)
+  throw new NotAReportError('It is JSON, but not a test report.')
 }
 
 function refuseText(file: string, text: string): never {
-  if (NEVER_REPORT_NAME.test(file)) throw new Foreign('It is not a test report.')
+  if (NEVER_REPORT_NAME.test(file)) throw new NotAReportError('It is not a test report.')
   if (showsResults(text) || JSON_OPENING.test(text)) {
-    throw new Unreadable('It holds test results that are cut short or mixed with other output.')
+    throw new UnreadableReportError('It holds test results that are cut short or mixed with other output.')
   }
   if (text.startsWith('\0') || LINE_OPENINGS.some(opening => opening.startsWith(text.trimEnd())))
-    throw new Unreadable('It is cut short or damaged.')
+    throw new UnreadableReportError('It is cut short or damaged.')
   return notAReport(file, 'plain text')
 }

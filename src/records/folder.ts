@@ -4,7 +4,7 @@ import picomatch from 'picomatch'
 import {readFileReport} from './file.js'
 import {checkLimit} from './limits.js'
 import {refusal} from './read.js'
-import {Unreadable, type Report} from './report.js'
+import {UnreadableReportError, type Report} from './report.js'
 import {including, matcher, readAll} from './selection.js'
 
 interface Found {
@@ -46,7 +46,7 @@ class Search {
   async follow(glob: string): Promise<void> {
     const base = posix.normalize(picomatch.scan(glob, {unescape: true}).base)
     if (isAbsolute(base) || base.split('/')[0] === '..') {
-      throw new Unreadable(`The glob ${glob} leads out of the work tree.`)
+      throw new UnreadableReportError(`The glob ${glob} leads out of the work tree.`)
     }
     if (base.split('/').includes('.git')) return
     const real = await this.resolveInside(base)
@@ -72,7 +72,7 @@ class Search {
   private async consider(path: string): Promise<void> {
     if (!this.matches(path)) return
     const real = await this.resolveInside(path)
-    if (real === undefined) throw new Unreadable(`${path} is a link to nothing.`)
+    if (real === undefined) throw new UnreadableReportError(`${path} is a link to nothing.`)
     const info = await stat(real)
     // Opening a pipe would wait for ever.
     if (!info.isFile() || this.found.has(real)) return
@@ -87,7 +87,7 @@ class Search {
     })
     const way = relative(this.root, real ?? this.root)
     if (isAbsolute(way) || way.split(sep)[0] === '..') {
-      throw new Unreadable(`${path} is a link that leads out of the work tree. Copy the reports into it.`)
+      throw new UnreadableReportError(`${path} is a link that leads out of the work tree. Copy the reports into it.`)
     }
     return real
   }

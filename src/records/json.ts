@@ -1,5 +1,5 @@
 import {messageOf} from '../errors.js'
-import {Unreadable} from './report.js'
+import {UnreadableReportError} from './report.js'
 
 export type Fields = Record<string, unknown>
 
@@ -15,7 +15,7 @@ export function fields(value: unknown): Fields {
 export function listAt(parent: Fields, key: string): Fields[] {
   const value = parent[key]
   if (Array.isArray(value) && value.every(isFields)) return value
-  throw new Unreadable(`"${key}" is not a list of objects.`)
+  throw new UnreadableReportError(`"${key}" is not a list of objects.`)
 }
 
 export function optionalListAt(parent: Fields, key: string): Fields[] {

@@ -1,4 +1,4 @@
-import {Unreadable} from './report.js'
+import {UnreadableReportError} from './report.js'
 
 const MIB = 2 ** 20
 
@@ -28,7 +28,7 @@ export const LIMITS = {
 export function checkLimit(limit: keyof typeof LIMITS, amount: number, what: string): void {
   if (amount <= LIMITS[limit]) return
   const most = limit.endsWith('Bytes') ? `${LIMITS[limit] / MIB} MiB` : LIMITS[limit].toLocaleString('en-US')
-  throw new Unreadable(`${what} is over the limit of ${most}.`)
+  throw new UnreadableReportError(`${what} is over the limit of ${most}.`)
 }
 
 /** Refuses a text before it is parsed, by a count of the characters that open a node. */

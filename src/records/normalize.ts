@@ -16,13 +16,13 @@ export function stripColour(text: string): string {
 }
 
 /** Makes a case safe to keep and to compare with the same case from a run in another folder. */
-export function tidyCase({id, status, message}: TestCase, roots: string[]): TestCase {
+export function normalizeCase({id, status, message}: TestCase, roots: string[]): TestCase {
   const tidy = {id: stableId(id, roots), status}
-  const text = status === 'failed' && tidyMessage(message ?? '')
+  const text = status === 'failed' && normalizeMessage(message ?? '')
   return text ? {...tidy, message: text} : tidy
 }
 
-export function tidyMessage(message: string): string {
+export function normalizeMessage(message: string): string {
   const text = stripColour(message.trim().slice(0, 8 * LIMITS.messageChars))
     .replace(/\r\n?/g, '\n')
     .replace(/[^\P{Cc}\n\t]/gu, '')

@@ -2,8 +2,8 @@ import {messageOf} from '../errors.js'
 import {decode} from './decode.js'
 import {detect, refuseByOpening} from './detect.js'
 import {checkLimit} from './limits.js'
-import {Foreign, isExecuted, isFailed, type Report} from './report.js'
-import {tidyCase, tidyMessage} from './normalize.js'
+import {NotAReportError, isExecuted, isFailed, type Report} from './report.js'
+import {normalizeCase, normalizeMessage} from './normalize.js'
 
 /** How much of an oversized file is read, to see whether it is a report at all. */
 export const OPENING_BYTES = 4096
@@ -23,7 +23,7 @@ export function readSized(file: string, bytes: Uint8Array, size: number, roots: 
     format = reader.format
     const found = reader.read()
     checkLimit('cases', found.length, 'The number of test cases')
-    const cases = found.map(test => tidyCase(test, roots))
+    const cases = found.map(test => normalizeCase(test, roots))
     const verdict = cases.some(isFailed) ? 'red' : cases.some(isExecuted) ? 'green' : 'empty'
     return {file, verdict, format, cases}
   } catch (error) {
@@ -32,6 +32,6 @@ export function readSized(file: string, bytes: Uint8Array, size: number, roots: 
 }
 
 export function refusal(file: string, error: unknown): Report {
-  const report: Report = {file, verdict: 'unreadable', cases: [], problem: tidyMessage(messageOf(error))}
-  return error instanceof Foreign ? {...report, foreign: true} : report
+  const report: Report = {file, verdict: 'unreadable', cases: [], problem: normalizeMessage(messageOf(error))}
+  return error instanceof NotAReportError ? {...report, foreign: true} : report
 }

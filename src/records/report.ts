@@ -21,10 +21,10 @@ export interface Report {
 }
 
 /** The file may be a report, and cannot be trusted. */
-export class Unreadable extends Error {}
+export class UnreadableReportError extends Error {}
 
 /** The file is no report. */
-export class Foreign extends Unreadable {}
+export class NotAReportError extends UnreadableReportError {}
 
 export function isFailed(test: TestCase): boolean {
   return test.status === 'failed'
@@ -47,7 +47,7 @@ export function withClaim(cases: TestCase[], claimsFailure: boolean, message?: s
 
 /** A run that stopped early still proves its failures, but its passes prove nothing. */
 export function refuseUnlessFailed(cases: TestCase[], problem: string): void {
-  if (!cases.some(isFailed)) throw new Unreadable(problem)
+  if (!cases.some(isFailed)) throw new UnreadableReportError(problem)
 }
 
 /** Looks up a format's word for an outcome. A word that is not listed is a failure. */

@@ -1,6 +1,6 @@
 import {XMLParser} from 'fast-xml-parser'
 import {checkNodes, LIMITS} from './limits.js'
-import {Unreadable} from './report.js'
+import {UnreadableReportError} from './report.js'
 import {faultInXml} from './well-formed.js'
 
 /** The parser's ordered form: one key is the element's name and holds its children, and `:@` holds its attributes. */
@@ -56,7 +56,7 @@ export class Element {
 export function parseXml(text: string): Element {
   checkNodes(text, '<', 'tags')
   const fault = faultInXml(text, prologueLength(text))
-  if (fault) throw new Unreadable(`The XML is cut short or damaged. ${fault}`)
+  if (fault) throw new UnreadableReportError(`The XML is cut short or damaged. ${fault}`)
   const parser = new XMLParser({
     preserveOrder: true,
     ignoreAttributes: false,
@@ -72,7 +72,7 @@ export function parseXml(text: string): Element {
   })
   const document = new Element({document: parser.parse(text.replace(CAPTURED_OUTPUT, ' ')) as Node[]})
   const [root, ...others] = document.children().filter(child => child.name !== '#comment')
-  if (!root || others.length > 0) throw new Unreadable('The file does not hold exactly one XML document.')
+  if (!root || others.length > 0) throw new UnreadableReportError('The file does not hold exactly one XML document.')
   return root
 }
 
@@ -92,7 +92,7 @@ function prologueLength(text: string): number {
 /** No runner declares entities, and one that is left unexpanded could hide a failure. */
 export function refuseEntities(text: string): void {
   const subset = text.slice(0, prologueLength(text))
-  if (subset.includes('<!ENTITY')) throw new Unreadable('The XML declares entities, which are not expanded.')
+  if (subset.includes('<!ENTITY')) throw new UnreadableReportError('The XML declares entities, which are not expanded.')
 }
 
 /** Whatever can yield `&` is decoded last and in one pass, so that nothing is decoded twice. */

@@ -3,7 +3,7 @@ import {constants, crc32, inflateRawSync} from 'node:zlib'
 import yauzl from 'yauzl'
 import {messageOf} from '../errors.js'
 import {checkLimit} from './limits.js'
-import {Unreadable} from './report.js'
+import {UnreadableReportError} from './report.js'
 
 const [STORED, DEFLATED] = [0, 8]
 const END_RECORD_BYTES = 22
@@ -35,7 +35,7 @@ export async function listZip(bytes: Uint8Array): Promise<Member[]> {
     const members: Member[] = []
     for await (const entry of zip.eachEntry()) {
       checkLimit('depth', entry.fileName.split('/').length, 'The depth of a path in the zip')
-      if (!entry.fileName.endsWith('/')) members.push(await memberOf(zip, entry, buffer))
+      if (!entry.fileName.endsWith('/')) members.push(await formatEntryRef(zip, entry, buffer))
     }
     return members
   })
@@ -44,12 +44,12 @@ export async function listZip(bytes: Uint8Array): Promise<Member[]> {
 /** One named member of a zip, or `undefined` if there is none. Throws if the zip is damaged or over a limit. */
 export async function unzipFile(bytes: Uint8Array, name: string): Promise<Uint8Array | undefined> {
   const [member, twin] = (await listZip(bytes)).filter(({path}) => path === name)
-  if (twin) throw new Unreadable(`The zip holds ${name} more than once.`)
+  if (twin) throw new UnreadableReportError(`The zip holds ${name} more than once.`)
   checkLimit('fileBytes', member?.size ?? 0, `The size of ${name}`)
   return member?.read()
 }
 
-async function memberOf(zip: yauzl.ZipFile, entry: yauzl.Entry, buffer: Buffer): Promise<Member> {
+async function formatEntryRef(zip: yauzl.ZipFile, entry: yauzl.Entry, buffer: Buffer): Promise<Member> {
   const {fileName, uncompressedSize: size, compressionMethod: method} = entry
   const header = await zip.readLocalFileHeaderPromise(entry)
   // No checksum covers a name, and a damaged one could take a red report out of the globs' reach.
@@ -57,7 +57,7 @@ async function memberOf(zip: yauzl.ZipFile, entry: yauzl.Entry, buffer: Buffer):
   const stored = buffer.subarray(header.fileDataStart, header.fileDataStart + entry.compressedSize)
   const expand = (data: Buffer, options: object): Buffer => {
     if (entry.isEncrypted() || (method !== STORED && method !== DEFLATED)) {
-      throw new Unreadable(`${fileName} is encrypted, or compressed with something other than deflate.`)
+      throw new UnreadableReportError(`${fileName} is encrypted, or compressed with something other than deflate.`)
     }
     return method === STORED ? data : inflateRawSync(data, options)
   }
@@ -78,8 +78,10 @@ async function asDamage<T>(action: () => T | Promise<T>): Promise<T> {
   try {
     return await action()
   } catch (error) {
-    if (error instanceof Unreadable) throw error
-    throw new Unreadable(`The zip is damaged or unsafe: ${messageOf(error).replace(/\.$/, '')}.`, {cause: error})
+    if (error instanceof UnreadableReportError) throw error
+    throw new UnreadableReportError(`The zip is damaged or unsafe: ${messageOf(error).replace(/\.$/, '')}.`, {
+      cause: error
+    })
   }
 }
 

@@ -22,7 +22,7 @@ async function patchIds(git: Git, commits: readonly string[]): Promise<Map<strin
 }
 
 /** What a release branch has taken from the base since it was cut. */
-export class Presence {
+export class AlreadyPicked {
   private constructor(
     /** From a commit of the base to its copy. */
     private readonly copies: Map<string, string>,
@@ -31,7 +31,7 @@ export class Presence {
     private readonly patches: Map<string, string>
   ) {}
 
-  static async read(git: Git, tip: string, baseTip: string, picks: readonly string[]): Promise<Presence> {
+  static async read(git: Git, tip: string, baseTip: string, picks: readonly string[]): Promise<AlreadyPicked> {
     const format = ['--no-commit-header', '--format=%x00%H%n%B']
     const log = await git.text(['rev-list', '--no-merges', ...format, tip, `^${baseTip}`, '--'])
     const copies = new Map<string, string>()
@@ -43,7 +43,7 @@ export class Presence {
       // The copy of another commit is not compared: after a revert, the base may well apply the same patch again.
       if (origins.length === 0) unmarked.push(commit)
     }
-    return new Presence(copies, unmarked, await patchIds(git, unmarked.length > 0 ? [...unmarked, ...picks] : []))
+    return new AlreadyPicked(copies, unmarked, await patchIds(git, unmarked.length > 0 ? [...unmarked, ...picks] : []))
   }
 
   /** How the branch has this commit, if it does. */

@@ -1,16 +1,16 @@
 import {join} from 'node:path'
 import {TrainError, type Problem} from '../errors.js'
-import {Objects} from '../local/scratch-repo.js'
+import {ScratchRepo} from '../local/scratch-repo.js'
 import {localPolicy, type Overrides} from '../local/policy.js'
 import {ANONYMOUS} from '../local/ports.js'
 import {Repository} from '../local/repository.js'
 import {NOTICES} from '../messages/local.js'
 import type {Gate} from '../policy/policy.js'
 import type {Log} from '../ports.js'
-import {Gating, type Failure} from './run-gates.js'
-import {Origin} from './origin.js'
+import {GateRunner, type Failure} from './run-gates.js'
+import {OriginRemote} from './origin.js'
 import {Picker} from './picks.js'
-import {Planner, type CutOrder} from './plan.js'
+import {CutPlanner, type CutOrder} from './plan.js'
 import type {Source} from './errors.js'
 import {cutsFolder, Scratch} from './scratch.js'
 
@@ -59,13 +59,13 @@ async function cutIn({folder, workTrees}: Scratch, repository: Repository, optio
   const {branch, log, signal} = options
   const problems: Problem[] = []
   const gates = gatesOf(options, problems)
-  const origin = await Origin.open(repository)
-  const plan = await new Planner(repository, options, problems).plan(origin)
+  const origin = await OriginRemote.open(repository)
+  const plan = await new CutPlanner(repository, options, problems).plan(origin)
   if (!plan?.start) throw new TrainError(problems)
   const {base, start, expected} = plan
   const identity = await repository.identity()
-  const objects = await Objects.create(repository, join(folder, 'objects.git'), identity ?? ANONYMOUS)
-  const picker = new Picker(repository, objects, start)
+  const scratch = await ScratchRepo.create(repository, join(folder, 'objects.git'), identity ?? ANONYMOUS)
+  const picker = new Picker(repository, scratch, start)
   const {drafts, problems: refusals} = await picker.draft(plan)
   if (problems.length + refusals.length > 0) throw new TrainError([...problems, ...refusals])
 
@@ -73,9 +73,9 @@ async function cutIn({folder, workTrees}: Scratch, repository: Repository, optio
   if (options.dryRun) return {outcome: 'dry-run', ...about}
   if (!identity && drafts.length > 0) log.warn(NOTICES.anonymous)
   const picks = await picker.finish(drafts, identity ?? ANONYMOUS)
-  const gating = new Gating({gates, start, workTrees, logs: cutsFolder(repository), log, signal})
-  const failure = await gating.firstFailure(picks)
-  const {runs} = gating
+  const gateRunner = new GateRunner({gates, start, workTrees, logs: cutsFolder(repository), log, signal})
+  const failure = await gateRunner.firstFailure(picks)
+  const {runs} = gateRunner
   if (failure) return {outcome: 'gate-failed', ...about, runs, failure}
   signal.throwIfAborted()
   const tip = picks.at(-1)?.as ?? start

@@ -29,13 +29,13 @@ export function tipMoved(branch: string, expected: string | undefined, now: stri
 }
 
 /** The user's `origin`, reached with the user's own settings and credentials. It adds objects here, and never a ref. */
-export class Origin {
+export class OriginRemote {
   private constructor(
     private readonly git: Git,
     private readonly aliased: Git
   ) {}
 
-  static async open({git}: Repository): Promise<Origin> {
+  static async open({git}: Repository): Promise<OriginRemote> {
     const {stdout} = await git.attempt(['config', '-z', '--get-regexp', TRANSPORT])
     const settings = [...stdout.toString().matchAll(/remote\.origin\.(\w+)\n([^\0]*)\0/g)]
     if (!settings.some(([, key]) => key === 'url')) {
@@ -43,7 +43,7 @@ export class Origin {
       throw new TrainError({code: 'remote-missing', message: 'There is no remote "origin" to cut on.', hint})
     }
     const alias = settings.map(([, key, value = '']): [string, string] => [`remote.${ALIAS}.${key}`, value])
-    return new Origin(git, new Git(git.folder, alias))
+    return new OriginRemote(git, new Git(git.folder, alias))
   }
 
   async heads(): Promise<Heads> {

@@ -1,10 +1,10 @@
 import type {Problem} from '../errors.js'
 import type {Identity} from '../git/combine.js'
-import type {Objects} from '../local/scratch-repo.js'
+import type {ScratchRepo} from '../local/scratch-repo.js'
 import type {Repository} from '../local/repository.js'
 import type {Entry} from '../train/model.js'
-import {candidateOf, LISTING, type Candidate, type Plan} from './plan.js'
-import {Presence, withOrigin} from './already-picked.js'
+import {candidateOf, LISTING, type PickCandidate, type CutPlan} from './plan.js'
+import {AlreadyPicked, withOrigin} from './already-picked.js'
 import {REFUSALS, type Source} from './errors.js'
 
 const LACKING_MAX = 50
@@ -16,36 +16,36 @@ export interface Applied extends Source {
 }
 
 /** A rebase of one commit is a cherry-pick. With its parent absorbed, nothing before it is replayed. */
-function entryOf({commit, parents, subject}: Candidate): Entry {
+function entryOf({commit, parents, subject}: PickCandidate): Entry {
   const request = {id: commit, by: '', atMs: Date.now(), order: 0, priority: false, fixesBase: false}
-  return {id: commit, head: commit, title: subject, message: subject, request, after: [], absorbed: parents}
+  return {id: commit, head: commit, title: subject, message: subject, request, after: [], alreadyApplied: parents}
 }
 
 /** Puts picks on top of a start, with plumbing alone. */
 export class Picker {
   constructor(
     private readonly repository: Repository,
-    private readonly objects: Objects,
+    private readonly scratch: ScratchRepo,
     private readonly start: string
   ) {}
 
   /** Tries every pick, outside the user's repository. One that is refused is skipped, and the next is still tried. */
-  async draft({baseTip, picks}: Plan): Promise<{drafts: Applied[]; problems: Problem[]}> {
+  async draft({baseTip, picks}: CutPlan): Promise<{drafts: Applied[]; problems: Problem[]}> {
     const {repository, start} = this
-    const {repo} = this.objects
+    const {repo} = this.scratch
     const commits = picks.map(({commit}) => commit)
-    const presence = await Presence.read(repository.git, start, baseTip, commits)
+    const alreadyPicked = await AlreadyPicked.read(repository.git, start, baseTip, commits)
     await repo.prepare(start, commits, {union: true})
     const drafts: Applied[] = []
     const problems: Problem[] = []
     for (const pick of picks) {
       const isAncestor = await repository.isAncestor(pick.commit, start)
-      const how = isAncestor ? 'the branch descends from it' : presence.explain(pick.commit)
+      const how = isAncestor ? 'the branch descends from it' : alreadyPicked.explain(pick.commit)
       const onto = drafts.at(-1)?.as ?? start
       const result = how ? {commit: onto} : await repo.combine(onto, entryOf(pick), 'rebase')
       if ('conflicts' in result) {
         const isTaken = ({commit}: Source): boolean =>
-          presence.explain(commit) !== undefined || drafts.some(draft => draft.commit === commit)
+          alreadyPicked.explain(commit) !== undefined || drafts.some(draft => draft.commit === commit)
         const lacking = (await this.before(pick, result.conflicts)).filter(other => !isTaken(other))
         problems.push(REFUSALS.conflict(pick, result.conflicts, lacking))
       } else if (result.commit === onto) problems.push(REFUSALS.present(pick, how ?? 'it would change nothing'))
@@ -57,7 +57,7 @@ export class Picker {
   /** Writes the drafts as the commits to push: each names its origin, and is signed if the user's commits are. */
   async finish(drafts: readonly Applied[], committer: Identity): Promise<Applied[]> {
     const {git} = this.repository
-    await this.objects.share(drafts.at(-1)?.as ?? this.start, this.start)
+    await this.scratch.share(drafts.at(-1)?.as ?? this.start, this.start)
     const signs = (await git.text(['config', '--type=bool', '--default=false', 'commit.gpgSign'])) === 'true'
     const show = ['rev-list', '-1', '--no-commit-header', '--encoding=UTF-8', '--date=raw']
     const write = ['-c', 'i18n.commitEncoding=UTF-8', 'commit-tree', signs ? '--gpg-sign' : '--no-gpg-sign']
@@ -80,9 +80,9 @@ export class Picker {
   }
 
   /** The commits between the start and a pick that change the files in conflict, oldest first. */
-  private async before({commit, parents: [parent]}: Candidate, conflicts: string[]): Promise<Source[]> {
+  private async before({commit, parents: [parent]}: PickCandidate, conflicts: string[]): Promise<Source[]> {
     if (conflicts.length === 0 || parent === undefined) return []
-    const own = await this.objects.repo.changedFiles(parent, commit, '.')
+    const own = await this.scratch.repo.changedFiles(parent, commit, '.')
     // After a rename on the base, the pick knows the file by another name than the branch does.
     const files = conflicts.every(file => own.includes(file)) ? conflicts : [...conflicts, ...own]
     const walk = ['rev-list', '--reverse', '--no-merges', `--max-count=${LACKING_MAX}`, ...LISTING]

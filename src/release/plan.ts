@@ -1,6 +1,6 @@
 import type {Problem} from '../errors.js'
 import {unknownBranch, HEADS, type Repository} from '../local/repository.js'
-import {tipMoved, type Heads, type Origin} from './origin.js'
+import {tipMoved, type Heads, type OriginRemote} from './origin.js'
 import {REFUSALS, type Source} from './errors.js'
 
 export interface CutOrder {
@@ -12,30 +12,30 @@ export interface CutOrder {
   append?: boolean
 }
 
-export interface Candidate extends Source {
+export interface PickCandidate extends Source {
   parents: string[]
 }
 
 /** An order as commits. What was refused is left out, so that the rest can still be checked. */
-export interface Plan {
+export interface CutPlan {
   base: string
   baseTip: string
   /** Where the branch is on origin now. */
   expected?: string
   /** What the picks go on top of. */
   start?: string
-  picks: Candidate[]
+  picks: PickCandidate[]
 }
 
 export const LISTING = ['--no-commit-header', '--encoding=UTF-8', '--format=%H%x00%P%x00%s']
 
-export function candidateOf(row: string): Candidate {
+export function candidateOf(row: string): PickCandidate {
   const [commit = '', parents = '', subject = ''] = row.split('\0')
   return {commit, subject, parents: parents.split(' ').filter(Boolean)}
 }
 
 /** Checks an order against origin. It adds to `problems` and carries on, so that all are reported together. */
-export class Planner {
+export class CutPlanner {
   constructor(
     private readonly repository: Repository,
     private readonly order: CutOrder,
@@ -43,7 +43,7 @@ export class Planner {
   ) {}
 
   /** Undefined if there is no base to check anything against. */
-  async plan(origin: Origin): Promise<Plan | undefined> {
+  async plan(origin: OriginRemote): Promise<CutPlan | undefined> {
     const {order, problems} = this
     const heads = await origin.heads()
     const base = order.base ?? heads.defaultBranch
@@ -82,7 +82,7 @@ export class Planner {
   private async checkStart(
     from: Source,
     tip: string | undefined,
-    {base, baseTip}: Pick<Plan, 'base' | 'baseTip'>
+    {base, baseTip}: Pick<CutPlan, 'base' | 'baseTip'>
   ): Promise<boolean> {
     const {repository, order} = this
     if (from.commit === tip) return true
@@ -95,9 +95,9 @@ export class Planner {
     return false
   }
 
-  private async picks({base, baseTip}: Pick<Plan, 'base' | 'baseTip'>): Promise<Candidate[]> {
+  private async picks({base, baseTip}: Pick<CutPlan, 'base' | 'baseTip'>): Promise<PickCandidate[]> {
     const seen = new Set<string>()
-    const sound: Candidate[] = []
+    const sound: PickCandidate[] = []
     for (const revision of this.order.picks) {
       const pick = await this.resolve('--pick', revision)
       if (!pick) continue
@@ -111,7 +111,7 @@ export class Planner {
     return sound
   }
 
-  private async resolve(flag: string, revision: string): Promise<Candidate | undefined> {
+  private async resolve(flag: string, revision: string): Promise<PickCandidate | undefined> {
     const {git} = this.repository
     const found = await git.attempt(['rev-parse', '--verify', '--quiet', '--end-of-options', `${revision}^{commit}`])
     const commit = found.stdout.toString().trim()

@@ -6,7 +6,7 @@ import {GateRun} from '../local/gate-run.js'
 import type {WorkTrees} from '../local/work-trees.js'
 import type {Gate} from '../policy/policy.js'
 import type {Log} from '../ports.js'
-import type {Evidence, Gap} from '../train/model.js'
+import type {Evidence, IncompleteReason} from '../train/model.js'
 import type {Applied} from './picks.js'
 import {labelOf, type Source} from './errors.js'
 
@@ -17,11 +17,11 @@ export interface Failure {
   outcome: Exclude<Evidence['state'], 'green'>
   failedCases: string[]
   /** Why an incomplete run proves nothing. */
-  gap?: Gap
+  gap?: IncompleteReason
   log: string
 }
 
-export interface GatingOptions {
+export interface GateRunnerOptions {
   gates: Gate[]
   start: string
   workTrees: WorkTrees
@@ -31,10 +31,10 @@ export interface GatingOptions {
 }
 
 /** Runs the gates on each prefix of a cut in turn, so that the first to fail follows a green one. */
-export class Gating {
+export class GateRunner {
   runs = 0
 
-  constructor(private readonly options: GatingOptions) {}
+  constructor(private readonly options: GateRunnerOptions) {}
 
   async firstFailure(picks: readonly Applied[]): Promise<Failure | undefined> {
     const {gates} = this.options

@@ -1,13 +1,13 @@
 import {isGreen, isPending} from '../train/attempts.js'
 import {knownFlaky} from '../train/blame/flakes.js'
-import {splitMember, type Attempt, type Ledger, type Prefix} from '../train/model.js'
+import {parseEntryRef, type Attempt, type History, type Prefix} from '../train/model.js'
 import type {Landed, TrainEvent} from './schema.js'
 import type {State} from './state.js'
 
 /** Every list in the state has a bound, so its size does not grow with the train's age. */
 const KEPT = {events: 300, landed: 100, spareGreens: 100, attempts: 600, entryOutcomes: 100, runOutcomes: 200, days: 14}
 
-export function ledgerOf(state: State, nowMs: number): Ledger {
+export function historyOf(state: State, nowMs: number): History {
   const count = (outcomes: string, letter: string): number => outcomes.split(letter).length - 1
   const {entries, runs} = state.outcomes
   return {
@@ -53,14 +53,14 @@ export function chargeMinutes(state: State, attempt: Attempt, minutes: number, n
   const day = dayOf(nowMs)
   const days = Object.entries({...state.minutes, [day]: (state.minutes[day] ?? 0) + minutes})
   state.minutes = Object.fromEntries(days.sort().slice(-KEPT.days))
-  const entry = state.entries.find(({id}) => id === splitMember(attempt.members.at(-1) ?? '@').id)
+  const entry = state.entries.find(({id}) => id === parseEntryRef(attempt.members.at(-1) ?? '@').id)
   if (entry) entry.minutes += minutes
 }
 
 /** Forgets the attempts that no verdict can need, but for some greens whose content may come back. */
 export function forgetAttempts(state: State, prefixes: readonly Prefix[]): void {
   const present = new Set(state.entries.map(({id}) => id))
-  const ofPresent = state.attempts.filter(({members}) => present.has(splitMember(members.at(-1) ?? '@').id))
+  const ofPresent = state.attempts.filter(({members}) => present.has(parseEntryRef(members.at(-1) ?? '@').id))
   const current = new Set(prefixes.flatMap(prefix => Object.values(prefix.keys)))
   // A key is kept or forgotten whole: a green without the reds that followed it would hide a broken base.
   const keys = new Set([

@@ -1,5 +1,5 @@
 import {z} from 'zod'
-import {GAP_CODES, REASON_CODES} from '../train/model.js'
+import {INCOMPLETE_CODES, REASON_CODES} from '../train/model.js'
 
 export const STATE_VERSION = 1
 
@@ -24,7 +24,7 @@ const attempt = z.object({
   state: z.enum(['pending', 'green', 'red', 'incomplete', 'dropped']),
   cases: z.array(z.object({id: z.string(), message: z.string().optional()})),
   flaky: strings,
-  gap: z.object({code: z.enum(GAP_CODES), detail: z.string().optional()}).optional(),
+  gap: z.object({code: z.enum(INCOMPLETE_CODES), detail: z.string().optional()}).optional(),
   base: z.string(),
   commit: z.string(),
   tree: z.string(),
@@ -98,7 +98,7 @@ const event = z.object({
   detail: z.string().optional()
 })
 
-const gateStanding = z.object({
+const gateStatus = z.object({
   name: z.string(),
   state: z.enum(['waiting', 'running', 'rerunning', 'green', 'red', 'incomplete', 'unaffected']),
   url: z.string().optional(),
@@ -111,10 +111,10 @@ const remark = z.discriminatedUnion('kind', [
   z.object({kind: z.literal('excused'), fixer: z.string(), checks: strings}),
   z.object({kind: z.literal('version'), version: z.string()}),
   z.object({kind: z.literal('upstream'), name: z.string(), commit: z.string(), pin: z.string().optional()}),
-  z.object({kind: z.literal('preview'), commits: strings, gates: z.array(gateStanding)})
+  z.object({kind: z.literal('preview'), commits: strings, gates: z.array(gateStatus)})
 ])
 
-const standing = z.object({
+const entryStatus = z.object({
   id: z.string(),
   head: z.string(),
   title: z.string(),
@@ -123,7 +123,7 @@ const standing = z.object({
   slot: z.number().optional(),
   phase: z.enum(['waiting', 'queued', 'testing', 'suspect', 'held', 'ready']),
   reason: reason.optional(),
-  gates: z.array(gateStanding),
+  gates: z.array(gateStatus),
   edits: strings,
   remarks: z.array(remark).optional(),
   /** When it may be expected to land, from past run times. */
@@ -132,8 +132,8 @@ const standing = z.object({
 
 /** The train as people are shown it. */
 const board = z.object({
-  line: z.array(standing),
-  waiting: z.array(standing),
+  line: z.array(entryStatus),
+  waiting: z.array(entryStatus),
   /** Why nothing lands. */
   hold: reason.optional()
 })
@@ -156,7 +156,7 @@ export const documentSchema = z.object({
 })
 
 /** What must outlive the document, and what an idle tick needs without it. */
-export const durableSchema = z.object({
+export const checkpointSchema = z.object({
   /** A landing that may or may not have happened. */
   landing: z
     .object({
@@ -190,15 +190,15 @@ export const durableSchema = z.object({
 })
 
 export type Document = z.infer<typeof documentSchema>
-export type Durable = z.infer<typeof durableSchema>
-export type Tracked = z.infer<typeof tracked>
+export type Checkpoint = z.infer<typeof checkpointSchema>
+export type EntryState = z.infer<typeof tracked>
 export type Landed = z.infer<typeof landed>
-export type Landing = NonNullable<Durable['landing']>
+export type Landing = NonNullable<Checkpoint['landing']>
 export type TrainEvent = z.infer<typeof event>
 export type Board = z.infer<typeof board>
-export type Standing = z.infer<typeof standing>
-export type Remark = z.infer<typeof remark>
-export type GateStanding = z.infer<typeof gateStanding>
+export type EntryStatus = z.infer<typeof entryStatus>
+export type Annotation = z.infer<typeof remark>
+export type GateStatus = z.infer<typeof gateStatus>
 
 export function farewellsIn(notes: Document['notes']): TrainEvent[] {
   return Object.entries(notes).flatMap(([key, json]) =>

@@ -1,17 +1,17 @@
 import type {z} from 'zod'
 import {messageOf, TrainError} from '../errors.js'
-import {documentSchema, durableSchema, STATE_VERSION, type Document, type Durable} from './schema.js'
+import {documentSchema, checkpointSchema, STATE_VERSION, type Document, type Checkpoint} from './schema.js'
 
 /** All that a train remembers. Steps change it in place, and a store saves it. */
 export interface State extends Document {
-  durable: Durable
+  durable: Checkpoint
 }
 
-export function emptyDurable(): Durable {
+export function emptyCheckpoint(): Checkpoint {
   return {owed: [], gateBase: false, idle: true, tick: {ready: false, progress: false, waits: true, events: 0}}
 }
 
-export function emptyState(base: string, durable: Durable = emptyDurable()): State {
+export function emptyState(base: string, durable: Checkpoint = emptyCheckpoint()): State {
   return {
     version: STATE_VERSION,
     base,
@@ -35,7 +35,7 @@ export function serializeDocument(state: State): string {
 
 /** The whole state as one text, for a store that has no need to split it. */
 export function serializeState(state: State): string {
-  return JSON.stringify({...documentSchema.parse(state), durable: durableSchema.parse(state.durable)})
+  return JSON.stringify({...documentSchema.parse(state), durable: checkpointSchema.parse(state.durable)})
 }
 
 /** Where stored text came from, and what a person can do if it is damaged. */
@@ -75,5 +75,5 @@ export function parseDocument(text: string, origin: Origin): Document {
 }
 
 export function parseState(text: string, origin: Origin): State {
-  return parseVersioned(text, documentSchema.extend({durable: durableSchema}), origin)
+  return parseVersioned(text, documentSchema.extend({durable: checkpointSchema}), origin)
 }

@@ -1,11 +1,11 @@
 import {TrainError, type Problem} from '../errors.js'
 import type {Ports} from '../ports.js'
 import type {State} from '../state/state.js'
-import {advance, plan, tidy} from './runs/start.js'
-import {publish, redraw} from './board/board.js'
-import {Look, type Picture} from './queue/queue.js'
-import {rehearsal} from './dry-run.js'
-import {payOwed, settle} from './landing/recover.js'
+import {applySchedule, planRuns, pruneRefs} from './runs/start.js'
+import {publish, updateBoard} from './board/board.js'
+import {Queue, type QueueState} from './queue/queue.js'
+import {dryRunPorts} from './dry-run.js'
+import {dispatchAfterLand, recover} from './landing/recover.js'
 import {idleOutcome, Tick, type Outcome, type StepOptions} from './tick.js'
 
 /** For this long after a request, the host may simply be late in showing its head. */
@@ -21,7 +21,7 @@ interface Opening {
 async function open({store, changes}: Ports): Promise<Opening> {
   try {
     const durable = await store.peek()
-    const isIdle = (durable?.idle ?? true) && !(await changes.anyAsked(durable))
+    const isIdle = (durable?.idle ?? true) && !(await changes.hasRequests(durable))
     return {opened: isIdle ? undefined : await store.open(), problems: []}
   } catch (error) {
     const isSetup = error instanceof TrainError && error.problems.every(({code}) => /^(state|permission)-/.test(code))
@@ -30,7 +30,7 @@ async function open({store, changes}: Ports): Promise<Opening> {
   }
 }
 
-function needsAnotherLook({waiting}: Picture, nowMs: number): boolean {
+function needsAnotherLook({waiting}: QueueState, nowMs: number): boolean {
   return waiting.some(({entry, reason: {code}}) => {
     const isLagging = (code === 'head-undated' || code === 'head-missing') && nowMs - entry.request.atMs < HOST_LAG_MS
     return code === 'unchecked' || isLagging
@@ -39,7 +39,7 @@ function needsAnotherLook({waiting}: Picture, nowMs: number): boolean {
 
 /** Admits entries, builds their prefixes, and starts the runs that are needed. It begins a tick. */
 export async function buildTrain(realPorts: Ports, {dryRun}: StepOptions): Promise<Outcome> {
-  const ports = dryRun ? rehearsal(realPorts) : realPorts
+  const ports = dryRun ? dryRunPorts(realPorts) : realPorts
   const {opened, problems} = await open(ports)
   const baseCommit = await ports.host.baseTip()
   problems.push(...(await ports.host.check(baseCommit, opened?.state)))
@@ -52,21 +52,21 @@ export async function buildTrain(realPorts: Ports, {dryRun}: StepOptions): Promi
   delete notes.unfinished
   const tick = await Tick.at(ports, opened, baseCommit, dryRun)
   await ports.store.claim()
-  await settle(tick)
+  await recover(tick)
   await tick.followBase()
-  await payOwed(tick)
-  await ports.changes.intake(tick)
+  await dispatchAfterLand(tick)
+  await ports.changes.processCommands(tick)
   // What this step ejects or moves it also refills, so only a backlog of commands is work for another tick so far.
   const hasBacklog = durable.tick.progress
-  const look = await Look.take(tick)
-  const planned = await look.enforce()
+  const queue = await Queue.read(tick)
+  const planned = await queue.applyEjections()
   durable.tick.progress = hasBacklog
-  await advance(tick, planned, await plan(tick, planned))
-  const picture = await look.picture()
-  await tidy(tick, picture)
-  redraw(tick, picture)
-  if (needsAnotherLook(picture, tick.nowMs)) tick.progressed()
+  await applySchedule(tick, planned, await planRuns(tick, planned))
+  const queueState = await queue.evaluate()
+  await pruneRefs(tick, queueState)
+  updateBoard(tick, queueState)
+  if (needsAnotherLook(queueState, tick.nowMs)) tick.needAnotherTick()
   await publish(tick)
   await tick.save()
-  return tick.outcome({landable: picture.landable.length > 0})
+  return tick.outcome({landable: queueState.landable.length > 0})
 }

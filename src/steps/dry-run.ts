@@ -12,7 +12,7 @@ function overriding<T extends object>(port: T, writes: Partial<T>): T {
 }
 
 /** The ports for a dry run: they read as usual, and every write succeeds without happening. */
-export function rehearsal(ports: Ports): Ports {
+export function dryRunPorts(ports: Ports): Ports {
   return {
     ...ports,
     host: overriding(ports.host, {dispatchAfterLand: nothing, requestTick: () => Promise.resolve(false)}),

@@ -1,10 +1,10 @@
 import {hasCode, messageOf, TrainError, type Problem} from '../errors.js'
-import type {Shown} from '../messages/dashboard.js'
+import type {DashboardData} from '../messages/dashboard.js'
 import {describeEvent} from '../messages/events.js'
 import type {Policy} from '../policy/policy.js'
 import type {Context, Ports} from '../ports.js'
 import {addEvent, eventsOfTick} from '../state/history.js'
-import type {Board, Tracked, TrainEvent} from '../state/schema.js'
+import type {Board, EntryState, TrainEvent} from '../state/schema.js'
 import type {State} from '../state/state.js'
 import {backOffMs} from '../train/attempts.js'
 import type {Reason} from '../train/model.js'
@@ -31,7 +31,7 @@ export interface Outcome {
   tickEvents: TrainEvent[]
   board: Board
   /** What the dashboard is drawn from. Absent when the train is idle and its state was not opened. */
-  shown?: Shown
+  shown?: DashboardData
   /** What went wrong without stopping the step. */
   problems: Problem[]
   landable: boolean
@@ -66,7 +66,7 @@ export class Tick implements Context {
     dryRun: boolean
   ): Promise<Tick> {
     const tick = new Tick(ports, opened.state, await ports.host.policyAt(baseCommit), baseCommit, dryRun)
-    if (opened.rebuilt) tick.record({type: 'state-rebuilt'})
+    if (opened.rebuilt) tick.emit({type: 'state-rebuilt'})
     return tick
   }
 
@@ -88,7 +88,7 @@ export class Tick implements Context {
     this.baseCommit = tip
   }
 
-  record(event: Omit<TrainEvent, 'atMs'>): void {
+  emit(event: Omit<TrainEvent, 'atMs'>): void {
     const dated = {atMs: this.nowMs, ...event}
     addEvent(this.state, dated)
     this.events.push(dated)
@@ -96,11 +96,11 @@ export class Tick implements Context {
   }
 
   /** Notes that another tick would have something to do. */
-  progressed(): void {
+  needAnotherTick(): void {
     this.state.durable.tick.progress = true
   }
 
-  tracked(id: string): Tracked | undefined {
+  tracked(id: string): EntryState | undefined {
     return this.state.entries.find(entry => entry.id === id)
   }
 
@@ -109,8 +109,8 @@ export class Tick implements Context {
     const tracked = this.tracked(id)
     if (!tracked) return
     tracked.hold = {reason, untilMs: untilMs ?? this.nowMs + backOffMs(tracked.holds++)}
-    this.record({type: 'held', id, reason})
-    this.progressed()
+    this.emit({type: 'held', id, reason})
+    this.needAnotherTick()
   }
 
   /** When the first of the holds that keep an entry waiting ends, if that is soon. */
@@ -135,7 +135,7 @@ export class Tick implements Context {
   }
 
   /** Carries out an effect whose failure must not stop the others. The train stays awake to try it again. */
-  async tolerate(what: string, effect: () => Promise<unknown>): Promise<boolean> {
+  async bestEffort(what: string, effect: () => Promise<unknown>): Promise<boolean> {
     try {
       await effect()
       return true

@@ -18,7 +18,7 @@ export function backOffMs(earlierHolds: number): number {
 }
 
 /** Whether `other` accounts for the whole of `failure`. Any failure accounts for a run that measured nothing. */
-export function explains(other: Attempt, failure: Attempt): boolean {
+export function coversFailure(other: Attempt, failure: Attempt): boolean {
   if (!isFailure(other)) return false
   if (failure.state === 'incomplete') return true
   return other.state === 'red' && failure.cases.every(({id}) => other.cases.some(known => known.id === id))

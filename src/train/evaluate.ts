@@ -1,8 +1,8 @@
 import type {Policy} from '../policy/policy.js'
 import {blame} from './blame/blame.js'
 import {BASE_ID, extendId} from './model.js'
-import type {Chain, Conflict, Entry, Exclusion, Finding, Ledger, Prefix, Reason} from './model.js'
-import {spareRuns} from './admission/order.js'
+import type {Chain, Conflict, Entry, Exclusion, GateVerdict, History, Prefix, Reason} from './model.js'
+import {protectNearlyDoneRuns} from './admission/order.js'
 import {propose, without} from './planning/propose.js'
 
 /** Each round can only add prefixes, so a few reach all that matter. */
@@ -11,14 +11,14 @@ const ROUNDS_MAX = 12
 /** An entry that cannot be built for one of these may be sound, so it is held and not ejected. */
 const isHold = ({code}: Reason): boolean => ['policy-invalid', 'stamp-failed', 'pin-failed'].includes(code)
 
-export interface Survey {
+export interface Evaluation {
   /** The admitted entries, less those that cannot be built. */
   line: Chain
   /** The prefixes of the line, from slot 1 for as far as they were built. */
   train: Prefix[]
   /** Every prefix that was built: the base first, parents before children. */
   prefixes: Prefix[]
-  findings: Finding[]
+  verdicts: GateVerdict[]
   /** Entries that cannot be built on the base itself. */
   unbuildable: Exclusion[]
   /** Entries that cannot be built behind those ahead, or at all until they change. */
@@ -26,13 +26,13 @@ export interface Survey {
 }
 
 /** The caller answers each of these with git. */
-export interface BuildOrder {
+export interface BuildRequest {
   onto: Prefix
   entry: Entry
 }
-export type Surveying<T> = Generator<BuildOrder, T, Prefix | Conflict>
+export type EvaluationSteps<T> = Generator<BuildRequest, T, Prefix | Conflict>
 
-class Yard {
+class PrefixCache {
   readonly prefixes: Prefix[]
   private readonly built = new Map<string, Prefix | Conflict>()
   private readonly listed = new Set([BASE_ID])
@@ -42,7 +42,7 @@ class Yard {
   }
 
   /** Builds a chain up to its first conflict. With `listed`, its prefixes become candidates for runs. */
-  *build(chain: Chain, listed: boolean): Surveying<{prefixes: Prefix[]; conflict?: Conflict}> {
+  *build(chain: Chain, listed: boolean): EvaluationSteps<{prefixes: Prefix[]; conflict?: Conflict}> {
     const prefixes: Prefix[] = []
     for (const entry of chain) {
       const onto = prefixes.at(-1) ?? this.base
@@ -65,12 +65,16 @@ function withDependencies(chain: Chain, entry: Entry): Chain {
 }
 
 /** Takes a conflicting entry out of the line, and finds out whether the base or an entry ahead is in its way. */
-function* setAside(result: Survey, yard: Yard, {entry, reason, onto}: Conflict): Surveying<void> {
+function* excludeConflict(
+  result: Evaluation,
+  cache: PrefixCache,
+  {entry, reason, onto}: Conflict
+): EvaluationSteps<void> {
   const own = withDependencies(result.line, entry)
   if (isHold(reason)) {
     result.blocked.push({entry, reason})
   } else {
-    const alone = (yield* yard.build(own, false)).conflict
+    const alone = (yield* cache.build(own, false)).conflict
     const exclusions = alone && isHold(alone.reason) ? result.blocked : result.unbuildable
     if (alone && own.length === 1) exclusions.push({entry, reason: alone.reason})
     else result.blocked.push({entry, reason: {code: 'conflict-ahead', ids: onto.split(' '), files: reason.files}})
@@ -86,35 +90,35 @@ function* setAside(result: Survey, yard: Yard, {entry, reason, onto}: Conflict):
  * Proposes chains, has them built and blames them, until nothing more is worth building. It is a generator so that it
  * stays pure: the steps answer it with git, and the benchmark with a model. `whole` builds the line to its end.
  */
-export function* survey(
+export function* evaluateQueue(
   base: Prefix,
   admitted: Chain,
-  facts: {ledger: Ledger; policy: Policy; nowMs: number; whole?: boolean}
-): Surveying<Survey> {
-  const {ledger, policy, nowMs} = facts
-  const yard = new Yard(base)
-  const result: Survey = {
-    line: spareRuns(admitted, ledger),
+  facts: {history: History; policy: Policy; nowMs: number; whole?: boolean}
+): EvaluationSteps<Evaluation> {
+  const {history, policy, nowMs} = facts
+  const cache = new PrefixCache(base)
+  const result: Evaluation = {
+    line: protectNearlyDoneRuns(admitted, history),
     train: [],
-    prefixes: yard.prefixes,
-    findings: [],
+    prefixes: cache.prefixes,
+    verdicts: [],
     unbuildable: [],
     blocked: []
   }
   let judged = 0
   for (let round = 0; round < ROUNDS_MAX;) {
-    const [main = [], ...detours] = propose(result.line, result.findings, policy, ledger)
-    const {prefixes, conflict} = yield* yard.build(facts.whole ? result.line : main, true)
+    const [main = [], ...alternatives] = propose(result.line, result.verdicts, policy, history)
+    const {prefixes, conflict} = yield* cache.build(facts.whole ? result.line : main, true)
     result.train = prefixes
     if (conflict) {
       // The line gets shorter each time, so this ends without counting as a round.
-      yield* setAside(result, yard, conflict)
+      yield* excludeConflict(result, cache, conflict)
       continue
     }
-    for (const chain of detours) yield* yard.build(chain, true)
-    if (yard.prefixes.length === judged) break
-    judged = yard.prefixes.length
-    result.findings = blame(yard.prefixes, ledger, nowMs, policy)
+    for (const chain of alternatives) yield* cache.build(chain, true)
+    if (cache.prefixes.length === judged) break
+    judged = cache.prefixes.length
+    result.verdicts = blame(cache.prefixes, history, nowMs, policy)
     round++
   }
   return result

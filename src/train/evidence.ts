@@ -1,6 +1,6 @@
 import {matchesJob, matchesName} from '../policy/patterns.js'
-import {declaresRecords, type Gate} from '../policy/policy.js'
-import type {Evidence, FailedCase, Gap} from './model.js'
+import {declaresReports, type Gate} from '../policy/policy.js'
+import type {Evidence, FailedCase, IncompleteReason} from './model.js'
 
 /** Bounds on what an attempt keeps, so that a run with thousands of failures cannot swell the state. */
 const CASES_MAX = 50
@@ -14,10 +14,10 @@ export interface JobResult {
   outcome: 'success' | 'failure' | 'skipped' | 'aborted'
   failedStep?: string
   /** Why it was aborted. */
-  gap?: Gap['code']
+  gap?: IncompleteReason['code']
 }
 
-export interface RecordResult {
+export interface ReportResult {
   file: string
   verdict: 'green' | 'red' | 'empty' | 'unreadable'
   cases: readonly {id: string; status: 'passed' | 'failed' | 'skipped' | 'flaky'; message?: string}[]
@@ -27,12 +27,12 @@ export interface RecordResult {
 /** What a host saw of a finished run. */
 export interface Observation {
   jobs: JobResult[]
-  records: RecordResult[]
+  records: ReportResult[]
   /** A reason to doubt the run that only the host can see. A red outranks it. */
-  gap?: Gap
+  gap?: IncompleteReason
 }
 
-export function incomplete(code: Gap['code'], detail?: string): Evidence {
+export function incomplete(code: IncompleteReason['code'], detail?: string): Evidence {
   return {state: 'incomplete', cases: [], flaky: [], gap: {code, detail: detail?.slice(0, MESSAGE_LENGTH_MAX)}}
 }
 
@@ -49,7 +49,7 @@ function bounded(cases: FailedCase[]): FailedCase[] {
     }))
 }
 
-function jobGap(gate: Gate, all: JobResult[], counted: JobResult[]): Gap | undefined {
+function jobProblem(gate: Gate, all: JobResult[], counted: JobResult[]): IncompleteReason | undefined {
   if (all.length === 0) return {code: 'no-steps'}
   const aborted = counted.find(job => job.outcome === 'aborted')
   if (aborted) return {code: aborted.gap ?? 'cancelled', detail: aborted.name}
@@ -62,8 +62,8 @@ function jobGap(gate: Gate, all: JobResult[], counted: JobResult[]): Gap | undef
   return undefined
 }
 
-export function recordGap(gate: Gate, records: RecordResult[]): Gap | undefined {
-  if (!declaresRecords(gate)) return undefined
+export function reportProblem(gate: Gate, records: ReportResult[]): IncompleteReason | undefined {
+  if (!declaresReports(gate)) return undefined
   const damaged = records.find(record => record.verdict === 'unreadable')
   if (damaged) return {code: 'record-damaged', detail: `${damaged.file}: ${damaged.problem ?? 'unreadable'}`}
   if (records.length === 0) return {code: 'record-missing', detail: [...gate.artifacts, ...gate.records].join(', ')}
@@ -76,24 +76,24 @@ export function recordGap(gate: Gate, records: RecordResult[]): Gap | undefined 
 }
 
 /** Green must be proved. A record can veto a green job, and never overrules a red one. */
-export function evidenceOf(gate: Gate, {jobs, records, gap: hostGap}: Observation): Evidence {
+export function evidenceOf(gate: Gate, {jobs, records, gap: hostProblem}: Observation): Evidence {
   const counted = jobs.filter(job => !listed(gate.mayFail, job))
   const cases = records.flatMap(record => record.cases)
   const failedTests = cases.filter(({status}) => status === 'failed')
   const failedJobs = counted.filter(job => job.outcome === 'failure')
   const flaky = bounded(cases.filter(({status}) => status === 'flaky')).map(({id}) => id)
-  const redRecords = records.filter(record => record.verdict === 'red')
-  if (failedJobs.length + redRecords.length + failedTests.length > 0) {
+  const redReports = records.filter(record => record.verdict === 'red')
+  if (failedJobs.length + redReports.length + failedTests.length > 0) {
     const jobCases = failedJobs.map(({name, failedStep}) => ({id: failedStep ? `${name}: ${failedStep}` : name}))
-    const named = [failedTests, jobCases, redRecords.map(({file}) => ({id: file}))].find(list => list.length > 0)
+    const named = [failedTests, jobCases, redReports.map(({file}) => ({id: file}))].find(list => list.length > 0)
     return {state: 'red', cases: bounded(named ?? []), flaky}
   }
-  const gap = jobGap(gate, jobs, counted) ?? hostGap ?? recordGap(gate, records)
+  const gap = jobProblem(gate, jobs, counted) ?? hostProblem ?? reportProblem(gate, records)
   return gap ? incomplete(gap.code, gap.detail) : {state: 'green', cases: [], flaky}
 }
 
 /** The evidence of a command that ended by itself. */
-export function evidenceOfCommand(gate: Gate, exitCode: number, records: RecordResult[]): Evidence {
+export function evidenceOfCommand(gate: Gate, exitCode: number, records: ReportResult[]): Evidence {
   if (gate.incompleteExitCodes.includes(exitCode)) return incomplete('could-not-measure', `exit code ${exitCode}`)
   const job: JobResult = {name: gate.name, outcome: exitCode === 0 ? 'success' : 'failure'}
   return evidenceOf(gate, {jobs: [job], records})

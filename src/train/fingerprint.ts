@@ -1,7 +1,7 @@
 import {createHash} from 'node:crypto'
 import {pathMatcher} from '../policy/patterns.js'
 import type {Gate} from '../policy/policy.js'
-import type {Key} from './model.js'
+import type {EvidenceKey} from './model.js'
 
 export interface TreeFile {
   path: string
@@ -32,15 +32,15 @@ export function readerOf(gate: Gate, gates: readonly Gate[]): (path: string) => 
   return path => path.startsWith('.github/') || (!ignored(path) && isRead(path))
 }
 
-export interface Keyer {
+export interface Fingerprinter {
   /** Whether `keysOf` must be given the files of the tree. */
   needsFiles: boolean
-  keysOf(content: {commit: string; tree: string}, files: readonly TreeFile[]): Record<string, Key>
+  keysOf(content: {commit: string; tree: string}, files: readonly TreeFile[]): Record<string, EvidenceKey>
 }
 
 /** Keys evidence by what each gate reads: the tree, some of its files, or with `reuse: false` the commit. */
-export function keyerFor(gates: readonly Gate[]): Keyer {
-  const keyers = gates.map(gate => {
+export function fingerprinterFor(gates: readonly Gate[]): Fingerprinter {
+  const perGate = gates.map(gate => {
     const reads = readerOf(gate, gates)
     const known = new Map<string, boolean>()
     const isRead = ({path}: TreeFile): boolean => known.get(path) ?? known.set(path, reads(path)).get(path) ?? true
@@ -50,7 +50,7 @@ export function keyerFor(gates: readonly Gate[]): Keyer {
     needsFiles: gates.some(readsSubset),
     keysOf: ({commit, tree}, files) =>
       Object.fromEntries(
-        keyers.map(({gate, definition, isRead}) => {
+        perGate.map(({gate, definition, isRead}) => {
           if (!readsSubset(gate)) return [gate.name, `${definition}:${gate.byCommit ? commit : tree}`]
           const listing = files.filter(isRead).map(({path, mode, oid}) => `${mode} ${oid} ${path}\0`)
           return [gate.name, `${definition}:${digest(listing.join(''))}`]

@@ -119,17 +119,17 @@ export interface Entry {
   /** The entries that must be ahead of it. */
   after: string[]
   /** Its commits that reach the base as part of another change, perhaps squashed. They are not applied again. */
-  absorbed: string[]
+  alreadyApplied: string[]
   upstreams?: Upstream[]
   /** Its own required checks that fail only as the base does, and the fixer that it rides behind. */
-  excused?: {fixer: string; checks: string[]}
+  waiver?: {fixer: string; checks: string[]}
 }
 
 /** Entries in slot order. */
 export type Chain = Entry[]
 
 /** A gate's definition and the fingerprint of what it reads. Evidence belongs to a key. */
-export type Key = string
+export type EvidenceKey = string
 
 /** The base plus some entries, built. Prefixes form a tree whose root is the base alone. */
 export interface Prefix {
@@ -141,7 +141,7 @@ export interface Prefix {
   commit: string
   tree: string
   /** By gate name. */
-  keys: Record<string, Key>
+  keys: Record<string, EvidenceKey>
   /** The policy and workflow files that the last entry changes. */
   edits: string[]
   /** The version that the last entry is stamped with. */
@@ -161,7 +161,7 @@ export interface FailedCase {
 }
 
 /** Why a run proves nothing. */
-export const GAP_CODES = [
+export const INCOMPLETE_CODES = [
   'not-started',
   'cancelled',
   'timeout',
@@ -176,8 +176,8 @@ export const GAP_CODES = [
   'could-not-measure'
 ] as const
 
-export interface Gap {
-  code: (typeof GAP_CODES)[number]
+export interface IncompleteReason {
+  code: (typeof INCOMPLETE_CODES)[number]
   detail?: string
 }
 
@@ -187,7 +187,7 @@ export interface Evidence {
   cases: FailedCase[]
   /** Cases that passed only on a retry within the run. */
   flaky: string[]
-  gap?: Gap
+  gap?: IncompleteReason
 }
 
 /** A gate's run, as its host names it. */
@@ -202,9 +202,9 @@ export interface Run {
 export interface Attempt extends Omit<Evidence, 'state'> {
   nonce: string
   gate: string
-  key: Key
+  key: EvidenceKey
   /** The gate's key without the last member. */
-  parentKey?: Key
+  parentKey?: EvidenceKey
   /** `dropped`: cancelled by the train, so it says nothing. */
   state: Evidence['state'] | 'pending' | 'dropped'
   base: string
@@ -226,24 +226,24 @@ export interface Attempt extends Omit<Evidence, 'state'> {
 }
 
 /** A move that blame gave an entry. Each kind happens once for a request, so no train repeats. */
-export interface Seat {
+export interface Reorder {
   why: 'unattributed' | 'unstable' | 'fixer'
   behind?: string
   atMs: number
 }
 
 /** All that the decisions know of the past. */
-export interface Ledger {
+export interface History {
   /** Oldest first. */
   attempts: readonly Attempt[]
   flakyCases: ReadonlySet<string>
   /** By entry id. */
-  seats: ReadonlyMap<string, readonly Seat[]>
+  seats: ReadonlyMap<string, readonly Reorder[]>
   /** Counts of the latest outcomes, for planning only. `flakyRuns` were red on content that later went green. */
   recent?: {landed: number; ejected: number; greenRuns: number; flakyRuns: number}
 }
 
-export type Charge = 'culprit' | 'unstable' | 'incomplete'
+export type EjectionReason = 'culprit' | 'unstable' | 'incomplete'
 
 export interface Proof {
   failures: Attempt[]
@@ -262,16 +262,16 @@ export type Verdict =
   | {kind: 'inherited'; rerun: boolean; control: boolean}
   /** It failed, and nothing is proved yet. `failures` is empty when an outage excused them all. */
   | {kind: 'suspect'; failures: Attempt[]; rerun: boolean; control: boolean}
-  | {kind: 'reseat'; why: Seat['why']; behind?: string}
+  | {kind: 'reorder'; why: Reorder['why']; behind?: string}
   /** `final` once the entries ahead are green, since one that leaves may take the failure with it. */
-  | {kind: 'guilty'; charge: Charge; proof: Proof; final: boolean}
+  | {kind: 'at-fault'; reason: EjectionReason; proof: Proof; final: boolean}
   /** Only for the base: it keeps failing, and is tried again at that time. */
   | {kind: 'broken'; last: Attempt; retryAtMs: number; rerun: boolean}
 
-export interface Finding {
+export interface GateVerdict {
   prefix: Prefix
   gate: string
-  key: Key
+  key: EvidenceKey
   verdict: Verdict
 }
 
@@ -284,11 +284,11 @@ export interface Exclusion {
 export const BASE_ID = ''
 
 /** Names an entry at its head. */
-export function memberOf({id, head}: Pick<Entry, 'id' | 'head'>): string {
+export function formatEntryRef({id, head}: Pick<Entry, 'id' | 'head'>): string {
   return `${id}@${head}`
 }
 
-export function splitMember(member: string): Pick<Entry, 'id' | 'head'> {
+export function parseEntryRef(member: string): Pick<Entry, 'id' | 'head'> {
   const at = member.lastIndexOf('@')
   return {id: member.slice(0, at), head: member.slice(at + 1)}
 }

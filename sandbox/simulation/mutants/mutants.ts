@@ -12,25 +12,25 @@ export interface Mutant {
 export const MUTANTS: Mutant[] = [
   {
     without: 'a green on every gate before landing',
-    patches: [['train/landing/landable.ts', 'if (findings.isGreen(prefixId)) proved', 'if (true) proved']],
+    patches: [['train/landing/landable.ts', 'if (verdicts.isGreen(prefixId)) proved', 'if (true) proved']],
     faults: 'none',
     rule: 'untested-tree'
   },
   {
     without: 'the refusal of a skipped job',
-    patches: [['train/evidence.ts', 'jobGap(gate, jobs, counted) ?? ', '']],
+    patches: [['train/evidence.ts', 'jobProblem(gate, jobs, counted) ?? ', '']],
     faults: 'job skipped|flaky',
     rule: 'untested-tree'
   },
   {
     without: 'the refusal of missing and damaged records',
-    patches: [['train/evidence.ts', ' ?? hostGap ?? recordGap(gate, records)', '']],
+    patches: [['train/evidence.ts', ' ?? hostProblem ?? reportProblem(gate, records)', '']],
     faults: 'record (missing|cut)|flaky',
     rule: 'untested-tree'
   },
   {
     without: "a record's veto",
-    patches: [['train/evidence.ts', ' + redRecords.length + failedTests.length > 0', ' > 0']],
+    patches: [['train/evidence.ts', ' + redReports.length + failedTests.length > 0', ' > 0']],
     faults: 'swallowed|flaky|outage',
     rule: 'untested-tree'
   },
@@ -44,14 +44,14 @@ export const MUTANTS: Mutant[] = [
     without: 'the check of who asks',
     patches: [
       ['train/admission/admit.ts', "if (askedBy === 'other')", 'if (false)'],
-      ['github/changes/candidates.ts', " && standing.askedBy !== 'other'", '']
+      ['github/changes/candidates.ts', " && active.askedBy !== 'other'", '']
     ],
     faults: 'without the right|label removed',
     rule: 'not-asked-for'
   },
   {
     without: 'the dating of the head',
-    patches: [['train/admission/admit.ts', "headIs === 'changed' || ", '']],
+    patches: [['train/admission/admit.ts', "headStatus === 'changed' || ", '']],
     faults: 'pushed to',
     rule: 'not-asked-for'
   },
@@ -95,7 +95,11 @@ export const MUTANTS: Mutant[] = [
   {
     without: 'the saved intent to land',
     patches: [
-      ['github/store/store.ts', 'JSON.stringify(state.durable)', 'JSON.stringify({...state.durable, landing: undefined})']
+      [
+        'github/store/store.ts',
+        'JSON.stringify(state.durable)',
+        'JSON.stringify({...state.durable, landing: undefined})'
+      ]
     ],
     faults: 'death',
     rule: 'after-land-lost|success-left'

@@ -102,7 +102,7 @@ export class Api implements Clock {
   }
 
   /** When the quota is renewed, if less than a tenth of it is left. */
-  scarceUntilMs(): number | undefined {
+  quotaLowUntilMs(): number | undefined {
     return this.quota.share < 0.1 && this.quota.resetMs > this.nowMs() ? this.quota.resetMs : undefined
   }
 
@@ -135,7 +135,7 @@ export class Api implements Clock {
   write(route: string, params: Params): Promise<unknown>
   write<T>(route: string, params: Params, schema: z.ZodType<T>): Promise<T>
   async write(route: string, params: Params, schema: z.ZodType = z.unknown()): Promise<unknown> {
-    await this.pace()
+    await this.throttleWrites()
     return this.retrying(route, false, async () => {
       if (this.options.clock.nowMs() > this.writeByMs) throw new ApiError(route, 0, 'it was held up, and not sent')
       return checked(route, schema, (await this.send(this.scoped(route), params)).data)
@@ -143,7 +143,7 @@ export class Api implements Clock {
   }
 
   /** For writes that rest on what was read a moment ago. One that a rate limit holds up fails, and is not sent late. */
-  async promptly<T>(work: () => Promise<T>): Promise<T> {
+  async withDeadline<T>(work: () => Promise<T>): Promise<T> {
     this.writeByMs = this.options.clock.nowMs() + PROMPT_MS
     try {
       return await work()
@@ -166,7 +166,7 @@ export class Api implements Clock {
   }
 
   async mutate(document: string, variables: Params): Promise<void> {
-    await this.pace()
+    await this.throttleWrites()
     await this.retrying('POST /graphql', false, () => this.graphql(document, variables))
   }
 
@@ -204,7 +204,7 @@ export class Api implements Clock {
     return route.replace(' /', ' /repos/{owner}/{repo}/').replace(/\/$/, '')
   }
 
-  private async pace(): Promise<void> {
+  private async throttleWrites(): Promise<void> {
     this.writes++
     const nowMs = this.options.clock.nowMs()
     this.nextWriteMs = Math.max(this.nextWriteMs, nowMs - WRITE_BURST * 1000) + 1000

@@ -1,14 +1,14 @@
 import {z} from 'zod'
 import {hasCode} from '../../errors.js'
-import type {Asked, Changes, Context, View} from '../../ports.js'
-import type {Durable} from '../../state/schema.js'
-import {obstacleOf, refusalOf, type Candidate} from '../../train/admission/admit.js'
+import type {RequestedChange, Changes, Context, ChangeList} from '../../ports.js'
+import type {Checkpoint} from '../../state/schema.js'
+import {blockerOf, refusalOf, type Candidate} from '../../train/admission/admit.js'
 import type {Entry, Reason} from '../../train/model.js'
 import {ApiError} from '../api/errors.js'
-import {excuseKey} from './check-waivers.js'
-import type {Intake} from './comment-commands.js'
+import {waiverKey} from './check-waivers.js'
+import type {CommentCommands} from './comment-commands.js'
 import {LABEL} from '../names.js'
-import {hasLabel, type Pulls, type Snapshot} from '../pulls/reader.js'
+import {hasLabel, type PullReader, type Snapshot} from '../pulls/reader.js'
 import type {Pull} from '../pulls/queries.js'
 import {memoKey, type Requests} from './candidates.js'
 import type {Session} from '../session.js'
@@ -23,11 +23,11 @@ function departureOf(pull: Pull | undefined): Reason {
   return wasRetargeted ? {code: 'retargeted'} : {code: 'stack-broken', detail: pull.baseRefName}
 }
 
-function stranded(asked: Asked, {baseRefName}: Pull): Asked {
-  return {...asked, voided: asked.voided ?? {code: 'stack-broken', detail: baseRefName}}
+function stranded(asked: RequestedChange, {baseRefName}: Pull): RequestedChange {
+  return {...asked, rejection: asked.rejection ?? {code: 'stack-broken', detail: baseRefName}}
 }
 
-const candidateOf = (asked: Asked): Candidate => ({...asked, contains: [], absorbed: [], seats: []})
+const candidateOf = (asked: RequestedChange): Candidate => ({...asked, contains: [], alreadyApplied: [], seats: []})
 
 /** The `Changes` port on pull requests. */
 export class GitHubChanges implements Changes {
@@ -35,17 +35,17 @@ export class GitHubChanges implements Changes {
 
   constructor(
     private readonly session: Session,
-    private readonly pulls: Pulls,
+    private readonly pulls: PullReader,
     private readonly requests: Requests,
-    private readonly commands: Intake
+    private readonly commands: CommentCommands
   ) {}
 
-  async anyAsked(durable: Durable | undefined): Promise<boolean> {
+  async hasRequests(durable: Checkpoint | undefined): Promise<boolean> {
     if (this.session.manual) return true
     try {
-      const {asked, open} = await this.pulls.fresh()
+      const {asked, open} = await this.pulls.snapshot()
       for (const pull of asked)
-        if ((await this.pulls.stackBelow(pull, open)) ?? (await this.isStranded(pull))) return true
+        if ((await this.pulls.openParents(pull, open)) ?? (await this.hasClosedParent(pull))) return true
       return await this.commands.hasUnread(durable)
     } catch (error) {
       // The full check of the setup then reports this together with all else that is wrong.
@@ -54,50 +54,51 @@ export class GitHubChanges implements Changes {
     }
   }
 
-  async intake(context: Context): Promise<void> {
+  async processCommands(context: Context): Promise<void> {
     await this.commands.run(context)
     if (!context.dryRun) await this.retargetOrphans(context)
   }
 
-  async read(context: Context): Promise<View> {
+  async read(context: Context): Promise<ChangeList> {
     const {notes, entries} = context.state
-    const snapshot = await this.pulls.fresh()
-    const rehearsed = context.dryRun ? await this.commands.rehearse() : []
-    const asked: Asked[] = []
+    const snapshot = await this.pulls.snapshot()
+    const simulated = context.dryRun ? await this.commands.simulateRequests() : []
+    const asked: RequestedChange[] = []
     for (const pull of [
-      ...snapshot.asked.filter(({number}) => !rehearsed.some(other => other.number === number)),
-      ...rehearsed
+      ...snapshot.asked.filter(({number}) => !simulated.some(other => other.number === number)),
+      ...simulated
     ]) {
-      const below = await this.pulls.stackBelow(pull, snapshot.open)
+      const below = await this.pulls.openParents(pull, snapshot.open)
       if (below) asked.push(await this.requests.asked(pull, below, context))
-      else if (await this.isStranded(pull)) asked.push(stranded(await this.requests.asked(pull, [], context), pull))
+      else if (await this.hasClosedParent(pull))
+        asked.push(stranded(await this.requests.asked(pull, [], context), pull))
     }
-    if (context.policy.rideBehindFixerMs !== undefined) await this.excuse(asked, snapshot, context)
-    const open: View['open'] = []
+    if (context.policy.rideBehindFixerMs !== undefined) await this.waiver(asked, snapshot, context)
+    const open: ChangeList['open'] = []
     for (const pull of asked.length > 0 ? snapshot.open.toSorted((a, b) => a.number - b.number) : []) {
-      const below = await this.pulls.stackBelow(pull, snapshot.open)
+      const below = await this.pulls.openParents(pull, snapshot.open)
       if (below)
         open.push({id: String(pull.number), head: pull.headRefOid, after: below.map(({number}) => String(number))})
     }
     const absent = entries.filter(({id}) => !asked.some(other => other.id === id)).map(({id}) => Number(id))
-    await this.pulls.byNumber(absent)
-    const departed: View['departed'] = []
+    await this.pulls.fetch(absent)
+    const departed: ChangeList['departed'] = []
     for (const number of absent) {
       const pull = this.pulls.known.get(number)
       // A tick may have put it out, and died before it could save that.
-      const story = pull?.state === 'OPEN' ? await this.requests.storyOf(pull, context.policy) : undefined
-      departed.push({id: String(number), reason: (story?.isAnswered && story.ended) || departureOf(pull)})
+      const history = pull?.state === 'OPEN' ? await this.requests.fetchHistory(pull, context.policy) : undefined
+      departed.push({id: String(number), reason: (history?.isAnswered && history.ended) || departureOf(pull)})
     }
 
-    const memos = new Set(asked.flatMap(({id}) => [memoKey(Number(id)), excuseKey(Number(id))]))
+    const memos = new Set(asked.flatMap(({id}) => [memoKey(Number(id)), waiverKey(Number(id))]))
     for (const key of Object.keys(notes)) if (/^(pull|excuse) /.test(key) && !memos.has(key)) delete notes[key]
     notes.labelled = snapshot.asked.map(({number}) => number).join(' ')
     return {asked, open, departed, freeze: this.freezeIn(snapshot)}
   }
 
   async confirm(entries: readonly Entry[], context: Context): Promise<{id: string; reason: Reason} | undefined> {
-    const snapshot = await this.pulls.last()
-    const pulls = await this.pulls.byNumber(entries.map(({id}) => Number(id)))
+    const snapshot = await this.pulls.cachedSnapshot()
+    const pulls = await this.pulls.fetch(entries.map(({id}) => Number(id)))
     for (const entry of entries) {
       const reason = await this.objectionTo(
         entry,
@@ -110,7 +111,7 @@ export class GitHubChanges implements Changes {
     return undefined
   }
 
-  async hasNews({state}: Context): Promise<boolean> {
+  async hasNewActivity({state}: Context): Promise<boolean> {
     const params = {labels: LABEL, state: 'open', sort: 'updated', direction: 'desc', per_page: 100}
     const listed = await this.session.api.get('GET /issues', params, labelled)
     const pulls = listed.filter(issue => issue.pull_request)
@@ -124,8 +125,8 @@ export class GitHubChanges implements Changes {
   }
 
   /** Whether a pull request on its way to the base is merged or closed. GitHub mends its own stacks. */
-  private async isStranded(pull: Pull): Promise<boolean> {
-    const trail = pull.stack ? undefined : await this.pulls.trailBelow(pull)
+  private async hasClosedParent(pull: Pull): Promise<boolean> {
+    const trail = pull.stack ? undefined : await this.pulls.allParents(pull)
     return trail?.some(({state}) => state !== 'OPEN') ?? false
   }
 
@@ -133,13 +134,13 @@ export class GitHubChanges implements Changes {
   private async retargetOrphans({state, policy}: Context): Promise<void> {
     if (state.entries.length === 0 || state.landed.length === 0) return
     const {api, base, log} = this.session
-    const {asked, open} = await this.pulls.fresh()
+    const {asked, open} = await this.pulls.snapshot()
     for (const pull of asked) {
       const isEntry = state.entries.some(({id}) => id === String(pull.number))
-      if (!isEntry || pull.stack || (await this.pulls.stackBelow(pull, open))) continue
-      const [parent] = (await this.pulls.trailBelow(pull)) ?? []
+      if (!isEntry || pull.stack || (await this.pulls.openParents(pull, open))) continue
+      const [parent] = (await this.pulls.allParents(pull)) ?? []
       const isOrphan = parent?.state === 'MERGED' && state.landed.some(({id}) => id === String(parent.number))
-      if (!isOrphan || !(await this.requests.storyOf(pull, policy)).standing) continue
+      if (!isOrphan || !(await this.requests.fetchHistory(pull, policy)).active) continue
       await api.write('PATCH /pulls/{pull_number}', {pull_number: pull.number, base}).catch((error: unknown) => {
         if (!(error instanceof ApiError) || error.isTransient) throw error
         log.warn(`#${pull.number} could not be retargeted: ${error.message}`)
@@ -148,17 +149,17 @@ export class GitHubChanges implements Changes {
   }
 
   /** Replaces, in place, those that may ride behind a declared fixer. */
-  private async excuse(asked: Asked[], {open}: Snapshot, context: Context): Promise<void> {
+  private async waiver(asked: RequestedChange[], {open}: Snapshot, context: Context): Promise<void> {
     const fixer = asked.find(each => {
       const candidate = candidateOf(each)
-      const isReady = !refusalOf(candidate, context.policy) && !obstacleOf(candidate)
-      return each.request.fixesBase && each.after.length === 0 && !each.excused && isReady
+      const isReady = !refusalOf(candidate, context.policy) && !blockerOf(candidate)
+      return each.request.fixesBase && each.after.length === 0 && !each.waiver && isReady
     })
-    for (const [index, rider] of fixer ? asked.entries() : []) {
-      const pull = this.pulls.known.get(Number(rider.id))
-      if (!fixer || !pull || rider.obstacle?.code !== 'checks-failed') continue
-      if (await this.requests.excuses.consider(pull, fixer, context))
-        asked[index] = await this.requests.asked(pull, (await this.pulls.stackBelow(pull, open)) ?? [], context)
+    for (const [index, waived] of fixer ? asked.entries() : []) {
+      const pull = this.pulls.known.get(Number(waived.id))
+      if (!fixer || !pull || waived.blocker?.code !== 'checks-failed') continue
+      if (await this.requests.waivers.consider(pull, fixer, context))
+        asked[index] = await this.requests.asked(pull, (await this.pulls.openParents(pull, open)) ?? [], context)
     }
   }
 
@@ -173,7 +174,7 @@ export class GitHubChanges implements Changes {
     snapshot: Snapshot,
     context: Context
   ): Promise<Reason | undefined> {
-    const below = pull && (await this.pulls.stackBelow(pull, snapshot.open))
+    const below = pull && (await this.pulls.openParents(pull, snapshot.open))
     if (pull?.state !== 'OPEN' || !hasLabel(pull) || !below) return departureOf(pull)
     if (pull.headRefOid !== entry.head) return {code: 'head-changed'}
     const candidate = candidateOf(await this.requests.asked(pull, below, context))
@@ -181,6 +182,6 @@ export class GitHubChanges implements Changes {
     if (ids.length > 0) return {code: 'dependency-waiting', ids}
     if (JSON.stringify(candidate.upstreams) !== JSON.stringify(entry.upstreams)) return {code: 'dependencies-changed'}
     const freeze = candidate.request.fixesBase ? undefined : this.freezeIn(snapshot)
-    return refusalOf(candidate, context.policy) ?? obstacleOf(candidate) ?? freeze
+    return refusalOf(candidate, context.policy) ?? blockerOf(candidate) ?? freeze
   }
 }

@@ -1,13 +1,13 @@
 import {z} from 'zod'
 import type {Gate} from '../../policy/policy.js'
-import type {Asked, Context} from '../../ports.js'
+import type {RequestedChange, Context} from '../../ports.js'
 import type {Entry} from '../../train/model.js'
 import {baseCases, failsOnlyAsBase, knownCases} from '../../train/admission/inherited-failures.js'
 import {sha256} from '../names.js'
 import {observe} from '../gates/workflow-gate.js'
-import {checksOf, type Pulls} from '../pulls/reader.js'
+import {checksOf, type PullReader} from '../pulls/reader.js'
 import type {Pull} from '../pulls/queries.js'
-import {jobsOf, runsSchema, type WorkflowRun} from '../gates/runs.js'
+import {fetchJobs, runsSchema, type WorkflowRun} from '../gates/runs.js'
 import type {Session} from '../session.js'
 
 const strings = z.array(z.string())
@@ -26,7 +26,7 @@ const noteSchema = z.object({
 })
 type Note = z.infer<typeof noteSchema>
 
-export const excuseKey = (number: number): string => `excuse ${number}`
+export const waiverKey = (number: number): string => `excuse ${number}`
 
 /** The pull request as it would be if these checks had passed. */
 export function withPassing(pull: Pull, names: readonly string[]): Pull {
@@ -48,28 +48,28 @@ function checkRunsOf(pull: Pull): string {
 }
 
 /** Lets a pull request whose own checks fail only as the base does ride behind the fixer. The gates still judge it. */
-export class Excuses {
+export class CheckWaivers {
   private readonly onBase = new Map<string, string[]>()
 
   constructor(
     private readonly session: Session,
-    private readonly pulls: Pulls
+    private readonly pulls: PullReader
   ) {}
 
   /** An excuse lasts for its head, until its time is up or the fixer leaves the train without landing. */
-  async standing(pull: Pull, context: Context): Promise<(Entry['excused'] & {isAhead: boolean}) | undefined> {
+  async active(pull: Pull, context: Context): Promise<(Entry['waiver'] & {isAhead: boolean}) | undefined> {
     const {policy, state} = context
     const note = this.noteOf(pull, context)
     if (!note?.checks.length || this.session.api.nowMs() >= note.sinceMs + (policy.rideBehindFixerMs ?? -Infinity))
       return undefined
     const {fixer, checks} = note
     if (state.landed.some(({id}) => id === fixer)) return {fixer, checks, isAhead: false}
-    const {asked} = await this.pulls.last()
+    const {asked} = await this.pulls.cachedSnapshot()
     return asked.some(({number}) => String(number) === fixer) ? {fixer, checks, isAhead: true} : undefined
   }
 
   /** Compares the pull request's failures with the base's. Returns whether any check is now excused. */
-  async consider(pull: Pull, fixer: Asked, context: Context): Promise<boolean> {
+  async consider(pull: Pull, fixer: RequestedChange, context: Context): Promise<boolean> {
     const {policy, state} = context
     const {id: request, atMs: sinceMs} = fixer.request
     if (this.session.api.nowMs() >= sinceMs + (policy.rideBehindFixerMs ?? -Infinity)) return false
@@ -82,12 +82,12 @@ export class Excuses {
       if (gate && failsOnlyAsBase(cases, await this.casesOnBase(gate, context))) checks.push(...jobs)
     }
     const note: Note = {head: pull.headRefOid, fixer: fixer.id, request, sinceMs, runs, seen, checks}
-    state.notes[excuseKey(pull.number)] = JSON.stringify(note)
+    state.notes[waiverKey(pull.number)] = JSON.stringify(note)
     return checks.length > 0
   }
 
   private noteOf(pull: Pull, {state}: Context): Note | undefined {
-    const note = noteSchema.safeParse(JSON.parse(state.notes[excuseKey(pull.number)] ?? 'null')).data
+    const note = noteSchema.safeParse(JSON.parse(state.notes[waiverKey(pull.number)] ?? 'null')).data
     return note?.head === pull.headRefOid ? note : undefined
   }
 
@@ -125,7 +125,7 @@ export class Excuses {
   private async failureOf(gate: Gate, run?: WorkflowRun): Promise<{jobs: string[]; cases: string[]} | undefined> {
     const {api} = this.session
     if (run?.conclusion !== 'failure') return undefined
-    const jobs = await jobsOf(api, run)
+    const jobs = await fetchJobs(api, run)
     const observation = await observe(api, gate, run, jobs)
     const cases = observation && knownCases(gate, observation)
     const failed = jobs.filter(({conclusion}) => conclusion === 'failure')

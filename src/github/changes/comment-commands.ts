@@ -2,14 +2,14 @@ import {z} from 'zod'
 import {hasCode, TrainError} from '../../errors.js'
 import {frozenBy, replies} from '../../messages/comments.js'
 import type {Context} from '../../ports.js'
-import type {Durable} from '../../state/schema.js'
+import type {Checkpoint} from '../../state/schema.js'
 import {ApiError} from '../api/errors.js'
 import {commandIn, type Command} from '../pulls/parse-command.js'
-import type {Desk} from '../pulls/writer.js'
-import type {Manual} from './dispatch-inputs.js'
+import type {PullWriter} from '../pulls/writer.js'
+import type {DispatchInputs} from './dispatch-inputs.js'
 import {markerIn} from '../pulls/marker.js'
-import type {People} from '../pulls/authority.js'
-import {hasLabel, type Pulls} from '../pulls/reader.js'
+import type {Authorizer} from '../pulls/authority.js'
+import {hasLabel, type PullReader} from '../pulls/reader.js'
 import type {Pull} from '../pulls/queries.js'
 import type {Requests} from './candidates.js'
 import type {Session} from '../session.js'
@@ -45,21 +45,27 @@ type Comment = z.output<typeof commentSchema>
  * Reads commands from the repository's comments. The event that announced one may have been dropped, so they are found
  * by time. A request needs only the label from here: the pull request's own history is what it is read from.
  */
-export class Intake {
+export class CommentCommands {
   constructor(
     private readonly session: Session,
-    private readonly parts: {pulls: Pulls; people: People; requests: Requests; desk: Desk; manual: Manual}
+    private readonly parts: {
+      pulls: PullReader
+      authorizer: Authorizer
+      requests: Requests
+      writer: PullWriter
+      manual: DispatchInputs
+    }
   ) {}
 
   /** A full page counts too, so that a tick moves the cursor past it. */
-  async hasUnread(durable: Durable | undefined): Promise<boolean> {
+  async hasUnread(durable: Checkpoint | undefined): Promise<boolean> {
     const cursor = this.cursorOf(durable)
     const comments = await this.page(cursor.sinceMs, 1)
     return comments.length === 100 || unread(comments, cursor).length > 0
   }
 
-  rehearse(): Promise<Pull[]> {
-    return this.parts.manual.rehearse()
+  simulateRequests(): Promise<Pull[]> {
+    return this.parts.manual.simulateRequests()
   }
 
   async run(context: Context): Promise<void> {
@@ -75,8 +81,8 @@ export class Intake {
 
     const all = unread(comments, cursor)
     const due = all.slice(0, COMMANDS_MAX)
-    await this.parts.pulls.byNumber([...new Set(due.filter(({isOnPull}) => isOnPull).map(({number}) => number))])
-    for (const comment of due) await this.obey(comment, context)
+    await this.parts.pulls.fetch([...new Set(due.filter(({isOnPull}) => isOnPull).map(({number}) => number))])
+    for (const comment of due) await this.handleComment(comment, context)
 
     const left = all[COMMANDS_MAX] ?? (page > PAGES_MAX ? comments.at(-1) : undefined)
     if (left) durable.tick.progress = true
@@ -88,7 +94,7 @@ export class Intake {
     durable.cursor = {sinceMs, seen}
   }
 
-  private cursorOf(durable: Durable | undefined): NonNullable<Durable['cursor']> {
+  private cursorOf(durable: Checkpoint | undefined): NonNullable<Checkpoint['cursor']> {
     return durable?.cursor ?? {sinceMs: this.session.api.nowMs() - FIRST_LOOK_MS, seen: []}
   }
 
@@ -101,21 +107,21 @@ export class Intake {
   /** Whether a comment speaks to this train and not to that of another branch. */
   private async isOurs({isOnPull, number}: Comment): Promise<boolean> {
     const {pulls} = this.parts
-    const {open, freezes, dashboards} = await pulls.last()
+    const {open, freezes, dashboards} = await pulls.cachedSnapshot()
     const pull = pulls.known.get(number)
-    if (isOnPull) return Boolean(pull && ((await pulls.stackBelow(pull, open)) ?? (await pulls.trailBelow(pull))))
+    if (isOnPull) return Boolean(pull && ((await pulls.openParents(pull, open)) ?? (await pulls.allParents(pull))))
     const marker = markerIn([...freezes, ...dashboards].find(issue => issue.number === number)?.body ?? '')
     return this.session.base === (marker && 'base' in marker ? marker.base : this.session.defaultBranch)
   }
 
-  private async obey(comment: Comment, context: Context): Promise<void> {
+  private async handleComment(comment: Comment, context: Context): Promise<void> {
     const {id, by, number, command} = comment
     if (!(await this.isOurs(comment))) return
     try {
       if (!command) return await this.ensureLabel(number, context)
-      const isAllowed = (await this.parts.people.authorityOf(by, context.policy)) !== 'other'
-      const reply = isAllowed ? await this.carryOut(command, comment, context) : replies.notAWriter(by)
-      if (reply) await this.parts.desk.comment(number, {kind: 'reply', to: id}, reply)
+      const isAllowed = (await this.parts.authorizer.authorityOf(by, context.policy)) !== 'other'
+      const reply = isAllowed ? await this.executeCommand(command, comment, context) : replies.notAWriter(by)
+      if (reply) await this.parts.writer.comment(number, {kind: 'reply', to: id}, reply)
       else await this.session.api.write('POST /issues/comments/{comment_id}/reactions', {comment_id: id, content: '+1'})
     } catch (error) {
       // A locked or deleted conversation must not stand in the way of every later command.
@@ -125,12 +131,12 @@ export class Intake {
   }
 
   /** Returns the reply, or nothing where a reaction says enough. */
-  private async carryOut(
+  private async executeCommand(
     command: Command,
     {by, number, isOnPull}: Comment,
     context: Context
   ): Promise<string | undefined> {
-    const {desk, pulls} = this.parts
+    const {writer, pulls} = this.parts
     switch (command.verb) {
       case 'unknown':
         return replies.notUnderstood(command.word)
@@ -139,14 +145,14 @@ export class Intake {
       case 'status':
         return replies.status(context.state.board, isOnPull ? String(number) : undefined)
       case 'freeze':
-        return desk
+        return writer
           .freeze(command.reason || 'no reason given', frozenBy(by, command.reason))
           .then(replies.frozen, (error: unknown) => {
             if (error instanceof TrainError && hasCode(error, 'issues-disabled')) return error.message
             throw error
           })
       case 'unfreeze':
-        await desk.unfreeze()
+        await writer.unfreeze()
         context.state.durable.freeze = undefined
         return replies.unfrozen()
       default:
@@ -159,13 +165,13 @@ export class Intake {
   private async ensureLabel(number: number, {policy}: Context): Promise<void> {
     const pull = this.parts.pulls.known.get(number)
     if (pull?.state !== 'OPEN' || hasLabel(pull)) return
-    const {standing} = await this.parts.requests.storyOf(pull, policy)
-    if (standing && standing.askedBy !== 'other') await this.parts.desk.label(number)
+    const {active} = await this.parts.requests.fetchHistory(pull, policy)
+    if (active && active.askedBy !== 'other') await this.parts.writer.label(number)
   }
 }
 
 /** Commands and manual requests that are neither marked as done nor answered. */
-function unread(comments: Comment[], {sinceMs, seen}: NonNullable<Durable['cursor']>): Comment[] {
+function unread(comments: Comment[], {sinceMs, seen}: NonNullable<Checkpoint['cursor']>): Comment[] {
   const answered = new Set(
     comments.flatMap(({marker, by}) => (marker?.kind === 'reply' && by.endsWith('[bot]') ? [marker.to] : []))
   )

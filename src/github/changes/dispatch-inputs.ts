@@ -4,10 +4,10 @@ import {frozenBy, manualRequest} from '../../messages/comments.js'
 import {plainQuote} from '../../messages/events.js'
 import type {Policy} from '../../policy/policy.js'
 import {parseCommand, type Command} from '../pulls/parse-command.js'
-import type {Desk} from '../pulls/writer.js'
+import type {PullWriter} from '../pulls/writer.js'
 import {marked, markerIn, type Marker} from '../pulls/marker.js'
-import type {People} from '../pulls/authority.js'
-import {hasLabel, type Pulls} from '../pulls/reader.js'
+import type {Authorizer} from '../pulls/authority.js'
+import {hasLabel, type PullReader} from '../pulls/reader.js'
 import type {Pull} from '../pulls/queries.js'
 import type {ManualInput, Session} from '../session.js'
 
@@ -55,12 +55,12 @@ function commandProblem(command: Command, count: number): Problem | undefined {
 }
 
 /** What a manual run asks for. It is recorded on the pull requests, where no dropped run or lost state can lose it. */
-export class Manual {
+export class DispatchInputs {
   constructor(
     private readonly session: Session,
-    private readonly pulls: Pulls,
-    private readonly people: People,
-    private readonly desk: Desk
+    private readonly pulls: PullReader,
+    private readonly authorizer: Authorizer,
+    private readonly writer: PullWriter
   ) {}
 
   /** Everything that is wrong with the request. One bad item refuses the list. */
@@ -71,11 +71,11 @@ export class Manual {
     const {items, problems} = parseItems(manual.prs)
     const flaw = commandProblem(command, items.length + problems.length)
     if (flaw) problems.push(flaw)
-    if (policy && (await this.people.authorityOf(run.actor, policy)) === 'other') {
+    if (policy && (await this.authorizer.authorityOf(run.actor, policy)) === 'other') {
       const hint = 'Someone with write access must start the run. A bot must be named under "bots".'
       problems.push({code: 'not-a-writer', message: `${run.actor} may not give commands to the train.`, hint})
     }
-    await this.pulls.byNumber(items.map(({number}) => number))
+    await this.pulls.fetch(items.map(({number}) => number))
     for (const item of items) {
       const problem = await this.itemProblem(
         {...item, sha: item.sha ?? ('sha' in command ? command.sha : undefined)},
@@ -93,18 +93,18 @@ export class Manual {
     if (!manual) return undefined
     const command = commandOf(manual)
     if (command.verb === 'freeze')
-      await this.desk.freeze(command.reason || 'no reason given', frozenBy(run.actor, command.reason))
-    if (command.verb === 'unfreeze') await this.desk.unfreeze()
+      await this.writer.freeze(command.reason || 'no reason given', frozenBy(run.actor, command.reason))
+    if (command.verb === 'unfreeze') await this.writer.unfreeze()
     for (const {pull, marker} of await this.unrecorded()) {
-      await this.desk.comment(pull.number, marker, manualRequest(marker.verb, run.actor, run.url))
-      if (marker.verb === 'remove') await this.desk.unlabel(pull.number)
-      else if (!hasLabel(pull)) await this.desk.label(pull.number)
+      await this.writer.comment(pull.number, marker, manualRequest(marker.verb, run.actor, run.url))
+      if (marker.verb === 'remove') await this.writer.unlabel(pull.number)
+      else if (!hasLabel(pull)) await this.writer.label(pull.number)
     }
     return command
   }
 
   /** The pull requests as they would be with the request recorded, for a dry run. */
-  async rehearse(): Promise<Pull[]> {
+  async simulateRequests(): Promise<Pull[]> {
     return (await this.unrecorded()).map(({pull, marker}) => {
       const item = {
         __typename: 'IssueComment',
@@ -130,8 +130,8 @@ export class Manual {
       const marker = markerIn(body)
       return marker?.kind === 'request' && marker.id === id && this.pulls.isOwn(actor)
     }
-    await this.pulls.last()
-    return (await this.pulls.recall(items.map(({number}) => number))).flatMap((pull, index) => {
+    await this.pulls.cachedSnapshot()
+    return (await this.pulls.getOrFetch(items.map(({number}) => number))).flatMap((pull, index) => {
       const sha = items[index]?.sha ?? ('sha' in command ? command.sha : undefined)
       const marker = {
         kind: 'request' as const,
@@ -159,7 +159,7 @@ export class Manual {
     })
     if (!pull) return problem('pr-unknown', 'is not a pull request of this repository', 'Correct "prs".')
     if (pull.state !== 'OPEN') return problem('pr-closed', `is ${pull.state.toLowerCase()}`, 'Take it out of "prs".')
-    if (!(await this.pulls.stackBelow(pull, (await this.pulls.last()).open))) {
+    if (!(await this.pulls.openParents(pull, (await this.pulls.cachedSnapshot()).open))) {
       return problem(
         'pr-wrong-base',
         `targets ${pull.baseRefName}, not ${this.session.base}`,
@@ -183,7 +183,7 @@ export class Manual {
 
 /** Checks and records a manual request with no state, no clone and no claim on the train. */
 export async function recordOnly(
-  manual: Manual,
+  manual: DispatchInputs,
   reading: {policy?: Policy; problems: Problem[]},
   dryRun: boolean
 ): Promise<void> {

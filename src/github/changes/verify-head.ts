@@ -2,9 +2,9 @@ import {z} from 'zod'
 import type {Policy} from '../../policy/policy.js'
 import type {Candidate} from '../../train/admission/admit.js'
 import type {Api} from '../api/client.js'
-import type {People} from '../pulls/authority.js'
+import type {Authorizer} from '../pulls/authority.js'
 import type {Pull} from '../pulls/queries.js'
-import type {Standing} from '../pulls/request-history.js'
+import type {ActiveRequest} from '../pulls/request-history.js'
 
 const activity = z.array(
   z.object({
@@ -15,10 +15,10 @@ const activity = z.array(
   })
 )
 
-type HeadIs = Candidate['headIs']
+type HeadStatus = Candidate['headStatus']
 
 /** What can be told of the head with no request to GitHub. */
-export function headByName(pull: Pull, {sha}: Standing, policy: Policy): HeadIs | undefined {
+export function headByName(pull: Pull, {sha}: ActiveRequest, policy: Policy): HeadStatus | undefined {
   const isNamed = sha !== undefined && pull.headRefOid.startsWith(sha)
   // A short id is no guard against a stranger, who can make a commit to match it.
   if (pull.isCrossRepository) return sha && !isNamed ? 'changed' : sha === pull.headRefOid ? 'named' : 'undated'
@@ -27,23 +27,23 @@ export function headByName(pull: Pull, {sha}: Standing, policy: Policy): HeadIs 
 }
 
 /** A label or comment names no commit, and commit dates are the author's to set. Only GitHub's log of pushes can tell. */
-export async function headByDate(
+export async function verifyHeadByPushLog(
   api: Api,
-  people: People,
+  authorizer: Authorizer,
   pull: Pull,
-  standing: Standing,
+  active: ActiveRequest,
   policy: Policy
-): Promise<HeadIs> {
+): Promise<HeadStatus> {
   const pushes = await api.get('GET /activity', {ref: `refs/heads/${pull.headRefName}`, per_page: 100}, activity)
   // Within one second the order is unknown, except that a branch is made before its pull request.
   const isEarlier = ({timestamp, activity_type: type}: (typeof pushes)[number]): boolean =>
-    timestamp < standing.askedAtMs || (timestamp === standing.askedAtMs && type === 'branch_creation')
+    timestamp < active.askedAtMs || (timestamp === active.askedAtMs && type === 'branch_creation')
   const later = pushes.filter(push => !isEarlier(push))
   const asked = pushes.find(isEarlier)
   if (later.length > 0 && !policy.readmit) return 'changed'
   if (pushes[0]?.after !== pull.headRefOid) return 'undated'
-  if (!asked?.after.startsWith(standing.sha ?? '')) return 'changed'
+  if (!asked?.after.startsWith(active.sha ?? '')) return 'changed'
   for (const {actor} of later)
-    if ((await people.authorityOf(actor?.login ?? 'ghost', policy)) === 'other') return 'changed'
+    if ((await authorizer.authorityOf(actor?.login ?? 'ghost', policy)) === 'other') return 'changed'
   return later.length > 0 ? 'writer-push' : 'older'
 }

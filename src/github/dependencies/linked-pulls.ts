@@ -3,7 +3,7 @@ import {hasCode} from '../../errors.js'
 import {declaredIn, keyOf, type Declared, type Ref} from '../../train/admission/depends-on.js'
 import type {Api} from '../api/client.js'
 import {proseLines} from '../pulls/parse-command.js'
-import {lineageOf, movesInComments} from './stacks.js'
+import {headHistory, movesInComments} from './stacks.js'
 import {actor, nodesOf} from '../pulls/queries.js'
 
 /** Each pull request on a walk costs a request. */
@@ -62,7 +62,7 @@ export interface Linked {
 
 export type Lookup = Linked | 'unknown' | 'unreadable'
 
-export const homeOf = ({owner, repo}: Api): string => `${owner}/${repo}`.toLowerCase()
+export const repositoryName = ({owner, repo}: Api): string => `${owner}/${repo}`.toLowerCase()
 
 export function declaredBy({body, url}: {body: string; url: string}, repository: string): Declared {
   return declaredIn(proseLines(body), repository, new URL(url).host)
@@ -97,7 +97,7 @@ export class LinkedPulls {
       url: pull.url,
       state: pull.state,
       head: pull.headRefOid,
-      ownHead: lineageOf(pull.headRefOid, moves).at(-1) ?? pull.headRefOid,
+      ownHead: headHistory(pull.headRefOid, moves).at(-1) ?? pull.headRefOid,
       mergedAs: pull.state === 'MERGED' ? pull.mergeCommit?.oid : undefined,
       mergedAtMs: pull.mergedAt ?? undefined,
       base: pull.baseRefName,

@@ -3,15 +3,15 @@ import {hasCode, TrainError, type Problem} from '../../errors.js'
 import {plainQuote} from '../../messages/events.js'
 import {planMarkdown, planText, type PlanStep} from '../../messages/plan.js'
 import {readPolicy, type PolicyReading} from '../../policy/parse.js'
-import {POLICY_PATH, type Channel, type Field} from '../../policy/policy.js'
+import {POLICY_PATH, type UpstreamConfig, type Field} from '../../policy/policy.js'
 import {openText} from '../../policy/text.js'
 import {goAheadFor, keyOf, mergeOrder, parseRef, setIdOf, type Ref} from '../../train/admission/depends-on.js'
-import {absenceOf, valueIn} from '../../train/edits/fields.js'
+import {describeMissingField, valueIn} from '../../train/edits/fields.js'
 import type {Api} from '../api/client.js'
 import {isStatus} from '../api/errors.js'
-import {channelOf} from './resolve.js'
-import {homeOf, LinkedPulls, walk, WALK_MAX, type Linked} from './linked-pulls.js'
-import {outletsOf} from '../pulls/branch-pulls.js'
+import {upstreamConfigOf} from './resolve.js'
+import {repositoryName, LinkedPulls, walk, WALK_MAX, type Linked} from './linked-pulls.js'
+import {fetchBranchInfo} from '../pulls/branch-pulls.js'
 import type {Session} from '../session.js'
 
 const contentSchema = z.union([
@@ -19,14 +19,14 @@ const contentSchema = z.union([
   z.array(z.unknown()).transform(() => ({type: 'dir', content: undefined, encoding: undefined}))
 ])
 
-export interface Plan {
+export interface MergePlan {
   /** In the order of merging. Empty if there is a problem. */
   steps: PlanStep[]
   problems: Problem[]
 }
 
 /** Checks a pull request and all that it depends on, in every repository. It only reads. */
-class Planner {
+class MergePlanner {
   readonly problems: Problem[] = []
   readonly steps = new Map<string, PlanStep>()
   private readonly linked: LinkedPulls
@@ -73,36 +73,36 @@ class Planner {
     }
     const parent = await this.parentOf(pull)
     const foreign = declared.refs.filter(({repository}) => repository !== ref.repository)
-    if (foreign.length > 0) await this.examineChannels(pull, foreign, step)
+    if (foreign.length > 0) await this.examineUpstreams(pull, foreign, step)
     const isDeclared = declared.refs.some(other => parent && keyOf(other) === keyOf(parent))
     return [...(parent && !isDeclared ? [parent] : []), ...declared.refs]
   }
 
-  private async examineChannels(pull: Linked, foreign: Ref[], step: PlanStep): Promise<void> {
+  private async examineUpstreams(pull: Linked, foreign: Ref[], step: PlanStep): Promise<void> {
     const {repository} = pull.ref
     const base = await this.destinationOf(pull)
     const {policy, problems} = await this.policyOf(repository, base)
     for (const {code, message, hint} of problems) this.report(code, `${repository}: ${message}`, hint)
     const set: {ref: Ref; head: string}[] = []
     for (const ref of policy ? foreign : []) {
-      const channel = policy && channelOf(policy, ref)
+      const config = policy && upstreamConfigOf(policy, ref)
       const upstream = await this.linked.read(ref)
-      if (!channel) {
+      if (!config) {
         const message = `The policy of ${repository} does not say how it consumes ${ref.repository}.`
         this.report('upstream-undeclared', message, `Add ${ref.repository} under "upstreams".`)
       }
-      if (channel?.pin) await this.examinePin(repository, base, channel.pin, pull.head)
-      if (typeof upstream === 'string' || !channel) continue
-      await this.examineBase(upstream, channel, repository)
-      if (channel.pin) step.pins.push({upstream: keyOf(ref), path: channel.pin.path})
+      if (config?.pin) await this.examinePin(repository, base, config.pin, pull.head)
+      if (typeof upstream === 'string' || !config) continue
+      await this.examineBase(upstream, config, repository)
+      if (config.pin) step.pins.push({upstream: keyOf(ref), path: config.pin.path})
       set.push({ref, head: upstream.ownHead})
     }
-    if (policy && foreign.some(ref => channelOf(policy, ref)?.needsGoAhead))
+    if (policy && foreign.some(ref => upstreamConfigOf(policy, ref)?.needsGoAhead))
       step.goAhead = goAheadFor(setIdOf(set), pull)
   }
 
-  private async examineBase(upstream: Linked, channel: Channel, consumer: string): Promise<void> {
-    const branch = channel.branch ?? upstream.defaultBranch
+  private async examineBase(upstream: Linked, config: UpstreamConfig, consumer: string): Promise<void> {
+    const branch = config.branch ?? upstream.defaultBranch
     const base = upstream.mergedAs ? upstream.base : await this.destinationOf(upstream)
     if (base === branch) return
     const message = `${keyOf(upstream.ref)} targets ${plainQuote(base)}, and ${consumer} consumes ${branch}.`
@@ -117,13 +117,17 @@ class Planner {
       if (pin.pattern === undefined ? file?.type === 'submodule' : file?.encoding === 'none') return
       if (pin.pattern && valueIn(openText(Buffer.from(file?.content ?? '', 'base64')).text, pin)) return
     }
-    this.report('pin-failed', `${repository}: ${pin.path} ${absenceOf(pin)}.`, 'Correct that file, or "upstreams".')
+    this.report(
+      'pin-failed',
+      `${repository}: ${pin.path} ${describeMissingField(pin)}.`,
+      'Correct that file, or "upstreams".'
+    )
   }
 
   /** The open pull request whose branch this one targets. A protected branch is a destination. */
   private async parentOf({ref, base, defaultBranch}: Linked): Promise<Ref | undefined> {
     if (base === defaultBranch) return undefined
-    const {pulls, isProtected} = await outletsOf(this.api, base, ref.repository)
+    const {pulls, isProtected} = await fetchBranchInfo(this.api, base, ref.repository)
     const parent = pulls.find(({state}) => state === 'OPEN')
     return parent && !isProtected ? {...ref, number: parent.number} : undefined
   }
@@ -166,8 +170,8 @@ class Planner {
   }
 }
 
-export async function planFor(api: Api, root: Ref): Promise<Plan> {
-  const planner = new Planner(api)
+export async function planFor(api: Api, root: Ref): Promise<MergePlan> {
+  const planner = new MergePlanner(api)
   const needs = await walk(root, ref => planner.needsOf(ref))
   const {order, cycles} = mergeOrder(needs, keyOf(root))
   for (const cycle of cycles)
@@ -190,7 +194,7 @@ export function pullNamed(word: string, home: string | undefined): Ref {
 
 /** The command `plan` of a manual run. Returns the plan for the job's summary. */
 export async function planManually({api, log}: Session, prs: string): Promise<string> {
-  const {steps, problems} = await planFor(api, pullNamed(prs, homeOf(api)))
+  const {steps, problems} = await planFor(api, pullNamed(prs, repositoryName(api)))
   if (problems.length > 0) throw new TrainError(problems)
   for (const line of planText(steps)) log.info(line)
   return planMarkdown(steps)

@@ -5,7 +5,7 @@ import {evidenceOfCommand, incomplete} from '../../train/evidence.js'
 import type {Attempt, Evidence} from '../../train/model.js'
 import type {Api} from '../api/client.js'
 import {isStatus} from '../api/errors.js'
-import {artifactsOf, reportsIn, type Artifact} from './report-artifacts.js'
+import {fetchArtifacts, fetchReports, type Artifact} from './report-artifacts.js'
 import type {WorkflowRun} from './runs.js'
 
 const ATTESTATION = {artifact: 'merge-train-attestation', file: 'attestation.json', bytesMax: 65_536}
@@ -44,7 +44,7 @@ async function attestationIn(
 /** The evidence of a run of the runner workflow, which attests the tree that the command ran on and how it ended. */
 export async function commandEvidence(api: Api, gate: Gate, attempt: Attempt, run: WorkflowRun): Promise<Evidence> {
   if (run.conclusion === 'cancelled') return incomplete('cancelled')
-  const artifacts = await artifactsOf(api, run)
+  const artifacts = await fetchArtifacts(api, run)
   const attestation = await attestationIn(
     api,
     artifacts.find(({name}) => name === ATTESTATION.artifact)
@@ -58,5 +58,5 @@ export async function commandEvidence(api: Api, gate: Gate, attempt: Attempt, ru
     return incomplete('no-steps', 'the run failed around the command')
   const filed = gate.records.length > 0 ? artifacts.find(({name}) => name === RECORDS_ARTIFACT) : undefined
   // The upload has applied the globs already, and has cut the paths short.
-  return evidenceOfCommand(gate, attestation.exitCode, filed ? await reportsIn(api, filed, []) : [])
+  return evidenceOfCommand(gate, attestation.exitCode, filed ? await fetchReports(api, filed, []) : [])
 }

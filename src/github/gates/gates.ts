@@ -1,15 +1,15 @@
 import {z} from 'zod'
 import {workflowOf, type Gate} from '../../policy/policy.js'
 import type {Context, Gates, Progress, Started} from '../../ports.js'
-import {splitMember, type Attempt, type Prefix, type Run} from '../../train/model.js'
+import {parseEntryRef, type Attempt, type Prefix, type Run} from '../../train/model.js'
 import {ApiError} from '../api/errors.js'
-import {borrow} from './reuse-pr-run.js'
+import {reusePullRun} from './reuse-pr-run.js'
 import {isWorkflowRefusal, PrefixBranches} from './prefix-branches.js'
 import {runnerInputs} from './command-gate.js'
 import type {Configs} from '../config/files.js'
 import {prefixFolder} from '../names.js'
 import {Poller} from './poller.js'
-import type {Pulls} from '../pulls/reader.js'
+import type {PullReader} from '../pulls/reader.js'
 import type {Session} from '../session.js'
 import {isSerial} from '../config/workflow-file.js'
 
@@ -26,13 +26,13 @@ export class GitHubGates implements Gates {
   constructor(
     private readonly session: Session,
     private readonly configs: Configs,
-    private readonly pulls: Pulls
+    private readonly pulls: PullReader
   ) {
     this.branches = new PrefixBranches(session)
     this.poller = new Poller(session, configs)
   }
 
-  async serial({policy, baseCommit}: Context): Promise<Set<string>> {
+  async serialGates({policy, baseCommit}: Context): Promise<Set<string>> {
     const names = new Set<string>()
     for (const gate of policy.gates)
       if (isSerial(await this.configs.workflow(baseCommit, workflowOf(gate)))) names.add(gate.name)
@@ -42,7 +42,7 @@ export class GitHubGates implements Gates {
   /** A branch for each attempt. Its name holds the nonce, so the workflow needs no input to be found again. */
   refFor({members, gate, nonce}: Attempt): string {
     const last = members.at(-1)
-    return `${prefixFolder(this.session.base)}${last ? `pr-${splitMember(last).id}` : 'base'}-${gate}-${nonce}`
+    return `${prefixFolder(this.session.base)}${last ? `pr-${parseEntryRef(last).id}` : 'base'}-${gate}-${nonce}`
   }
 
   async start(attempts: readonly Attempt[], context: Context): Promise<Started[]> {
@@ -76,8 +76,8 @@ export class GitHubGates implements Gates {
     }
   }
 
-  borrow(gate: Gate, prefix: Prefix, {baseCommit}: Context): Promise<{run: Run; endedAtMs: number} | undefined> {
-    return borrow(this.session, this.pulls, gate, prefix, baseCommit)
+  reusePullRun(gate: Gate, prefix: Prefix, {baseCommit}: Context): Promise<{run: Run; endedAtMs: number} | undefined> {
+    return reusePullRun(this.session, this.pulls, gate, prefix, baseCommit)
   }
 
   poll(attempts: readonly Attempt[], context: Context): Promise<Progress[]> {
@@ -86,7 +86,7 @@ export class GitHubGates implements Gates {
 
   async pause(maxMs: number): Promise<void> {
     const {api} = this.session
-    await api.sleep(Math.min(maxMs, api.scarceUntilMs() ? PAUSE_MS.scarce : this.pauseMs))
+    await api.sleep(Math.min(maxMs, api.quotaLowUntilMs() ? PAUSE_MS.scarce : this.pauseMs))
     this.pauseMs = Math.min(PAUSE_MS.most, this.pauseMs * 1.5)
   }
 

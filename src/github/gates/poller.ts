@@ -6,7 +6,7 @@ import {ApiError, isStatus} from '../api/errors.js'
 import {commandEvidence} from './command-gate.js'
 import type {Configs} from '../config/files.js'
 import {firstFailureMs, workflowEvidence} from './workflow-gate.js'
-import {APPEAR_MS, jobsOf, minutesOf, runSchema, runsSchema, type WorkflowRun} from './runs.js'
+import {APPEAR_MS, fetchJobs, minutesOf, runSchema, runsSchema, type WorkflowRun} from './runs.js'
 import type {Session} from '../session.js'
 
 /** How long a run may sit with no job. */
@@ -58,7 +58,7 @@ export class Poller {
   /** The attempt whose jobs are read in this poll, to learn of a failure before its run ends. They take turns. */
   private async nextToWatch(attempts: readonly Attempt[], {policy, baseCommit}: Context): Promise<Attempt | undefined> {
     const {api} = this.session
-    if (api.nowMs() - this.jobsReadAtMs < JOBS_EVERY_MS || api.scarceUntilMs()) return undefined
+    if (api.nowMs() - this.jobsReadAtMs < JOBS_EVERY_MS || api.quotaLowUntilMs()) return undefined
     this.jobsReadAtMs = api.nowMs()
     const several: string[] = []
     for (const gate of policy.gates)
@@ -125,7 +125,7 @@ export class Poller {
     if (run.status !== 'completed' && !isOverdue && !isStuck && !(isWatched && run.status === 'in_progress')) {
       return {kind: 'running', run: handle}
     }
-    const jobs = await jobsOf(api, run)
+    const jobs = await fetchJobs(api, run)
     const failedAtMs = gate.command ? undefined : firstFailureMs(gate, run, jobs)
     if (isStuck && jobs.length === 0) return ended(incomplete('not-started', 'the run has no job'))
     if (run.status !== 'completed' && !(isOverdue && failedAtMs !== undefined))

@@ -2,7 +2,7 @@ import {z} from 'zod'
 import {matchesName} from '../../policy/patterns.js'
 import type {Gate} from '../../policy/policy.js'
 import {LIMITS, readArtifact, type Report} from '../../records/index.js'
-import type {Gap} from '../../train/model.js'
+import type {IncompleteReason} from '../../train/model.js'
 import type {Api} from '../api/client.js'
 import {isStatus} from '../api/errors.js'
 import {isCarriedOver, type Job, type WorkflowRun} from './runs.js'
@@ -20,18 +20,18 @@ const artifactSchema = z.object({
 })
 export type Artifact = z.output<typeof artifactSchema>
 
-interface Filing {
+interface ArtifactReports {
   artifact: Artifact
   reports: Report[]
 }
 
-export async function artifactsOf(api: Api, run: WorkflowRun): Promise<Artifact[]> {
+export async function fetchArtifacts(api: Api, run: WorkflowRun): Promise<Artifact[]> {
   const lagMs = run.updated_at + LISTING_LAG_MS - api.nowMs()
   if (lagMs > 0) await api.sleep(Math.min(lagMs, LISTING_LAG_MS))
   return api.list('GET /actions/runs/{run_id}/artifacts', {run_id: run.id}, artifactSchema, 'artifacts')
 }
 
-export async function reportsIn(api: Api, artifact: Artifact, globs: string[]): Promise<Report[]> {
+export async function fetchReports(api: Api, artifact: Artifact, globs: string[]): Promise<Report[]> {
   const {id, name, digest} = artifact
   const unreadable = (problem: string): Report[] => [{file: name, verdict: 'unreadable', cases: [], problem}]
   if (artifact.size_in_bytes > LIMITS.artifactBytes) return unreadable('The artifact is too large.')
@@ -43,10 +43,11 @@ export async function reportsIn(api: Api, artifact: Artifact, globs: string[]): 
   }
 }
 
-const isBad = ({reports}: Filing): boolean => reports.some(({verdict}) => verdict === 'red' || verdict === 'unreadable')
+const isBad = ({reports}: ArtifactReports): boolean =>
+  reports.some(({verdict}) => verdict === 'red' || verdict === 'unreadable')
 
 /** Whether a rerun's artifact stands for an old one: it has the same name, or that name with the attempt raised. */
-function replaces(fresh: Filing, old: Filing, run: WorkflowRun, oldNames: Set<string>): boolean {
+function replaces(fresh: ArtifactReports, old: ArtifactReports, run: WorkflowRun, oldNames: Set<string>): boolean {
   const {name} = fresh.artifact
   if (name === old.artifact.name) return true
   const [now, before] = [String(run.run_attempt), String(run.run_attempt - 1)]
@@ -67,39 +68,43 @@ function replaces(fresh: Filing, old: Filing, run: WorkflowRun, oldNames: Set<st
  * failure is dropped only if it was replaced, or if no job that was carried over can have made it. Undefined when that
  * cannot be told, or when the rerun has left no records in place of the old.
  */
-function latestFilings(filings: Filing[], run: WorkflowRun, jobs: readonly Job[]): Filing[] | undefined {
-  if (run.run_attempt === 1) return filings
-  const fresh = filings.filter(({artifact}) => artifact.created_at >= run.run_started_at)
-  const old = filings.filter(filing => !fresh.includes(filing))
+function latestUploads(
+  uploads: ArtifactReports[],
+  run: WorkflowRun,
+  jobs: readonly Job[]
+): ArtifactReports[] | undefined {
+  if (run.run_attempt === 1) return uploads
+  const fresh = uploads.filter(({artifact}) => artifact.created_at >= run.run_started_at)
+  const old = uploads.filter(upload => !fresh.includes(upload))
   const oldNames = new Set(old.map(({artifact}) => artifact.name))
-  const left = old.filter(filing => !fresh.some(other => replaces(other, filing, run, oldNames)))
+  const left = old.filter(upload => !fresh.some(other => replaces(other, upload, run, oldNames)))
   const carried = jobs.filter(job => isCarriedOver(job, run))
-  const mayBeCarried = ({artifact: {created_at: atMs}}: Filing): boolean =>
+  const mayBeCarried = ({artifact: {created_at: atMs}}: ArtifactReports): boolean =>
     carried.some(job => (job.started_at ?? 0) <= atMs && atMs <= (job.completed_at ?? Infinity))
   const doubtful = left.filter(isBad)
   if (doubtful.some(mayBeCarried) || (doubtful.length > 0 && fresh.every(({reports}) => reports.length === 0)))
     return undefined
-  return [...left.filter(filing => !isBad(filing) && mayBeCarried(filing)), ...fresh]
+  return [...left.filter(upload => !isBad(upload) && mayBeCarried(upload)), ...fresh]
 }
 
 /** The records of a finished run. Undefined if those of its attempts cannot be told apart. */
-export async function recordsOf(
+export async function fetchRunReports(
   api: Api,
   gate: Gate,
   run: WorkflowRun,
   jobs: readonly Job[]
-): Promise<{records: Report[]; gap?: Gap} | undefined> {
+): Promise<{records: Report[]; gap?: IncompleteReason} | undefined> {
   const patterns = gate.artifacts.length > 0 ? gate.artifacts : ['*']
-  const matching = (await artifactsOf(api, run)).filter(({name}) =>
+  const matching = (await fetchArtifacts(api, run)).filter(({name}) =>
     patterns.some(pattern => matchesName(pattern, name))
   )
-  const all: Filing[] = []
-  for (const artifact of matching) all.push({artifact, reports: await reportsIn(api, artifact, gate.records)})
-  const filings = latestFilings(all, run, jobs)
-  if (!filings) return undefined
+  const all: ArtifactReports[] = []
+  for (const artifact of matching) all.push({artifact, reports: await fetchReports(api, artifact, gate.records)})
+  const uploads = latestUploads(all, run, jobs)
+  if (!uploads) return undefined
   const isFiled = (pattern: string): boolean =>
-    filings.some(({artifact, reports}) => matchesName(pattern, artifact.name) && reports.length > 0)
+    uploads.some(({artifact, reports}) => matchesName(pattern, artifact.name) && reports.length > 0)
   const missing = gate.artifacts.find(pattern => !isFiled(pattern))
-  const records = filings.flatMap(({reports}) => reports)
+  const records = uploads.flatMap(({reports}) => reports)
   return {records, gap: missing === undefined ? undefined : {code: 'record-missing', detail: missing}}
 }

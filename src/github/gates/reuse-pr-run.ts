@@ -3,8 +3,8 @@ import {workflowOf, type Gate} from '../../policy/policy.js'
 import type {Prefix, Run} from '../../train/model.js'
 import {workflowEvidence} from './workflow-gate.js'
 import {handleOf} from './poller.js'
-import type {Pulls} from '../pulls/reader.js'
-import {jobsOf, runsSchema} from './runs.js'
+import type {PullReader} from '../pulls/reader.js'
+import {fetchJobs, runsSchema} from './runs.js'
 import type {Session} from '../session.js'
 
 /**
@@ -12,9 +12,9 @@ import type {Session} from '../session.js'
  * day, and does not say what that was. But if the head holds today's base, and the base has only moved forward, it held
  * that one too, and so the merge was the head's own tree.
  */
-export async function borrow(
+export async function reusePullRun(
   session: Session,
-  pulls: Pulls,
+  pulls: PullReader,
   gate: Gate,
   prefix: Prefix,
   baseCommit: string
@@ -40,6 +40,6 @@ export async function borrow(
   const forcePushes = {ref: `refs/heads/${base}`, activity_type: 'force_push', per_page: 1}
   const [forced] = await api.get('GET /activity', forcePushes, z.array(z.object({timestamp: z.string()})))
   if (forced && Date.parse(forced.timestamp) >= run.run_started_at) return undefined
-  const evidence = await workflowEvidence(api, gate, run, await jobsOf(api, run))
+  const evidence = await workflowEvidence(api, gate, run, await fetchJobs(api, run))
   return evidence?.state === 'green' ? {run: handleOf(run), endedAtMs: run.updated_at} : undefined
 }

@@ -34,7 +34,7 @@ export type WorkflowRun = z.output<typeof runSchema>
 export type Job = z.output<typeof jobSchema>
 
 /** After a partial rerun this includes the jobs that were carried over, with their old times. */
-export function jobsOf(api: Api, run: WorkflowRun): Promise<Job[]> {
+export function fetchJobs(api: Api, run: WorkflowRun): Promise<Job[]> {
   const params = {run_id: run.id, attempt_number: run.run_attempt}
   return api.list('GET /actions/runs/{run_id}/attempts/{attempt_number}/jobs', params, jobSchema, 'jobs')
 }

@@ -1,9 +1,9 @@
 import {matchesJob} from '../../policy/patterns.js'
-import {declaresRecords, type Gate} from '../../policy/policy.js'
+import {declaresReports, type Gate} from '../../policy/policy.js'
 import {evidenceOf, type JobResult, type Observation} from '../../train/evidence.js'
-import type {Evidence, Gap} from '../../train/model.js'
+import type {Evidence, IncompleteReason} from '../../train/model.js'
 import type {Api} from '../api/client.js'
-import {recordsOf} from './report-artifacts.js'
+import {fetchRunReports} from './report-artifacts.js'
 import {resultOf, type Job, type WorkflowRun} from './runs.js'
 
 const mayFail = (gate: Gate, name: string): boolean => gate.mayFail.some(pattern => matchesJob(pattern, name))
@@ -15,7 +15,7 @@ export function firstFailureMs(gate: Gate, run: WorkflowRun, jobs: readonly Job[
 }
 
 /** A run that did not succeed is never green, unless a job that may fail accounts for that. */
-function runGap(gate: Gate, {conclusion}: WorkflowRun, results: JobResult[]): Gap | undefined {
+function runProblem(gate: Gate, {conclusion}: WorkflowRun, results: JobResult[]): IncompleteReason | undefined {
   const isExcused = results.some(
     ({name, outcome}) => outcome !== 'success' && outcome !== 'skipped' && mayFail(gate, name)
   )
@@ -31,11 +31,11 @@ export async function observe(
   jobs: readonly Job[]
 ): Promise<Observation | undefined> {
   const results = jobs.map(job => resultOf(job, jobs, run))
-  const gap = runGap(gate, run, results)
+  const gap = runProblem(gate, run, results)
   // Runners report the tests that a cancellation interrupted as failed.
   const wasCutShort = gap !== undefined && firstFailureMs(gate, run, jobs) === undefined
-  if (!declaresRecords(gate) || wasCutShort) return {jobs: results, records: [], gap}
-  const found = await recordsOf(api, gate, run, jobs)
+  if (!declaresReports(gate) || wasCutShort) return {jobs: results, records: [], gap}
+  const found = await fetchRunReports(api, gate, run, jobs)
   return found && {jobs: results, records: found.records, gap: gap ?? found.gap}
 }
 

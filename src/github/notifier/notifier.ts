@@ -1,6 +1,6 @@
 import {z} from 'zod'
 import {hasCode} from '../../errors.js'
-import {farewellComment, removalComment, standingComment} from '../../messages/comments.js'
+import {finalComment, removalComment, statusComment} from '../../messages/comments.js'
 import {dashboardIssue} from '../../messages/dashboard.js'
 import {plainQuote} from '../../messages/events.js'
 import {explain} from '../../messages/reasons.js'
@@ -10,10 +10,10 @@ import type {Context, Notifier, Removal} from '../../ports.js'
 import {FAREWELL, farewellsIn, type Board, type TrainEvent} from '../../state/schema.js'
 import type {Reason} from '../../train/model.js'
 import {ApiError, isStatus} from '../api/errors.js'
-import {bodyOf, type Desk, type Status} from '../pulls/writer.js'
+import {bodyOf, type PullWriter, type Status} from '../pulls/writer.js'
 import {markerIn} from '../pulls/marker.js'
 import {DASHBOARD_LABEL} from '../names.js'
-import type {Pulls} from '../pulls/reader.js'
+import type {PullReader} from '../pulls/reader.js'
 import type {Pull, TimelineItem} from '../pulls/queries.js'
 import type {Requests} from '../changes/candidates.js'
 import type {Session} from '../session.js'
@@ -40,19 +40,19 @@ const capitalized = (word: string): string => word.charAt(0).toUpperCase() + wor
 export class GitHubNotifier implements Notifier {
   constructor(
     private readonly session: Session,
-    private readonly pulls: Pulls,
+    private readonly pulls: PullReader,
     private readonly requests: Requests,
-    private readonly desk: Desk
+    private readonly writer: PullWriter
   ) {}
 
   async remove(removal: Removal, {policy}: Context): Promise<void> {
     const {entry, reason, blame} = removal
     const number = Number(entry.id)
-    const [pull] = await this.pulls.recall([number])
-    const isAnswered = pull !== undefined && (await this.requests.storyOf(pull, policy)).isAnswered
+    const [pull] = await this.pulls.getOrFetch([number])
+    const isAnswered = pull !== undefined && (await this.requests.fetchHistory(pull, policy)).isAnswered
     // The comment ends the request, so the status goes first: a tick that dies in between would not come back for it.
     if (!isAnswered) {
-      await this.unlessRefused(this.desk.setStatus(entry.head, statuses.removed(reason)))
+      await this.unlessRefused(this.writer.setStatus(entry.head, statuses.removed(reason)))
       const cases = blame?.proof.cases.map(({id}) => id)
       const outcome = {
         request: entry.request.id,
@@ -62,15 +62,15 @@ export class GitHubNotifier implements Notifier {
         cases,
         files: reason.files
       }
-      await this.unlessRefused(this.desk.comment(number, {kind: 'outcome', ...outcome}, removalComment(removal)))
+      await this.unlessRefused(this.writer.comment(number, {kind: 'outcome', ...outcome}, removalComment(removal)))
     }
-    await this.desk.unlabel(number)
+    await this.writer.unlabel(number)
   }
 
   async freeze(reason: Reason): Promise<string | undefined> {
     const {why, next} = explain(reason, code)
     try {
-      return String(await this.desk.freeze(explain(reason, plainQuote).why, paragraphs(why, next)))
+      return String(await this.writer.freeze(explain(reason, plainQuote).why, paragraphs(why, next)))
     } catch (error) {
       // The freeze holds all the same, and the pull requests say so.
       if (hasCode(error, 'issues-disabled')) return undefined
@@ -97,22 +97,22 @@ export class GitHubNotifier implements Notifier {
     for (const event of events)
       if (['landed', 'left', 'ejected'].includes(event.type)) notes[FAREWELL + event.id] = JSON.stringify(event)
     await announce(this.session, events)
-    await this.pulls.last()
+    await this.pulls.cachedSnapshot()
     const notices = this.noticesFor(board, notes)
-    await this.pulls.recall(notices.map(({id}) => Number(id)))
+    await this.pulls.getOrFetch(notices.map(({id}) => Number(id)))
     const due = notices.filter(notice => this.editFor(notice) ?? this.needsStatus(notice))
-    const now = due.slice(0, this.session.api.scarceUntilMs() ? 2 : NOTICES_MAX)
+    const now = due.slice(0, this.session.api.quotaLowUntilMs() ? 2 : NOTICES_MAX)
     const edits = now.flatMap(notice => this.editFor(notice) ?? [])
-    for (const {head, status} of now) await this.unlessRefused(this.desk.setStatus(head, status))
+    for (const {head, status} of now) await this.unlessRefused(this.writer.setStatus(head, status))
     await this.unlessRefused(this.apply([...edits, ...(await this.dashboardEdits(context))]))
     const waiting = due
       .slice(now.length)
       .filter(({isFarewell}) => isFarewell)
       .map(({id}) => FAREWELL + id)
     for (const key of Object.keys(notes)) if (key.startsWith(FAREWELL) && !waiting.includes(key)) delete notes[key]
-    const isScarce = this.session.api.scarceUntilMs() !== undefined
-    if (isScarce && now.length < due.length) notes.unfinished = 'show the train'
-    return isScarce || now.length === due.length
+    const isQuotaLow = this.session.api.quotaLowUntilMs() !== undefined
+    if (isQuotaLow && now.length < due.length) notes.unfinished = 'show the train'
+    return isQuotaLow || now.length === due.length
   }
 
   /** A locked conversation refuses every comment, for good. Taking the label off still ends a request. */
@@ -126,22 +126,22 @@ export class GitHubNotifier implements Notifier {
   }
 
   private noticesFor(board: Board, notes: Record<string, string>): Notice[] {
-    const standings = [...board.line, ...board.waiting].filter(({reason}) => reason?.code !== 'unchecked')
+    const entries = [...board.line, ...board.waiting].filter(({reason}) => reason?.code !== 'unchecked')
     const farewells = farewellsIn(notes).flatMap((event): Notice[] => {
-      if (!event.id || standings.some(({id}) => id === event.id)) return []
+      if (!event.id || entries.some(({id}) => id === event.id)) return []
       const head = (event.type === 'landed' ? event.detail : event.commit) ?? ''
       const status = event.reason ? statuses.removed(event.reason) : statuses.passed
-      return [{id: event.id, head, text: farewellComment(event), status, isFarewell: true}]
+      return [{id: event.id, head, text: finalComment(event), status, isFarewell: true}]
     })
-    const current = standings.map((standing): Notice => {
-      const {id, head} = standing
-      return {id, head, text: standingComment(standing, board), status: statuses.of(standing, board), isFarewell: false}
+    const current = entries.map((entry): Notice => {
+      const {id, head} = entry
+      return {id, head, text: statusComment(entry, board), status: statuses.of(entry, board), isFarewell: false}
     })
     return [...farewells, ...current]
   }
 
   private needsStatus({head, status}: Notice): boolean {
-    return !this.desk.shows(head, status)
+    return !this.writer.shows(head, status)
   }
 
   /** After an outcome a new request gets a new comment, so that the conversation reads in order. */
@@ -163,7 +163,7 @@ export class GitHubNotifier implements Notifier {
 
   private async dashboardEdits({policy, state}: Context): Promise<Edit[]> {
     const {api, base} = this.session
-    const {dashboards, hasIssuesEnabled} = await this.pulls.last()
+    const {dashboards, hasIssuesEnabled} = await this.pulls.cachedSnapshot()
     if (!policy.dashboard || !hasIssuesEnabled) return []
     const {title, body: text} = dashboardIssue(state)
     const body = bodyOf({kind: 'dashboard', base}, text)

@@ -7,7 +7,7 @@ import type {Authority} from './request-history.js'
 const bare = (login: string): string => login.toLowerCase().replace(/\[bot\]$/, '')
 
 /** Who may ask. A label proves nothing, since the triage role can add one. */
-export class People {
+export class Authorizer {
   private readonly writers = new Map<string, boolean>()
 
   constructor(private readonly api: Api) {}

@@ -9,7 +9,7 @@ export const DEPTH_MAX = 10
 /** Rules that only a destination has. Others, such as for signatures, often cover every branch. */
 const DESTINATION_RULES = ['pull_request', 'required_status_checks', 'merge_queue']
 
-const OUTLETS = `
+const BRANCH_INFO = `
 query Outlets($owner: String!, $repo: String!, $branch: String!) {
   repository(owner: $owner, name: $repo) {
     ref(qualifiedName: $branch) { refUpdateRule { allowsDeletions } }
@@ -17,33 +17,33 @@ query Outlets($owner: String!, $repo: String!, $branch: String!) {
   }
 }`
 
-const outletSchema = z.object({
+const pullFromBranchSchema = z.object({
   number: z.number(),
   state: z.enum(['OPEN', 'CLOSED', 'MERGED']),
   baseRefName: z.string(),
   mergedAt: z.string().transform(Date.parse).nullable(),
   isCrossRepository: z.boolean()
 })
-const outletsSchema = z.object({
+const branchInfoSchema = z.object({
   repository: z.object({
     ref: z.object({refUpdateRule: z.object({}).nullable()}).nullable(),
-    pullRequests: nodesOf(outletSchema)
+    pullRequests: nodesOf(pullFromBranchSchema)
   })
 })
 
 /** A pull request from a branch, by which the commits of that branch get further. */
-export type Outlet = z.output<typeof outletSchema>
+export type PullFromBranch = z.output<typeof pullFromBranchSchema>
 
-export interface Outlets {
+export interface BranchInfo {
   /** Open or not, oldest first. */
-  pulls: Outlet[]
+  pulls: PullFromBranch[]
   isProtected: boolean
 }
 
 const ownPlace = ({owner, repo}: Api): string => `${owner}/${repo}`
 
 /** Whether a ruleset protects a branch. `refUpdateRule` tells only of classic protection. */
-export async function isRuled(api: Api, branch: string, place = ownPlace(api)): Promise<boolean> {
+export async function hasProtectingRuleset(api: Api, branch: string, place = ownPlace(api)): Promise<boolean> {
   const [owner, repo] = place.split('/')
   try {
     const rules = await api.list('GET /rules/branches/{branch}', {owner, repo, branch}, z.object({type: z.string()}))
@@ -55,11 +55,11 @@ export async function isRuled(api: Api, branch: string, place = ownPlace(api)): 
   }
 }
 
-export async function outletsOf(api: Api, branch: string, place = ownPlace(api)): Promise<Outlets> {
+export async function fetchBranchInfo(api: Api, branch: string, place = ownPlace(api)): Promise<BranchInfo> {
   const [owner, repo] = place.split('/')
-  const {repository} = await api.query(OUTLETS, {owner, repo, branch}, outletsSchema)
+  const {repository} = await api.query(BRANCH_INFO, {owner, repo, branch}, branchInfoSchema)
   return {
     pulls: repository.pullRequests.filter(({isCrossRepository}) => !isCrossRepository),
-    isProtected: Boolean(repository.ref?.refUpdateRule) || (await isRuled(api, branch, place))
+    isProtected: Boolean(repository.ref?.refUpdateRule) || (await hasProtectingRuleset(api, branch, place))
   }
 }

@@ -63,16 +63,16 @@ const rollup = (paging: string): string => `
     }
   }`
 
-export const briefSchema = z.object({
+export const summarySchema = z.object({
   number: z.number(),
   headRefOid: z.string(),
   headRefName: z.string(),
   baseRefName: z.string(),
   isCrossRepository: z.boolean()
 })
-const BRIEF = 'number headRefOid headRefName baseRefName isCrossRepository'
+const SUMMARY = 'number headRefOid headRefName baseRefName isCrossRepository'
 
-export const pullSchema = briefSchema.extend({
+export const pullSchema = summarySchema.extend({
   id: z.string(),
   title: z.string(),
   body: z.string(),
@@ -103,7 +103,7 @@ export const pullSchema = briefSchema.extend({
 
 const PULL = `
 fragment Pull on PullRequest {
-  ${BRIEF} id title body url state isDraft reviewDecision
+  ${SUMMARY} id title body url state isDraft reviewDecision
   lastEditedAt editor { __typename login }
   mergeCommit { oid }
   autoMergeRequest { enabledAt }
@@ -129,7 +129,7 @@ export const snapshotSchema = z.object({
     freezes: nodesOf(issue),
     dashboards: nodesOf(issue),
     asked: z.object({pageInfo, nodes: z.array(pullSchema)}).optional(),
-    open: z.object({pageInfo, nodes: z.array(briefSchema)}).optional()
+    open: z.object({pageInfo, nodes: z.array(summarySchema)}).optional()
   })
 })
 
@@ -143,7 +143,7 @@ query Snapshot($owner: String!, $repo: String!, $wantAsked: Boolean!, $asked: St
     asked: pullRequests(states: OPEN, labels: ["${LABEL}"], first: $size, after: $asked) @include(if: $wantAsked) {
       ${FORWARDS} nodes { ...Pull }
     }
-    open: pullRequests(states: OPEN, first: 100, after: $open) @include(if: $wantOpen) { ${FORWARDS} nodes { ${BRIEF} } }
+    open: pullRequests(states: OPEN, first: 100, after: $open) @include(if: $wantOpen) { ${FORWARDS} nodes { ${SUMMARY} } }
   }
 }${PULL}`
 
@@ -174,7 +174,7 @@ query MoreChecks($owner: String!, $repo: String!, $oid: GitObjectID!, $cursor: S
 }`
 
 export type Pull = z.output<typeof pullSchema>
-export type Brief = z.output<typeof briefSchema>
+export type PullSummary = z.output<typeof summarySchema>
 export type Issue = z.output<typeof issue>
 export type TimelineItem = z.output<typeof timelineItem>
 export type Check = z.output<typeof check>

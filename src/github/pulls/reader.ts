@@ -1,10 +1,10 @@
 import {z} from 'zod'
 import {ApiError, isStatus} from '../api/errors.js'
 import {markerIn, type Marker} from './marker.js'
-import {LABEL, stateRef} from '../names.js'
-import {DEPTH_MAX, isRuled, outletsOf, type Outlet, type Outlets} from './branch-pulls.js'
+import {LABEL, stateRefName} from '../names.js'
+import {DEPTH_MAX, hasProtectingRuleset, fetchBranchInfo, type PullFromBranch, type BranchInfo} from './branch-pulls.js'
 import {MORE_CHECKS, OLDER_TIMELINE, pullsQuery, pullsSchema, rollupSchema, SNAPSHOT} from './queries.js'
-import {snapshotSchema, timelineSchema, type Brief, type Check, type Issue, type Pull} from './queries.js'
+import {snapshotSchema, timelineSchema, type PullSummary, type Check, type Issue, type Pull} from './queries.js'
 import type {Session} from '../session.js'
 
 const PAGES_MAX = 100
@@ -19,7 +19,7 @@ export interface Snapshot extends Omit<Repository, 'asked' | 'open'> {
   viewer: string
   /** The open pull requests with the label, whatever their base. */
   asked: Pull[]
-  open: Brief[]
+  open: PullSummary[]
 }
 
 export const isLabel = (name: string | undefined): boolean => name?.toLowerCase() === LABEL
@@ -32,36 +32,36 @@ export function checksOf(pull: Pull): Check[] {
 }
 
 /** Reads pull requests, and keeps the last reading of each for the rest of the step. */
-export class Pulls {
+export class PullReader {
   readonly known = new Map<number, Pull>()
   private cached: {snapshot: Snapshot; writes: number; atMs: number} | undefined
   private readonly sizes = [...PULLS_A_QUERY]
-  private readonly outlets = new Map<string, Outlets>()
+  private readonly branchInfo = new Map<string, BranchInfo>()
   private readonly ruled = new Map<string, boolean>()
   private trains: Promise<Map<string, string>> | undefined
 
   constructor(private readonly session: Session) {}
 
   /** A reading from just now, before which the step has written nothing since. */
-  async fresh(): Promise<Snapshot> {
+  async snapshot(): Promise<Snapshot> {
     const {api} = this.session
     if (this.cached?.writes === api.writes && api.nowMs() - this.cached.atMs < 10_000) return this.cached.snapshot
     const snapshot = await this.readSnapshot()
-    this.outlets.clear()
+    this.branchInfo.clear()
     this.cached = {snapshot, writes: api.writes, atMs: api.nowMs()}
     return snapshot
   }
 
   /** The last reading, however old. */
-  async last(): Promise<Snapshot> {
-    return this.cached?.snapshot ?? this.fresh()
+  async cachedSnapshot(): Promise<Snapshot> {
+    return this.cached?.snapshot ?? this.snapshot()
   }
 
   /** Reads these pull requests afresh. One that does not exist is left out. */
-  async byNumber(numbers: readonly number[]): Promise<Pull[]> {
+  async fetch(numbers: readonly number[]): Promise<Pull[]> {
     const found: Pull[] = []
     for (let from = 0; from < numbers.length;) {
-      const {batch, repository} = await this.shrinking(numbers.length - from, async size => {
+      const {batch, repository} = await this.withSmallerPages(numbers.length - from, async size => {
         const batch = numbers.slice(from, from + size)
         const variables = Object.fromEntries(batch.map((number, index) => [`p${index}`, number]))
         return {batch, ...(await this.session.api.query(pullsQuery(batch.length), variables, pullsSchema))}
@@ -75,8 +75,8 @@ export class Pulls {
   }
 
   /** The last reading of each, made now if there is none. */
-  async recall(numbers: readonly number[]): Promise<Pull[]> {
-    await this.byNumber(numbers.filter(number => !this.known.has(number)))
+  async getOrFetch(numbers: readonly number[]): Promise<Pull[]> {
+    await this.fetch(numbers.filter(number => !this.known.has(number)))
     return numbers.flatMap(number => this.known.get(number) ?? [])
   }
 
@@ -99,28 +99,29 @@ export class Pulls {
    * The pull requests between one and the base, nearest first: none if it targets the base, and undefined if it is not
    * for this train. A branch that is protected or has a train of its own is a destination, never a step on the way.
    */
-  async stackBelow(pull: Brief, open: readonly Brief[]): Promise<Brief[] | undefined> {
+  async openParents(pull: PullSummary, open: readonly PullSummary[]): Promise<PullSummary[] | undefined> {
     const {base, defaultBranch} = this.session
-    const below: Brief[] = []
+    const below: PullSummary[] = []
     for (let at = pull; at.baseRefName !== base;) {
       const branch = at.baseRefName
       const parent = open.find(other => other.headRefName === branch && !other.isCrossRepository)
       const isProtected = this.known.get(at.number)?.baseRef?.refUpdateRule
       if (!parent || below.includes(parent) || branch === defaultBranch || isProtected) return undefined
       // Only a pull request that has been read in full can land, so the others are not worth a request.
-      if ((await this.hasTrain(branch)) || (this.known.has(at.number) && (await this.isRuled(branch)))) return undefined
+      if ((await this.hasTrain(branch)) || (this.known.has(at.number) && (await this.hasProtectingRuleset(branch))))
+        return undefined
       below.push((at = parent))
     }
     return below
   }
 
-  /** As `stackBelow`, but also through pull requests that are closed or merged. It asks GitHub about every branch. */
-  async trailBelow(pull: Pull): Promise<Outlet[] | undefined> {
-    const below: Outlet[] = []
+  /** As `openParents`, but also through pull requests that are closed or merged. It asks GitHub about every branch. */
+  async allParents(pull: Pull): Promise<PullFromBranch[] | undefined> {
+    const below: PullFromBranch[] = []
     for (let branch = pull.baseRefName; branch !== this.session.base;) {
       if (pull.baseRef?.refUpdateRule || below.length === DEPTH_MAX || (await this.isDestination(branch)))
         return undefined
-      const {pulls} = await this.outletsOf(branch)
+      const {pulls} = await this.fetchBranchInfo(branch)
       const parent = pulls.find(({state}) => state === 'OPEN') ?? pulls.at(-1)
       if (!parent) return undefined
       below.push(parent)
@@ -130,29 +131,29 @@ export class Pulls {
   }
 
   /** Read once for each reading of the open pull requests. */
-  async outletsOf(branch: string): Promise<Outlets> {
-    const outlets = this.outlets.get(branch) ?? (await outletsOf(this.session.api, branch))
-    this.outlets.set(branch, outlets)
-    return outlets
+  async fetchBranchInfo(branch: string): Promise<BranchInfo> {
+    const branchInfo = this.branchInfo.get(branch) ?? (await fetchBranchInfo(this.session.api, branch))
+    this.branchInfo.set(branch, branchInfo)
+    return branchInfo
   }
 
   async isDestination(branch: string): Promise<boolean> {
     if (branch === this.session.defaultBranch || (await this.hasTrain(branch))) return true
-    return (await this.outletsOf(branch)).isProtected
+    return (await this.fetchBranchInfo(branch)).isProtected
   }
 
-  private async isRuled(branch: string): Promise<boolean> {
-    const answer = this.ruled.get(branch) ?? (await isRuled(this.session.api, branch))
+  private async hasProtectingRuleset(branch: string): Promise<boolean> {
+    const answer = this.ruled.get(branch) ?? (await hasProtectingRuleset(this.session.api, branch))
     this.ruled.set(branch, answer)
     return answer
   }
 
   private async hasTrain(branch: string): Promise<boolean> {
-    return (await (this.trains ??= this.session.remote.list('refs/merge-train/state/*'))).has(stateRef(branch))
+    return (await (this.trains ??= this.session.remote.list('refs/merge-train/state/*'))).has(stateRefName(branch))
   }
 
   /** Asks for fewer pull requests at a time after a timeout, for the rest of the step. `wanted` is how many there are. */
-  private async shrinking<T>(wanted: number, query: (size: number) => Promise<T>): Promise<T> {
+  private async withSmallerPages<T>(wanted: number, query: (size: number) => Promise<T>): Promise<T> {
     for (;;) {
       const [size = 1] = this.sizes
       try {
@@ -165,10 +166,10 @@ export class Pulls {
   }
 
   private async readSnapshot(): Promise<Snapshot> {
-    const [asked, open]: [Pull[], Brief[]] = [[], []]
+    const [asked, open]: [Pull[], PullSummary[]] = [[], []]
     let variables = {wantAsked: true, wantOpen: true, asked: null as string | null, open: null as string | null}
     for (let page = 0; page < PAGES_MAX; page++) {
-      const {viewer, repository} = await this.shrinking(Infinity, size =>
+      const {viewer, repository} = await this.withSmallerPages(Infinity, size =>
         this.session.api.query(SNAPSHOT, {...variables, size}, snapshotSchema)
       )
       for (const pull of repository.asked?.nodes ?? []) asked.push(await this.complete(pull))

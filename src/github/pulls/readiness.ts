@@ -23,7 +23,7 @@ const rulesSchema = z.object({atMs: z.number(), approvals: z.number(), checks: z
 /** What the base's rulesets require of a pull request. GitHub enforces them at the merge in any case. */
 export type Rules = z.infer<typeof rulesSchema>
 
-export async function rulesOf({api, base}: Session, {notes}: State): Promise<Rules> {
+export async function fetchRules({api, base}: Session, {notes}: State): Promise<Rules> {
   const known = rulesSchema.safeParse(JSON.parse(notes.rules ?? 'null')).data
   if (known && api.nowMs() - known.atMs < RULES_FRESH_MS) return known
   // A private repository on the free plan has no rules, and refuses the question.
@@ -52,7 +52,7 @@ function resultOf(name: string, checks: Check[]): 'passed' | 'pending' | 'failed
 }
 
 /** Why a pull request cannot be merged yet, whatever the train finds. */
-export function obstacleOf(pull: Pull, rules: Rules): Reason | undefined {
+export function blockerOf(pull: Pull, rules: Rules): Reason | undefined {
   if (pull.isDraft) return {code: 'draft'}
   if (pull.autoMergeRequest) return {code: 'auto-merge'}
   const classic = pull.baseRef?.refUpdateRule

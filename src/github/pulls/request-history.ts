@@ -9,7 +9,7 @@ const BLAMED = ['culprit', 'unstable', 'incomplete']
 
 export type Authority = Candidate['askedBy']
 
-interface Asking {
+interface RequestCommand {
   verb: 'add' | 'retry' | 'remove'
   id: string
   by: string
@@ -22,8 +22,8 @@ interface Asking {
 }
 
 /** What a pull request's history holds that bears on the train. */
-export type Happening =
-  | ({kind: 'command' | 'label'; isOwn: boolean} & Asking)
+export type RequestEvent =
+  | ({kind: 'command' | 'label'; isOwn: boolean} & RequestCommand)
   | {kind: 'unlabel'; isOwn: boolean}
   | {kind: 'ended'; reason: Reason}
   | {kind: 'outcome'; request: string; head: string; reason: string}
@@ -38,18 +38,18 @@ export interface Identity {
 function ofComment(
   {id, actor, createdAt, body = '', lastEditedAt}: TimelineItem,
   identity: Identity
-): Happening | undefined {
+): RequestEvent | undefined {
   const marker = markerIn(body)
   if (marker?.kind === 'outcome' && identity.isOwn(actor)) return marker
   if (lastEditedAt) return undefined
   if (marker?.kind === 'request' && identity.isTrusted(actor)) return {...marker, kind: 'command', isOwn: false}
   const command = marker ? undefined : commandIn(body)
   if (command?.verb !== 'add' && command?.verb !== 'retry' && command?.verb !== 'remove') return undefined
-  const asking = {id, by: actor, atMs: createdAt, order: 0, priority: false, fixesBase: false}
-  return {kind: 'command', isOwn: false, ...asking, ...command, verb: command.verb}
+  const origin = {id, by: actor, atMs: createdAt, order: 0, priority: false, fixesBase: false}
+  return {kind: 'command', isOwn: false, ...origin, ...command, verb: command.verb}
 }
 
-function happeningOf(item: TimelineItem, identity: Identity): Happening | undefined {
+function toRequestEvent(item: TimelineItem, identity: Identity): RequestEvent | undefined {
   const {id, actor: by, createdAt: atMs, label} = item
   const isOwn = identity.isOwn(by)
   switch (item.__typename) {
@@ -67,20 +67,20 @@ function happeningOf(item: TimelineItem, identity: Identity): Happening | undefi
   }
 }
 
-export function happeningsOf(items: readonly TimelineItem[], identity: Identity): Happening[] {
-  return items.flatMap(item => happeningOf(item, identity) ?? [])
+export function toRequestEvents(items: readonly TimelineItem[], identity: Identity): RequestEvent[] {
+  return items.flatMap(item => toRequestEvent(item, identity) ?? [])
 }
 
 /** A request that stands. `request.atMs` is when the wait began, and `askedAtMs` when this very request was made. */
-export interface Standing {
+export interface ActiveRequest {
   request: Request
   askedAtMs: number
   askedBy: Authority
   sha?: string
 }
 
-export interface Story {
-  standing?: Standing
+export interface RequestHistory {
+  active?: ActiveRequest
   /** Why the last request ended. */
   ended?: Reason
   /** The last request has had its answer, so only the label is left to remove. */
@@ -89,12 +89,17 @@ export interface Story {
   ejections: Map<string, number>
 }
 
-function ask(before: Standing | undefined, last: Standing | undefined, asking: Asking, askedBy: Authority): Standing {
-  const {id, by, atMs, order, sha, verb} = asking
+function ask(
+  before: ActiveRequest | undefined,
+  last: ActiveRequest | undefined,
+  command: RequestCommand,
+  askedBy: Authority
+): ActiveRequest {
+  const {id, by, atMs, order, sha, verb} = command
   const kept = verb === 'retry' ? last?.request : undefined
   const place = before && before.askedBy !== 'other' ? before.request : {atMs, order}
-  const priority = asking.priority || kept?.priority === true
-  const fixesBase = asking.fixesBase || kept?.fixesBase === true
+  const priority = command.priority || kept?.priority === true
+  const fixesBase = command.fixesBase || kept?.fixesBase === true
   // A retry vouches for no new commit: a fork still needs the one that was named.
   const named = sha ?? (verb === 'retry' ? before?.sha : undefined)
   return {
@@ -109,38 +114,41 @@ function ask(before: Standing | undefined, last: Standing | undefined, asking: A
  * Replays a pull request's history to find the request that stands. Requests and their outcomes both live there, so an
  * old request never readmits what was ejected, whatever has happened to the state.
  */
-export function storyOf(happenings: readonly Happening[], authorityOf: (asking: Asking) => Authority): Story {
-  const story: Story = {isAnswered: false, ejections: new Map()}
-  let last: Standing | undefined
+export function replayRequests(
+  events: readonly RequestEvent[],
+  authorityOf: (command: RequestCommand) => Authority
+): RequestHistory {
+  const history: RequestHistory = {isAnswered: false, ejections: new Map()}
+  let last: ActiveRequest | undefined
   let owesUnlabel = false
   const end = (reason: Reason): void => {
-    if (story.standing) Object.assign(story, {standing: undefined, ended: reason})
+    if (history.active) Object.assign(history, {active: undefined, ended: reason})
   }
-  for (const happening of happenings) {
-    if (happening.kind === 'ended') {
-      end(happening.reason)
-    } else if (happening.kind === 'unlabel') {
+  for (const event of events) {
+    if (event.kind === 'ended') {
+      end(event.reason)
+    } else if (event.kind === 'unlabel') {
       // The train takes the label off after an outcome. That must not end a request that came in between.
-      if (!(happening.isOwn && owesUnlabel)) end({code: 'withdrawn'})
+      if (!(event.isOwn && owesUnlabel)) end({code: 'withdrawn'})
       owesUnlabel = false
-    } else if (happening.kind === 'outcome') {
-      const {request, head, reason} = happening
-      if (BLAMED.includes(reason)) story.ejections.set(head, (story.ejections.get(head) ?? 0) + 1)
+    } else if (event.kind === 'outcome') {
+      const {request, head, reason} = event
+      if (BLAMED.includes(reason)) history.ejections.set(head, (history.ejections.get(head) ?? 0) + 1)
       // A tick that dies after the outcome leaves the next one to tidy up, which must give the same reason.
-      if (story.standing?.request.id === request)
+      if (history.active?.request.id === request)
         end({code: REASON_CODES.find(code => code === reason) ?? 'no-request'})
-      story.isAnswered = !story.standing
+      history.isAnswered = !history.active
       owesUnlabel = true
     } else {
-      const authority = authorityOf(happening)
-      const isValid = story.standing !== undefined && story.standing.askedBy !== 'other'
+      const authority = authorityOf(event)
+      const isValid = history.active !== undefined && history.active.askedBy !== 'other'
       // The label that the train adds for a request is no new one, and nobody without rights can replace one.
       const isIgnored =
-        happening.kind === 'label' ? isValid && (happening.isOwn || authority === 'other') : authority === 'other'
+        event.kind === 'label' ? isValid && (event.isOwn || authority === 'other') : authority === 'other'
       if (isIgnored) continue
-      if (happening.verb === 'remove') end({code: 'withdrawn'})
-      else Object.assign(story, {standing: (last = ask(story.standing, last, happening, authority)), isAnswered: false})
+      if (event.verb === 'remove') end({code: 'withdrawn'})
+      else Object.assign(history, {active: (last = ask(history.active, last, event, authority)), isAnswered: false})
     }
   }
-  return story
+  return history
 }

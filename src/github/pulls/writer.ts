@@ -5,7 +5,7 @@ import {shorten} from '../../messages/text.js'
 import {isStatus} from '../api/errors.js'
 import {marked, type Marker} from './marker.js'
 import {FREEZE_LABEL, LABEL, STATUS_CONTEXT} from '../names.js'
-import {checksOf, type Pulls} from './reader.js'
+import {checksOf, type PullReader} from './reader.js'
 import type {Session} from '../session.js'
 
 const COMMENT_LENGTH_MAX = 65_000
@@ -20,12 +20,12 @@ export interface Status {
 export const bodyOf = (marker: Marker, text: string): string => shorten(marked(marker, text), COMMENT_LENGTH_MAX)
 
 /** The writes to pull requests and issues that several ports make. */
-export class Desk {
+export class PullWriter {
   private readonly statuses = new Map<string, string | undefined>()
 
   constructor(
     private readonly session: Session,
-    private readonly pulls: Pulls
+    private readonly pulls: PullReader
   ) {}
 
   /** Returns the comment's address. */
@@ -73,7 +73,7 @@ export class Desk {
   /** Opens the issue that is a freeze, unless one is open. Returns its number. */
   async freeze(reason: string, explanation: string): Promise<number> {
     const {api, base} = this.session
-    const {freezes, hasIssuesEnabled} = await this.pulls.fresh()
+    const {freezes, hasIssuesEnabled} = await this.pulls.snapshot()
     const [open] = this.pulls.ownIssues(freezes, 'freeze')
     if (open) return open.number
     if (!hasIssuesEnabled) {
@@ -86,7 +86,7 @@ export class Desk {
   }
 
   async unfreeze(): Promise<void> {
-    for (const {number} of this.pulls.ownIssues((await this.pulls.fresh()).freezes, 'freeze')) {
+    for (const {number} of this.pulls.ownIssues((await this.pulls.snapshot()).freezes, 'freeze')) {
       await this.session.api.write('PATCH /issues/{issue_number}', {issue_number: number, state: 'closed'})
     }
   }

@@ -1,7 +1,7 @@
 import {mkdir, readFile, writeFile} from 'node:fs/promises'
 import {join} from 'node:path'
 import {messageOf, TrainError} from '../../errors.js'
-import type {Shelf} from '../session.js'
+import type {StateStorage} from '../session.js'
 import {STATE_FILE} from './store.js'
 
 export function uploadFailed(cause: unknown): TrainError {
@@ -13,7 +13,7 @@ export function uploadFailed(cause: unknown): TrainError {
   return new TrainError(problem, {cause})
 }
 
-export class ArtifactShelf implements Shelf {
+export class ArtifactStorage implements StateStorage {
   constructor(private readonly folder: string) {}
 
   async upload(name: string, text: string, retentionDays: number): Promise<number> {
@@ -31,12 +31,12 @@ export class ArtifactShelf implements Shelf {
     }
   }
 
-  async remember(digest: string, text: string): Promise<void> {
+  async cachePut(digest: string, text: string): Promise<void> {
     await mkdir(this.folder, {recursive: true})
     await writeFile(join(this.folder, digest), text)
   }
 
-  recall(digest: string): Promise<string | undefined> {
+  cacheGet(digest: string): Promise<string | undefined> {
     return readFile(join(this.folder, digest), 'utf8').catch(() => undefined)
   }
 }

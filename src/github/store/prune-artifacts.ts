@@ -2,7 +2,7 @@ import {z} from 'zod'
 import {unzipFile} from '../../records/zip.js'
 import type {Api} from '../api/client.js'
 import {isStatus} from '../api/errors.js'
-import type {Pointer} from './state-ref.js'
+import type {StateRef} from './state-ref.js'
 import type {Session} from '../session.js'
 import {documentOf, STATE_FILE} from './store.js'
 
@@ -74,7 +74,7 @@ export class StateArtifacts {
    * become the state: the compare-and-swap for any other has been decided.
    */
   async prune(
-    pointer: Pointer,
+    pointer: StateRef,
     {dryRun}: {dryRun: boolean}
   ): Promise<{artifacts: Pick<StateArtifact, 'id' | 'name' | 'bytes'>[]; more: boolean}> {
     const {api, listed} = this
@@ -83,7 +83,7 @@ export class StateArtifacts {
     const workflow = (await this.workflowOf(pointer.owner.run)) ?? (current && (await this.workflowOf(current.run)))
     const artifacts = []
     for (const {id, name, bytes, run} of workflow === undefined ? [] : superseded) {
-      if (artifacts.length === REMOVALS_MAX || api.scarceUntilMs()) return {artifacts, more: true}
+      if (artifacts.length === REMOVALS_MAX || api.quotaLowUntilMs()) return {artifacts, more: true}
       if ((await this.workflowOf(run)) !== workflow || (await this.baseOf(id)) !== this.base) continue
       if (!dryRun) await unlessGone(api.write('DELETE /actions/artifacts/{artifact_id}', {artifact_id: id}))
       artifacts.push({id, name, bytes})

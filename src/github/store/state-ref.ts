@@ -1,9 +1,9 @@
 import {z} from 'zod'
-import {durableSchema, farewellsIn, STATE_VERSION, type Document} from '../../state/schema.js'
+import {checkpointSchema, farewellsIn, STATE_VERSION, type Document} from '../../state/schema.js'
 import {parseVersioned} from '../../state/state.js'
-import {stateRef} from '../names.js'
+import {stateRefName} from '../names.js'
 
-const pointerSchema = z.object({
+const stateRefSchema = z.object({
   version: z.literal(STATE_VERSION),
   base: z.string(),
   sequence: z.number(),
@@ -16,26 +16,26 @@ const pointerSchema = z.object({
   entries: z.array(z.object({id: z.string(), head: z.string(), request: z.string()})),
   /** Steps that have failed since a tick last came to its end. */
   failures: z.number().default(0),
-  durable: durableSchema
+  durable: checkpointSchema
 })
 
 /** The message of the commit at the state ref. Artifacts have no order, lock or trustworthy name, so this has them. */
-export type Pointer = z.infer<typeof pointerSchema>
+export type StateRef = z.infer<typeof stateRefSchema>
 
 /** The entries, and those that have left and are yet to be told so. */
-export function rosterOf({entries, notes}: Document): Pointer['entries'] {
+export function entriesToCheckpoint({entries, notes}: Document): StateRef['entries'] {
   const untold = farewellsIn(notes).flatMap(({type, id, commit}) =>
     type === 'left' && id && commit && !entries.some(entry => entry.id === id) ? [{id, head: commit, request: ''}] : []
   )
   return [...entries, ...untold]
 }
 
-export function serializePointer(pointer: Pointer): string {
-  return `${JSON.stringify(pointerSchema.parse(pointer))}\n`
+export function serializeStateRef(pointer: StateRef): string {
+  return `${JSON.stringify(stateRefSchema.parse(pointer))}\n`
 }
 
-export function parsePointer(message: string, base: string): Pointer {
-  const ref = stateRef(base)
+export function parseStateRef(message: string, base: string): StateRef {
+  const ref = stateRefName(base)
   const remedy = `Delete it with "git push origin :${ref}". The train is then rebuilt from its requests.`
-  return parseVersioned(message, pointerSchema, {name: `The state ref ${ref}`, remedy})
+  return parseVersioned(message, stateRefSchema, {name: `The state ref ${ref}`, remedy})
 }

@@ -3,12 +3,12 @@ import {z} from 'zod'
 import {messageOf, TrainError} from '../../errors.js'
 import type {Store} from '../../ports.js'
 import {unzipFile} from '../../records/zip.js'
-import {STATE_VERSION, type Document, type Durable} from '../../state/schema.js'
-import {damaged, emptyDurable, emptyState, parseDocument, serializeDocument, type State} from '../../state/state.js'
+import {STATE_VERSION, type Document, type Checkpoint} from '../../state/schema.js'
+import {damaged, emptyCheckpoint, emptyState, parseDocument, serializeDocument, type State} from '../../state/state.js'
 import type {Api} from '../api/client.js'
 import {isStatus, permissionMissing} from '../api/errors.js'
-import {sha256, stateRef} from '../names.js'
-import {parsePointer, rosterOf, serializePointer, type Pointer} from './state-ref.js'
+import {sha256, stateRefName} from '../names.js'
+import {parseStateRef, entriesToCheckpoint, serializeStateRef, type StateRef} from './state-ref.js'
 import {APPEAR_MS} from '../gates/runs.js'
 import type {Session} from '../session.js'
 
@@ -32,7 +32,7 @@ async function downloadText(api: Api, id: number): Promise<string | undefined> {
 /** The document that a pointer names, or undefined if its artifact is gone. */
 export async function fetchDocument(
   api: Api,
-  {id, digest, savedAtMs}: NonNullable<Pointer['artifact']>
+  {id, digest, savedAtMs}: NonNullable<StateRef['artifact']>
 ): Promise<string | undefined> {
   const origin = {
     name: `The state artifact ${id}`,
@@ -64,40 +64,40 @@ export function documentOf(text: string, id: number): Document {
 /** The state in an artifact, found through a ref that moves by compare-and-swap. */
 export class GitHubStore implements Store {
   private readonly ref: string
-  private current: {commit?: string; pointer?: Pointer} | undefined
+  private current: {commit?: string; pointer?: StateRef} | undefined
 
   constructor(private readonly session: Session) {
-    this.ref = stateRef(session.base)
+    this.ref = stateRefName(session.base)
   }
 
-  async peek(): Promise<Durable | undefined> {
+  async peek(): Promise<Checkpoint | undefined> {
     return structuredClone((await this.pointer())?.durable)
   }
 
   async open(): Promise<{state: State; rebuilt: boolean}> {
-    const {api, shelf, base} = this.session
+    const {api, storage, base} = this.session
     const pointer = await this.pointer()
     await api.synchronize()
     if (pointer && !(await this.isFree(pointer))) throw busy(`Run ${pointer.owner.run} has the train.`)
-    const durable = structuredClone(pointer?.durable) ?? emptyDurable()
+    const durable = structuredClone(pointer?.durable) ?? emptyCheckpoint()
     const artifact = pointer?.artifact
     if (!pointer || !artifact) return {state: emptyState(base, durable), rebuilt: false}
-    const recalled = await shelf.recall(artifact.digest)
-    const text = recalled && sha256(recalled) === artifact.digest ? recalled : await fetchDocument(api, artifact)
+    const cached = await storage.cacheGet(artifact.digest)
+    const text = cached && sha256(cached) === artifact.digest ? cached : await fetchDocument(api, artifact)
     if (text === undefined) {
       // With the record of its refs gone, the train must sweep for them before it may rest.
       const entries = pointer.entries.map(entry => ({...entry, seats: [], holds: 0, minutes: 0}))
       return {state: {...emptyState(base, durable), entries, notes: {unfinished: 'rebuild'}}, rebuilt: true}
     }
     const state = {...documentOf(text, artifact.id), durable}
-    if (text !== recalled) await shelf.remember(artifact.digest, text)
+    if (text !== cached) await storage.cachePut(artifact.digest, text)
     return {state, rebuilt: false}
   }
 
   async claim(): Promise<void> {
     const pointer = await this.pointer()
     if (!pointer || !this.isMine(pointer) || pointer.owner.released) {
-      const durable = {...(pointer?.durable ?? emptyDurable()), idle: false}
+      const durable = {...(pointer?.durable ?? emptyCheckpoint()), idle: false}
       await this.move({artifact: pointer?.artifact, entries: pointer?.entries ?? [], durable}, false)
     }
   }
@@ -114,7 +114,7 @@ export class GitHubStore implements Store {
   async abandon(): Promise<number> {
     const pointer = await this.pointer()
     if (pointer && !(await this.isFree(pointer))) throw busy(`Run ${pointer.owner.run} has the train.`)
-    const {artifact, entries = [], durable = emptyDurable()} = pointer ?? {}
+    const {artifact, entries = [], durable = emptyCheckpoint()} = pointer ?? {}
     const failures = (pointer?.failures ?? 0) + 1
     await this.move({artifact, entries, durable, failures}, true)
     return failures
@@ -125,19 +125,19 @@ export class GitHubStore implements Store {
     return pointer !== undefined && this.isMine(pointer) && pointer.owner.released
   }
 
-  private async pointer(): Promise<Pointer | undefined> {
+  private async pointer(): Promise<StateRef | undefined> {
     if (this.current) return this.current.pointer
     const {remote, base} = this.session
     const commit = (await remote.list(this.ref)).get(this.ref)
-    this.current = {commit, pointer: commit ? parsePointer(await remote.readNote(commit), base) : undefined}
+    this.current = {commit, pointer: commit ? parseStateRef(await remote.readCommitMessage(commit), base) : undefined}
     return this.current.pointer
   }
 
-  private isMine({owner}: Pointer): boolean {
+  private isMine({owner}: StateRef): boolean {
     return owner.run === this.session.run.id && owner.attempt === this.session.run.attempt
   }
 
-  private async isFree({owner, atMs}: Pointer): Promise<boolean> {
+  private async isFree({owner, atMs}: StateRef): Promise<boolean> {
     const {api, run} = this.session
     if (owner.released || (owner.run === run.id && owner.attempt <= run.attempt)) return true
     try {
@@ -152,7 +152,7 @@ export class GitHubStore implements Store {
   }
 
   private async store(state: State, released: boolean): Promise<void> {
-    const {api, shelf} = this.session
+    const {api, storage} = this.session
     const pointer = await this.pointer()
     const text = serializeDocument(state)
     const digest = sha256(text)
@@ -160,23 +160,26 @@ export class GitHubStore implements Store {
     if (artifact?.digest !== digest) {
       const name = `merge-train-state-${(pointer?.sequence ?? 0) + 1}-${api.nonce()}`
       const isBusy = state.attempts.some(attempt => attempt.state === 'pending')
-      const id = await shelf.upload(name, text, isBusy ? RETENTION_DAYS.busy : RETENTION_DAYS.resting)
-      await shelf.remember(digest, text)
+      const id = await storage.upload(name, text, isBusy ? RETENTION_DAYS.busy : RETENTION_DAYS.resting)
+      await storage.cachePut(digest, text)
       artifact = {id, digest, savedAtMs: api.nowMs()}
     }
-    const durable = JSON.parse(JSON.stringify(state.durable)) as Durable
+    const durable = JSON.parse(JSON.stringify(state.durable)) as Checkpoint
     const isSame = artifact === pointer?.artifact && isDeepStrictEqual(durable, pointer.durable)
     if (!isSame || !pointer || !this.isMine(pointer) || pointer.owner.released !== released) {
-      await this.move({artifact, entries: rosterOf(state), durable, ...(released && {failures: 0})}, released)
+      await this.move(
+        {artifact, entries: entriesToCheckpoint(state), durable, ...(released && {failures: 0})},
+        released
+      )
     }
   }
 
   private async move(
-    content: Pick<Pointer, 'artifact' | 'entries' | 'durable'> & {failures?: number},
+    content: Pick<StateRef, 'artifact' | 'entries' | 'durable'> & {failures?: number},
     released: boolean
   ): Promise<void> {
     const {api, remote, base, run} = this.session
-    const pointer: Pointer = {
+    const pointer: StateRef = {
       version: STATE_VERSION,
       base,
       sequence: (this.current?.pointer?.sequence ?? 0) + 1,
@@ -186,7 +189,7 @@ export class GitHubStore implements Store {
       failures: this.current?.pointer?.failures ?? 0,
       ...content
     }
-    const commit = await remote.writeNote(serializePointer(pointer))
+    const commit = await remote.writeMessageCommit(serializeStateRef(pointer))
     const expect = this.current?.commit
     let detail = ''
     // Repeating a compare-and-swap is safe: if the first one took, the ref is seen to hold this very commit.

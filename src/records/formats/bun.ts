@@ -1,5 +1,5 @@
 import {checkLimit} from '../limits.js'
-import {joinNames, outsideTests, statusTable, Unreadable, withClaim, type TestCase} from '../report.js'
+import {joinNames, outsideTests, statusTable, UnreadableReportError, withClaim, type TestCase} from '../report.js'
 
 /** With colours on, symbols stand in for the words. */
 const ROW = /^(?:\((pass|fail|skip|todo)\)|([✓✗»✎])) (.*)$/
@@ -29,15 +29,17 @@ export function readBunLog(lines: string[]): TestCase[] {
     start = index + 1
   })
   const unfinished = lines.slice(start).some(line => BANNER.test(line) || ROW.test(line) || FILE.test(line))
-  if (runs.length === 0 || unfinished) throw new Unreadable('The log is cut short: it has no closing "Ran" line.')
+  if (runs.length === 0 || unfinished)
+    throw new UnreadableReportError('The log is cut short: it has no closing "Ran" line.')
   return runs.flat()
 }
 
 function readRun(lines: string[]): TestCase[] {
-  if (lines.filter(line => BANNER.test(line)).length > 1) throw new Unreadable('A run in the log never ends.')
+  if (lines.filter(line => BANNER.test(line)).length > 1)
+    throw new UnreadableReportError('A run in the log never ends.')
   const totals = new Map<string | undefined, number>()
   for (const match of lines.map(line => TOTAL.exec(line))) if (match) totals.set(match[2], Number(match[1]))
-  if (!totals.has('pass') || !totals.has('fail')) throw new Unreadable('The log has no totals.')
+  if (!totals.has('pass') || !totals.has('fail')) throw new UnreadableReportError('The log has no totals.')
   const cases = readRows(lines)
   // The quieter reporters print no row for a pass.
   const unlisted = (totals.get('pass') ?? 0) - cases.filter(test => ['passed', 'flaky'].includes(test.status)).length

@@ -1,6 +1,6 @@
 import {isFields, parseOrUndefined, text, type Fields} from '../json.js'
 import {LIMITS} from '../limits.js'
-import {joinNames, outsideTests, Unreadable, type Status, type TestCase} from '../report.js'
+import {joinNames, outsideTests, UnreadableReportError, type Status, type TestCase} from '../report.js'
 
 const ENDINGS = new Map<unknown, Status>([
   ['pass', 'passed'],
@@ -32,11 +32,12 @@ export function readGoEvents(lines: string[]): TestCase[] {
     // The compiler and the module downloader write plain lines to the same stream.
     const isCut = index === lines.length - 1 && line.trim() !== ''
     if (isCut || line.startsWith('{') || line.includes('"Action":')) {
-      throw new Unreadable(`Line ${index + 1} is not a whole event.`)
+      throw new UnreadableReportError(`Line ${index + 1} is not a whole event.`)
     }
   })
   const [unfinished] = run.open.keys()
-  if (unfinished !== undefined) throw new Unreadable(`The events are cut short: package "${unfinished}" never ends.`)
+  if (unfinished !== undefined)
+    throw new UnreadableReportError(`The events are cut short: package "${unfinished}" never ends.`)
   return run.cases
 }
 

@@ -1,5 +1,5 @@
 import {listAt, text, type Fields} from '../json.js'
-import {statusTable, Unreadable, type TestCase} from '../report.js'
+import {statusTable, UnreadableReportError, type TestCase} from '../report.js'
 
 const statusOf = statusTable({passed: ['pass', 'passed'], skipped: ['skip', 'skipped']})
 
@@ -7,7 +7,7 @@ const statusOf = statusTable({passed: ['pass', 'passed'], skipped: ['skip', 'ski
 export function readList(report: Fields): TestCase[] {
   return listAt(report, 'tests').map((test, index) => {
     const id = text(test.id) || text(test.name)
-    if (id === '') throw new Unreadable(`Item ${index + 1} of "tests" has no "id".`)
+    if (id === '') throw new UnreadableReportError(`Item ${index + 1} of "tests" has no "id".`)
     const word = text(test.status)
     const unknown = /^fail(?:ed)?$/.test(word) ? '' : `The status "${word}" is not pass, passed, skip or skipped.`
     return {id, status: statusOf(test.status), message: text(test.message) || unknown}

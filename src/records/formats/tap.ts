@@ -1,5 +1,5 @@
 import {checkLimit, LIMITS} from '../limits.js'
-import {isFailed, joinNames, outsideTests, refuseUnlessFailed, Unreadable, withClaim} from '../report.js'
+import {isFailed, joinNames, outsideTests, refuseUnlessFailed, UnreadableReportError, withClaim} from '../report.js'
 import type {Status, TestCase} from '../report.js'
 
 const POINT = /^(not )?ok(?=\s|$)\s*(\d+\b)?\s*(?:-(?:\s|$))?(.*)$/s
@@ -30,12 +30,13 @@ export function readTap(lines: string[]): TestCase[] {
   const isTape = lines.some(line => /^# pass {2}\d+$/.test(line))
   const found = points.flatMap(point => casesOf(point, isTape ? point.heading : ''))
   if (stream.bailOut !== undefined) return [...found, outsideTests('', stream.bailOut)]
-  if (stream.plans < Math.max(1, stream.versions)) throw new Unreadable('The TAP is cut short: it has no plan line.')
+  if (stream.plans < Math.max(1, stream.versions))
+    throw new UnreadableReportError('The TAP is cut short: it has no plan line.')
   const cases = withClaim(found, stream.claimsFailure)
   if (stream.planned !== stream.seen) {
     const problem = `The TAP plans ${stream.planned} tests, but has ${stream.seen}.`
     // A plan at the end shows that the stream is whole. Mocha's is off when a hook fails.
-    if (!stream.endsWithPlan) throw new Unreadable(problem)
+    if (!stream.endsWithPlan) throw new UnreadableReportError(problem)
     refuseUnlessFailed(cases, problem)
   }
   return cases
@@ -70,7 +71,8 @@ class Stream {
   }
 
   finish(): Point[] {
-    if (this.yamlIndent !== undefined) throw new Unreadable('The TAP is cut short inside a block of details.')
+    if (this.yamlIndent !== undefined)
+      throw new UnreadableReportError('The TAP is cut short inside a block of details.')
     return this.levels.flat()
   }
 

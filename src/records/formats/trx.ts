@@ -1,4 +1,4 @@
-import {isFailed, joinNames, statusTable, Unreadable, withClaim, type TestCase} from '../report.js'
+import {isFailed, joinNames, statusTable, UnreadableReportError, withClaim, type TestCase} from '../report.js'
 import type {Element} from '../xml.js'
 
 const statusOf = statusTable({passed: ['Passed', 'Warning', 'Completed'], skipped: ['NotExecuted', 'Inconclusive']})
@@ -7,7 +7,7 @@ const FAILURE_COUNTERS = ['failed', 'error', 'timeout', 'aborted']
 /** Visual Studio's format, written by `dotnet test --logger trx`. */
 export function readTrx(run: Element): TestCase[] {
   const summary = run.find('resultsummary')
-  if (!summary) throw new Unreadable('The run has no ResultSummary, so it did not finish.')
+  if (!summary) throw new UnreadableReportError('The run has no ResultSummary, so it did not finish.')
   const definitions = run.find('testdefinitions')?.children() ?? []
   const classes = new Map(definitions.map(test => [test.attribute('id'), classOf(test)]))
   const cases = run.children('results').flatMap(results => readResults(results, classes))

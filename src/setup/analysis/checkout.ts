@@ -61,7 +61,7 @@ export class Checkout {
 }
 
 /** The output of a git command that may fail. */
-export async function ask(git: Git, ...args: string[]): Promise<string | undefined> {
+export async function tryGit(git: Git, ...args: string[]): Promise<string | undefined> {
   const {code, stdout} = await git.attempt(args)
   return (code === 0 && stdout.toString().replace(/\n$/, '')) || undefined
 }
@@ -72,16 +72,16 @@ export function repositoryOf(url: string | undefined): string | undefined {
 }
 
 async function defaultBranch(git: Git): Promise<string> {
-  const head = await ask(git, 'symbolic-ref', '--quiet', 'refs/remotes/origin/HEAD')
+  const head = await tryGit(git, 'symbolic-ref', '--quiet', 'refs/remotes/origin/HEAD')
   if (head) return head.replace('refs/remotes/origin/', '')
   const refs = await git.lines(['for-each-ref', '--format=%(refname)', 'refs/heads', 'refs/remotes/origin'])
   const usual = USUAL_BASES.find(name => refs.some(ref => ref.replace(/^refs\/(heads|remotes\/origin)\//, '') === name))
-  return usual ?? (await ask(git, 'branch', '--show-current')) ?? 'main'
+  return usual ?? (await tryGit(git, 'branch', '--show-current')) ?? 'main'
 }
 
 export async function openCheckout(folder: string): Promise<Checkout> {
   const isFolder = existsSync(folder) && statSync(folder).isDirectory()
-  const root = isFolder ? await ask(new Git(folder), 'rev-parse', '--show-toplevel') : undefined
+  const root = isFolder ? await tryGit(new Git(folder), 'rev-parse', '--show-toplevel') : undefined
   if (!root) {
     const hint = 'Run this in a clone of your repository, or name one with --repo.'
     throw new TrainError({code: 'not-a-checkout', message: `${folder} is not in a git work tree.`, hint})
@@ -89,9 +89,9 @@ export async function openCheckout(folder: string): Promise<Checkout> {
   const git = new Git(root)
   const [base, origin, paths, subjects] = await Promise.all([
     defaultBranch(git),
-    ask(git, 'config', 'remote.origin.url'),
-    ask(git, 'ls-files', '-z'),
-    ask(git, 'log', '--first-parent', '--no-show-signature', '--max-count=50', '--format=%s')
+    tryGit(git, 'config', 'remote.origin.url'),
+    tryGit(git, 'ls-files', '-z'),
+    tryGit(git, 'log', '--first-parent', '--no-show-signature', '--max-count=50', '--format=%s')
   ])
   return new Checkout(root, {
     base,

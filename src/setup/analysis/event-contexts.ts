@@ -5,7 +5,7 @@ import {pullTrigger} from './triggers.js'
 import {titleOf, type Trigger, type Workflow} from './workflow.js'
 
 /** The contexts of a typical run of one workflow, for each way in which it can start. */
-export interface Scenes {
+export interface EventContexts {
   pull: Contexts
   forkPull: Contexts
   /** A gate's run on a prefix. */
@@ -67,10 +67,14 @@ function pullRequest(home: string, from: string, base: string): object {
   }
 }
 
-export function scenesOf(workflow: Workflow, facts: CheckoutFacts, inputs: Record<string, string> = {}): Scenes {
+export function eventContextsOf(
+  workflow: Workflow,
+  facts: CheckoutFacts,
+  inputs: Record<string, string> = {}
+): EventContexts {
   const {base} = facts
   const home = homeOf(workflow, facts.repository)
-  const scene = (name: string, ref: string, number: number, event: object, more: object = {}): Contexts => ({
+  const eventKind = (name: string, ref: string, number: number, event: object, more: object = {}): Contexts => ({
     github: {
       event_name: name,
       event: {repository: {full_name: home, id: home, default_branch: base, fork: false}, ...event},
@@ -83,17 +87,17 @@ export function scenesOf(workflow: Workflow, facts: CheckoutFacts, inputs: Recor
   })
   const push = (branch: string): Contexts => {
     const event = {ref: `refs/heads/${branch}`, before: shaOf(8), after: shaOf(9), head_commit: {message: 'A change'}}
-    return scene('push', event.ref, 9, event)
+    return eventKind('push', event.ref, 9, event)
   }
   const pull = (from: string): Contexts => {
     const event = {action: 'synchronize', number: 7, pull_request: pullRequest(home, from, base)}
-    return scene('pull_request', 'refs/pull/7/merge', 8, event, {head_ref: 'topic', base_ref: base})
+    return eventKind('pull_request', 'refs/pull/7/merge', 8, event, {head_ref: 'topic', base_ref: base})
   }
   const dispatch = (branch: string, number: number, given: Record<string, string>): Contexts => {
     const trigger = workflow.on.workflow_dispatch
     const event = {ref: `refs/heads/${branch}`, inputs: inputsOf(trigger, given, false)}
     const actors = {actor: 'github-actions[bot]', triggering_actor: 'github-actions[bot]'}
-    return {...scene('workflow_dispatch', event.ref, number, event, actors), inputs: inputsOf(trigger, given)}
+    return {...eventKind('workflow_dispatch', event.ref, number, event, actors), inputs: inputsOf(trigger, given)}
   }
   const prefix = (number: number): Contexts =>
     dispatch(prefixBranch(base, number), number, {...inputs, nonce: nonceOf(number), 'base-sha': shaOf(9)})

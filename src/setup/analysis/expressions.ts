@@ -94,7 +94,7 @@ export const isFilled = (text: string): boolean => !text.includes('${{')
 export const asWildcard = (template: string): string => template.replace(EXPRESSION, '*')
 
 /** Whether an `if` holds in a green run. */
-export function holds(condition: string | undefined, contexts: Contexts): Truth {
+export function isTrue(condition: string | undefined, contexts: Contexts): Truth {
   const text = condition?.trim()
   if (!text) return true
   if (isFilled(text)) return truthOf(evaluate(text, contexts))

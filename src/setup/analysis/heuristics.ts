@@ -1,6 +1,6 @@
 /** What a job is for, judged by its names, commands and actions. These are guesses, so they never make an error. */
 import {fill} from './expressions.js'
-import type {Scene, TracedJob, TracedStep} from './job-conditions.js'
+import type {EventKind, TracedJob, TracedStep} from './job-conditions.js'
 import type {Step} from './workflow.js'
 
 /** How to recognise a test runner in a command or a manifest, and how to make it write a report. */
@@ -58,10 +58,10 @@ export const needsPull = (step: Step): boolean => PULL_ONLY.test(step.uses ?? ''
 export const usesAction = (step: Step, action: string): boolean => step.uses?.split('@')[0]?.toLowerCase() === action
 
 /** Whether a step may publish or deploy in a scene. Switches such as `push:` and `dry-run:` are evaluated. */
-export function publishes(traced: TracedStep, scene: Scene): boolean {
-  if (traced.runs(scene) === false) return false
+export function publishes(traced: TracedStep, eventKind: EventKind): boolean {
+  if (traced.runs(eventKind) === false) return false
   const {step} = traced
-  const filled = (template: string): string => fill(template, traced.contexts(scene))
+  const filled = (template: string): string => fill(template, traced.contexts(eventKind))
   const switches = (name: RegExp): string[] =>
     Object.entries({...step.env, ...step.with}).flatMap(([key, value]) => (name.test(key) ? [filled(value)] : []))
   if (switches(/dry.?run/i).includes('true')) return false
@@ -75,9 +75,9 @@ export function publishes(traced: TracedStep, scene: Scene): boolean {
   return PUBLISHING_NAME.test(step.name ?? '') && !REHEARSAL.test(script)
 }
 
-export function jobPublishes(traced: TracedJob, scene: Scene): boolean {
-  if (traced.runs(scene) === false) return false
+export function jobPublishes(traced: TracedJob, eventKind: EventKind): boolean {
+  if (traced.runs(eventKind) === false) return false
   const {key, name, job, steps} = traced
   const isNamed = [key, name].some(text => PUBLISHING_NAME.test(text)) || PUBLISHING_ACTION.test(job.uses ?? '')
-  return isNamed || job.environment !== undefined || steps.some(step => publishes(step, scene))
+  return isNamed || job.environment !== undefined || steps.some(step => publishes(step, eventKind))
 }

@@ -42,7 +42,7 @@ export const makesAppToken = (steps: Step[]): boolean =>
   steps.some(step => usesAction(step, 'actions/create-github-app-token'))
 
 /** The workflows whose end must wake the train: any may hold a required check. Only an App's dispatches are heard of. */
-export function wakersOf(checkout: Checkout, policy: Policy, app: boolean): string[] {
+export function triggeringWorkflows(checkout: Checkout, policy: Policy, app: boolean): string[] {
   const isCheck = (workflow: Workflow): boolean => pullTrigger(workflow, checkout.facts.base) !== undefined
   const checks = checkout.workflows.filter(each => isCheck(each) && !stepsOf(each).some(trainActionOf)).map(titleOf)
   const gates = policy.gates.flatMap(gate => {

@@ -1,26 +1,26 @@
 import type {Checkout} from './checkout.js'
-import {asWildcard, both, fill, holds, isFilled, type Contexts, type Truth} from './expressions.js'
+import {asWildcard, both, fill, isTrue, isFilled, type Contexts, type Truth} from './expressions.js'
 import type {Place} from './diagnostic.js'
-import {inputsOf, scenesOf, type Scenes} from './event-contexts.js'
+import {inputsOf, eventContextsOf, type EventContexts} from './event-contexts.js'
 import type {Job, Step, Workflow} from './workflow.js'
 
 /** GitHub's own limit on nested workflows. It also ends a cycle. */
 const DEPTH_MAX = 10
 
-export type Scene = keyof Scenes
+export type EventKind = keyof EventContexts
 
 /** How a job or step fares in each scene. */
-export interface Traced {
+export interface RunConditions {
   place: Place
-  runs(scene: Scene): Truth
-  contexts(scene: Scene): Contexts
+  runs(eventKind: EventKind): Truth
+  contexts(eventKind: EventKind): Contexts
 }
 
-export interface TracedStep extends Traced {
+export interface TracedStep extends RunConditions {
   step: Step
 }
 
-export interface TracedJob extends Traced {
+export interface TracedJob extends RunConditions {
   key: string
   job: Job
   workflow: Workflow
@@ -31,12 +31,12 @@ export interface TracedJob extends Traced {
   steps: TracedStep[]
 }
 
-function memoised<T>(compute: (scene: Scene) => T): (scene: Scene) => T {
-  const known = new Map<Scene, T | undefined>()
-  return scene => {
+function memoised<T>(compute: (eventKind: EventKind) => T): (eventKind: EventKind) => T {
+  const known = new Map<EventKind, T | undefined>()
+  return eventKind => {
     // Set first, so that jobs which need each other end as unknown.
-    if (!known.has(scene)) known.set(scene, undefined).set(scene, compute(scene))
-    return known.get(scene) as T
+    if (!known.has(eventKind)) known.set(eventKind, undefined).set(eventKind, compute(eventKind))
+    return known.get(eventKind) as T
   }
 }
 
@@ -50,24 +50,24 @@ function withEnv(contexts: Contexts, values: Record<string, string>): Contexts {
   return {...contexts, env: {...contexts.env, ...env}}
 }
 
-function traceJobs(workflow: Workflow, start: (scene: Scene) => Contexts, caller?: TracedJob): TracedJob[] {
+function traceJobs(workflow: Workflow, start: (eventKind: EventKind) => Contexts, caller?: TracedJob): TracedJob[] {
   const jobs: TracedJob[] = Object.entries(workflow.jobs).map(([key, job]) => {
     const needed = (): TracedJob[] => jobs.filter(other => job.needs?.includes(other.key))
-    const contexts = (scene: Scene): Contexts => {
+    const contexts = (eventKind: EventKind): Contexts => {
       const results = needed()
-        .filter(other => other.runs(scene) !== undefined)
-        .map(other => [other.key, {result: other.runs(scene) ? 'success' : 'skipped'}] as const)
-      return withEnv(withEnv({...start(scene), needs: Object.fromEntries(results)}, workflow.env), job.env)
+        .filter(other => other.runs(eventKind) !== undefined)
+        .map(other => [other.key, {result: other.runs(eventKind) ? 'success' : 'skipped'}] as const)
+      return withEnv(withEnv({...start(eventKind), needs: Object.fromEntries(results)}, workflow.env), job.env)
     }
     const ignoresSkips = /\b(always|cancelled|failure)\s*\(/i.test(job.if ?? '')
-    const runs = memoised(scene => {
+    const runs = memoised(eventKind => {
       const before = [...(caller ? [caller] : []), ...(ignoresSkips ? [] : needed())]
-      return both(holds(job.if, contexts(scene)), ...before.map(other => other.runs(scene)))
+      return both(isTrue(job.if, contexts(eventKind)), ...before.map(other => other.runs(eventKind)))
     })
     const steps = job.steps.map((step, index): TracedStep => {
-      const own = memoised(scene => withEnv(contexts(scene), step.env))
+      const own = memoised(eventKind => withEnv(contexts(eventKind), step.env))
       const place = workflow.at('jobs', key, 'steps', index)
-      return {step, place, contexts: own, runs: scene => both(runs(scene), holds(step.if, own(scene)))}
+      return {step, place, contexts: own, runs: eventKind => both(runs(eventKind), isTrue(step.if, own(eventKind)))}
     })
     const name = (caller ? `${caller.name} / ` : '') + asWildcard(job.name ?? key)
     return {key, job, workflow, name, caller, steps, runs, contexts, place: workflow.at('jobs', key)}
@@ -78,8 +78,8 @@ function traceJobs(workflow: Workflow, start: (scene: Scene) => Contexts, caller
 function expand(checkout: Checkout, traced: TracedJob, depth: number): TracedJob[] {
   const called = checkout.workflows.find(({path}) => traced.job.uses?.replace(/^[.$]\//, '') === path)
   if (!called || depth >= DEPTH_MAX) return [traced]
-  const start = memoised((scene): Contexts => {
-    const contexts = traced.contexts(scene)
+  const start = memoised((eventKind): Contexts => {
+    const contexts = traced.contexts(eventKind)
     return {
       github: contexts.github ?? {},
       inputs: inputsOf(called.on.workflow_call, fillAll(traced.job.with, contexts))
@@ -90,11 +90,11 @@ function expand(checkout: Checkout, traced: TracedJob, depth: number): TracedJob
 
 /** The jobs of a workflow. A job that calls a workflow of this repository is replaced by that workflow's jobs. */
 export function trace(checkout: Checkout, workflow: Workflow, inputs: Record<string, string> = {}): TracedJob[] {
-  const scenes = scenesOf(workflow, checkout.facts, inputs)
-  return traceJobs(workflow, scene => scenes[scene]).flatMap(job => expand(checkout, job, 0))
+  const eventContexts = eventContextsOf(workflow, checkout.facts, inputs)
+  return traceJobs(workflow, eventKind => eventContexts[eventKind]).flatMap(job => expand(checkout, job, 0))
 }
 
 /** Whether something may run in one scene, and does not in another. */
-export function onlyIn(traced: Traced, scene: Scene, other: Scene): boolean {
-  return traced.runs(scene) !== false && traced.runs(other) === false
+export function onlyIn(traced: RunConditions, eventKind: EventKind, other: EventKind): boolean {
+  return traced.runs(eventKind) !== false && traced.runs(other) === false
 }

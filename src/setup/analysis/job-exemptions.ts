@@ -1,10 +1,10 @@
 import {matchesJob} from '../../policy/patterns.js'
-import {holds} from './expressions.js'
+import {isTrue} from './expressions.js'
 import {isTestJob, needsPull} from './heuristics.js'
 import type {TracedJob} from './job-conditions.js'
 
 /** A job that will not, or may not, succeed on a healthy prefix. Its gate is green only if the policy excuses it. */
-export interface Excuse {
+export interface JobExemption {
   key: 'may-skip' | 'may-fail'
   job: TracedJob
   /** Completes "The job X ...". */
@@ -17,7 +17,7 @@ export interface Excuse {
   risky: boolean
 }
 
-type Cause = Omit<Excuse, 'risky'>
+type Cause = Omit<JobExemption, 'risky'>
 
 /** When the job that calls a workflow is skipped, it alone shows in the run. */
 function skippedAs(job: TracedJob): TracedJob {
@@ -29,7 +29,7 @@ function skipOf(inner: TracedJob): Cause | undefined {
   const runs = job.runs('prefix')
   if (runs) return undefined
   const lost = runs === false && job.runs('pull') !== false
-  const isOwn = holds(job.job.if, job.contexts('prefix')) !== true
+  const isOwn = isTrue(job.job.if, job.contexts('prefix')) !== true
   const cause = isOwn ? `if: ${job.job.if?.replace(/\s+/g, ' ').trim()}` : `needs: ${job.job.needs?.join(', ')}`
   const never = lost ? 'runs on a pull request, but is skipped' : 'is skipped on a pull request and'
   const why = `${runs === false ? never : 'may be skipped'} under a dispatch (${cause})`
@@ -42,11 +42,11 @@ function failureOf(job: TracedJob): Cause | undefined {
   const pullOnly = job.steps.find(each => needsPull(each.step) && each.runs('prefix') !== false)
   if (pullOnly) return {...cause, why: `uses ${pullOnly.step.uses}, which needs a pull request`}
   const setting = job.job['continue-on-error']
-  if (setting === undefined || holds(setting, job.contexts('prefix')) === false) return undefined
+  if (setting === undefined || isTrue(setting, job.contexts('prefix')) === false) return undefined
   return {...cause, why: `has "continue-on-error: ${setting}", yet the train counts its failure`}
 }
 
-export function excusesOf(jobs: TracedJob[]): Excuse[] {
+export function exemptionsOf(jobs: TracedJob[]): JobExemption[] {
   const causes = jobs.flatMap(job => [skipOf(job), failureOf(job)]).filter(cause => cause !== undefined)
   const covered = ({job}: Cause): TracedJob[] => jobs.filter(other => matchesJob(job.name, other.name))
   const needsExcuse = (job: TracedJob, key?: Cause['key']): boolean =>

@@ -9,7 +9,7 @@ import {checkPushes} from './checks/pushes.js'
 import {checkSettings} from './checks/rules.js'
 import {checkSteps} from './checks/steps.js'
 import {checkSyntax} from './checks/syntax.js'
-import {checkHeadMoves, checkTogether} from './checks/dependencies.js'
+import {checkHeadMoves, checkDependencies} from './checks/dependencies.js'
 import {finding, type Finding} from '../analysis/diagnostic.js'
 import {installationOf} from '../analysis/installation.js'
 import {SettingsReader} from './repo-settings.js'
@@ -65,7 +65,7 @@ export async function examineFiles(checkout: Checkout): Promise<Finding[]> {
     ...checkPaths(checkout, policy),
     ...checkPushes(checkout, policy, installed?.app ?? false),
     ...checkBots(checkout, policy),
-    ...checkTogether(checkout, policy, installed)
+    ...checkDependencies(checkout, policy, installed)
   ]
 }
 

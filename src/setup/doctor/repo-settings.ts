@@ -2,7 +2,7 @@ import {z} from 'zod'
 import {messageOf, TrainError} from '../../errors.js'
 import {Api, type Params} from '../../github/api/client.js'
 import {systemClock} from '../../github/connect.js'
-import type {Channel, MergeMethod, Policy} from '../../policy/policy.js'
+import type {UpstreamConfig, MergeMethod, Policy} from '../../policy/policy.js'
 import {finding, type Finding} from '../analysis/diagnostic.js'
 import {prefixBranch} from '../analysis/event-contexts.js'
 
@@ -183,7 +183,7 @@ export class SettingsReader {
   }
 
   /** The token here need not be the train's, so an upstream that cannot be read is only left unchecked. */
-  async reach(upstreams: readonly Channel[]): Promise<void> {
+  async reach(upstreams: readonly UpstreamConfig[]): Promise<void> {
     for (const {repository, branch} of upstreams) {
       const [owner, repo] = repository.split('/')
       const what = `the upstream ${repository}${branch ? ` at ${branch}` : ''}`

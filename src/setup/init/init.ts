@@ -7,9 +7,9 @@ import {addDispatch} from './add-trigger.js'
 import {botsOf} from '../analysis/bots.js'
 import type {Checkout} from '../analysis/checkout.js'
 import {examineFiles} from '../doctor/doctor.js'
-import {draftGates, guessCommand, guessMergeMethod} from './suggest-gates.js'
+import {suggestGates, guessCommand, guessMergeMethod} from './suggest-gates.js'
 import {finding, quote, type Finding} from '../analysis/diagnostic.js'
-import {installationOf, wakersOf, type Installation} from '../analysis/installation.js'
+import {installationOf, triggeringWorkflows, type Installation} from '../analysis/installation.js'
 import {inOrder} from '../doctor/report.js'
 import {keepingLineEnds, rewrite} from '../rewrite.js'
 import {CONTROLLER_WORKFLOW, controllerWorkflow, OWN_COPY, PLACEHOLDER} from '../templates/controller.js'
@@ -25,23 +25,23 @@ export interface InitOptions {
   command?: string
 }
 
-export interface Change {
+export interface FileChange {
   path: string
   isNew: boolean
   what: string
   content: Uint8Array
 }
 
-export interface Plan {
-  changes: Change[]
+export interface InitPlan {
+  changes: FileChange[]
   /** What is left to decide once the changes are made. */
   findings: Finding[]
   /** The changes bring in the App variant, which needs settings on GitHub. */
   needsApp: boolean
 }
 
-class Planner {
-  readonly changes: Change[] = []
+class InitPlanner {
+  readonly changes: FileChange[] = []
   readonly findings: Finding[] = []
 
   constructor(readonly checkout: Checkout) {}
@@ -79,7 +79,7 @@ function noGate({workflows}: Checkout): TrainError {
   return new TrainError({code: 'no-gate', message, hint: 'Name one, as in: merge-train init --command "make test"'})
 }
 
-function planPolicy(planner: Planner, {command}: InitOptions, uses: string): Policy {
+function planPolicy(planner: InitPlanner, {command}: InitOptions, uses: string): Policy {
   const {checkout, findings} = planner
   const existing = checkout.bytes(POLICY_PATH)
   if (existing) {
@@ -93,7 +93,7 @@ function planPolicy(planner: Planner, {command}: InitOptions, uses: string): Pol
     }
     return policy
   }
-  const drafted = command ? {gates: [], findings: []} : draftGates(checkout)
+  const drafted = command ? {gates: [], findings: []} : suggestGates(checkout)
   const {gates} = drafted
   findings.push(...drafted.findings)
   if (gates.length === 0) {
@@ -114,7 +114,7 @@ function planPolicy(planner: Planner, {command}: InitOptions, uses: string): Pol
   return parsePolicy(text)
 }
 
-function planGates(planner: Planner, {gates}: Policy): void {
+function planGates(planner: InitPlanner, {gates}: Policy): void {
   for (const {path, file, on, flaw} of planner.checkout.workflows) {
     if (flaw || on.workflow_dispatch || !gates.some(gate => gate.workflow === file)) continue
     if (!planner.edit(path, 'the workflow_dispatch trigger', addDispatch)) {
@@ -153,10 +153,10 @@ function readdress(text: string, from: string, to: string): string {
   return text.replace(/(?<=uses:\s*['"]?)[\w./@-]+/g, address => targets.get(address) ?? address)
 }
 
-function planController(planner: Planner, policy: Policy, options: InitOptions, uses: string): void {
+function planController(planner: InitPlanner, policy: Policy, options: InitOptions, uses: string): void {
   const installed = installationOf(planner.checkout)
   const app = options.app ?? installed?.app ?? false
-  const text = controllerWorkflow({uses, app, wakeOn: wakersOf(planner.result(), policy, app)})
+  const text = controllerWorkflow({uses, app, wakeOn: triggeringWorkflows(planner.result(), policy, app)})
   const path = installed?.workflow.path ?? `${WORKFLOWS_FOLDER}/${CONTROLLER_WORKFLOW}`
   if (!installed && planner.checkout.bytes(path)) {
     const message = `${path} exists, and does not run the train.`
@@ -178,8 +178,8 @@ function planController(planner: Planner, policy: Policy, options: InitOptions, 
 }
 
 /** Works out what `init` would write. It changes nothing. */
-export async function planInit(checkout: Checkout, options: InitOptions): Promise<Plan> {
-  const planner = new Planner(checkout)
+export async function planInit(checkout: Checkout, options: InitOptions): Promise<InitPlan> {
+  const planner = new InitPlanner(checkout)
   const before = installationOf(checkout)
   const present = before?.uses === PLACEHOLDER ? undefined : before?.uses
   const uses = options.uses ?? present ?? options.source ?? PLACEHOLDER
@@ -194,7 +194,7 @@ export async function planInit(checkout: Checkout, options: InitOptions): Promis
   }
 }
 
-export function carryOut({root}: Checkout, changes: Change[]): void {
+export function carryOut({root}: Checkout, changes: FileChange[]): void {
   for (const {path, content} of changes) {
     try {
       mkdirSync(dirname(join(root, path)), {recursive: true})

@@ -2,7 +2,7 @@ import {existsSync, readFileSync} from 'node:fs'
 import {basename, join} from 'node:path'
 import {z} from 'zod'
 import {Git} from '../../git/git.js'
-import {ask, repositoryOf} from '../analysis/checkout.js'
+import {tryGit, repositoryOf} from '../analysis/checkout.js'
 
 const lockSchema = z.object({packages: z.record(z.string(), z.object({resolved: z.string().optional()}))})
 
@@ -26,9 +26,9 @@ function fromLock(folder: string): string | undefined {
 async function fromClone(folder: string): Promise<string | undefined> {
   if (!['.git', 'actions/build-train/action.yml'].every(path => existsSync(join(folder, path)))) return undefined
   const git = new Git(folder)
-  const pushed = await ask(git, 'for-each-ref', '--count=1', '--contains=HEAD', 'refs/remotes/origin', 'refs/tags')
-  const commit = await ask(git, ...(pushed ? ['rev-parse', 'HEAD'] : ['merge-base', 'HEAD', 'origin/HEAD']))
-  return address(await ask(git, 'config', 'remote.origin.url'), commit)
+  const pushed = await tryGit(git, 'for-each-ref', '--count=1', '--contains=HEAD', 'refs/remotes/origin', 'refs/tags')
+  const commit = await tryGit(git, ...(pushed ? ['rev-parse', 'HEAD'] : ['merge-base', 'HEAD', 'origin/HEAD']))
+  return address(await tryGit(git, 'config', 'remote.origin.url'), commit)
 }
 
 /** `OWNER/REPO@COMMIT` of the copy of merge-train in `folder`, if it came from github.com. */

@@ -1,6 +1,6 @@
 import type {MergeMethod} from '../../policy/policy.js'
 import type {Checkout} from '../analysis/checkout.js'
-import {excusesOf} from '../analysis/job-exemptions.js'
+import {exemptionsOf} from '../analysis/job-exemptions.js'
 import {asWildcard} from '../analysis/expressions.js'
 import {firesOn, pullTrigger} from '../analysis/triggers.js'
 import {finding, quote, type Finding} from '../analysis/diagnostic.js'
@@ -96,7 +96,7 @@ function gateName(file: string, taken: GateDraft[]): string {
   return taken.some(gate => gate.name === stem) ? `${stem}-${taken.length + 1}` : stem
 }
 
-function draftGate(name: string, workflow: Workflow, jobs: TracedJob[], base: string): GateDraft {
+function suggestGate(name: string, workflow: Workflow, jobs: TracedJob[], base: string): GateDraft {
   const trigger = pullTrigger(workflow, base)
   const longest = Math.max(0, ...jobs.map(({job}) => Number(job['timeout-minutes']) || 0))
   const minutes = longest + QUEUEING_MINUTES
@@ -104,7 +104,7 @@ function draftGate(name: string, workflow: Workflow, jobs: TracedJob[], base: st
     name,
     workflow: workflow.file,
     inputs: requiredInputs(workflow),
-    excuses: excusesOf(jobs),
+    exemptions: exemptionsOf(jobs),
     ...reportsOf(jobs),
     paths: trigger?.paths,
     pathsIgnore: trigger?.['paths-ignore'],
@@ -113,7 +113,7 @@ function draftGate(name: string, workflow: Workflow, jobs: TracedJob[], base: st
 }
 
 /** A gate for each workflow that checks pull requests, and what a person should know about the choice. */
-export function draftGates(checkout: Checkout): {gates: GateDraft[]; findings: Finding[]} {
+export function suggestGates(checkout: Checkout): {gates: GateDraft[]; findings: Finding[]} {
   const {base} = checkout.facts
   const gates: GateDraft[] = []
   const findings: Finding[] = []
@@ -129,7 +129,7 @@ export function draftGates(checkout: Checkout): {gates: GateDraft[]; findings: F
       )
       continue
     }
-    const gate = draftGate(gateName(workflow.file, gates), workflow, jobs, base)
+    const gate = suggestGate(gateName(workflow.file, gates), workflow, jobs, base)
     gates.push(gate)
     for (const [name, value] of Object.entries(gate.inputs ?? {})) {
       const message = `${workflow.file} requires the input ${quote(name)}, and ${quote(value)} is a guess.`

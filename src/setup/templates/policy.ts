@@ -1,6 +1,6 @@
 import {oneLine} from '../../messages/text.js'
 import type {MergeMethod} from '../../policy/policy.js'
-import type {Excuse} from '../analysis/job-exemptions.js'
+import type {JobExemption} from '../analysis/job-exemptions.js'
 import {PLACEHOLDER} from './controller.js'
 import {yamlList, yamlText} from './yaml.js'
 
@@ -9,7 +9,7 @@ export interface GateDraft {
   workflow?: string
   command?: string
   inputs?: Record<string, string>
-  excuses?: Excuse[]
+  exemptions?: JobExemption[]
   artifacts?: string[]
   records?: string[]
   paths?: string[]
@@ -30,15 +30,15 @@ const list = (key: string, items: string[] = []): string[] =>
 const indented = (lines: string[]): string[] => lines.map(line => `  ${line}`)
 
 /** A risky excuse is only proposed, in a comment. */
-function excuseLines(key: Excuse['key'], all: Excuse[] = []): string[] {
-  const excuses = all.filter(excuse => excuse.key === key)
-  if (excuses.length === 0) return []
-  const items = excuses.map(({job, why, risky}) =>
+function excuseLines(key: JobExemption['key'], all: JobExemption[] = []): string[] {
+  const exemptions = all.filter(exemption => exemption.key === key)
+  if (exemptions.length === 0) return []
+  const items = exemptions.map(({job, why, risky}) =>
     risky
       ? `  # - ${yamlText(job.name)} # yours to decide: ${oneLine(why)}`
       : `  - ${yamlText(job.name)} # ${oneLine(why)}`
   )
-  return [`${excuses.every(({risky}) => risky) ? '# ' : ''}${key}:`, ...items]
+  return [`${exemptions.every(({risky}) => risky) ? '# ' : ''}${key}:`, ...items]
 }
 
 function gateLines(gate: GateDraft): string[] {
@@ -49,8 +49,8 @@ function gateLines(gate: GateDraft): string[] {
     ...scalar('workflow', gate.workflow),
     ...scalar('command', gate.command),
     ...(inputs.length > 0 ? ['inputs:', ...inputs] : []),
-    ...excuseLines('may-skip', gate.excuses),
-    ...excuseLines('may-fail', gate.excuses),
+    ...excuseLines('may-skip', gate.exemptions),
+    ...excuseLines('may-fail', gate.exemptions),
     ...list('artifacts', gate.artifacts),
     ...list('records', gate.records),
     ...list('paths', gate.paths),

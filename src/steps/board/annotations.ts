@@ -1,4 +1,4 @@
-import type {GateStanding, Remark} from '../../state/schema.js'
+import type {GateStatus, Annotation} from '../../state/schema.js'
 import {keyOf} from '../../train/admission/depends-on.js'
 import type {Entry, Prefix} from '../../train/model.js'
 import {previewKey} from '../prefixes/previews.js'
@@ -6,8 +6,8 @@ import type {Tick} from '../tick.js'
 
 const CASES_SHOWN = 5
 
-function previewOf({policy, state}: Tick, entry: Entry): Remark[] {
-  const gates = policy.gates.flatMap(({name}): GateStanding[] => {
+function previewOf({policy, state}: Tick, entry: Entry): Annotation[] {
+  const gates = policy.gates.flatMap(({name}): GateStatus[] => {
     const last = state.attempts.findLast(({key}) => key === previewKey(entry, name))
     if (!last || last.state === 'dropped') return []
     const cases = last.cases.slice(0, CASES_SHOWN).map(({id}) => id)
@@ -18,17 +18,22 @@ function previewOf({policy, state}: Tick, entry: Entry): Remark[] {
 }
 
 /** What the board says of an entry beside its gates. `prefix` is absent while it waits. */
-export function remarksOf(tick: Tick, entry: Entry, prefix?: Prefix): Remark[] | undefined {
-  const {excused, upstreams = []} = entry
-  const ids = prefix ? entry.after.filter(id => id !== excused?.fixer && tick.tracked(id)) : []
+export function annotationsOf(tick: Tick, entry: Entry, prefix?: Prefix): Annotation[] | undefined {
+  const {waiver, upstreams = []} = entry
+  const ids = prefix ? entry.after.filter(id => id !== waiver?.fixer && tick.tracked(id)) : []
   const pinOf = (repository: string): string | undefined =>
-    tick.policy.upstreams.find(channel => channel.repository === repository)?.pin?.path
-  const remarks: Remark[] = [
+    tick.policy.upstreams.find(config => config.repository === repository)?.pin?.path
+  const remarks: Annotation[] = [
     ...(ids.length > 0 ? [{kind: 'after' as const, ids}] : []),
-    ...(excused ? [{kind: 'excused' as const, ...excused}] : []),
+    ...(waiver ? [{kind: 'excused' as const, ...waiver}] : []),
     ...upstreams
       .filter(({merged}) => merged)
-      .map((each): Remark => ({kind: 'upstream', name: keyOf(each), commit: each.commit, pin: pinOf(each.repository)})),
+      .map((each): Annotation => ({
+        kind: 'upstream',
+        name: keyOf(each),
+        commit: each.commit,
+        pin: pinOf(each.repository)
+      })),
     ...previewOf(tick, entry),
     ...(prefix?.version ? [{kind: 'version' as const, version: prefix.version}] : [])
   ]

@@ -1,16 +1,16 @@
-import type {Board, GateStanding, Standing} from '../../state/schema.js'
+import type {Board, GateStatus, EntryStatus} from '../../state/schema.js'
 import {endOf, isFailure, isGreen, isPending} from '../../train/attempts.js'
-import {Findings} from '../../train/blame/verdicts.js'
-import {BASE_ID, type Attempt, type Entry, type Finding, type Prefix, type Reason} from '../../train/model.js'
-import {brake} from '../runs/start.js'
-import type {Picture} from '../queue/queue.js'
-import {remarksOf} from './annotations.js'
+import {VerdictIndex} from '../../train/blame/verdicts.js'
+import {BASE_ID, type Attempt, type Entry, type GateVerdict, type Prefix, type Reason} from '../../train/model.js'
+import {throttleReason} from '../runs/start.js'
+import type {QueueState} from '../queue/queue.js'
+import {annotationsOf} from './annotations.js'
 import type {Tick} from '../tick.js'
 
 const CASES_SHOWN = 5
 const SETUP_GAPS = ['job-skipped', 'job-missing', 'record-missing', 'record-empty', 'test-missing']
 
-function gateStanding({gate, key, verdict}: Finding, attempts: readonly Attempt[]): GateStanding {
+function gateStatus({gate, key, verdict}: GateVerdict, attempts: readonly Attempt[]): GateStatus {
   const own = attempts.filter(attempt => attempt.key === key && attempt.state !== 'dropped')
   if (verdict.kind === 'unaffected') return {name: gate, state: 'unaffected', cases: []}
   if (verdict.kind === 'green') return {name: gate, state: 'green', url: verdict.by.run?.url, cases: []}
@@ -22,8 +22,8 @@ function gateStanding({gate, key, verdict}: Finding, attempts: readonly Attempt[
   return {name: gate, state: failure.state === 'red' ? 'red' : 'incomplete', url: failure.run?.url, cases}
 }
 
-function baseHold(findings: Findings): Reason | undefined {
-  for (const {gate, verdict} of findings.of(BASE_ID)) {
+function baseHold(verdicts: VerdictIndex): Reason | undefined {
+  for (const {gate, verdict} of verdicts.of(BASE_ID)) {
     if (verdict.kind !== 'broken') continue
     const {gap, cases} = verdict.last
     const what = gap
@@ -37,9 +37,9 @@ function baseHold(findings: Findings): Reason | undefined {
   return undefined
 }
 
-function phaseOf(own: Finding[], gates: GateStanding[], isGreenNow: boolean): Standing['phase'] {
+function phaseOf(own: GateVerdict[], gates: GateStatus[], isGreenNow: boolean): EntryStatus['phase'] {
   if (isGreenNow) return 'ready'
-  if (own.some(({verdict}) => verdict.kind === 'suspect' || verdict.kind === 'guilty')) return 'suspect'
+  if (own.some(({verdict}) => verdict.kind === 'suspect' || verdict.kind === 'at-fault')) return 'suspect'
   return gates.some(({state}) => state === 'running' || state === 'rerunning') ? 'testing' : 'queued'
 }
 
@@ -54,64 +54,68 @@ function typicalRunMs({state, policy}: Tick): number | undefined {
 }
 
 /** Estimates count from the last event and not from now, so that an unchanged train is shown unchanged. */
-function addEstimates(tick: Tick, line: Standing[], train: Prefix[]): void {
+function addEstimates(tick: Tick, line: EntryStatus[], train: Prefix[]): void {
   const runMs = typicalRunMs(tick)
   if (runMs === undefined) return
   const fromMs = tick.state.events.at(-1)?.atMs ?? 0
-  for (const [index, standing] of line.entries()) {
+  for (const [index, entryStatus] of line.entries()) {
     const keys = Object.values(train[index]?.keys ?? {})
     const running = tick.state.attempts.findLast(attempt => isPending(attempt) && keys.includes(attempt.key))
     const startMs = running?.requestedAtMs ?? line[index - tick.policy.maxPrefixes]?.dueAtMs ?? fromMs
-    standing.dueAtMs = Math.max(line[index - 1]?.dueAtMs ?? fromMs, standing.phase === 'ready' ? 0 : startMs + runMs)
+    entryStatus.dueAtMs = Math.max(
+      line[index - 1]?.dueAtMs ?? fromMs,
+      entryStatus.phase === 'ready' ? 0 : startMs + runMs
+    )
   }
 }
 
-export function boardOf(tick: Tick, picture: Picture): Board {
-  const findings = new Findings(picture.findings)
-  const about = ({id, head, title, url}: Entry): Pick<Standing, 'id' | 'head' | 'title' | 'url'> => ({
+export function boardOf(tick: Tick, queueState: QueueState): Board {
+  const verdicts = new VerdictIndex(queueState.verdicts)
+  const about = ({id, head, title, url}: Entry): Pick<EntryStatus, 'id' | 'head' | 'title' | 'url'> => ({
     id,
     head,
     title: title.slice(0, 120),
     url
   })
-  const hasWork = picture.line.length > 0
+  const hasWork = queueState.line.length > 0
   const hold =
-    picture.freeze ?? (hasWork && picture.landable.length === 0 ? (baseHold(findings) ?? brake(tick)) : undefined)
-  const train = picture.train.filter(({entries}) => tick.tracked(entries.at(-1)?.id ?? ''))
-  const entries = picture.line.filter(({id}) => tick.tracked(id))
-  const line = entries.map((entry, index): Standing => {
+    queueState.freeze ??
+    (hasWork && queueState.landable.length === 0 ? (baseHold(verdicts) ?? throttleReason(tick)) : undefined)
+  const train = queueState.train.filter(({entries}) => tick.tracked(entries.at(-1)?.id ?? ''))
+  const entries = queueState.line.filter(({id}) => tick.tracked(id))
+  const line = entries.map((entry, index): EntryStatus => {
     const prefix = train[index]
-    const own = prefix ? findings.of(prefix.id) : []
-    const gates = own.map(finding => gateStanding(finding, tick.state.attempts))
-    const phase = hold ? 'held' : phaseOf(own, gates, prefix !== undefined && findings.isGreen(prefix.id))
+    const own = prefix ? verdicts.of(prefix.id) : []
+    const gates = own.map(gateVerdict => gateStatus(gateVerdict, tick.state.attempts))
+    const phase = hold ? 'held' : phaseOf(own, gates, prefix !== undefined && verdicts.isGreen(prefix.id))
     const edits = prefix?.edits.slice(0, 10) ?? []
-    const remarks = remarksOf(tick, entry, prefix)
+    const remarks = annotationsOf(tick, entry, prefix)
     return {...about(entry), slot: index + 1, phase, reason: hold, gates, edits, remarks}
   })
   if (!hold) addEstimates(tick, line, train)
-  const waiting = picture.waiting.map(({entry, reason}): Standing => ({
+  const waiting = queueState.waiting.map(({entry, reason}): EntryStatus => ({
     ...about(entry),
     phase: 'waiting',
     reason,
     gates: [],
     edits: [],
-    remarks: remarksOf(tick, entry)
+    remarks: annotationsOf(tick, entry)
   }))
   return {line, waiting, hold}
 }
 
 /** Updates the board in the state, and notes what has become true of the train as a whole. */
-export function redraw(tick: Tick, picture: Picture): void {
+export function updateBoard(tick: Tick, queueState: QueueState): void {
   const {state} = tick
   const before = state.board.hold?.code
-  state.board = boardOf(tick, picture)
-  state.durable.tick.ready = picture.landable.length > 0
-  const onBase = new Findings(picture.findings).of(BASE_ID)
+  state.board = boardOf(tick, queueState)
+  state.durable.tick.ready = queueState.landable.length > 0
+  const onBase = new VerdictIndex(queueState.verdicts).of(BASE_ID)
   if (onBase.every(({verdict}) => verdict.kind === 'green' || verdict.kind === 'broken')) state.durable.gateBase = false
   const {hold} = state.board
   if (hold && hold.code !== before) {
-    const type = hold.code.startsWith('base-') ? 'base-red' : picture.freeze ? 'frozen' : 'held'
-    tick.record({type, reason: hold})
+    const type = hold.code.startsWith('base-') ? 'base-red' : queueState.freeze ? 'frozen' : 'held'
+    tick.emit({type, reason: hold})
   }
   for (const {gate, verdict} of onBase) {
     const gap = verdict.kind === 'broken' ? verdict.last.gap : undefined
@@ -126,7 +130,7 @@ export function redraw(tick: Tick, picture: Picture): void {
 
 export async function publish(tick: Tick): Promise<void> {
   await tick.saveArrivals()
-  await tick.tolerate('show the train', async () => {
-    if (!(await tick.ports.notifier.publish(tick.state.board, tick.events, tick))) tick.progressed()
+  await tick.bestEffort('show the train', async () => {
+    if (!(await tick.ports.notifier.publish(tick.state.board, tick.events, tick))) tick.needAnotherTick()
   })
 }

@@ -1,7 +1,7 @@
 /** A merge that the host makes in the background cannot be called off, and can come long after the step that asked. */
 import {nameOf} from '../../messages/text.js'
 import type {Change} from '../../train/admission/shared-commits.js'
-import {memberOf, splitMember, type Entry} from '../../train/model.js'
+import {formatEntryRef, parseEntryRef, type Entry} from '../../train/model.js'
 import type {Tick} from '../tick.js'
 
 /** For how long such a merge is looked for, and for how long no other entry lands in its way. */
@@ -15,7 +15,7 @@ const OVERTAKEN = 'overtaken '
 /** Whether to keep the intent to land this change. Without it, a late merge would be neither checked nor entered. */
 export async function isAwaited(tick: Tick, change: Change): Promise<boolean> {
   const {notes} = tick.state
-  if (!(await tick.ports.links?.mergesLate(change))) return false
+  if (!(await tick.ports.stacks?.mergesLate(change))) return false
   notes.awaited ??= String(tick.nowMs)
   return tick.nowMs - Number(notes.awaited) < AWAITED_MS
 }
@@ -33,7 +33,7 @@ export function yieldsToAwaited(tick: Tick, entry: Entry): boolean {
 /** Notes the merge that is awaited, if this entry's landing is about to take the place of its intent. */
 export function overtake({state: {durable, notes}}: Tick, entry: Entry): void {
   const [awaited] = durable.landing?.entries ?? []
-  if (awaited && awaited.id !== entry.id && notes.awaited) notes[OVERTAKEN + memberOf(awaited)] = notes.awaited
+  if (awaited && awaited.id !== entry.id && notes.awaited) notes[OVERTAKEN + formatEntryRef(awaited)] = notes.awaited
   delete notes.awaited
 }
 
@@ -41,7 +41,7 @@ export function overtake({state: {durable, notes}}: Tick, entry: Entry): void {
 export async function settleOvertaken(tick: Tick): Promise<void> {
   const {durable, notes, landed} = tick.state
   for (const key of Object.keys(notes).filter(name => name.startsWith(OVERTAKEN))) {
-    const change = splitMember(key.slice(OVERTAKEN.length))
+    const change = parseEntryRef(key.slice(OVERTAKEN.length))
     const commit = await tick.ports.lander.mergedAs(change)
     // While the train is asking for it again, that intent judges it.
     const isOpen = commit === undefined || durable.landing?.entries[0]?.id === change.id
@@ -50,12 +50,12 @@ export async function settleOvertaken(tick: Tick): Promise<void> {
     if (isOpen || landed.some(({id}) => id === change.id)) continue
     durable.freeze ??= {reason: {code: 'tree-mismatch', ids: [change.id], detail: commit}}
     durable.gateBase = true
-    tick.progressed()
+    tick.needAnotherTick()
   }
 }
 
 export async function holdIfUnconfirmed(tick: Tick, doubts: number): Promise<void> {
   const [awaited] = tick.state.durable.landing?.entries ?? []
-  if (awaited && doubts >= DOUBTS_MAX && (await tick.ports.links?.mergesLate(awaited)))
+  if (awaited && doubts >= DOUBTS_MAX && (await tick.ports.stacks?.mergesLate(awaited)))
     tick.hold(awaited.id, {code: 'merge-delayed', detail: 'GitHub does not finish the merge.'})
 }

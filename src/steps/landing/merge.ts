@@ -1,11 +1,11 @@
 import type {Commit, Merged} from '../../ports.js'
 import {flakesSeenIn} from '../../train/blame/flakes.js'
-import {Findings} from '../../train/blame/verdicts.js'
+import {VerdictIndex} from '../../train/blame/verdicts.js'
 import {chainId, type Entry, type Prefix, type Reason} from '../../train/model.js'
 import {holdIfUnconfirmed, overtake, yieldsToAwaited} from './async-merges.js'
-import {putOut, type Picture} from '../queue/queue.js'
+import {removeEntry, type QueueState} from '../queue/queue.js'
 import {restack, restackLater} from './restack.js'
-import {enterLanding, findLanding, type Item} from './recover.js'
+import {recordLanding, findLanding, type Item} from './recover.js'
 import {FOR_EVER, type Tick} from '../tick.js'
 
 /** The pause before each try. A host needs a moment to see a new status or a new base. */
@@ -24,8 +24,8 @@ const DOUBTS_MAX = 3
 /** `stopped`: nothing is in flight. `unknown`: the host may still carry out the last request. */
 type Result = 'landed' | 'stopped' | 'unknown'
 
-function itemOf(tick: Tick, findings: Findings, prefix: Prefix, entry: Entry, endsSpan: boolean): Item {
-  const greens = findings.affected(prefix.id).flatMap(({verdict}) => (verdict.kind === 'green' ? [verdict.by] : []))
+function itemOf(tick: Tick, verdicts: VerdictIndex, prefix: Prefix, entry: Entry, endsSpan: boolean): Item {
+  const greens = verdicts.affected(prefix.id).flatMap(({verdict}) => (verdict.kind === 'green' ? [verdict.by] : []))
   const flaky = greens.flatMap(green => flakesSeenIn(green, tick.state.attempts)).map(({id}) => id)
   return {
     id: entry.id,
@@ -49,7 +49,7 @@ async function mispredicted(tick: Tick, steps: Prefix[], from: string): Promise<
     const {entries, tree} = step
     const entry = entries.at(-1) as Entry
     // The host does not know which commits have landed squashed, and sets no pin.
-    const plain = {...entry, absorbed: []}
+    const plain = {...entry, alreadyApplied: []}
     const predicted = await repo.combine(onto, plain, mergeMethod)
     if ('conflicts' in predicted || predicted.tree !== tree) return step
     // It rebases only what it could also merge.
@@ -65,23 +65,23 @@ async function isStillWanted(tick: Tick, entries: Entry[], from: string): Promis
   const moved = !objection && !tick.dryRun && (await tick.ports.host.baseTip()) !== from
   if (objection) tick.ports.log.info(`${objection.id} may not land now: ${objection.reason.code}.`)
   if (moved) tick.ports.log.info('The base has moved, so the train is built again.')
-  if (objection || moved) tick.progressed()
+  if (objection || moved) tick.needAnotherTick()
   return !objection && !moved
 }
 
 async function refuse(tick: Tick, entry: Entry, reason: Reason): Promise<void> {
   const isFinal = reason.code === 'merge-delayed' && (tick.tracked(entry.id)?.holds ?? 0) >= REFUSALS_MAX
-  if (isFinal) await putOut(tick, {entry, reason: {...reason, code: 'merge-refused'}})
+  if (isFinal) await removeEntry(tick, {entry, reason: {...reason, code: 'merge-refused'}})
   else tick.hold(entry.id, reason, NEEDS_A_PERSON.includes(reason.code) ? FOR_EVER : undefined)
 }
 
 /** A race is nobody's fault, so the entry keeps its slot, and those behind it their runs, for a few more ticks. */
-async function giveWay(tick: Tick, entry: Entry): Promise<void> {
+async function retryAfterRace(tick: Tick, entry: Entry): Promise<void> {
   const {notes} = tick.state
   const races = Number(notes.races ?? 0) + 1
   notes.races = String(races > RACES_MAX ? 0 : races)
   if (races > RACES_MAX) await refuse(tick, entry, {code: 'merge-delayed', detail: 'The base was being modified.'})
-  else tick.progressed()
+  else tick.needAnotherTick()
 }
 
 /** Lands the last `count` entries of a prefix in one act. No request is repeated before the base has been looked at. */
@@ -106,14 +106,14 @@ async function landOnce(tick: Tick, prefix: Prefix, count: number, commitsOf: Co
     const commit = reply.kind === 'merged' ? await repo.commit(reply.commit) : await findLanding(tick, last, from)
     if (commit) {
       delete tick.state.notes.races
-      for (const each of [...commitsOf.slice(0, -1), commit]) if (!(await enterLanding(tick, each))) return 'stopped'
+      for (const each of [...commitsOf.slice(0, -1), commit]) if (!(await recordLanding(tick, each))) return 'stopped'
       return 'landed'
     }
     await lander.retract(first)
     if (reply.kind === 'unknown') result = 'unknown'
     if (reply.kind === 'refused' && reply.reason.code !== 'merge-delayed') break
   }
-  if (result !== 'unknown' && reply?.kind === 'raced') await giveWay(tick, first)
+  if (result !== 'unknown' && reply?.kind === 'raced') await retryAfterRace(tick, first)
   if (result !== 'unknown' && reply?.kind === 'refused') await refuse(tick, first, reply.reason)
   return result
 }
@@ -142,15 +142,15 @@ async function landSpan(tick: Tick, steps: Prefix[]): Promise<Result> {
 }
 
 /** Lands what the picture proves, in order, and stops at the first thing that is not as it was. */
-export async function landProved(tick: Tick, {landable, findings: found}: Picture): Promise<void> {
+export async function landProved(tick: Tick, {landable, verdicts: found}: QueueState): Promise<void> {
   const {durable, notes} = tick.state
-  const findings = new Findings(found)
+  const verdicts = new VerdictIndex(found)
   const chain = landable.at(-1)?.entries ?? []
-  const steps = chain.map((_, index) => findings.prefix(chainId(chain.slice(0, index + 1))) as Prefix)
+  const steps = chain.map((_, index) => verdicts.prefix(chainId(chain.slice(0, index + 1))) as Prefix)
   if (!chain[0] || yieldsToAwaited(tick, chain[0])) return
   const awaited = durable.landing?.entries[0]?.id === chain[0].id ? durable.landing : undefined
   const entries = steps.map((step, index) =>
-    itemOf(tick, findings, step, chain[index] as Entry, landable.includes(step))
+    itemOf(tick, verdicts, step, chain[index] as Entry, landable.includes(step))
   )
   overtake(tick, chain[0])
   durable.landing = {base: tick.baseCommit, entries}
@@ -169,6 +169,6 @@ export async function landProved(tick: Tick, {landable, findings: found}: Pictur
     ({id, hold}) => id === chain[0]?.id && (hold?.untilMs ?? 0) <= tick.nowMs
   )
   if (doubts === 0) durable.landing = isUnanswered ? awaited : undefined
-  else if (doubts <= DOUBTS_MAX) tick.progressed()
+  else if (doubts <= DOUBTS_MAX) tick.needAnotherTick()
   await holdIfUnconfirmed(tick, doubts)
 }

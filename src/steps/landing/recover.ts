@@ -31,7 +31,7 @@ async function isAsTested(tick: Tick, item: Item, commit: Commit, from: string):
  * Enters the first landing of the intent as done, and checks what the host made. False if that is not what was tested,
  * which freezes the train: nothing is reverted.
  */
-export async function enterLanding(tick: Tick, commit: Commit): Promise<boolean> {
+export async function recordLanding(tick: Tick, commit: Commit): Promise<boolean> {
   const {state, policy} = tick
   const {durable} = state
   const [item, ...rest] = durable.landing?.entries ?? []
@@ -46,14 +46,14 @@ export async function enterLanding(tick: Tick, commit: Commit): Promise<boolean>
   durable.owed = [...new Set([...durable.owed, ...policy.afterLand])]
   // Until its last entry lands, a span leaves the base on a tree that nothing has tested.
   durable.gateBase = !asTested || !item.endsSpan
-  tick.record({type: 'landed', id, commit: commit.id, detail: head})
-  tick.progressed()
+  tick.emit({type: 'landed', id, commit: commit.id, detail: head})
+  tick.needAnotherTick()
   if (!asTested) {
     const reason: Reason = {code: 'tree-mismatch', ids: [id], detail: commit.id}
     durable.freeze = {reason}
     await tick.save()
   }
-  await tick.tolerate(`tidy up after ${id}`, () => tick.ports.lander.finish(landed, tick))
+  await tick.bestEffort(`tidy up after ${id}`, () => tick.ports.lander.finish(landed, tick))
   return asTested
 }
 
@@ -67,7 +67,7 @@ async function settleLanding(tick: Tick): Promise<void> {
       if (await isAwaited(tick, item)) return
       break
     }
-    await enterLanding(tick, commit)
+    await recordLanding(tick, commit)
   }
   durable.landing = undefined
   delete notes.awaited
@@ -78,25 +78,25 @@ export async function settleFreeze(tick: Tick): Promise<void> {
   const {durable} = tick.state
   const {freeze} = durable
   if (!freeze) return
-  await tick.tolerate('announce the freeze', async () => {
+  await tick.bestEffort('announce the freeze', async () => {
     if (freeze.handle === undefined) freeze.handle = await tick.ports.notifier.freeze(freeze.reason)
     else if (await tick.ports.notifier.isLifted(freeze.handle)) durable.freeze = undefined
   })
 }
 
 /** Dispatches the `after-land` workflows. Each stays owed until it has been sent, so it is sent at least once. */
-export async function payOwed(tick: Tick): Promise<void> {
+export async function dispatchAfterLand(tick: Tick): Promise<void> {
   const {durable} = tick.state
   durable.owed = durable.owed.filter(workflow => tick.policy.afterLand.includes(workflow))
   for (const workflow of durable.owed) {
-    if (!(await tick.tolerate(`dispatch ${workflow}`, () => tick.ports.host.dispatchAfterLand(workflow)))) continue
+    if (!(await tick.bestEffort(`dispatch ${workflow}`, () => tick.ports.host.dispatchAfterLand(workflow)))) continue
     durable.owed = durable.owed.filter(other => other !== workflow)
-    tick.record({type: 'after-land', detail: workflow})
+    tick.emit({type: 'after-land', detail: workflow})
   }
 }
 
 /** Finishes what a tick that died has left open. Every step does this before it decides anything. */
-export async function settle(tick: Tick): Promise<void> {
+export async function recover(tick: Tick): Promise<void> {
   await settleLanding(tick)
   await settleOvertaken(tick)
   await settleFreeze(tick)

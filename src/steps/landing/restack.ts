@@ -1,7 +1,7 @@
 import {pinCommands, restackCommands} from '../../messages/annotations.js'
 import {shortSha} from '../../messages/text.js'
 import type {Entry, Prefix, Reason} from '../../train/model.js'
-import {Draft} from '../prefixes/commit-editor.js'
+import {CommitEditor} from '../prefixes/commit-editor.js'
 import {pinsOf, valueOf} from '../prefixes/pins.js'
 import {entryOn} from '../prefixes/builder.js'
 import {FOR_EVER, type Tick} from '../tick.js'
@@ -17,15 +17,15 @@ async function headFor(tick: Tick, entry: Entry, from: string, tree: string): Pr
   const built = await entryOn(tick, from, isRebase ? entry : {...entry, message}, isRebase ? 'rebase' : 'merge')
   if ('code' in built || built.tree !== tree) return undefined
   if (isRebase) return built.commit
-  const holdsBase = (await repo.graph(entry.head, [from])).size === 0
-  return (await repo.amend(built.commit, [], holdsBase ? [entry.head] : [entry.head, from])).commit
+  const containsBase = (await repo.graph(entry.head, [from])).size === 0
+  return (await repo.amend(built.commit, [], containsBase ? [entry.head] : [entry.head, from])).commit
 }
 
 async function byHand(tick: Tick, entry: Entry, from: string, detail: string): Promise<Reason> {
   const {repo, host} = tick.ports
   const wrong = []
   for (const pin of pinsOf(tick, entry)) {
-    const [value, was] = [await valueOf(tick, pin, from), await new Draft(repo, entry.head).get(pin.field)]
+    const [value, was] = [await valueOf(tick, pin, from), await new CommitEditor(repo, entry.head).get(pin.field)]
     if (value !== undefined && value !== was) wrong.push({field: pin.field, value, was})
   }
   if (wrong.length === 0) return {code: 'needs-restack', detail, commands: restackCommands(entry, host.base)}
@@ -41,7 +41,7 @@ export async function restack(tick: Tick, {entries, tree}: Prefix, from: string)
   const to = await headFor(tick, entry, from, tree)
   const why = pinsOf(tick, entry).length > 0 ? 'pin' : 'restack'
   const moved =
-    to === undefined || to === entry.head ? undefined : await tick.ports.links?.moveHead(entry, to, why, tick)
+    to === undefined || to === entry.head ? undefined : await tick.ports.stacks?.moveHead(entry, to, why, tick)
   if (!moved) tick.hold(entry.id, {code: 'merge-delayed', detail: 'No head could be made that merges as tested.'})
   else if (moved.kind === 'moved') tick.hold(entry.id, {code: 'head-moving', detail: shortSha(to ?? '')})
   else if (moved.kind === 'delayed') tick.hold(entry.id, {code: 'merge-delayed', detail: moved.detail})

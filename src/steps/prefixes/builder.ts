@@ -1,9 +1,9 @@
 import {TrainError} from '../../errors.js'
 import {POLICY_PATH, WORKFLOWS_FOLDER, type MergeMethod} from '../../policy/policy.js'
 import type {Built} from '../../ports.js'
-import {keyerFor, type Keyer} from '../../train/fingerprint.js'
+import {fingerprinterFor, type Fingerprinter} from '../../train/fingerprint.js'
 import {BASE_ID, extendId, type Conflict, type Entry, type Prefix, type Reason} from '../../train/model.js'
-import type {BuildOrder} from '../../train/evaluate.js'
+import type {BuildRequest} from '../../train/evaluate.js'
 import {combineAround} from './commit-editor.js'
 import {pin, pinsOf} from './pins.js'
 import {stamp} from './stamp.js'
@@ -22,11 +22,11 @@ export async function entryOn(tick: Tick, onto: string, entry: Entry, method: Me
 
 /** Builds prefixes on one base commit, in the shape in which they will land. */
 export class PrefixBuilder {
-  private readonly keyer: Keyer
+  private readonly fingerprinter: Fingerprinter
   private readonly built = new Map<string, Prefix | Conflict>()
 
   constructor(private readonly tick: Tick) {
-    this.keyer = keyerFor(tick.policy.gates)
+    this.fingerprinter = fingerprinterFor(tick.policy.gates)
   }
 
   async base(): Promise<Prefix> {
@@ -34,14 +34,14 @@ export class PrefixBuilder {
     return {id: BASE_ID, entries: [], commit, tree, keys: await this.keysOf(commit, tree), edits: []}
   }
 
-  async extend(order: BuildOrder): Promise<Prefix | Conflict> {
+  async extend(order: BuildRequest): Promise<Prefix | Conflict> {
     const id = extendId(order.onto.id, order.entry)
     const result = this.built.get(id) ?? (await this.build(id, order))
     this.built.set(id, result)
     return 'reason' in result ? {...result, entry: order.entry} : result
   }
 
-  private async build(id: string, {onto, entry}: BuildOrder): Promise<Prefix | Conflict> {
+  private async build(id: string, {onto, entry}: BuildRequest): Promise<Prefix | Conflict> {
     const {ports, policy} = this.tick
     const failure = (reason: Conflict['reason']): Conflict => ({entry, onto: onto.id, reason})
     const merged = await entryOn(this.tick, onto.commit, entry, policy.mergeMethod)
@@ -75,6 +75,9 @@ export class PrefixBuilder {
   }
 
   private async keysOf(commit: string, tree: string): Promise<Prefix['keys']> {
-    return this.keyer.keysOf({commit, tree}, this.keyer.needsFiles ? await this.tick.ports.repo.files(tree) : [])
+    return this.fingerprinter.keysOf(
+      {commit, tree},
+      this.fingerprinter.needsFiles ? await this.tick.ports.repo.files(tree) : []
+    )
   }
 }

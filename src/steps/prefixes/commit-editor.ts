@@ -8,7 +8,7 @@ import type {Entry} from '../../train/model.js'
 const SUBMODULE_MODE = '160000'
 
 /** The files of a commit, with edits that are yet to be written. */
-export class Draft {
+export class CommitEditor {
   private readonly edits = new Map<string, FileEdit['content']>()
 
   constructor(
@@ -74,7 +74,7 @@ export async function combineAround(
   if (!('conflicts' in plain) || method === 'rebase') return plain
   const contested = fields.filter(({path}) => plain.conflicts.includes(path))
   if (contested.length === 0) return plain
-  const forkPoint = entry.absorbed[0] ?? forkPointIn(await repo.graph(onto, [entry.head])) ?? onto
+  const forkPoint = entry.alreadyApplied[0] ?? forkPointIn(await repo.graph(onto, [entry.head])) ?? onto
   // With both sides put back to where they parted, the lines around the fields merge as if those had never changed.
   const ours = await copyFields(repo, contested, forkPoint, onto, [onto])
   const theirs = await copyFields(repo, contested, forkPoint, entry.head, [entry.head])
@@ -89,10 +89,10 @@ function forkPointIn(graph: Graph): string | undefined {
 }
 
 async function copyFields(repo: Repo, fields: Field[], from: string, to: string, parents: string[]): Promise<Built> {
-  const [source, draft] = [new Draft(repo, from), new Draft(repo, to)]
+  const [source, editor] = [new CommitEditor(repo, from), new CommitEditor(repo, to)]
   for (const field of fields) {
     const value = await source.get(field)
-    if (value !== undefined) await draft.set(field, value)
+    if (value !== undefined) await editor.set(field, value)
   }
-  return draft.write(parents)
+  return editor.write(parents)
 }

@@ -1,8 +1,8 @@
 import type {Field} from '../../policy/policy.js'
 import type {Built} from '../../ports.js'
-import {absenceOf} from '../../train/edits/fields.js'
+import {describeMissingField} from '../../train/edits/fields.js'
 import type {Entry, Reason} from '../../train/model.js'
-import {Draft} from './commit-editor.js'
+import {CommitEditor} from './commit-editor.js'
 import type {Tick} from '../tick.js'
 
 export interface Pin {
@@ -28,11 +28,11 @@ export async function valueOf(
   {field, repository, commits}: Pin,
   onto: string
 ): Promise<string | undefined> {
-  const current = await new Draft(ports.repo, onto).get(field)
+  const current = await new CommitEditor(ports.repo, onto).get(field)
   let [newest = ''] = commits
   for (const other of [...commits.slice(1), ...(current ? [current] : [])]) {
     const isLater =
-      other !== newest && ports.links !== undefined && (await ports.links.upstreamHolds(repository, other, newest))
+      other !== newest && ports.stacks !== undefined && (await ports.stacks.upstreamContains(repository, other, newest))
     if (isLater === undefined) return undefined
     if (isLater) newest = other
   }
@@ -43,14 +43,16 @@ export async function valueOf(
 export async function pin(tick: Tick, pins: readonly Pin[], onto: string, merged: Built): Promise<Built | Reason> {
   // A rebase that picked nothing has no commit of its own to amend.
   if (pins.length === 0 || merged.commit === onto) return merged
-  const draft = new Draft(tick.ports.repo, merged.commit)
+  const editor = new CommitEditor(tick.ports.repo, merged.commit)
   for (const each of pins) {
     const {field} = each
     const value = await valueOf(tick, each, onto)
-    if (value !== undefined && (await draft.set(field, value))) continue
+    if (value !== undefined && (await editor.set(field, value))) continue
     const detail =
-      value === undefined ? 'holds a commit that GitHub will not compare with the upstream' : absenceOf(field)
+      value === undefined
+        ? 'holds a commit that GitHub will not compare with the upstream'
+        : describeMissingField(field)
     return {code: 'pin-failed', files: [field.path], detail}
   }
-  return draft.write()
+  return editor.write()
 }

@@ -3,7 +3,7 @@
  * is not in the line, so it can neither land nor blame anything.
  */
 import {isPending} from '../../train/attempts.js'
-import type {Entry, Exclusion, Finding, Prefix} from '../../train/model.js'
+import type {Entry, Exclusion, GateVerdict, Prefix} from '../../train/model.js'
 import type {Schedule} from '../../train/planning/schedule.js'
 import {pinsOf} from './pins.js'
 import type {PrefixBuilder} from './builder.js'
@@ -21,7 +21,7 @@ export function previewKey({id, head, upstreams = []}: Entry, gate: string): str
 export function isPreviewed(tick: Tick, {entry, reason}: Exclusion): boolean {
   const open = (entry.upstreams ?? []).filter(({merged}) => !merged)
   const allows = (repository: string): boolean =>
-    tick.policy.upstreams.some(channel => channel.repository === repository && channel.preview)
+    tick.policy.upstreams.some(config => config.repository === repository && config.preview)
   return (
     reason.code === 'upstream-waiting' &&
     entry.after.length === 0 &&
@@ -38,8 +38,8 @@ export async function previewsOf(
   builder: PrefixBuilder,
   base: Prefix,
   waiting: readonly Exclusion[]
-): Promise<Finding[]> {
-  const previews: Finding[] = []
+): Promise<GateVerdict[]> {
+  const previews: GateVerdict[] = []
   for (const {entry} of waiting.filter(each => isPreviewed(tick, each))) {
     const runsOf = (gate: string): Tick['state']['attempts'] =>
       tick.state.attempts.filter(({key}) => key === previewKey(entry, gate))
@@ -62,14 +62,14 @@ export async function previewsOf(
 export function withPreviews(
   {state, policy}: Tick,
   {start, cancel}: Schedule,
-  picture: {findings: readonly Finding[]; previews: readonly Finding[]},
+  queueState: {verdicts: readonly GateVerdict[]; previews: readonly GateVerdict[]},
   serialGates: ReadonlySet<string>
 ): Schedule {
   const running = state.attempts.filter(isPending).map(({key}) => key)
   const kept = new Set([...start, ...running.filter(key => !cancel.includes(key))])
-  const underTest = new Set([...kept].map(key => picture.findings.find(each => each.key === key)?.prefix.id))
+  const underTest = new Set([...kept].map(key => queueState.verdicts.find(each => each.key === key)?.prefix.id))
   const wanted: string[] = []
-  for (const {prefix, gate, key} of picture.previews) {
+  for (const {prefix, gate, key} of queueState.previews) {
     const hasRoom = underTest.has(prefix.id) || underTest.size < policy.maxPrefixes
     if (serialGates.has(gate) || !(hasRoom || running.includes(key))) continue
     underTest.add(prefix.id)

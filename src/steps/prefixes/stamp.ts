@@ -1,10 +1,10 @@
 import type {Field, Stamp} from '../../policy/policy.js'
 import {decodeText} from '../../policy/text.js'
 import type {Built, Repo} from '../../ports.js'
-import {absenceOf} from '../../train/edits/fields.js'
+import {describeMissingField} from '../../train/edits/fields.js'
 import type {Reason} from '../../train/model.js'
-import {foldedInto, isFragment, nextVersion, parseVersion} from '../../train/edits/versions.js'
-import {Draft} from './commit-editor.js'
+import {addChangelogSection, isFragment, nextVersion, parseVersion} from '../../train/edits/versions.js'
+import {CommitEditor} from './commit-editor.js'
 
 const FRAGMENTS_MAX = 100
 
@@ -27,12 +27,13 @@ export async function stamp(
   onto: Built,
   merged: Built
 ): Promise<(Built & {version: string}) | Reason> {
-  const draft = new Draft(repo, merged.commit)
+  const editor = new CommitEditor(repo, merged.commit)
   const first = versions[0] as Field
-  const written = await draft.get(first)
+  const written = await editor.get(first)
   // A change may bring the version that the base lacks, or nothing could ever repair that.
-  const previous = parseVersion(await new Draft(repo, onto.commit).get(first)) ?? parseVersion(written)
-  if (!previous) return failure(first.path, written ? `holds ${written}, which is not three numbers` : absenceOf(first))
+  const previous = parseVersion(await new CommitEditor(repo, onto.commit).get(first)) ?? parseVersion(written)
+  if (!previous)
+    return failure(first.path, written ? `holds ${written}, which is not three numbers` : describeMissingField(first))
 
   const changed = changelog ? await repo.changedFiles(onto.tree, merged.tree, changelog.fragments) : []
   const paths = changed.filter(path => isFragment(path) && path !== changelog?.path)
@@ -40,11 +41,12 @@ export async function stamp(
     return failure(changelog.fragments, `has more than ${FRAGMENTS_MAX} changed files`)
   const fragments = await fragmentsOf(repo, onto, merged, paths)
   const version = nextVersion(previous, {fragments: [...fragments.keys()], written: parseVersion(written)}, bump)
-  for (const field of versions) if (!(await draft.set(field, version))) return failure(field.path, absenceOf(field))
+  for (const field of versions)
+    if (!(await editor.set(field, version))) return failure(field.path, describeMissingField(field))
   if (changelog && fragments.size > 0) {
-    const fold = (text: string): string => foldedInto(text, changelog, version, [...fragments.values()])
-    if (!(await draft.rewrite(changelog.path, fold))) return failure(changelog.path, 'does not exist')
-    for (const path of fragments.keys()) draft.remove(path)
+    const fold = (text: string): string => addChangelogSection(text, changelog, version, [...fragments.values()])
+    if (!(await editor.rewrite(changelog.path, fold))) return failure(changelog.path, 'does not exist')
+    for (const path of fragments.keys()) editor.remove(path)
   }
-  return {...(await draft.write()), version}
+  return {...(await editor.write()), version}
 }

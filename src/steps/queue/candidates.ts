@@ -1,29 +1,29 @@
-import type {Asked, View} from '../../ports.js'
+import type {RequestedChange, ChangeList} from '../../ports.js'
 import {FAREWELL} from '../../state/schema.js'
 import {refusalOf, type Candidate} from '../../train/admission/admit.js'
 import {failingStreak, groupBy, isFailure} from '../../train/attempts.js'
-import {splitMember, type Reason} from '../../train/model.js'
-import {Family} from './stacks.js'
+import {parseEntryRef, type Reason} from '../../train/model.js'
+import {StackGraph} from './stacks.js'
 import type {Tick} from '../tick.js'
 
 /** A host marks a change as merged some time after it has landed. */
 const MARKING_MS = 10 * 60_000
 
 /** Adds what git knows to the changes that are asked for: whose commits they hold, and whether they have landed. */
-export async function candidatesOf(tick: Tick, view: View): Promise<Candidate[]> {
+export async function candidatesOf(tick: Tick, changeList: ChangeList): Promise<Candidate[]> {
   const {landed} = tick.state
-  const landingOf = ({id, request}: Asked): number | undefined =>
+  const landingOf = ({id, request}: RequestedChange): number | undefined =>
     landed.findLast(other => other.id === id && other.request === request.id)?.atMs
-  const asked = view.asked.filter(change => tick.nowMs - (landingOf(change) ?? -Infinity) > MARKING_MS)
-  const family = await Family.of(tick, asked, view.open)
+  const asked = changeList.asked.filter(change => tick.nowMs - (landingOf(change) ?? -Infinity) > MARKING_MS)
+  const stackGraph = await StackGraph.of(tick, asked, changeList.open)
   const candidates: Candidate[] = []
   for (const change of asked) {
-    const isLanded = landingOf(change) !== undefined || family.isOnBase(change)
+    const isLanded = landingOf(change) !== undefined || stackGraph.isOnBase(change)
     candidates.push({
-      ...(await family.followed(change)),
-      ...(await family.kinshipOf(change)),
-      voided: change.voided ?? (isLanded ? {code: 'already-landed'} : undefined),
-      obstacle: family.missing.has(change.head) ? {code: 'head-missing'} : change.obstacle,
+      ...(await stackGraph.followed(change)),
+      ...(await stackGraph.sharedCommitsOf(change)),
+      rejection: change.rejection ?? (isLanded ? {code: 'already-landed'} : undefined),
+      blocker: stackGraph.missing.has(change.head) ? {code: 'head-missing'} : change.blocker,
       seats: []
     })
   }
@@ -53,24 +53,24 @@ function trackOne(tick: Tick, {id, head, request, askedBy}: Candidate): void {
   const others = state.entries.filter(other => other !== known)
   state.entries = [...others, {id, head, request: request.id, seats: [], holds: 0, minutes: 0}]
   state.attempts = state.attempts.filter(
-    attempt => !isFailure(attempt) || attempt.owesCancel || !attempt.members.some(each => splitMember(each).id === id)
+    attempt => !isFailure(attempt) || attempt.owesCancel || !attempt.members.some(each => parseEntryRef(each).id === id)
   )
-  tick.record({type: 'queued', id, commit: head})
+  tick.emit({type: 'queued', id, commit: head})
 }
 
 /** Brings the state's entries into step with the requests that stand. */
-export function track(tick: Tick, candidates: readonly Candidate[], view: View): void {
+export function track(tick: Tick, candidates: readonly Candidate[], changeList: ChangeList): void {
   const present = new Set(candidates.map(({id}) => id))
   for (const {id, head} of tick.state.entries.filter(entry => !present.has(entry.id))) {
-    const reason = view.departed.find(other => other.id === id)?.reason ?? {code: 'withdrawn'}
-    tick.record({type: 'left', id, commit: head, reason})
+    const reason = changeList.departed.find(other => other.id === id)?.reason ?? {code: 'withdrawn'}
+    tick.emit({type: 'left', id, commit: head, reason})
     // The state may be saved without the entry before it is told, and the step may end in between.
     tick.state.notes[FAREWELL + id] = JSON.stringify(tick.events.at(-1))
   }
   tick.state.entries = tick.state.entries.filter(({id}) => present.has(id))
-  const standing = candidates.filter(candidate => !refusalOf(candidate, tick.policy))
-  standing.sort((a, b) => a.request.atMs - b.request.atMs || a.request.order - b.request.order)
-  for (const candidate of standing) trackOne(tick, candidate)
+  const entryStatus = candidates.filter(candidate => !refusalOf(candidate, tick.policy))
+  entryStatus.sort((a, b) => a.request.atMs - b.request.atMs || a.request.order - b.request.order)
+  for (const candidate of entryStatus) trackOne(tick, candidate)
 }
 
 /** Why a change that this one needs is in the train no more. */
@@ -90,5 +90,5 @@ export function withHistory(tick: Tick, candidate: Candidate): Candidate {
   if (tracked && waited?.code === 'restack-waiting' && !waited.ids?.some(id => tick.tracked(id))) delete tracked.hold
   const {seats = [], hold} = tracked ?? {}
   const held = hold && hold.untilMs > tick.nowMs ? hold.reason : undefined
-  return {...candidate, seats, obstacle: candidate.obstacle ?? held ?? lossOf(tick, candidate)}
+  return {...candidate, seats, blocker: candidate.blocker ?? held ?? lossOf(tick, candidate)}
 }

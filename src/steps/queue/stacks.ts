@@ -1,14 +1,20 @@
-import type {Asked} from '../../ports.js'
+import type {RequestedChange} from '../../ports.js'
 import type {Landed} from '../../state/schema.js'
-import {kinshipIn, type Change, type Graph, type Kinship, type OpenChange} from '../../train/admission/shared-commits.js'
+import {
+  findSharedCommits,
+  type Change,
+  type Graph,
+  type SharedCommits,
+  type OpenChange
+} from '../../train/admission/shared-commits.js'
 import type {Tick} from '../tick.js'
 
 /** A child may have grown from an earlier commit of its parent. That is seen for this many of the latest landings. */
 const LANDINGS_FETCHED = 20
 
 /** Whose commits are inside whom, among the open changes and those that landed under other commits. */
-export class Family {
-  private readonly kinship: (change: Change) => Kinship
+export class StackGraph {
+  private readonly sharedCommits: (change: Change) => SharedCommits
 
   private constructor(
     private readonly tick: Tick,
@@ -16,19 +22,19 @@ export class Family {
     private readonly graph: Graph,
     readonly missing: ReadonlySet<string>
   ) {
-    this.kinship = kinshipIn(graph, open, headsOf(tick, tick.state.landed))
+    this.sharedCommits = findSharedCommits(graph, open, headsOf(tick, tick.state.landed))
   }
 
-  static async of(tick: Tick, asked: readonly Asked[], open: readonly OpenChange[]): Promise<Family> {
+  static async of(tick: Tick, asked: readonly RequestedChange[], open: readonly OpenChange[]): Promise<StackGraph> {
     const {repo} = tick.ports
     const rewritten = tick.policy.mergeMethod === 'merge' ? [] : tick.state.landed.slice(-LANDINGS_FETCHED)
     const others = [...asked.flatMap(({rebasedFrom}) => rebasedFrom ?? []), ...headsOf(tick, rewritten)]
     const heads = asked.length === 0 ? [] : [...[...asked, ...open].map(({head}) => head), ...others]
     const missing = new Set(await repo.fetch([tick.baseCommit, ...heads]))
     const present = heads.filter(head => !missing.has(head))
-    const needs = new Map(asked.map(({id, after, excused}) => [id, after.filter(other => other !== excused?.fixer)]))
+    const needs = new Map(asked.map(({id, after, waiver}) => [id, after.filter(other => other !== waiver?.fixer)]))
     const ordered = open.map(each => ({...each, after: [...(each.after ?? []), ...(needs.get(each.id) ?? [])]}))
-    return new Family(tick, ordered, await repo.graph(tick.baseCommit, present), missing)
+    return new StackGraph(tick, ordered, await repo.graph(tick.baseCommit, present), missing)
   }
 
   isOnBase({head}: Change): boolean {
@@ -36,11 +42,11 @@ export class Family {
   }
 
   /** Once a change holds the commit as which its parent landed, git's own merge base is the right one. */
-  async kinshipOf(change: Change): Promise<Kinship> {
-    const kinship = this.kinship(change)
+  async sharedCommitsOf(change: Change): Promise<SharedCommits> {
+    const sharedCommits = this.sharedCommits(change)
     const {repo} = this.tick.ports
     const landed = this.tick.state.landed.filter(each => headsOf(this.tick, [each]).some(head => this.graph.has(head)))
-    if (kinship.absorbed.length === 0 || landed.length === 0) return kinship
+    if (sharedCommits.alreadyApplied.length === 0 || landed.length === 0) return sharedCommits
     const commits = landed.map(({commit}) => commit)
     const lost = await repo.fetch(commits)
     const beyond = await repo.graph(
@@ -48,34 +54,37 @@ export class Family {
       commits.filter(commit => !lost.includes(commit))
     )
     const unmerged = landed.filter(({commit}) => beyond.has(commit) || lost.includes(commit))
-    const kin = this.open.filter(({id}) => id === change.id || kinship.contains.includes(id))
-    return {...kinship, absorbed: kinshipIn(this.graph, kin, headsOf(this.tick, unmerged))(change).absorbed}
+    const related = this.open.filter(({id}) => id === change.id || sharedCommits.contains.includes(id))
+    return {
+      ...sharedCommits,
+      alreadyApplied: findSharedCommits(this.graph, related, headsOf(this.tick, unmerged))(change).alreadyApplied
+    }
   }
 
   /**
    * A host rebases the rest of its own stacks when their bottom lands. The request follows only if the new head lands as
    * the very tree that the old one would have, so nothing can slip in with the rebase.
    */
-  async followed(change: Asked): Promise<Asked> {
+  async followed(change: RequestedChange): Promise<RequestedChange> {
     const {tick} = this
     const {rebasedFrom: from, id, head} = change
     if (from === undefined || this.missing.has(from)) return change
-    if (this.missing.has(head)) return {...change, headIs: 'undated'}
-    const {absorbed} = kinshipIn(this.graph, [], headsOf(tick, tick.state.landed))({id, head: from})
+    if (this.missing.has(head)) return {...change, headStatus: 'undated'}
+    const {alreadyApplied} = findSharedCommits(this.graph, [], headsOf(tick, tick.state.landed))({id, head: from})
     // A landing that is still in flight may have ended since this step last looked at the base.
     const isExpected =
       tick.state.durable.landing !== undefined || tick.state.landed.some(({atMs}) => atMs >= change.request.atMs)
-    if (absorbed.length === 0 && !isExpected) return change
+    if (alreadyApplied.length === 0 && !isExpected) return change
     const [before, after] = [
-      await tick.ports.repo.combine(tick.baseCommit, {...change, head: from, absorbed}, 'squash'),
-      await tick.ports.repo.combine(tick.baseCommit, {...change, absorbed: []}, 'squash')
+      await tick.ports.repo.combine(tick.baseCommit, {...change, head: from, alreadyApplied}, 'squash'),
+      await tick.ports.repo.combine(tick.baseCommit, {...change, alreadyApplied: []}, 'squash')
     ]
     if ('conflicts' in before || 'conflicts' in after || before.tree !== after.tree) return change
-    await tick.ports.links?.followHead(change, from, tick)
-    return {...change, headIs: 'named'}
+    await tick.ports.stacks?.followHead(change, from, tick)
+    return {...change, headStatus: 'named'}
   }
 }
 
 function headsOf(tick: Tick, landed: readonly Landed[]): string[] {
-  return landed.flatMap(({head}) => [head, ...(tick.ports.links?.formerHeads(head, tick) ?? [])])
+  return landed.flatMap(({head}) => [head, ...(tick.ports.stacks?.formerHeads(head, tick) ?? [])])
 }

@@ -2,8 +2,8 @@ import type {Progress} from '../../ports.js'
 import {addRunOutcomes, chargeMinutes} from '../../state/history.js'
 import {isPending} from '../../train/attempts.js'
 import {incomplete} from '../../train/evidence.js'
-import {flakesSeenIn, withSightings} from '../../train/blame/flakes.js'
-import {splitMember, type Attempt, type Evidence} from '../../train/model.js'
+import {flakesSeenIn, withOccurrences} from '../../train/blame/flakes.js'
+import {parseEntryRef, type Attempt, type Evidence} from '../../train/model.js'
 import type {Tick} from '../tick.js'
 
 /** A run that was lost this often in a row counts as incomplete, so that back-off applies. */
@@ -12,7 +12,7 @@ const LOSSES_MAX = 3
 const lossesKey = ({key}: Attempt): string => `lost ${key}`
 
 export function aboutRun(attempt: Attempt): {prefix: string[]; gate: string; url?: string} {
-  return {prefix: attempt.members.map(member => splitMember(member).id), gate: attempt.gate, url: attempt.run?.url}
+  return {prefix: attempt.members.map(member => parseEntryRef(member).id), gate: attempt.gate, url: attempt.run?.url}
 }
 
 export function minutesSoFar(attempt: Attempt, nowMs: number): number {
@@ -20,37 +20,37 @@ export function minutesSoFar(attempt: Attempt, nowMs: number): number {
 }
 
 /** Enters a run's evidence, and the flakes that it reveals. */
-export function conclude(tick: Tick, attempt: Attempt, evidence: Evidence, endedAtMs: number): void {
+export function recordResult(tick: Tick, attempt: Attempt, evidence: Evidence, endedAtMs: number): void {
   const {state} = tick
   Object.assign(attempt, evidence, {endedAtMs: Math.max(endedAtMs, attempt.requestedAtMs)})
   const detail = evidence.gap && [evidence.gap.code, evidence.gap.detail].filter(Boolean).join(': ')
   const cases = evidence.cases.slice(0, 5).map(({id}) => id)
-  tick.record({type: 'finished', ...aboutRun(attempt), outcome: evidence.state, cases, detail})
-  const sightings = flakesSeenIn(attempt, state.attempts)
-  const clearedReds = sightings.length > attempt.flaky.length
+  tick.emit({type: 'finished', ...aboutRun(attempt), outcome: evidence.state, cases, detail})
+  const occurrences = flakesSeenIn(attempt, state.attempts)
+  const clearedReds = occurrences.length > attempt.flaky.length
   addRunOutcomes(state, (evidence.state === 'green' ? 'g' : '') + (clearedReds ? 'f' : ''))
-  if (sightings.length > 0) {
-    state.flakes = withSightings(state.flakes, sightings, attempt.gate, endedAtMs)
-    tick.record({type: 'flake', ...aboutRun(attempt), cases: [...new Set(sightings.map(({id}) => id))]})
+  if (occurrences.length > 0) {
+    state.flakes = withOccurrences(state.flakes, occurrences, attempt.gate, endedAtMs)
+    tick.emit({type: 'flake', ...aboutRun(attempt), cases: [...new Set(occurrences.map(({id}) => id))]})
   }
-  tick.progressed()
+  tick.needAnotherTick()
 }
 
-function lose(tick: Tick, attempt: Attempt): void {
+function markLost(tick: Tick, attempt: Attempt): void {
   const {notes} = tick.state
   const losses = Number(notes[lossesKey(attempt)] ?? 0) + 1
   notes[lossesKey(attempt)] = String(losses)
   attempt.owesCancel = true
-  if (losses >= LOSSES_MAX) return conclude(tick, attempt, incomplete('not-started'), tick.nowMs)
+  if (losses >= LOSSES_MAX) return recordResult(tick, attempt, incomplete('not-started'), tick.nowMs)
   attempt.state = 'dropped'
-  tick.record({type: 'cancelled', ...aboutRun(attempt), outcome: 'lost'})
-  tick.progressed()
+  tick.emit({type: 'cancelled', ...aboutRun(attempt), outcome: 'lost'})
+  tick.needAnotherTick()
 }
 
 /** Returns whether there is news for the decisions. */
-function enter(tick: Tick, attempt: Attempt, progress: Progress): boolean {
+function applyProgress(tick: Tick, attempt: Attempt, progress: Progress): boolean {
   if (progress.kind === 'lost') {
-    lose(tick, attempt)
+    markLost(tick, attempt)
     return true
   }
   const timeoutMs = tick.policy.gates.find(gate => gate.name === attempt.gate)?.timeoutMs ?? Infinity
@@ -60,22 +60,24 @@ function enter(tick: Tick, attempt: Attempt, progress: Progress): boolean {
   if (progress.kind === 'ended') delete tick.state.notes[lossesKey(attempt)]
   attempt.failedAtMs ??= progress.failedAtMs
   if (progress.kind === 'running' && !overdue) {
-    if (newlyFailing) tick.progressed()
+    if (newlyFailing) tick.needAnotherTick()
     return newlyFailing
   }
   if (progress.kind === 'running' || progress.stillRunning) attempt.owesCancel = true
-  if (progress.kind === 'ended') conclude(tick, attempt, progress.evidence, progress.endedAtMs)
-  else conclude(tick, attempt, incomplete('timeout'), tick.nowMs)
+  if (progress.kind === 'ended') recordResult(tick, attempt, progress.evidence, progress.endedAtMs)
+  else recordResult(tick, attempt, incomplete('timeout'), tick.nowMs)
   const minutes = progress.kind === 'ended' ? progress.minutes : Math.ceil(timeoutMs / 60_000)
   chargeMinutes(tick.state, attempt, minutes, tick.nowMs)
   return true
 }
 
 /** Looks at the runs under way. Returns whether any has ended or begun to fail. */
-export async function collect(tick: Tick): Promise<boolean> {
+export async function collectResults(tick: Tick): Promise<boolean> {
   const gates = new Set(tick.policy.gates.map(({name}) => name))
   const pending = tick.state.attempts.filter(attempt => isPending(attempt) && gates.has(attempt.gate))
   if (pending.length === 0) return false
   const progress = await tick.ports.gates.poll(pending, tick)
-  return pending.map((attempt, index) => enter(tick, attempt, progress[index] ?? {kind: 'running'})).includes(true)
+  return pending
+    .map((attempt, index) => applyProgress(tick, attempt, progress[index] ?? {kind: 'running'}))
+    .includes(true)
 }

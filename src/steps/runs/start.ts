@@ -1,12 +1,12 @@
 import {WORKFLOWS_FOLDER} from '../../policy/policy.js'
 import type {Started} from '../../ports.js'
-import {chargeMinutes, dayOf, forgetAttempts, ledgerOf} from '../../state/history.js'
+import {chargeMinutes, dayOf, forgetAttempts, historyOf} from '../../state/history.js'
 import {endOf, isFailure, isGreen, isPending} from '../../train/attempts.js'
 import {incomplete} from '../../train/evidence.js'
-import {memberOf, splitMember, type Attempt, type Finding, type Reason} from '../../train/model.js'
+import {formatEntryRef, parseEntryRef, type Attempt, type GateVerdict, type Reason} from '../../train/model.js'
 import {schedule, type Schedule} from '../../train/planning/schedule.js'
-import {aboutRun, conclude, minutesSoFar} from './collect.js'
-import type {Picture} from '../queue/queue.js'
+import {aboutRun, recordResult, minutesSoFar} from './collect.js'
+import type {QueueState} from '../queue/queue.js'
 import {withPreviews} from '../prefixes/previews.js'
 import {FOR_EVER, type Tick} from '../tick.js'
 
@@ -30,18 +30,18 @@ async function serialGates(tick: Tick): Promise<Set<string>> {
   const learnt = tick.policy.gates.filter(
     ({name}) => cancelled.filter(({gate}) => gate === name).length >= CANCELLATIONS_MIN
   )
-  return new Set([...(await tick.ports.gates.serial(tick)), ...learnt.map(({name}) => name)])
+  return new Set([...(await tick.ports.gates.serialGates(tick)), ...learnt.map(({name}) => name)])
 }
 
-export async function plan(tick: Tick, picture: Picture): Promise<Schedule> {
-  const {prefixes, findings} = picture
-  const circumstances = {findings, serialGates: await serialGates(tick), gateBase: tick.state.durable.gateBase}
-  const runs = schedule(prefixes, ledgerOf(tick.state, tick.nowMs), tick.policy, circumstances)
-  return withPreviews(tick, runs, picture, circumstances.serialGates)
+export async function planRuns(tick: Tick, queueState: QueueState): Promise<Schedule> {
+  const {prefixes, verdicts} = queueState
+  const inputs = {verdicts, serialGates: await serialGates(tick), gateBase: tick.state.durable.gateBase}
+  const runs = schedule(prefixes, historyOf(tick.state, tick.nowMs), tick.policy, inputs)
+  return withPreviews(tick, runs, queueState, inputs.serialGates)
 }
 
 /** Why no run may start now. */
-export function brake(tick: Tick): Reason | undefined {
+export function throttleReason(tick: Tick): Reason | undefined {
   const {state, policy, nowMs} = tick
   const running = state.attempts.filter(isPending).reduce((sum, attempt) => sum + minutesSoFar(attempt, nowMs), 0)
   const cap = policy.budget.dayMinutes
@@ -49,7 +49,7 @@ export function brake(tick: Tick): Reason | undefined {
   return isSpent ? {code: 'day-budget', detail: String(cap)} : tick.ports.host.throttle()
 }
 
-function isWithinBudget(tick: Tick, {prefix}: Finding): boolean {
+function isWithinBudget(tick: Tick, {prefix}: GateVerdict): boolean {
   const cap = tick.policy.budget.entryMinutes
   const tracked = tick.tracked(prefix.entries.at(-1)?.id ?? '')
   if (cap === undefined || !tracked || tracked.minutes < cap) return !prefix.entries.some(({id}) => isHeld(tick, id))
@@ -60,29 +60,29 @@ function isWithinBudget(tick: Tick, {prefix}: Finding): boolean {
 const isHeld = (tick: Tick, id: string): boolean => (tick.tracked(id)?.hold?.untilMs ?? 0) > tick.nowMs
 
 /** Adds a pending attempt to the state. It takes over the last run of its key when that can be repeated. */
-async function enrol(tick: Tick, picture: Picture, {prefix, gate, key}: Finding): Promise<Attempt> {
+async function createAttempt(tick: Tick, queueState: QueueState, {prefix, gate, key}: GateVerdict): Promise<Attempt> {
   const {gates, clock} = tick.ports
   const earlier = tick.state.attempts.filter(attempt => attempt.key === key && attempt.state !== 'dropped')
   const attempt: Attempt = {
     nonce: clock.nonce(),
     gate,
     key,
-    parentKey: picture.prefixes.find(({id}) => id === prefix.parent)?.keys[gate],
+    parentKey: queueState.prefixes.find(({id}) => id === prefix.parent)?.keys[gate],
     state: 'pending',
     cases: [],
     flaky: [],
     base: tick.baseCommit,
     commit: prefix.commit,
     tree: prefix.tree,
-    members: prefix.entries.map(memberOf),
+    members: prefix.entries.map(formatEntryRef),
     requestedAtMs: tick.nowMs
   }
   const definition = tick.policy.gates.find(({name}) => name === gate)
   const last = earlier.at(-1)
-  const loan = !last && definition?.reusePrRun ? await gates.borrow(definition, prefix, tick) : undefined
-  if (loan) {
-    Object.assign(attempt, loan, {state: 'green', borrowed: true, requestedAtMs: loan.endedAtMs})
-    tick.progressed()
+  const reused = !last && definition?.reusePrRun ? await gates.reusePullRun(definition, prefix, tick) : undefined
+  if (reused) {
+    Object.assign(attempt, reused, {state: 'green', borrowed: true, requestedAtMs: reused.endedAtMs})
+    tick.needAnotherTick()
   } else if (last?.run && isFailure(last) && !last.owesCancel && gates.canRetry(last)) {
     const {nonce, ref, base, commit, tree, run} = last
     Object.assign(attempt, {nonce, ref, base, commit, tree, run: {...run, attempt: run.attempt + 1}})
@@ -93,28 +93,34 @@ async function enrol(tick: Tick, picture: Picture, {prefix, gate, key}: Finding)
   tick.state.attempts.push(attempt)
   const isControl =
     earlier.some(isGreen) || (prefix.entries.length === 0 && !last && tick.state.attempts.some(isFailure))
-  tick.record({
+  tick.emit({
     type: 'started',
     ...aboutRun(attempt),
-    outcome: loan ? 'borrowed' : isControl ? 'control' : last ? 'rerun' : 'first'
+    outcome: reused ? 'borrowed' : isControl ? 'control' : last ? 'rerun' : 'first'
   })
   return attempt
 }
 
-function abandon(tick: Tick, attempt: Attempt): void {
+function dropAttempt(tick: Tick, attempt: Attempt): void {
   Object.assign(attempt, {state: 'dropped', owesCancel: true})
   chargeMinutes(tick.state, attempt, minutesSoFar(attempt, tick.nowMs), tick.nowMs)
-  tick.record({type: 'cancelled', ...aboutRun(attempt)})
+  tick.emit({type: 'cancelled', ...aboutRun(attempt)})
 }
 
 /**
  * A prefix that the host will not take was never tested, so it is no failure. One entry of the shortest such prefix is
  * held: for workflow files the last to edit any, and otherwise the last. False for the base alone.
  */
-function holdRefused(tick: Tick, picture: Picture, attempt: Attempt, kind: Started['kind'], detail: string): boolean {
-  const ids = attempt.members.map(member => splitMember(member).id)
+function holdRefused(
+  tick: Tick,
+  queueState: QueueState,
+  attempt: Attempt,
+  kind: Started['kind'],
+  detail: string
+): boolean {
+  const ids = attempt.members.map(member => parseEntryRef(member).id)
   if (ids.some(id => isHeld(tick, id))) return true
-  const editor = picture.prefixes.findLast(
+  const editor = queueState.prefixes.findLast(
     ({id, edits}) => `${ids.join(' ')} `.startsWith(`${id} `) && edits.some(path => path.startsWith(WORKFLOWS_FOLDER))
   )
   const [entry, last] = [editor?.entries.at(-1), ids.at(-1)]
@@ -123,48 +129,49 @@ function holdRefused(tick: Tick, picture: Picture, attempt: Attempt, kind: Start
   return last !== undefined
 }
 
-async function startAll(tick: Tick, picture: Picture, attempts: Attempt[]): Promise<void> {
+async function startAll(tick: Tick, queueState: QueueState, attempts: Attempt[]): Promise<void> {
   const results = attempts.length > 0 ? await tick.ports.gates.start(attempts, tick) : []
   const pairs = attempts.map((attempt, index): [Attempt, Started] => [attempt, results[index] ?? {kind: 'started'}])
   for (const [attempt, result] of pairs.sort(([a], [b]) => a.members.length - b.members.length)) {
     if (result.kind === 'started') attempt.run = result.run
-    else if (result.kind !== 'failed' && holdRefused(tick, picture, attempt, result.kind, result.detail))
+    else if (result.kind !== 'failed' && holdRefused(tick, queueState, attempt, result.kind, result.detail))
       attempt.state = 'dropped'
-    else conclude(tick, attempt, incomplete('not-started', result.detail), tick.nowMs)
+    else recordResult(tick, attempt, incomplete('not-started', result.detail), tick.nowMs)
   }
 }
 
 /** A rerun that the host refuses becomes a fresh run. */
-async function retryAll(tick: Tick, picture: Picture, attempts: Attempt[]): Promise<void> {
+async function retryAll(tick: Tick, queueState: QueueState, attempts: Attempt[]): Promise<void> {
   const refused: Attempt[] = []
   for (const attempt of attempts) if (!(await tick.ports.gates.retry(attempt))) refused.push(attempt)
   if (refused.length === 0) return
   for (const attempt of refused) {
-    const {commit, tree} = picture.findings.find(({key}) => key === attempt.key)?.prefix ?? attempt
+    const {commit, tree} = queueState.verdicts.find(({key}) => key === attempt.key)?.prefix ?? attempt
     Object.assign(attempt, {nonce: tick.ports.clock.nonce(), run: undefined, base: tick.baseCommit, commit, tree})
     attempt.ref = tick.ports.gates.refFor(attempt)
   }
   await tick.save()
-  await startAll(tick, picture, refused)
+  await startAll(tick, queueState, refused)
 }
 
 async function cancelOwed(tick: Tick): Promise<void> {
   for (const attempt of tick.state.attempts.filter(({owesCancel}) => owesCancel)) {
-    if (await tick.tolerate('cancel a run', () => tick.ports.gates.cancel(attempt, tick)))
+    if (await tick.bestEffort('cancel a run', () => tick.ports.gates.cancel(attempt, tick)))
       attempt.owesCancel = undefined
   }
 }
 
 /** Cancels and starts runs as planned. The intent is saved first, so a tick that dies leaves nothing unaccounted for. */
-export async function advance(tick: Tick, picture: Picture, {start, cancel}: Schedule): Promise<void> {
+export async function applySchedule(tick: Tick, queueState: QueueState, {start, cancel}: Schedule): Promise<void> {
   for (const attempt of tick.state.attempts)
-    if (isPending(attempt) && cancel.includes(attempt.key)) abandon(tick, attempt)
-  const enrolled: Attempt[] = []
-  for (const key of brake(tick) ? [] : start) {
-    const finding = [...picture.findings, ...picture.previews].find(other => other.key === key)
-    if (finding && isWithinBudget(tick, finding)) enrolled.push(await enrol(tick, picture, finding))
+    if (isPending(attempt) && cancel.includes(attempt.key)) dropAttempt(tick, attempt)
+  const created: Attempt[] = []
+  for (const key of throttleReason(tick) ? [] : start) {
+    const gateVerdict = [...queueState.verdicts, ...queueState.previews].find(other => other.key === key)
+    if (gateVerdict && isWithinBudget(tick, gateVerdict))
+      created.push(await createAttempt(tick, queueState, gateVerdict))
   }
-  const pending = enrolled.filter(isPending)
+  const pending = created.filter(isPending)
   // A control must not count as later than the rerun that it is started beside.
   for (const attempt of pending) attempt.requestedAtMs = pending.at(-1)?.requestedAtMs ?? attempt.requestedAtMs
   if (pending.length > 0) await tick.save()
@@ -172,16 +179,16 @@ export async function advance(tick: Tick, picture: Picture, {start, cancel}: Sch
   const retries = pending.filter(attempt => attempt.run)
   await startAll(
     tick,
-    picture,
+    queueState,
     pending.filter(attempt => !attempt.run)
   )
-  await retryAll(tick, picture, retries)
+  await retryAll(tick, queueState, retries)
 }
 
 /** Removes the refs and attempts that nothing needs. A ref goes after its run, since deleting it cancels nothing. */
-export async function tidy(tick: Tick, picture: Picture): Promise<void> {
+export async function pruneRefs(tick: Tick, queueState: QueueState): Promise<void> {
   const {attempts} = tick.state
-  const keys = new Set(picture.findings.map(({key}) => key))
+  const keys = new Set(queueState.verdicts.map(({key}) => key))
   const mayBeRerun = (attempt: Attempt): boolean =>
     isFailure(attempt) &&
     keys.has(attempt.key) &&
@@ -189,8 +196,8 @@ export async function tidy(tick: Tick, picture: Picture): Promise<void> {
     tick.state.entries.length > 0
   const keep = attempts.filter(attempt => isPending(attempt) || attempt.owesCancel || mayBeRerun(attempt))
   for (const attempt of attempts) if (!keep.includes(attempt)) attempt.ref = undefined
-  await tick.tolerate('remove the prefix branches', () => tick.ports.gates.prune(keep, tick))
-  forgetAttempts(tick.state, picture.prefixes)
+  await tick.bestEffort('remove the prefix branches', () => tick.ports.gates.prune(keep, tick))
+  forgetAttempts(tick.state, queueState.prefixes)
   const {notes} = tick.state
   for (const name of Object.keys(notes)) if (name.startsWith('lost ') && !keys.has(name.slice(5))) delete notes[name]
 }

@@ -1,7 +1,7 @@
 import type {Policy} from '../../policy/policy.js'
-import type {Chain, Entry, Exclusion, Reason, Seat} from '../model.js'
+import type {Chain, Entry, Exclusion, Reason, Reorder} from '../model.js'
 import {cycleThrough, order} from './order.js'
-import {unlessNeededByFixer} from './inherited-failures.js'
+import {unlessFixerNeedsIt} from './inherited-failures.js'
 
 /** How often one head may be ejected before asking again needs a new commit. */
 const EJECTIONS_MAX = {bot: 2, writer: 5}
@@ -14,17 +14,17 @@ export interface Candidate extends Entry {
    * How the head relates to the request. `named`: the request names it. `older`: the host dates it before the request.
    * `writer-push`: it is newer, and only writers have pushed since. `changed`: it is newer or other than the one named.
    */
-  headIs: 'named' | 'older' | 'writer-push' | 'changed' | 'undated' | 'unchecked'
+  headStatus: 'named' | 'older' | 'writer-push' | 'changed' | 'undated' | 'unchecked'
   fork: boolean
   /** How often this head has been ejected. */
   ejections: number
   /** Open changes whose unlanded commits are inside this one. */
   contains: string[]
   /** Why the host finds the request void. */
-  voided?: Reason
+  rejection?: Reason
   /** Why it cannot land yet: a draft, a missing review, a hold. */
-  obstacle?: Reason
-  seats: readonly Seat[]
+  blocker?: Reason
+  seats: readonly Reorder[]
 }
 
 export interface Admission {
@@ -36,38 +36,38 @@ export interface Admission {
 
 /** Why a request gives no authority to land this head. */
 export function refusalOf(candidate: Candidate, policy: Policy): Reason | undefined {
-  const {askedBy, headIs, fork} = candidate
-  if (candidate.voided) return candidate.voided
+  const {askedBy, headStatus, fork} = candidate
+  if (candidate.rejection) return candidate.rejection
   if (askedBy === 'other') return {code: 'not-a-writer', detail: candidate.request.by}
   if (fork && !policy.forks) return {code: 'fork-not-allowed'}
-  if (headIs === 'changed' || (headIs === 'writer-push' && !policy.readmit)) return {code: 'head-changed'}
+  if (headStatus === 'changed' || (headStatus === 'writer-push' && !policy.readmit)) return {code: 'head-changed'}
   // Gates run with the repository's secrets, so a person must vouch for the very commit.
-  if (fork && (headIs !== 'named' || askedBy !== 'writer')) return {code: 'fork-needs-sha'}
+  if (fork && (headStatus !== 'named' || askedBy !== 'writer')) return {code: 'fork-needs-sha'}
   return undefined
 }
 
-export function obstacleOf(candidate: Candidate): Reason | undefined {
-  if (candidate.headIs === 'unchecked') return {code: 'unchecked'}
-  if (candidate.headIs === 'undated') return {code: 'head-undated'}
+export function blockerOf(candidate: Candidate): Reason | undefined {
+  if (candidate.headStatus === 'unchecked') return {code: 'unchecked'}
+  if (candidate.headStatus === 'undated') return {code: 'head-undated'}
   const limit = candidate.askedBy === 'bot' ? EJECTIONS_MAX.bot : EJECTIONS_MAX.writer
-  return candidate.ejections >= limit ? {code: 'asked-too-often'} : candidate.obstacle
+  return candidate.ejections >= limit ? {code: 'asked-too-often'} : candidate.blocker
 }
 
 /** Decides who is in the line, and in what order. */
 export function admit(candidates: readonly Candidate[], policy: Policy): Admission {
   const linked = candidates.map(each => ({...each, after: [...new Set([...each.after, ...each.contains])]}))
-  const riders = linked.map(each => unlessNeededByFixer(each, linked))
+  const withWaivers = linked.map(each => unlessFixerNeedsIt(each, linked))
   // A void request closes no cycle, or anyone who may edit a description could put others out.
-  const standing = riders.filter(each => !refusalOf(each, policy))
+  const standing = withWaivers.filter(each => !refusalOf(each, policy))
   const refused: Exclusion[] = []
   const waiting: Exclusion[] = []
   const ready = new Map<string, Candidate>()
-  for (const entry of riders) {
+  for (const entry of withWaivers) {
     const cycle = cycleThrough(entry, standing)
     const refusal = refusalOf(entry, policy) ?? (cycle && {code: 'dependency-cycle' as const, ids: cycle})
-    const obstacle = obstacleOf(entry)
+    const blocker = blockerOf(entry)
     if (refusal) refused.push({entry, reason: refusal})
-    else if (obstacle) waiting.push({entry, reason: obstacle})
+    else if (blocker) waiting.push({entry, reason: blocker})
     else ready.set(entry.id, entry)
   }
   // Whoever needs an absent change waits too, and so on down the stack.

@@ -1,5 +1,5 @@
 import type {Gate} from '../../policy/policy.js'
-import {evidenceOf, recordGap, type Observation} from '../evidence.js'
+import {evidenceOf, reportProblem, type Observation} from '../evidence.js'
 import type {Attempt, Entry, Reason} from '../model.js'
 import {cycleThrough} from './order.js'
 
@@ -17,7 +17,7 @@ export function baseCases(attempts: readonly Attempt[], gate: string, base: {tre
 /** What a run failed on. Undefined if its reports are missing or damaged, since a job's name would hide which tests failed. */
 export function knownCases(gate: Gate, observation: Observation): string[] | undefined {
   const {state, cases} = evidenceOf(gate, observation)
-  return state === 'red' && !recordGap(gate, observation.records) ? cases.map(({id}) => id) : undefined
+  return state === 'red' && !reportProblem(gate, observation.records) ? cases.map(({id}) => id) : undefined
 }
 
 /** Whether a change's own failures are all the base's. */
@@ -26,9 +26,9 @@ export function failsOnlyAsBase(own: readonly string[], onBase: readonly string[
 }
 
 /** One that the fixer needs cannot ride behind it. It waits for its checks again, since nobody declared that cycle. */
-export function unlessNeededByFixer<T extends Entry & {obstacle?: Reason}>(entry: T, all: readonly Entry[]): T {
-  const {excused, after} = entry
-  if (!excused || !after.includes(excused.fixer) || !cycleThrough({...entry, after: [excused.fixer]}, all)) return entry
-  const obstacle = entry.obstacle ?? {code: 'checks-failed', detail: excused.checks.join(', ')}
-  return {...entry, after: after.filter(id => id !== excused.fixer), excused: undefined, obstacle}
+export function unlessFixerNeedsIt<T extends Entry & {blocker?: Reason}>(entry: T, all: readonly Entry[]): T {
+  const {waiver, after} = entry
+  if (!waiver || !after.includes(waiver.fixer) || !cycleThrough({...entry, after: [waiver.fixer]}, all)) return entry
+  const blocker = entry.blocker ?? {code: 'checks-failed', detail: waiver.checks.join(', ')}
+  return {...entry, after: after.filter(id => id !== waiver.fixer), waiver: undefined, blocker}
 }

@@ -1,7 +1,7 @@
 import {endOf, isGreen, isPending} from '../attempts.js'
-import {memberOf, type Attempt, type Chain, type Entry, type Ledger, type Seat} from '../model.js'
+import {formatEntryRef, type Attempt, type Chain, type Entry, type History, type Reorder} from '../model.js'
 
-type Seated = Entry & {seats: readonly Seat[]}
+type Seated = Entry & {seats: readonly Reorder[]}
 
 /** The ids along a chain of dependencies that leads from an entry back to itself. */
 export function cycleThrough(entry: Entry, entries: readonly Entry[]): string[] | undefined {
@@ -61,17 +61,17 @@ function isNearlyDone(attempt: Attempt, earlier: readonly Attempt[], atMs: numbe
  * Puts priority entries behind those that were about to land when they asked, whose runs would otherwise be thrown
  * away. It goes by the time of asking, so every tick comes to the same line. A fixer yields to nobody.
  */
-export function spareRuns(line: Chain, {attempts, seats}: Ledger): Chain {
+export function protectNearlyDoneRuns(line: Chain, {attempts, seats}: History): Chain {
   const front = line.slice(0, line.findLastIndex(({request}) => request.priority) + 1)
   if (front.length === 0 || line.some(entry => rankOf({...entry, seats: seats.get(entry.id) ?? []}) === 0)) return line
   const askedAtMs = Math.min(...front.filter(({request}) => request.priority).map(({request}) => request.atMs))
   const earlier = attempts.filter(attempt => attempt.requestedAtMs < askedAtMs)
-  const jumpers = new Set(front.map(memberOf))
+  const jumpers = new Set(front.map(formatEntryRef))
   const begun = attempts.filter(attempt => attempt.state !== 'dropped' && jumpers.has(attempt.members.at(-1) ?? ''))
   const rest = line.slice(front.length)
   let spared = 0
   for (const [index, entry] of rest.entries()) {
-    const member = memberOf(entry)
+    const member = formatEntryRef(entry)
     const isPassed = begun.some(({members}) => !members.includes(member))
     const own = earlier.filter(({members}) => members.at(-1) === member)
     const latest = [...new Map(own.map(attempt => [attempt.gate, attempt])).values()]

@@ -11,11 +11,11 @@ export interface OpenChange extends Change {
   after?: readonly string[]
 }
 
-export interface Kinship {
+export interface SharedCommits {
   /** Open changes whose unlanded commits are inside this one. */
   contains: string[]
   /** The newest commits that it shares with each of those, and the heads of landed changes that it grew from. */
-  absorbed: string[]
+  alreadyApplied: string[]
 }
 
 function ancestry(graph: Graph, heads: readonly string[]): Set<string> {
@@ -29,11 +29,11 @@ function ancestry(graph: Graph, heads: readonly string[]): Set<string> {
  * that one's head. When two have the same head, or have both grown from shared commits, those belong to the one
  * that the other comes after, or else to the older.
  */
-export function kinshipIn(
+export function findSharedCommits(
   graph: Graph,
   open: readonly OpenChange[],
   landedHeads: readonly string[]
-): (change: Change) => Kinship {
+): (change: Change) => SharedCommits {
   // A squashed change's commits never reach the base, though their content has.
   const landed = ancestry(graph, landedHeads)
   const commitsOf = new Map(open.map(({id, head}) => [id, ancestry(graph, [head])]))
@@ -46,14 +46,14 @@ export function kinshipIn(
       const theirs = commitsOf.get(other.id) ?? new Set<string>()
       const common = other.id === change.id ? [] : [...theirs].filter(commit => own.has(commit) && !landed.has(commit))
       const isInside = own.has(other.head) && other.head !== change.head
-      const isSenior =
+      const ownsSharedCommits =
         open[age]?.after?.includes(other.id) === true || (index < age && !other.after?.includes(change.id))
-      const isSeniorKin = isSenior && (other.head === change.head || !theirs.has(change.head))
-      if (common.length === 0 || !(isInside || isSeniorKin)) continue
+      const isOwnerOfCommon = ownsSharedCommits && (other.head === change.head || !theirs.has(change.head))
+      if (common.length === 0 || !(isInside || isOwnerOfCommon)) continue
       contains.push(other.id)
       for (const commit of common) shared.add(commit)
     }
     const parents = new Set([...shared].flatMap(commit => graph.get(commit) ?? []))
-    return {contains, absorbed: [...shared].filter(commit => !parents.has(commit)).sort()}
+    return {contains, alreadyApplied: [...shared].filter(commit => !parents.has(commit)).sort()}
   }
 }

@@ -1,18 +1,18 @@
 import type {Gate} from '../../policy/policy.js'
 import {endOf, groupBy} from '../attempts.js'
-import type {Attempt, Entry, Ledger, Prefix} from '../model.js'
+import type {Attempt, Entry, History, Prefix} from '../model.js'
 
 /** The prefixes and the unexpired attempts, arranged for the questions that blame asks. */
-export class Casebook {
+export class AttemptIndex {
   /** Unexpired and not dropped, oldest first. */
   readonly attempts: Attempt[]
   private readonly byKey: Map<string, Attempt[]>
   private readonly byId: Map<string, Prefix>
   private readonly children: Map<string, Prefix[]>
 
-  constructor(prefixes: readonly Prefix[], ledger: Ledger, gates: readonly Gate[], nowMs: number) {
+  constructor(prefixes: readonly Prefix[], history: History, gates: readonly Gate[], nowMs: number) {
     const reuseMs = new Map(gates.map(gate => [gate.name, gate.reuseMs]))
-    this.attempts = ledger.attempts.filter(
+    this.attempts = history.attempts.filter(
       attempt =>
         attempt.state === 'pending' ||
         (attempt.state !== 'dropped' && nowMs - endOf(attempt) <= (reuseMs.get(attempt.gate) ?? 0))

@@ -2,7 +2,7 @@ import type {Policy} from '../../policy/policy.js'
 import {
   commonCases,
   endOf,
-  explains,
+  coversFailure,
   failingStreak,
   holdUntilMs,
   isFailure,
@@ -10,14 +10,21 @@ import {
   isPending,
   RESENDS
 } from '../attempts.js'
-import {Casebook} from './attempt-index.js'
-import {memberOf, type Attempt, type Charge, type Finding, type Ledger, type Prefix} from '../model.js'
-import type {Seat, Verdict} from '../model.js'
-import {controlsFor, mayRunParent, rootOf, type Question} from './controls.js'
+import {AttemptIndex} from './attempt-index.js'
+import {
+  formatEntryRef,
+  type Attempt,
+  type EjectionReason,
+  type GateVerdict,
+  type History,
+  type Prefix
+} from '../model.js'
+import type {Reorder, Verdict} from '../model.js'
+import {controlsFor, mayRunParent, rootOf, type BlameQuery} from './controls.js'
 
-interface Inquiry extends Question {
-  ledger: Ledger
-  seats: readonly Seat[]
+interface BlameContext extends BlameQuery {
+  history: History
+  seats: readonly Reorder[]
   /** By key: failures of runs requested before this time are excused, since the content before failed alike. */
   excusedUntilMs: Map<string, number>
 }
@@ -28,19 +35,19 @@ interface Inquiry extends Question {
  */
 export function blame(
   prefixes: readonly Prefix[],
-  ledger: Ledger,
+  history: History,
   nowMs: number,
   {gates, reruns}: Pick<Policy, 'gates' | 'reruns'>
-): Finding[] {
-  const book = new Casebook(prefixes, ledger, gates, nowMs)
+): GateVerdict[] {
+  const attemptIndex = new AttemptIndex(prefixes, history, gates, nowMs)
   const excusedUntilMs = new Map<string, number>()
   return prefixes.flatMap(prefix => {
-    const parent = book.parentOf(prefix)
-    const seats = ledger.seats.get(prefix.entries.at(-1)?.id ?? '') ?? []
-    return gates.map(({name: gate}): Finding => {
+    const parent = attemptIndex.parentOf(prefix)
+    const seats = history.seats.get(prefix.entries.at(-1)?.id ?? '') ?? []
+    return gates.map(({name: gate}): GateVerdict => {
       const verdict = parent
-        ? judgeEntry({book, prefix, parent, gate, reruns, nowMs, ledger, seats, excusedUntilMs})
-        : judgeBase(book.on(prefix, gate), reruns, nowMs)
+        ? judgeEntry({attemptIndex, prefix, parent, gate, reruns, nowMs, history, seats, excusedUntilMs})
+        : judgeBase(attemptIndex.on(prefix, gate), reruns, nowMs)
       return {prefix, gate, key: prefix.keys[gate] ?? '', verdict}
     })
   })
@@ -63,24 +70,24 @@ function judgeBase(attempts: Attempt[], reruns: number, nowMs: number): Verdict 
   return {kind: 'broken', last, retryAtMs, rerun: idle && nowMs >= retryAtMs}
 }
 
-function judgeEntry(inquiry: Inquiry): Verdict {
-  const {book, prefix, parent, gate} = inquiry
+function judgeEntry(context: BlameContext): Verdict {
+  const {attemptIndex, prefix, parent, gate} = context
   if (prefix.keys[gate] === parent.keys[gate]) return {kind: 'unaffected'}
-  const attempts = book.on(prefix, gate)
+  const attempts = attemptIndex.on(prefix, gate)
   const green = attempts.findLast(isGreen)
-  if (green) return fixesBase(inquiry, green) ? {kind: 'reseat', why: 'fixer'} : {kind: 'green', by: green}
+  if (green) return fixesBase(context, green) ? {kind: 'reorder', why: 'fixer'} : {kind: 'green', by: green}
   const last = attempts.findLast(isFailure)
   if (!last) return undecided(attempts)
 
-  const before = book.on(parent, gate)
-  const alike = before.findLast(other => explains(other, last))
+  const before = attemptIndex.on(parent, gate)
+  const alike = before.findLast(other => coversFailure(other, last))
   if (alike) {
     const recovery = before.slice(before.indexOf(alike)).find(isGreen)
-    const untilMs = recovery ? endOf(recovery) : inquiry.excusedUntilMs.get(parent.keys[gate] ?? '')
-    if (untilMs === undefined || (!recovery && !isExcused(alike, untilMs))) return inherited(inquiry, attempts)
-    inquiry.excusedUntilMs.set(prefix.keys[gate] ?? '', untilMs)
+    const untilMs = recovery ? endOf(recovery) : context.excusedUntilMs.get(parent.keys[gate] ?? '')
+    if (untilMs === undefined || (!recovery && !isExcused(alike, untilMs))) return inherited(context, attempts)
+    context.excusedUntilMs.set(prefix.keys[gate] ?? '', untilMs)
   }
-  return weigh(inquiry, strikes(inquiry, last), !attempts.some(isPending))
+  return judgeFailures(context, countedFailures(context, last), !attempts.some(isPending))
 }
 
 /** Clocks tick in whole seconds, so a run that began and ended within the second of a recovery is taken as before it. */
@@ -89,40 +96,40 @@ function isExcused(failure: Attempt, untilMs: number): boolean {
 }
 
 /** The first prefix to turn green on a base that keeps failing holds the fix, unless it is in slot 1 already. */
-function fixesBase({book, parent, gate, reruns, seats}: Inquiry, green: Attempt): boolean {
-  const base = rootOf(book, parent)
+function fixesBase({attemptIndex, parent, gate, reruns, seats}: BlameContext, green: Attempt): boolean {
+  const base = rootOf(attemptIndex, parent)
   if (parent === base || seats.some(seat => seat.why === 'fixer')) return false
-  const onBase = book.on(base, gate)
+  const onBase = attemptIndex.on(base, gate)
   const broken = holdUntilMs(failingStreak(onBase), reruns) !== undefined
   // A green from the time when the base still passed says nothing about the fix.
   const stale = onBase.some(other => isGreen(other) && endOf(other) > green.requestedAtMs)
-  return broken && !stale && failingStreak(book.on(parent, gate)).length > 0
+  return broken && !stale && failingStreak(attemptIndex.on(parent, gate)).length > 0
 }
 
-function inherited(inquiry: Inquiry, attempts: Attempt[]): Verdict {
-  const {book, parent, gate, reruns, nowMs} = inquiry
-  const onBase = parent.keys[gate] === rootOf(book, parent).keys[gate]
+function inherited(context: BlameContext, attempts: Attempt[]): Verdict {
+  const {attemptIndex, parent, gate, reruns, nowMs} = context
+  const onBase = parent.keys[gate] === rootOf(attemptIndex, parent).keys[gate]
   // The first entry on a failing base keeps being tried, for it may be the fix and have met a flake.
   const due = nowMs >= (holdUntilMs(failingStreak(attempts), reruns) ?? nowMs)
   return {
     kind: 'inherited',
     rerun: onBase && due && !attempts.some(isPending),
-    control: !onBase && book.on(parent, gate).some(isGreen) && mayRunParent(inquiry)
+    control: !onBase && attemptIndex.on(parent, gate).some(isGreen) && mayRunParent(context)
   }
 }
 
 /** The failures that count against the entry. They are counted for its head, so a moving base does not reset them. */
-function strikes({book, prefix, gate, seats, excusedUntilMs}: Inquiry, last: Attempt): Attempt[] {
-  const member = prefix.entries.map(memberOf).at(-1) ?? ''
+function countedFailures({attemptIndex, prefix, gate, seats, excusedUntilMs}: BlameContext, last: Attempt): Attempt[] {
+  const member = prefix.entries.map(formatEntryRef).at(-1) ?? ''
   const key = prefix.keys[gate] ?? ''
   const untilMs = Math.max(excusedUntilMs.get(key) ?? -1, seats.find(seat => seat.why === 'unstable')?.atMs ?? -1)
-  const attempts = book.attempts.filter(attempt => attempt.gate === gate)
+  const attempts = attemptIndex.attempts.filter(attempt => attempt.gate === gate)
   const lastGreen = attempts.findLastIndex(attempt => isGreen(attempt) && attempt.members.includes(member))
   const wasOwnFault = (attempt: Attempt, index: number): boolean => {
     if (index < lastGreen || attempt.members.at(-1) !== member || attempt.state !== last.state) return false
-    const before = book.ofKey(attempt.parentKey)
+    const before = attemptIndex.ofKey(attempt.parentKey)
     const related = last.state === 'incomplete' || commonCases([attempt, last]).length > 0
-    return related && before.some(isGreen) && !before.some(other => explains(other, attempt))
+    return related && before.some(isGreen) && !before.some(other => coversFailure(other, attempt))
   }
   return attempts.filter(
     (attempt, index) =>
@@ -131,37 +138,37 @@ function strikes({book, prefix, gate, seats, excusedUntilMs}: Inquiry, last: Att
 }
 
 /** What the reds amount to, once there are enough of them. */
-function chargeFor({ledger, reruns}: Inquiry, reds: Attempt[]): Charge | undefined {
+function ejectionReason({history, reruns}: BlameContext, reds: Attempt[]): EjectionReason | undefined {
   if (reds.length <= reruns) return undefined
   const repeated = commonCases(reds.slice(-(reruns + 1)))
-  if (reruns === 0 || repeated.some(({id}) => !ledger.flakyCases.has(id))) return 'culprit'
+  if (reruns === 0 || repeated.some(({id}) => !history.flakyCases.has(id))) return 'culprit'
   if (reds.length === reruns + 1) return undefined
   return commonCases(reds.slice(-(reruns + 2))).length > 0 ? 'culprit' : 'unstable'
 }
 
-function weigh(inquiry: Inquiry, failures: Attempt[], idle: boolean): Verdict {
-  const {book, prefix, gate, reruns, seats} = inquiry
+function judgeFailures(context: BlameContext, failures: Attempt[], idle: boolean): Verdict {
+  const {attemptIndex, prefix, gate, reruns, seats} = context
   if (failures.length === 0) return {kind: 'suspect', failures, rerun: idle, control: false}
   const reds = failures.filter(failure => failure.state === 'red')
   const gaps = failures.length - reds.length
-  const seated = (why: Seat['why']): boolean => seats.some(seat => seat.why === why)
+  const seated = (why: Reorder['why']): boolean => seats.some(seat => seat.why === why)
   if (reds.length > reruns && !seated('unattributed')) {
-    const later = book.behind(prefix).find(other => book.on(other, gate).some(isGreen))
-    if (later) return {kind: 'reseat', why: 'unattributed', behind: later.entries.at(-1)?.id}
+    const later = attemptIndex.behind(prefix).find(other => attemptIndex.on(other, gate).some(isGreen))
+    if (later) return {kind: 'reorder', why: 'unattributed', behind: later.entries.at(-1)?.id}
   }
 
-  const charge = chargeFor(inquiry, reds) ?? (gaps > RESENDS ? 'incomplete' : undefined)
-  const controls = controlsFor(inquiry, failures)
+  const reason = ejectionReason(context, reds) ?? (gaps > RESENDS ? 'incomplete' : undefined)
+  const controls = controlsFor(context, failures)
   // A first gap is usually the host's hiccup, and not worth a control.
   const control = controls.wanted && (reds.length > 0 || gaps >= RESENDS)
-  if (!charge) return {kind: 'suspect', failures, rerun: idle, control}
+  if (!reason) return {kind: 'suspect', failures, rerun: idle, control}
   // A run that is under way may yet clear the entry.
   if (!controls.proof || !idle) return {kind: 'suspect', failures, rerun: idle && controls.needsFailureBeside, control}
-  if (charge === 'unstable' && !seated('unstable')) {
-    return {kind: 'reseat', why: 'unstable', behind: book.behind(prefix)[0]?.entries.at(-1)?.id}
+  if (reason === 'unstable' && !seated('unstable')) {
+    return {kind: 'reorder', why: 'unstable', behind: attemptIndex.behind(prefix)[0]?.entries.at(-1)?.id}
   }
-  const cases = charge === 'culprit' ? commonCases(reds.slice(-(reruns + 1))) : distinctCases(reds)
-  return {kind: 'guilty', charge, proof: {failures, control: controls.proof, cases}, final: isFinal(inquiry)}
+  const cases = reason === 'culprit' ? commonCases(reds.slice(-(reruns + 1))) : distinctCases(reds)
+  return {kind: 'at-fault', reason, proof: {failures, control: controls.proof, cases}, final: isFinal(context)}
 }
 
 function distinctCases(reds: Attempt[]): Attempt['cases'] {
@@ -169,10 +176,10 @@ function distinctCases(reds: Attempt[]): Attempt['cases'] {
 }
 
 /** Whether every entry ahead that this gate reads is green on the gates that read it. */
-function isFinal({book, parent, gate}: Inquiry): boolean {
-  const base = rootOf(book, parent)
+function isFinal({attemptIndex, parent, gate}: BlameContext): boolean {
+  const base = rootOf(attemptIndex, parent)
   if (parent.keys[gate] === base.keys[gate]) return true
   return Object.keys(parent.keys).every(
-    name => parent.keys[name] === base.keys[name] || book.on(parent, name).some(isGreen)
+    name => parent.keys[name] === base.keys[name] || attemptIndex.on(parent, name).some(isGreen)
   )
 }

@@ -1,13 +1,13 @@
 import {failingStreak, failureTimeOf, holdUntilMs, isGreen, isPending} from '../attempts.js'
-import type {Casebook} from './attempt-index.js'
+import type {AttemptIndex} from './attempt-index.js'
 import type {Attempt, Prefix} from '../model.js'
 
 /** Runs that one tick asks for count as begun together, though its steps take a while. */
 const TOGETHER_MS = 60_000
 
 /** One question of blame: is the last entry of `prefix` why `gate` fails? */
-export interface Question {
-  book: Casebook
+export interface BlameQuery {
+  attemptIndex: AttemptIndex
   prefix: Prefix
   parent: Prefix
   gate: string
@@ -25,8 +25,8 @@ export interface Controls {
 }
 
 /** Whether the prefix before the suspect may be run now: it is not running, and not backing off. */
-export function mayRunParent({book, parent, gate, reruns, nowMs}: Question): boolean {
-  const attempts = book.on(parent, gate)
+export function mayRunParent({attemptIndex, parent, gate, reruns, nowMs}: BlameQuery): boolean {
+  const attempts = attemptIndex.on(parent, gate)
   return !attempts.some(isPending) && nowMs >= (holdUntilMs(failingStreak(attempts), reruns) ?? nowMs)
 }
 
@@ -42,21 +42,23 @@ function besideUntilMs(failure: Attempt): number {
  * - The suspect must have failed in a run begun with the control or after it. An outage may have ended in between.
  * - A control that holds followers counts only if the slots before are green by themselves. A follower may be their fix.
  */
-export function controlsFor(question: Question, failures: readonly Attempt[]): Controls {
-  const {book, prefix, parent, gate, reruns} = question
+export function controlsFor(query: BlameQuery, failures: readonly Attempt[]): Controls {
+  const {attemptIndex, prefix, parent, gate, reruns} = query
   const firstMs = Math.min(...failures.map(failureTimeOf))
   const lastMs = Math.max(...failures.map(besideUntilMs))
-  const own = book.on(parent, gate)
+  const own = attemptIndex.on(parent, gate)
   const parentHealthy = own.some(isGreen) && failingStreak(own).length === 0
-  const withFollowers = book.behind(parent, prefix.entries.at(-1)).flatMap(other => book.on(other, gate))
+  const withFollowers = attemptIndex
+    .behind(parent, prefix.entries.at(-1))
+    .flatMap(other => attemptIndex.on(other, gate))
   const usable = parentHealthy || own.some(isPending) ? [...own, ...withFollowers] : own
   const controls = usable.filter(run => run.requestedAtMs >= firstMs && (isGreen(run) || isPending(run)))
   // With `reruns: 0` a red is never run again. A run that measured nothing always is.
   const mayRepeat = reruns > 0 || failures.every(({state}) => state === 'incomplete')
   const beside = controls.filter(run => !mayRepeat || run.requestedAtMs <= lastMs)
   // A parent that has entries and no green is under question itself, and its own verdict asks for its runs.
-  const parentSettled = own.some(isGreen) || parent.keys[gate] === rootOf(book, parent).keys[gate]
-  const wanted = (controls.length === 0 || !parentHealthy) && parentSettled && mayRunParent(question)
+  const parentSettled = own.some(isGreen) || parent.keys[gate] === rootOf(attemptIndex, parent).keys[gate]
+  const wanted = (controls.length === 0 || !parentHealthy) && parentSettled && mayRunParent(query)
   return {
     proof: parentHealthy ? beside.find(isGreen) : undefined,
     wanted,
@@ -64,7 +66,7 @@ export function controlsFor(question: Question, failures: readonly Attempt[]): C
   }
 }
 
-export function rootOf(book: Casebook, prefix: Prefix): Prefix {
-  const parent = book.parentOf(prefix)
-  return parent ? rootOf(book, parent) : prefix
+export function rootOf(attemptIndex: AttemptIndex, prefix: Prefix): Prefix {
+  const parent = attemptIndex.parentOf(prefix)
+  return parent ? rootOf(attemptIndex, parent) : prefix
 }

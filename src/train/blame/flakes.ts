@@ -1,4 +1,4 @@
-import {explains, failingStreak} from '../attempts.js'
+import {coversFailure, failingStreak} from '../attempts.js'
 import type {Attempt} from '../model.js'
 
 const FLAKES_MAX = 200
@@ -17,13 +17,13 @@ export interface Flake {
   runs: string[]
 }
 
-export interface Sighting {
+export interface FlakeOccurrence {
   id: string
   run?: string
 }
 
 /** The flakes that a finished attempt reveals: retries within it and, if it is green, earlier reds on its content. */
-export function flakesSeenIn(attempt: Attempt, attempts: readonly Attempt[]): Sighting[] {
+export function flakesSeenIn(attempt: Attempt, attempts: readonly Attempt[]): FlakeOccurrence[] {
   const inRun = attempt.flaky.map(id => ({id, run: attempt.run?.url}))
   if (attempt.state !== 'green') return inRun
   const earlier = failingStreak(attempts.slice(0, attempts.indexOf(attempt)).filter(({key}) => key === attempt.key))
@@ -31,16 +31,21 @@ export function flakesSeenIn(attempt: Attempt, attempts: readonly Attempt[]): Si
     red.cases.length > CASES_PLAUSIBLE ||
     attempts.some(
       other =>
-        (other.key === red.parentKey || other.parentKey === red.key) && explains(other, red) && earlier.length > 1
+        (other.key === red.parentKey || other.parentKey === red.key) && coversFailure(other, red) && earlier.length > 1
     )
   const reds = earlier.filter(failure => failure.state === 'red' && !isOutage(failure))
   return [...inRun, ...reds.flatMap(red => red.cases.map(({id}) => ({id, run: red.run?.url})))]
 }
 
 /** The history with these sightings added, worst first. When it is full, the flakes seen longest ago go. */
-export function withSightings(history: readonly Flake[], sightings: Sighting[], gate: string, atMs: number): Flake[] {
+export function withOccurrences(
+  history: readonly Flake[],
+  occurrences: FlakeOccurrence[],
+  gate: string,
+  atMs: number
+): Flake[] {
   const flakes = new Map(history.map(flake => [`${flake.gate}\0${flake.id}`, flake]))
-  for (const {id, run} of sightings) {
+  for (const {id, run} of occurrences) {
     const known = flakes.get(`${gate}\0${id}`)
     const runs = [...new Set([...(known?.runs ?? []), ...(run ? [run] : [])])].slice(-RUNS_KEPT)
     flakes.set(`${gate}\0${id}`, {id, gate, count: (known?.count ?? 0) + 1, lastAtMs: atMs, runs})

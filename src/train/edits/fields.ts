@@ -37,7 +37,7 @@ export function withValue(text: string, field: Field, value: string): string | u
 }
 
 /** Completes a sentence that starts with the field's path. */
-export function absenceOf({pattern, matches}: Field): string {
+export function describeMissingField({pattern, matches}: Field): string {
   if (pattern === undefined) return 'is no submodule'
   return `does not hold ${pattern}${matches > 1 ? ` ${matches} times` : ''}`
 }

@@ -45,7 +45,7 @@ export function newestSectionIn(changelog: string, heading: string): number {
 }
 
 /** Puts a version's section above the newest one, or else at the end. The file's line ends are kept. */
-export function foldedInto(
+export function addChangelogSection(
   changelog: string,
   {heading}: NonNullable<Stamp['changelog']>,
   version: string,

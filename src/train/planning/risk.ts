@@ -1,6 +1,6 @@
-import {cluesIn, type Clue, type Rates} from './failure-signals.js'
-import type {Findings} from '../blame/verdicts.js'
-import type {Chain, Entry, Finding, Ledger} from '../model.js'
+import {failureSignals, type FailureSignal, type Rates} from './failure-signals.js'
+import type {VerdictIndex} from '../blame/verdicts.js'
+import type {Chain, Entry, GateVerdict, History} from '../model.js'
 
 /** A train with no history is taken to have seen this many outcomes at this rate. */
 const USUAL = {rate: 0.06, outcomes: 30}
@@ -10,35 +10,35 @@ function rateOf(hits = 0, misses = 0): number {
   return (hits + USUAL.rate * USUAL.outcomes) / (hits + misses + USUAL.outcomes)
 }
 
-const passes = ({verdict}: Finding): boolean => verdict.kind === 'green' || verdict.kind === 'unaffected'
+const passes = ({verdict}: GateVerdict): boolean => verdict.kind === 'green' || verdict.kind === 'unaffected'
 
 /** How likely each entry is to leave the train. The odds only rank runs: no verdict depends on them. */
-export class Odds {
+export class RiskModel {
   readonly rates: Rates
   private readonly cleared = new Set<string>()
-  private readonly clues = new Map<string, Clue[]>()
+  private readonly signals = new Map<string, FailureSignal[]>()
 
   constructor(
-    private readonly findings: Findings,
-    ledger: Ledger
+    private readonly verdicts: VerdictIndex,
+    history: History
   ) {
-    const {landed, ejected, greenRuns, flakyRuns} = ledger.recent ?? {}
+    const {landed, ejected, greenRuns, flakyRuns} = history.recent ?? {}
     const rates = {defective: Math.min(DEFECTIVE_MAX, rateOf(ejected, landed)), flaky: rateOf(flakyRuns, greenRuns)}
     this.rates = rates
-    for (const {prefix, verdict} of findings.all) {
-      if (verdict.kind === 'green' && findings.isGreen(prefix.id))
+    for (const {prefix, verdict} of verdicts.all) {
+      if (verdict.kind === 'green' && verdicts.isGreen(prefix.id))
         prefix.entries.forEach(({id}) => this.cleared.add(id))
     }
-    for (const clue of cluesIn({findings, ledger, rates, cleared: this.cleared})) {
-      for (const id of clue.suspects) this.clues.set(id, [...(this.clues.get(id) ?? []), clue])
+    for (const signal of failureSignals({verdicts, history, rates, cleared: this.cleared})) {
+      for (const id of signal.suspects) this.signals.set(id, [...(this.signals.get(id) ?? []), signal])
     }
   }
 
   /** The chance that the last entry of a prefix caused a failure that was seen, if those ahead in `chain` did not. */
   suspicion(prefixId: string, entry: Entry, chain: Chain): number {
-    const clues = this.clues.get(entry.id)
-    if (!clues || this.isAll(prefixId, passes)) return 0
-    const chances = clues.map(({suspects, real}) => {
+    const signals = this.signals.get(entry.id)
+    if (!signals || this.isAll(prefixId, passes)) return 0
+    const chances = signals.map(({suspects, real}) => {
       const place = suspects.indexOf(entry.id)
       // A chain that leaves out an earlier suspect has put the failure down to that one.
       const isOpen = suspects.slice(0, place).every(id => chain.some(other => other.id === id))
@@ -49,13 +49,14 @@ export class Odds {
 
   /** The chance that it leaves, for a failure that was seen or for one that is still to come. */
   risk(prefixId: string, entry: Entry, chain: Chain): number {
-    const addsNoFailure = (finding: Finding): boolean => passes(finding) || finding.verdict.kind === 'inherited'
+    const addsNoFailure = (gateVerdict: GateVerdict): boolean =>
+      passes(gateVerdict) || gateVerdict.verdict.kind === 'inherited'
     const isSafe = this.cleared.has(entry.id) || this.isAll(prefixId, addsNoFailure)
     return Math.max(isSafe ? 0 : this.rates.defective, this.suspicion(prefixId, entry, chain))
   }
 
-  private isAll(prefixId: string, holds: (finding: Finding) => boolean): boolean {
-    const own = this.findings.of(prefixId)
+  private isAll(prefixId: string, holds: (gateVerdict: GateVerdict) => boolean): boolean {
+    const own = this.verdicts.of(prefixId)
     return own.length > 0 && own.every(holds)
   }
 }

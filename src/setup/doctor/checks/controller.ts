@@ -2,7 +2,7 @@ import {RUNNER_WORKFLOW, WORKFLOWS_FOLDER, type Policy} from '../../../policy/po
 import type {Checkout} from '../../analysis/checkout.js'
 import {selects} from '../../analysis/triggers.js'
 import {finding, quote, quoteAll, type Finding} from '../../analysis/diagnostic.js'
-import {makesAppToken, trainActionOf, wakersOf, type Installation} from '../../analysis/installation.js'
+import {makesAppToken, trainActionOf, triggeringWorkflows, type Installation} from '../../analysis/installation.js'
 import {CONTROLLER_WORKFLOW, REQUEST_PERMISSIONS, TICK_PERMISSIONS} from '../../templates/controller.js'
 import {stepsOf, type Workflow} from '../../analysis/workflow.js'
 
@@ -59,7 +59,7 @@ function* waking(checkout: Checkout, policy: Policy, {workflow, app}: Installati
     )
   }
   const heard = workflow.on.workflow_run?.workflows ?? []
-  const unheard = wakersOf(checkout, policy, app).filter(name => !selects(heard, name))
+  const unheard = triggeringWorkflows(checkout, policy, app).filter(name => !selects(heard, name))
   if (unheard.length > 0) {
     const message = `The end of ${quoteAll(unheard)} does not wake the train, so an entry that waits for it waits for the schedule.`
     yield finding(

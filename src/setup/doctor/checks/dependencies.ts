@@ -1,6 +1,6 @@
 import {declaredBy} from '../../../github/dependencies/linked-pulls.js'
-import {POLICY_PATH, type Channel, type Field, type Policy, type Stamp} from '../../../policy/policy.js'
-import {absenceOf, valueIn} from '../../../train/edits/fields.js'
+import {POLICY_PATH, type UpstreamConfig, type Field, type Policy, type Stamp} from '../../../policy/policy.js'
+import {describeMissingField, valueIn} from '../../../train/edits/fields.js'
 import {readerOf} from '../../../train/fingerprint.js'
 import {newestSectionIn, parseVersion} from '../../../train/edits/versions.js'
 import type {Checkout} from '../../analysis/checkout.js'
@@ -23,7 +23,7 @@ function* checkStamp(checkout: Checkout, {versions, changelog}: Stamp): Generato
   for (const [index, field] of versions.entries()) {
     const [place, value] = [{file: field.path}, values[index]]
     if (!value || (index === 0 && !parseVersion(value))) {
-      const flaw = value ? `holds ${value}, which is not three numbers` : absenceOf(field)
+      const flaw = value ? `holds ${value}, which is not three numbers` : describeMissingField(field)
       yield finding('error', 'stamp-failed', place, `Nothing can be stamped: ${field.path} ${flaw}.`, hint)
     } else if (values[0] && value !== values[0]) {
       const message = `A stamp would overwrite ${value} in ${field.path}, though the version is ${values[0]}.`
@@ -46,10 +46,14 @@ function hasPin(checkout: Checkout, pin: Field): boolean {
   return paths.some(([, path]) => path === pin.path)
 }
 
-function* checkChannel(checkout: Checkout, {gates}: Policy, {repository, pin, preview}: Channel): Generator<Finding> {
+function* checkUpstream(
+  checkout: Checkout,
+  {gates}: Policy,
+  {repository, pin, preview}: UpstreamConfig
+): Generator<Finding> {
   if (!pin) return
   if (!hasPin(checkout, pin)) {
-    const message = `The pin of ${repository} cannot be set: ${pin.path} ${absenceOf(pin)}.`
+    const message = `The pin of ${repository} cannot be set: ${pin.path} ${describeMissingField(pin)}.`
     yield finding('error', 'pin-failed', POLICY, message, 'Correct that file, or "upstreams" in the policy.')
   }
   if (!gates.some(gate => readerOf(gate, gates)(pin.path))) {
@@ -92,9 +96,9 @@ function* checkTemplates(checkout: Checkout): Generator<Finding> {
 }
 
 /** What dependencies, upstreams, stamps and union merges need of the files. */
-export function* checkTogether(checkout: Checkout, policy: Policy, installed?: Installation): Generator<Finding> {
+export function* checkDependencies(checkout: Checkout, policy: Policy, installed?: Installation): Generator<Finding> {
   if (policy.stamp) yield* checkStamp(checkout, policy.stamp)
-  for (const channel of policy.upstreams) yield* checkChannel(checkout, policy, channel)
+  for (const upstream of policy.upstreams) yield* checkUpstream(checkout, policy, upstream)
   yield* checkTokens(policy, installed)
   yield* checkTemplates(checkout)
   if (policy.landVia === 'api' && /^[^#\n]*\smerge=union\b/m.test(checkout.text('.gitattributes') ?? '')) {

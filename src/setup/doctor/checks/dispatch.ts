@@ -3,8 +3,8 @@ import type {Gate, Policy} from '../../../policy/policy.js'
 import type {Checkout} from '../../analysis/checkout.js'
 import {fill, isFilled, type Contexts} from '../../analysis/expressions.js'
 import {finding, quote, type Finding, type Place} from '../../analysis/diagnostic.js'
-import {scenesOf} from '../../analysis/event-contexts.js'
-import type {Scene, TracedJob} from '../../analysis/job-conditions.js'
+import {eventContextsOf} from '../../analysis/event-contexts.js'
+import type {EventKind, TracedJob} from '../../analysis/job-conditions.js'
 import type {Workflow} from '../../analysis/workflow.js'
 
 /** The checks that `build-train` makes before it does anything. */
@@ -39,7 +39,7 @@ export function* checkMergeGroup(workflow: Workflow): Generator<Finding> {
 interface Group {
   template?: string
   place: Place
-  contexts(scene: Scene): Contexts
+  contexts(eventKind: EventKind): Contexts
 }
 
 /** Runs of different prefixes that share a concurrency group cancel each other. */
@@ -50,9 +50,13 @@ export function* checkConcurrency(
   workflow: Workflow,
   jobs: TracedJob[]
 ): Generator<Finding> {
-  const scenes = scenesOf(workflow, checkout.facts, gate.inputs)
+  const eventContexts = eventContextsOf(workflow, checkout.facts, gate.inputs)
   const groups: Group[] = [
-    {template: workflow.concurrency, place: workflow.at('concurrency'), contexts: scene => scenes[scene]},
+    {
+      template: workflow.concurrency,
+      place: workflow.at('concurrency'),
+      contexts: eventKind => eventContexts[eventKind]
+    },
     ...jobs
       .filter(job => job.runs('prefix') !== false)
       .flatMap(job => [
@@ -60,7 +64,7 @@ export function* checkConcurrency(
         ...(job.caller ? [{...job, template: job.workflow.concurrency, place: job.workflow.at('concurrency')}] : [])
       ])
   ]
-  const nameIn = (group: Group, scene: Scene): string => fill(group.template ?? '', group.contexts(scene))
+  const nameIn = (group: Group, eventKind: EventKind): string => fill(group.template ?? '', group.contexts(eventKind))
   const shared = groups.filter(group => group.template && nameIn(group, 'prefix') === nameIn(group, 'otherPrefix'))
   const isSlowed = runsOneAtATime(workflow)
   const effect = isSlowed

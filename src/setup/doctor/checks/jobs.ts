@@ -1,7 +1,7 @@
 import {closest} from 'fastest-levenshtein'
 import {matchesJob} from '../../../policy/patterns.js'
 import {POLICY_PATH, type Gate} from '../../../policy/policy.js'
-import {excusesOf, type Excuse} from '../../analysis/job-exemptions.js'
+import {exemptionsOf, type JobExemption} from '../../analysis/job-exemptions.js'
 import {finding, quote, type Finding} from '../../analysis/diagnostic.js'
 import {isTestJob, jobPublishes} from '../../analysis/heuristics.js'
 import type {TracedJob} from '../../analysis/job-conditions.js'
@@ -37,24 +37,30 @@ function* unknownJobs(gate: Gate, jobs: TracedJob[]): Generator<Finding> {
   }
 }
 
-function unexcused(gate: Gate, {key, job, why, certain, lost, risky}: Excuse): Finding {
-  const excuse = `add ${quote(job.name)} to "${key}" of the gate ${quote(gate.name)}`
+function missingExemptions(gate: Gate, {key, job, why, certain, lost, risky}: JobExemption): Finding {
+  const exemption = `add ${quote(job.name)} to "${key}" of the gate ${quote(gate.name)}`
   const message = `The job ${quote(job.name)} ${why}.`
   if (key === 'may-fail') {
     const legs = job.job['continue-on-error']?.includes('matrix.')
       ? ' For some legs only, name them: "job (value*".'
       : ''
-    return finding('warning', 'job-may-fail', job.place, message, `If its failure should not count, ${excuse}.${legs}`)
+    return finding(
+      'warning',
+      'job-may-fail',
+      job.place,
+      message,
+      `If its failure should not count, ${exemption}.${legs}`
+    )
   }
   const effect = certain ? 'The gate can never be green.' : 'A run in which it is skipped is not green.'
   const hint =
     risky && (lost || !certain)
-      ? `Either ${RUN_IT}, or, to land without it, ${excuse}.`
-      : `To land without it, ${excuse}.`
+      ? `Either ${RUN_IT}, or, to land without it, ${exemption}.`
+      : `To land without it, ${exemption}.`
   return finding(certain ? 'error' : 'warning', 'job-skipped', job.place, `${message} ${effect}`, hint)
 }
 
-function excused({key, job, why, risky}: Excuse): Finding {
+function exempted({key, job, why, risky}: JobExemption): Finding {
   const message = `The job ${quote(job.name)} ${why}. "${key}" lets entries land without it.`
   const undo = key === 'may-skip' ? RUN_IT : 'take it off that list'
   const hint =
@@ -80,10 +86,10 @@ export function* checkJobs(gate: Gate, jobs: TracedJob[]): Generator<Finding> {
     )
     return
   }
-  for (const excuse of excusesOf(jobs)) {
-    const patterns = excuse.key === 'may-skip' ? [...gate.maySkip, ...gate.mayFail] : gate.mayFail
-    const isExcused = patterns.some(pattern => mayMatch(pattern, excuse.job))
-    yield isExcused ? excused(excuse) : unexcused(gate, excuse)
+  for (const exemption of exemptionsOf(jobs)) {
+    const patterns = exemption.key === 'may-skip' ? [...gate.maySkip, ...gate.mayFail] : gate.mayFail
+    const isExcused = patterns.some(pattern => mayMatch(pattern, exemption.job))
+    yield isExcused ? exempted(exemption) : missingExemptions(gate, exemption)
   }
   for (const {name, job, place} of jobs.filter(each => each.job.uses && each.runs('prefix') !== false)) {
     const message = `The job ${quote(name)} calls ${job.uses}, which is not in this repository.`

@@ -1,5 +1,5 @@
 import {pathMatcher} from '../../../policy/patterns.js'
-import {declaresRecords, POLICY_PATH, type Gate, type Policy} from '../../../policy/policy.js'
+import {declaresReports, POLICY_PATH, type Gate, type Policy} from '../../../policy/policy.js'
 import {readerOf} from '../../../train/fingerprint.js'
 import {botsOf} from '../../analysis/bots.js'
 import type {Checkout} from '../../analysis/checkout.js'
@@ -29,7 +29,7 @@ export function* checkRecords(checkout: Checkout, gate: Gate, jobs: TracedJob[])
       `List each alternative by itself in "records" of ${quote(gate.name)}.`
     )
   }
-  if (declaresRecords(gate) || !(gate.command || jobs.some(isTestJob))) return
+  if (declaresReports(gate) || !(gate.command || jobs.some(isTestJob))) return
   const scripts = jobs.flatMap(({job}) => job.steps.filter(isTestStep).map(step => step.run))
   const how = runnerAdvice(checkout, gate.command ?? scripts.join('\n')) ?? 'docs/records.md lists the runners'
   const then = gate.command

@@ -4,16 +4,16 @@ import {firesOn} from '../../analysis/triggers.js'
 import {finding, quoteAll, type Finding} from '../../analysis/diagnostic.js'
 import {prefixBranch} from '../../analysis/event-contexts.js'
 import {jobPublishes} from '../../analysis/heuristics.js'
-import {onlyIn, trace, type Scene, type TracedJob} from '../../analysis/job-conditions.js'
+import {onlyIn, trace, type EventKind, type TracedJob} from '../../analysis/job-conditions.js'
 import {stepName, type Workflow} from '../../analysis/workflow.js'
 
 const USE_APP = 'land with an App token, which starts it as before ("merge-train init --app")'
 
 /** The jobs, and the steps of the other jobs, that run in one scene only. */
-function namesOnlyIn(jobs: TracedJob[], scene: Scene, other: Scene): string[] {
+function namesOnlyIn(jobs: TracedJob[], eventKind: EventKind, other: EventKind): string[] {
   return jobs.flatMap(job => {
-    if (onlyIn(job, scene, other)) return [job.name]
-    return job.steps.filter(step => onlyIn(step, scene, other)).map(({step}) => stepName(step))
+    if (onlyIn(job, eventKind, other)) return [job.name]
+    return job.steps.filter(step => onlyIn(step, eventKind, other)).map(({step}) => stepName(step))
   })
 }
 

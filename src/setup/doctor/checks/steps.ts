@@ -2,7 +2,7 @@ import type {Policy} from '../../../policy/policy.js'
 import {expressionsIn, fill, isFilled} from '../../analysis/expressions.js'
 import {finding, quote, quoteAll, type Finding} from '../../analysis/diagnostic.js'
 import {isTestStep, jobPublishes, publishes, usesAction} from '../../analysis/heuristics.js'
-import {onlyIn, type Scene, type TracedJob, type TracedStep} from '../../analysis/job-conditions.js'
+import {onlyIn, type EventKind, type TracedJob, type TracedStep} from '../../analysis/job-conditions.js'
 import {stepName} from '../../analysis/workflow.js'
 
 const NOT_ON_PREFIXES = `Add "!startsWith(github.ref_name, 'train-prefix/')" to the condition that allows it.`
@@ -76,8 +76,8 @@ function* emptyValues(job: TracedJob): Generator<Finding> {
 }
 
 function* wrongCheckout(job: TracedJob): Generator<Finding> {
-  const filled = (traced: TracedStep, key: string, scene: Scene): string =>
-    fill(traced.step.with[key] ?? '', traced.contexts(scene))
+  const filled = (traced: TracedStep, key: string, eventKind: EventKind): string =>
+    fill(traced.step.with[key] ?? '', traced.contexts(eventKind))
   const checkouts = job.steps.filter(
     each =>
       usesAction(each.step, 'actions/checkout') &&

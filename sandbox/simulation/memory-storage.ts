@@ -1,4 +1,4 @@
-import type {Shelf} from '../../src/github/session.js'
+import type {StateStorage} from '../../src/github/session.js'
 import {uploadFailed} from '../../src/github/store/artifact-storage.js'
 import {STATE_FILE} from '../../src/github/store/store.js'
 import {TWIRP_PATH} from '../api/results.js'
@@ -14,7 +14,7 @@ const RETRY_DELAYS_MS = [8000, 12_000, 18_000, 27_000]
 type Answer = Partial<Record<'signed_upload_url' | 'artifact_id' | 'msg', string>>
 
 /** Uploads by the three requests that `@actions/artifact` sends. */
-export class MemoryShelf implements Shelf {
+export class MemoryStorage implements StateStorage {
   constructor(
     private readonly process: Process,
     private readonly job: Job,
@@ -37,11 +37,11 @@ export class MemoryShelf implements Shelf {
     }
   }
 
-  remember(digest: string, text: string): Promise<void> {
+  cachePut(digest: string, text: string): Promise<void> {
     return Promise.resolve(void this.disk.set(digest, text))
   }
 
-  recall(digest: string): Promise<string | undefined> {
+  cacheGet(digest: string): Promise<string | undefined> {
     return Promise.resolve(this.disk.get(digest))
   }
 
