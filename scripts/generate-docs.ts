@@ -139,7 +139,7 @@ function cliPage(): string {
   return paragraphs(
     '# Command line',
     notice('src/cli'),
-    `\`merge-train\` is \`dist/cli/index.js\`, one file that needs Node 20.15 or later and git. It exits with 0 when done, 1 for a bad
+    `\`merge-train\` is \`dist/cli/index.js\`, which needs only Node 20.15 or later and git. It exits with 0 when done, 1 for a bad
 result, 2 for bad usage or policy, and 75 when the train is busy. With \`--json\`, standard output is only JSON.`,
     table(
       ['Command', 'Use'],

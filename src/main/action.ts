@@ -1,3 +1,4 @@
+/** Connects an action to the runner: its inputs, log, outputs and summary. */
 import * as core from '@actions/core'
 import {perform, type Action} from '../actions/action.js'
 import {connect} from '../github/connect.js'

@@ -1,3 +1,4 @@
+/** Runs the action `land`. */
 import {landAction} from '../actions/land.js'
 import {runAction} from './action.js'
 

@@ -1,3 +1,4 @@
+/** Runs the action `verdict`. */
 import {verdictAction} from '../actions/verdict.js'
 import {runAction} from './action.js'
 
