@@ -1,6 +1,6 @@
 import {z} from 'zod'
 import type {Api} from '../api/client.js'
-import {isStatus} from '../api/errors.js'
+import {fetchRulesets, NO_RULES} from '../config/rulesets.js'
 import {nodesOf} from './queries.js'
 
 /** Each branch on the way down a stack costs a request. */
@@ -44,15 +44,8 @@ const ownPlace = ({owner, repo}: Api): string => `${owner}/${repo}`
 
 /** Whether a ruleset protects a branch. `refUpdateRule` tells only of classic protection. */
 export async function hasProtectingRuleset(api: Api, branch: string, place = ownPlace(api)): Promise<boolean> {
-  const [owner, repo] = place.split('/')
-  try {
-    const rules = await api.list('GET /rules/branches/{branch}', {owner, repo, branch}, z.object({type: z.string()}))
-    return rules.some(({type}) => DESTINATION_RULES.includes(type))
-  } catch (error) {
-    // A private repository on the free plan has no rules, and refuses the question.
-    if (isStatus(error, 403, 404)) return false
-    throw error
-  }
+  const {types} = (await fetchRulesets(api, branch, place)).rules ?? NO_RULES
+  return types.some(type => DESTINATION_RULES.includes(type))
 }
 
 export async function fetchBranchInfo(api: Api, branch: string, place = ownPlace(api)): Promise<BranchInfo> {

@@ -1,7 +1,7 @@
 import {z} from 'zod'
 import type {State} from '../../state/state.js'
 import type {Reason} from '../../train/model.js'
-import {isStatus} from '../api/errors.js'
+import {fetchRulesets, NO_RULES} from '../config/rulesets.js'
 import {STATUS_CONTEXT} from '../names.js'
 import {checksOf} from './reader.js'
 import type {Check, Pull} from './queries.js'
@@ -10,14 +10,6 @@ import type {Session} from '../session.js'
 const RULES_FRESH_MS = 15 * 60_000
 const PASSING = ['SUCCESS', 'NEUTRAL', 'SKIPPED']
 
-const rule = z.object({
-  parameters: z
-    .object({
-      required_approving_review_count: z.number().optional(),
-      required_status_checks: z.array(z.object({context: z.string()})).optional()
-    })
-    .optional()
-})
 const rulesSchema = z.object({atMs: z.number(), approvals: z.number(), checks: z.array(z.string())})
 
 /** What the base's rulesets require of a pull request. GitHub enforces them at the merge in any case. */
@@ -26,16 +18,8 @@ export type Rules = z.infer<typeof rulesSchema>
 export async function fetchRules({api, base}: Session, {notes}: State): Promise<Rules> {
   const known = rulesSchema.safeParse(JSON.parse(notes.rules ?? 'null')).data
   if (known && api.nowMs() - known.atMs < RULES_FRESH_MS) return known
-  // A private repository on the free plan has no rules, and refuses the question.
-  const all = await api.list('GET /rules/branches/{branch}', {branch: base}, rule).catch((error: unknown) => {
-    if (isStatus(error, 403, 404)) return []
-    throw error
-  })
-  const rules = {
-    atMs: api.nowMs(),
-    approvals: Math.max(0, ...all.map(({parameters}) => parameters?.required_approving_review_count ?? 0)),
-    checks: all.flatMap(({parameters}) => parameters?.required_status_checks ?? []).map(({context}) => context)
-  }
+  const {approvals, checks} = (await fetchRulesets(api, base)).rules ?? NO_RULES
+  const rules = {atMs: api.nowMs(), approvals, checks}
   notes.rules = JSON.stringify(rules)
   return rules
 }

@@ -1,6 +1,7 @@
 import {z} from 'zod'
 import {messageOf, TrainError} from '../../errors.js'
 import {Api, type Params} from '../../github/api/client.js'
+import {fetchRulesets, NO_RULES, type BranchRules} from '../../github/config/rulesets.js'
 import {systemClock} from '../../github/connect.js'
 import type {UpstreamConfig, MergeMethod, Policy} from '../../policy/policy.js'
 import {finding, type Finding} from '../analysis/diagnostic.js'
@@ -56,16 +57,6 @@ const repositorySchema = z.object({
     ref: z.object({refUpdateRule: classicSchema.nullable()}).nullable()
   })
 })
-const ruleSchema = z.object({
-  type: z.string(),
-  parameters: z
-    .object({
-      allowed_merge_methods: z.array(z.string()).optional(),
-      strict_required_status_checks_policy: z.boolean().optional(),
-      required_status_checks: z.array(z.object({context: z.string()})).optional()
-    })
-    .default({})
-})
 const branchSchema = z.object({
   protection: z
     .object({
@@ -81,16 +72,12 @@ const protectionSchema = z.object({
 const workflowSchema = z.object({path: z.string(), state: z.string()})
 const runsSchema = z.object({workflow_runs: z.array(z.object({event: z.string(), conclusion: z.string().nullable()}))})
 
-function rulesOf(rules: z.output<typeof ruleSchema>[], classic?: z.output<typeof classicSchema> | null): Rules {
-  const has = (type: string): boolean => rules.some(rule => rule.type === type)
-  const limits = rules.map(rule => rule.parameters.allowed_merge_methods).filter(methods => methods !== undefined)
+function rulesOf(rulesets: BranchRules, classic?: z.output<typeof classicSchema> | null): Rules {
+  const has = (type: string): boolean => rulesets.types.includes(type)
   return {
-    checks: [
-      ...rules.flatMap(rule => rule.parameters.required_status_checks?.map(({context}) => context) ?? []),
-      ...(classic?.requiredStatusCheckContexts ?? [])
-    ],
-    methods: limits[0]?.filter(method => limits.every(limit => limit.includes(method))),
-    strict: rules.some(rule => rule.parameters.strict_required_status_checks_policy),
+    checks: [...rulesets.checks, ...(classic?.requiredStatusCheckContexts ?? [])],
+    methods: rulesets.methods,
+    strict: rulesets.strict,
     linear: has('required_linear_history') || (classic?.requiresLinearHistory ?? false),
     signatures: has('required_signatures') || (classic?.requiresSignatures ?? false),
     pullRequest: has('pull_request') || typeof classic?.requiredApprovingReviewCount === 'number',
@@ -132,16 +119,18 @@ export class SettingsReader {
     return this.attempt(what, 'Check the token, and that it reaches this repository.', () => this.get(schema, '/'))
   }
 
-  private rulesets(branch: string): Promise<z.output<typeof ruleSchema>[] | undefined> {
+  private rulesets(branch: string): Promise<BranchRules | undefined> {
     const hint = 'A private repository on the Free plan has none. Otherwise, look at them in the settings.'
-    return this.attempt(`the rulesets for ${branch}`, hint, () =>
-      this.api.list('GET /rules/branches/{branch}', {branch}, ruleSchema)
-    )
+    return this.attempt(`the rulesets for ${branch}`, hint, async () => {
+      const {rules, refusal} = await fetchRulesets(this.api, branch)
+      if (refusal) throw refusal
+      return rules
+    })
   }
 
   /** Only an admin's token sees the whole of classic protection. */
   private async baseRules(branch: string, classic?: z.output<typeof classicSchema> | null): Promise<Rules> {
-    const rules = rulesOf((await this.rulesets(branch)) ?? [], classic)
+    const rules = rulesOf((await this.rulesets(branch)) ?? NO_RULES, classic)
     const summary = await this.attempt(
       `the branch ${branch}`,
       'Check its name, and that the token may read contents.',
