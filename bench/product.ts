@@ -2,7 +2,8 @@
 import {policyFrom} from '../src/policy/parse.js'
 import type {Policy} from '../src/policy/policy.js'
 import {failingStreak, isGreen, isPending} from '../src/train/attempts.js'
-import {flakesSeenIn, knownFlaky, withOccurrences, type Flake} from '../src/train/blame/flakes.js'
+import {flakesSeenIn, knownFlaky, withOccurrences} from '../src/train/blame/flakes.js'
+import type {Flake} from '../src/train/model.js'
 import {landable} from '../src/train/landing/landable.js'
 import {BASE_ID, extendId, formatEntryRef} from '../src/train/model.js'
 import type {Attempt, Entry, GateVerdict, History, Prefix, Reorder} from '../src/train/model.js'
@@ -27,14 +28,14 @@ export interface Setup {
   serial?: boolean
 }
 
-type Rider = Entry & {change: Change; seats: Reorder[]}
+type Rider = Entry & {change: Change; reorders: Reorder[]}
 /** What stands in for git: by gate, the sum of the marks of the changes that it reads. */
 type Built = Omit<Prefix, 'entries'> & {entries: Rider[]; sums: number[]; children: Map<Entry, Built>}
 
 class Train {
   private readonly policy: Policy
   private readonly withWaivers = new Map<string, Rider>()
-  private readonly seats = new Map<string, Reorder[]>()
+  private readonly reorders = new Map<string, Reorder[]>()
   private readonly jobs = new Map<Attempt, Job>()
   private attempts: Attempt[] = []
   private flakes: Flake[] = []
@@ -59,9 +60,9 @@ class Train {
   readonly add: Queue = change => {
     const {id} = change
     const request = {id, by: 'writer', atMs: this.world.nowMs, order: 0, priority: false, fixesBase: false}
-    const waived = {id, head: id, title: id, message: id, request, after: [], alreadyApplied: [], change, seats: []}
+    const waived = {id, head: id, title: id, message: id, request, after: [], alreadyApplied: [], change, reorders: []}
     this.withWaivers.set(id, waived)
-    this.seats.set(id, waived.seats)
+    this.reorders.set(id, waived.reorders)
     this.attempts = this.attempts.filter(
       run => isGreen(run) || isPending(run) || !run.members.includes(formatEntryRef(waived))
     )
@@ -89,7 +90,12 @@ class Train {
     const {entries, runs} = this.outcomes
     const [ejected, flakyRuns] = [count(entries, 'e'), count(runs, 'f')]
     const recent = {landed: entries.length - ejected, ejected, greenRuns: runs.length - flakyRuns, flakyRuns}
-    const history = {attempts: this.attempts, flakyCases: knownFlaky(this.flakes, nowMs), seats: this.seats, recent}
+    const history = {
+      attempts: this.attempts,
+      flakyCases: knownFlaky(this.flakes, nowMs),
+      reorders: this.reorders,
+      recent
+    }
     const evaluation = evaluateQueue(this.base, order([...this.withWaivers.values()]), {
       history,
       policy: this.policy,
@@ -105,7 +111,7 @@ class Train {
     for (let action; (action = nextAction(view.train, view.verdicts)); view = this.look()) {
       const waived = action.entry as Rider
       if (action.kind === 'reorder') {
-        waived.seats.push({why: action.why, behind: action.behind, atMs: this.world.nowMs})
+        waived.reorders.push({why: action.why, behind: action.behind, atMs: this.world.nowMs})
       } else {
         this.remove(waived, 'e')
         this.world.eject(waived.change)
@@ -193,7 +199,7 @@ class Train {
 
   private remove({id}: Rider, outcome: 'l' | 'e'): void {
     this.withWaivers.delete(id)
-    this.seats.delete(id)
+    this.reorders.delete(id)
     this.outcomes.entries = (this.outcomes.entries + outcome).slice(-KEPT.entryOutcomes)
   }
 

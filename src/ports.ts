@@ -118,7 +118,7 @@ export interface Store {
 }
 
 /** A candidate as its host sees it. The steps add what git and the state know. */
-export type RequestedChange = Omit<Candidate, 'contains' | 'alreadyApplied' | 'seats'> & {
+export type RequestedChange = Omit<Candidate, 'contains' | 'alreadyApplied' | 'reorders'> & {
   /** The head that was asked for, if the host may have rebased it since. */
   rebasedFrom?: string
 }

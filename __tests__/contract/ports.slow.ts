@@ -15,7 +15,7 @@ async function step(world: World) {
   const read = async () => {
     const view = await ports.changes.read(context)
     await ports.repo.fetch(view.asked.map(({head}) => head))
-    return {...view, asked: view.asked.map(asked => ({...asked, contains: [], alreadyApplied: [], seats: []}))}
+    return {...view, asked: view.asked.map(asked => ({...asked, contains: [], alreadyApplied: [], reorders: []}))}
   }
   return {...ports, ...context, context, read}
 }

@@ -1,7 +1,7 @@
 import {describe, expect, test} from '@jest/globals'
 import {entryAt} from '../../sandbox/core/git.js'
 import {PERMISSIONS, startTrain, Train, WITH_RECORDS} from '../support/train.js'
-import {dashboard, simulateRequests, testedTrees, told, waiting} from './support.js'
+import {dashboard, dryRun, testedTrees, told, waiting} from './support.js'
 
 const IN_FILE = {file: 'deps.lock', pattern: 'lib = {commit}'}
 const SUBMODULE = {submodule: 'vendor/lib'}
@@ -43,7 +43,7 @@ test.each([
 
   await lib.queue('up').drain()
   const merged = lib.pulls.up.mergeSha
-  expect(await simulateRequests(app)).toMatchObject({changed: false, summary: expect.stringContaining('has landed as')})
+  expect(await dryRun(app)).toMatchObject({changed: false, summary: expect.stringContaining('has landed as')})
   await app.tick()
   expect(pin(app.run('a').sha)).toBe(merged)
   expect(dashboard(app)).toContain(`\`acme/lib#1\` has landed as \`${merged.slice(0, 7)}\``)

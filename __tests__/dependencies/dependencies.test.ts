@@ -2,7 +2,7 @@ import {describe, expect, test} from '@jest/globals'
 import {endRun} from '../../sandbox/core/runs.js'
 import {declaredBy} from '../../src/github/dependencies/linked-pulls.js'
 import {junit, startTrain, WITH_RECORDS, workflow} from '../support/train.js'
-import {dashboard, simulateRequests, told, waiting} from './support.js'
+import {dashboard, dryRun, told, waiting} from './support.js'
 
 describe('a description', () => {
   const read = (body: string) => {
@@ -35,8 +35,8 @@ test('a dependant lands after what it needs, whoever was asked for first', async
   const train = (await pair()).queue('b')
   expect(await waiting(train)).toEqual({b: 'dependency-waiting'})
   train.queue('a')
-  const dryRunPorts = await simulateRequests(train)
-  expect(dryRunPorts).toMatchObject({changed: false, log: expect.stringContaining('#1 + #2')})
+  const planned = await dryRun(train)
+  expect(planned).toMatchObject({changed: false, log: expect.stringContaining('#1 + #2')})
   await train.tick()
   expect(train.running()).toEqual(['a', 'a+b'])
   expect(told(train, 'b')).toContain('It lands only after #1.')
@@ -233,7 +233,7 @@ describe('behind a declared fixer', () => {
     })
     expect(await waiting(train, {token})).toEqual({worse: 'checks-failed'})
     expect(train.running()).toEqual(['fix', 'rider+fix'])
-    expect(train.pulls.waived.comments()[0].body).toContain('rides behind the fixer #3')
+    expect(train.pulls.rider.comments()[0].body).toContain('rides behind the fixer #3')
     train.finish('fix')
     await train.tick({token})
     train.finish('rider+fix')
@@ -255,7 +255,7 @@ describe('behind a declared fixer', () => {
     const train = await redBase()
     await train.tick()
     happen(train)
-    expect(await waiting(train)).toEqual({waived: 'checks-failed', worse: 'checks-failed'})
+    expect(await waiting(train)).toEqual({rider: 'checks-failed', worse: 'checks-failed'})
   })
 
   test('rides one whose run had not ended when the train first looked', async () => {
@@ -286,16 +286,16 @@ describe('behind a declared fixer', () => {
     const train = await redBase()
     await train.tick()
     train.pulls.fix.edit({body: 'Depends-On: #1'})
-    expect(await waiting(train)).toEqual({waived: 'checks-failed', worse: 'checks-failed', fix: 'dependency-waiting'})
+    expect(await waiting(train)).toEqual({rider: 'checks-failed', worse: 'checks-failed', fix: 'dependency-waiting'})
   })
 
   test('rides nobody whose reports are missing, though the same job fails on the base', async () => {
     const train = await redBase()
     for (const artifact of train.repo.model.artifacts) artifact.name = 'logs'
-    expect(await waiting(train)).toEqual({waived: 'checks-failed', worse: 'checks-failed'})
+    expect(await waiting(train)).toEqual({rider: 'checks-failed', worse: 'checks-failed'})
   })
 
   test('rides nobody unless the policy says so', async () => {
-    expect(await waiting(await redBase({}))).toEqual({waived: 'checks-failed', worse: 'checks-failed'})
+    expect(await waiting(await redBase({}))).toEqual({rider: 'checks-failed', worse: 'checks-failed'})
   })
 })

@@ -2,7 +2,7 @@ import {expect, test} from '@jest/globals'
 import {stringify} from 'yaml'
 import {readPolicy} from '../../src/policy/parse.js'
 import {examine} from '../../src/setup/doctor/doctor.js'
-import {checkTogether} from '../../src/setup/doctor/checks/dependencies.js'
+import {checkDependencies} from '../../src/setup/doctor/checks/dependencies.js'
 import {checkoutOf, hosted, POLICY} from '../setup/rig.js'
 
 const policyText = (more: object) => stringify({gates: {test: {command: 'true'}}, ...more})
@@ -30,8 +30,8 @@ test.each([
     ['warning pin-unread', 'note upstream-token']
   ]
 ])('%j with %j gives %j', (policy, files, expected) => {
-  const verdicts = [...checkTogether(checkoutOf(files), readPolicy(policyText(policy)).policy)]
-  expect(verdicts.map(({level, code}) => `${level} ${code}`)).toEqual(expected)
+  const findings = [...checkDependencies(checkoutOf(files), readPolicy(policyText(policy)).policy)]
+  expect(findings.map(({level, code}) => `${level} ${code}`)).toEqual(expected)
 })
 
 test('with a token it sees an upstream that it cannot read, and that pins will be left to authors', async () => {
@@ -40,9 +40,9 @@ test('with a token it sees an upstream that it cannot read, and that pins will b
   github.createRepo('acme/lib', {files: {'a.txt': 'a'}})
   repo.protect('main', {requiredChecks: ['lint']})
   const apiUrl = github.url
-  const verdicts = await examine(checkoutOf(files), {token: github.userToken('admin'), apiUrl, repository: 'acme/app'})
-  expect(verdicts.filter(({code}) => code === 'head-moves-manual')).toMatchObject([{level: 'warning'}])
-  expect(verdicts.flatMap(({message}) => /Could not read the upstream (\S+):/.exec(message)?.[1] ?? [])).toEqual([
+  const findings = await examine(checkoutOf(files), {token: github.userToken('admin'), apiUrl, repository: 'acme/app'})
+  expect(findings.filter(({code}) => code === 'head-moves-manual')).toMatchObject([{level: 'warning'}])
+  expect(findings.flatMap(({message}) => /Could not read the upstream (\S+):/.exec(message)?.[1] ?? [])).toEqual([
     'acme/gone'
   ])
 })

@@ -1,6 +1,6 @@
 import {describe, expect, test} from '@jest/globals'
 import {startTrain, WITH_RECORDS} from '../support/train.js'
-import {simulateRequests, testedTrees, told, waiting} from './support.js'
+import {dryRun, testedTrees, told, waiting} from './support.js'
 
 /** `b` removes a file that `a` adds, and `c` rewrites a line of `b`. */
 async function stack(policy = {}, options = {}) {
@@ -171,7 +171,7 @@ describe('after a squashed parent', () => {
     const job = train.startTick()
     await train.step(job, 'verdict')
     job.run.finish()
-    expect(await simulateRequests(train)).toMatchObject({
+    expect(await dryRun(train)).toMatchObject({
       changed: false,
       log: expect.stringContaining('moves its branch')
     })

@@ -4,7 +4,7 @@ import {openText} from '../../src/policy/text.js'
 import {withValue} from '../../src/train/edits/fields.js'
 import {addChangelogSection, nextVersion} from '../../src/train/edits/versions.js'
 import {startTrain, WITH_RECORDS} from '../support/train.js'
-import {dashboard, simulateRequests, testedTrees, told, waiting} from './support.js'
+import {dashboard, dryRun, testedTrees, told, waiting} from './support.js'
 
 const manifest = (version: string, name = 'app') => `{\n  "name": "${name}",\n  "version": "${version}"\n}\n`
 const CHANGELOG = '# Changes\n\n## 1.0.0\n\n- First.\n'
@@ -57,7 +57,7 @@ test('the version shows in a dry run, the comment and the dashboard, and a landi
   const {train, add} = await stamped()
   add('a')
   add('b')
-  expect(await simulateRequests(train)).toMatchObject({
+  expect(await dryRun(train)).toMatchObject({
     changed: false,
     summary: expect.stringContaining('stamped as `1.0.2`')
   })

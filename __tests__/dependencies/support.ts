@@ -19,7 +19,7 @@ export const testedTrees = (train: Train) =>
     .map(run => train.repo.tree(run.sha))
 
 /** A dry run of a whole tick, and whether it left everything as it was. */
-export async function simulateRequests(train: Train) {
+export async function dryRun(train: Train) {
   const job = train.startTick()
   const before = JSON.stringify(train.everything())
   const logs = []

@@ -1,6 +1,6 @@
 import {describe, expect, test} from '@jest/globals'
 import {Git} from '../../src/git/git.js'
-import {Objects} from '../../src/local/scratch-repo.js'
+import {ScratchRepo} from '../../src/local/scratch-repo.js'
 import {Repository} from '../../src/local/repository.js'
 import type {Entry} from '../../src/train/model.js'
 import {Project} from '../local/project.js'
@@ -18,7 +18,7 @@ const entryAt = (head: string, alreadyApplied: string[] = []): Entry => ({
 
 async function plumbing(project: Project, name = 'train.git') {
   const repository = await Repository.open(project.folder)
-  const objects = await Objects.create(repository, `${project.scratch}/${name}`, {
+  const objects = await ScratchRepo.create(repository, `${project.scratch}/${name}`, {
     name: 'train',
     email: 'train@example.com'
   })

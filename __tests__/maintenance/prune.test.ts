@@ -128,6 +128,6 @@ test('it leaves the end of the rate limit to the ticks', async () => {
   const train = await running()
   const site = outside(train)
   train.github.quirks.rateLimit = 100
-  for (let page = 0; !site.api.scarceUntilMs(); page++) await site.api.probe('GET /actions/runs', {page})
+  for (let page = 0; !site.api.quotaLowUntilMs(); page++) await site.api.probe('GET /actions/runs', {page})
   expect(await pruneTrain(site, {dryRun: false})).toMatchObject({artifacts: [], more: true})
 })

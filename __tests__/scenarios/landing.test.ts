@@ -1,5 +1,5 @@
 import {describe, expect, test} from '@jest/globals'
-import {obstacleOf} from '../../src/github/pulls/readiness.js'
+import {blockerOf} from '../../src/github/pulls/readiness.js'
 import {startTrain, workflow} from '../support/train.js'
 
 const MERGE = /pulls\/\d+\/merge$/
@@ -231,6 +231,6 @@ test.each([
   for (const listed of [runs, runs.toReversed()]) {
     const nodes = listed.map(run => ({__typename: 'CheckRun', name: 'lint', ...run}))
     const pull = {headRefOid: 'h', commits: [{commit: {oid: 'h', statusCheckRollup: {contexts: {nodes}}}}]}
-    expect(obstacleOf(pull, {approvals: 0, checks: ['lint']})?.code).toBe(code)
+    expect(blockerOf(pull, {approvals: 0, checks: ['lint']})?.code).toBe(code)
   }
 })

@@ -15,7 +15,7 @@ const candidate = (id, {request = {}, ...facts} = {}) => ({
   after: [],
   alreadyApplied: [],
   contains: [],
-  seats: [],
+  reorders: [],
   askedBy: 'writer',
   headStatus: 'older',
   fork: false,

@@ -17,13 +17,13 @@ function inWords(verdict: Verdict) {
   return words.join(' ')
 }
 
-/** `chains` holds the line, then any detours. The verdicts are by prefix. */
+/** `chains` holds the line, then any alternative chains. The verdicts are by prefix. */
 function judge(chains: string, runs: string[], setting?: Setting) {
   const rig = new Rig(runs, setting)
   const [line, ...alternatives] = chains.split(' ')
-  const verdicts = blame(rig.prefixes(line, ...alternatives), rig.history, rig.nowMs, rig.policy)
-  const action = nextAction(rig.prefixes(line).slice(1), verdicts)
-  const onTest = verdicts.filter(({gate}) => gate === 'test')
+  const all = blame(rig.prefixes(line, ...alternatives), rig.history, rig.nowMs, rig.policy)
+  const action = nextAction(rig.prefixes(line).slice(1), all)
+  const onTest = all.filter(({gate}) => gate === 'test')
   const verdicts = Object.fromEntries(onTest.map(({prefix, verdict}) => [prefix.tree || '-', inWords(verdict)]))
   return {verdicts, action, ejects: action?.kind === 'eject' ? action.entry.id : undefined}
 }
@@ -51,8 +51,8 @@ const MIXED = [...ONCE, 'A red:y 10-20', CONTROL]
 const GAPS = [BASE, 'A incomplete 1-10', 'A incomplete 10-20', 'A incomplete 20-30']
 const RED_BASE = ['- red:x 0-10', '- red:x 10-20']
 const reruns = (count: number): Setting => ({policy: {reruns: count}})
-const seat = (why: 'unattributed' | 'unstable' | 'fixer', id = 'A', at = 30): Setting => ({
-  seats: {[id]: [{why, atMs: at * MINUTE}]}
+const reorder = (why: 'unattributed' | 'unstable' | 'fixer', id = 'A', at = 30): Setting => ({
+  reorders: {[id]: [{why, atMs: at * MINUTE}]}
 })
 
 // prettier-ignore
@@ -76,7 +76,7 @@ table('the table', [
     {A: 'reorder unattributed behind C'}],
   ['red once, and a later prefix is green', 'AB', [...ONCE, 'AB green 1-10'], {A: 'suspect rerun control'}],
   ['an entry is unattributed only once', 'AB', [...TWICE, CONTROL, 'AB green 1-10'], {A: 'at-fault culprit x'},
-    seat('unattributed')],
+    reorder('unattributed')],
   ['red twice with no case in common', 'A', MIXED, {A: 'suspect rerun'}],
   ['red twice on a known flaky test', 'A', [...TWICE, CONTROL], {A: 'suspect rerun'}, {flaky: ['x']}],
   ['a known flaky test is red three times', 'A', [...TWICE, CONTROL, 'A red:x 20-30'], {A: 'at-fault culprit x'},
@@ -84,9 +84,9 @@ table('the table', [
   ['a flaky test does not hide a real one', 'A', [BASE, 'A red:x,y 1-10', 'A red:x,y 10-20', CONTROL],
     {A: 'at-fault culprit x y'}, {flaky: ['x']}],
   ['three unlike reds', 'AB', [...MIXED, 'A red:z 20-30'], {A: 'reorder unstable behind B'}],
-  ['an unstable entry starts afresh', 'A', [...MIXED, 'A red:z 20-30'], {A: 'suspect rerun'}, seat('unstable')],
+  ['an unstable entry starts afresh', 'A', [...MIXED, 'A red:z 20-30'], {A: 'suspect rerun'}, reorder('unstable')],
   ['three more unlike reds', 'A', [BASE, 'A red:x 30-40', '- green 40-50', 'A red:y 40-50', 'A red:z 50-60'],
-    {A: 'at-fault unstable x y z'}, seat('unstable')],
+    {A: 'at-fault unstable x y z'}, reorder('unstable')],
   ['red twice, control green', 'A', [...TWICE, CONTROL], {A: 'at-fault culprit x'}],
   ['the chain without it is a control', 'AB B', [...TWICE, 'B green 10-20'], {A: 'at-fault culprit x'}],
   ['incomplete once', 'A', GAPS.slice(0, 2), {A: 'suspect rerun'}],
@@ -162,7 +162,7 @@ table('a red base', [
   ['ejects nobody for a failure of its own', 'A', [...RED_BASE, 'A red:x,y 0-10', 'A red:x,y 10-20'], {A: 'suspect'}],
   ['moves the entry that turns green to slot 1', 'ABC', [...RED_BASE, 'A red:x 0-10', 'AB green 0-10', 'ABC green 0-10'],
     {AB: 'reorder fixer', ABC: 'green'}],
-  ['moves it only once', 'AB', [...RED_BASE, 'A red:x 0-10', 'AB green 0-10'], {AB: 'green'}, seat('fixer', 'B')],
+  ['moves it only once', 'AB', [...RED_BASE, 'A red:x 0-10', 'AB green 0-10'], {AB: 'green'}, reorder('fixer', 'B')],
   ['lets slot 1 land on its own green', 'A', [...RED_BASE, 'A green 0-10'], {A: 'green'}],
   ['takes no green from before it broke for a fix', 'AB',
     ['AB green 0-5', '- green 1-6', 'A red:x 7-10', '- red:x 10-20', '- red:x 20-30'], {AB: 'green'}],

@@ -123,7 +123,7 @@ describe('a priority entry', () => {
   function lineWith(runs: string[], request: object = {priority: true}, after: string[] = []) {
     const {history} = new Rig(['- green 0-20', ...runs])
     const entries = [entry('A', {}, after), entry('B'), entry('P', {atMs: 40 * MINUTE, ...request})]
-    const line = protectNearlyDoneRuns(order(entries.map(each => ({...each, seats: []}))), history)
+    const line = protectNearlyDoneRuns(order(entries.map(each => ({...each, reorders: []}))), history)
     return line.map(({id}) => id).join('')
   }
 

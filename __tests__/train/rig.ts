@@ -19,7 +19,7 @@ export interface Setting {
   /** By gate: the entries that change what it reads. All do, by default. */
   reads?: Record<string, string>
   flaky?: string[]
-  seats?: Record<string, Reorder[]>
+  reorders?: Record<string, Reorder[]>
   recent?: History['recent']
   serial?: string[]
   gateBase?: boolean
@@ -42,8 +42,8 @@ export class Rig {
   ) {
     this.policy = policyFrom({gates: {test: {workflow: 'ci.yml'}}, ...setting.policy})
     const attempts = runs.map(run => this.attempt(run))
-    const seats = new Map(Object.entries(setting.seats ?? {}))
-    this.history = {attempts, flakyCases: new Set(setting.flaky), seats, recent: setting.recent}
+    const reorders = new Map(Object.entries(setting.reorders ?? {}))
+    this.history = {attempts, flakyCases: new Set(setting.flaky), reorders, recent: setting.recent}
     const times = attempts.map(run => run.endedAtMs ?? run.failedAtMs ?? run.requestedAtMs)
     this.nowMs = setting.now === undefined ? Math.max(0, ...times) : setting.now * MINUTE
   }

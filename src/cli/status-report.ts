@@ -8,7 +8,7 @@ import {plainQuote} from '../messages/events.js'
 import {explainLocally} from '../messages/local.js'
 import {explain, type Explanation} from '../messages/reasons.js'
 import type {Document, Landed, EntryStatus, TrainEvent} from '../state/schema.js'
-import type {Flake} from '../train/blame/flakes.js'
+import type {Flake} from '../train/model.js'
 import type {Reason} from '../train/model.js'
 import {findGitHubSite, requireBase, withTempClone, type SiteFlags} from './find-train.js'
 

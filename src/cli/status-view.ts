@@ -4,7 +4,7 @@ import {withBranchNames} from '../messages/local.js'
 import {describeAnnotation} from '../messages/annotations.js'
 import {durationOf, listOf, nameOf, oneLine, paragraphs, shorten, shortSha, timeOf} from '../messages/text.js'
 import type {GateStatus, Landed} from '../state/schema.js'
-import type {Flake} from '../train/blame/flakes.js'
+import type {Flake} from '../train/model.js'
 import type {Place, StatusReport} from './status-report.js'
 
 const SHOWN = 10
@@ -25,7 +25,7 @@ function section(heading: string, items: Item[], most = Infinity): string | fals
 }
 
 const titleOf = ({title}: {title: string}): string => shorten(oneLine(title), TITLE_LENGTH_MAX)
-const casesOf = (ids: string[]): string => listOf(ids.map(plainQuote), 3)
+const casesOf = (ids: readonly string[]): string => listOf(ids.map(plainQuote), 3)
 
 function gateLine({name, state, cases, url}: GateStatus): string {
   return `${name}: ${state}${cases.length > 0 ? ` (${casesOf(cases)})` : ''}${url ? `  ${url}` : ''}`

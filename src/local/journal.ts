@@ -3,7 +3,7 @@ import {TrainError, type Problem} from '../errors.js'
 import type {Repo} from '../ports.js'
 import type {State} from '../state/state.js'
 import {findSharedCommits, type Change} from '../train/admission/shared-commits.js'
-import {REASON_CODES} from '../train/model.js'
+import {reasonSchema} from '../train/model.js'
 import {newNonce, readJson} from './files.js'
 import {unknownBranch, type Branch, type Repository} from './repository.js'
 
@@ -20,12 +20,7 @@ const requestSchema = z.object({
   /** How the request ended, other than by landing. */
   exit: z
     .object({
-      reason: z.object({
-        code: z.enum(REASON_CODES),
-        detail: z.string().optional(),
-        ids: strings.optional(),
-        files: strings.optional()
-      }),
+      reason: reasonSchema,
       cases: strings,
       log: z.string().optional()
     })

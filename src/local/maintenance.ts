@@ -1,7 +1,7 @@
 import {rm} from 'node:fs/promises'
 import {join} from 'node:path'
 import type {Board, Landed} from '../state/schema.js'
-import type {Flake} from '../train/blame/flakes.js'
+import type {Flake} from '../train/model.js'
 import {namesIn} from './files.js'
 import {busy, ownerOf, takeLock} from './lock.js'
 import {openLocalRepo, type RunRequest} from './preflight.js'

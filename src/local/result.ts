@@ -14,7 +14,7 @@ export interface NotLanded {
   why: string
   next: string
   failedCases: string[]
-  files?: string[]
+  files?: readonly string[]
   /** Of the run that shows the failure. */
   log?: string
 }

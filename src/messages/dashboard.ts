@@ -1,5 +1,5 @@
 import type {Board, Document, Landed, EntryStatus} from '../state/schema.js'
-import type {Flake} from '../train/blame/flakes.js'
+import type {Flake} from '../train/model.js'
 import {gateCell} from './comments.js'
 import {explain} from './reasons.js'
 import {describeAnnotation} from './annotations.js'

@@ -13,7 +13,7 @@ export function historyOf(state: State, nowMs: number): History {
   return {
     attempts: state.attempts,
     flakyCases: knownFlaky(state.flakes, nowMs),
-    seats: new Map(state.entries.map(({id, seats}) => [id, seats])),
+    reorders: new Map(state.entries.map(({id, seats}) => [id, seats])),
     recent: {
       landed: count(entries, 'l'),
       ejected: count(entries, 'e'),

@@ -1,52 +1,19 @@
 import {z} from 'zod'
-import {INCOMPLETE_CODES, REASON_CODES} from '../train/model.js'
+import {attemptSchema, flakeSchema, reasonSchema as reason, reorderSchema} from '../train/model.js'
 
 export const STATE_VERSION = 1
 
 /** With an entry's id, the key of the note that holds the event of its leaving until it has been told. */
 export const FAREWELL = 'farewell '
 
-const strings = z.array(z.string())
-
-const reason = z.object({
-  code: z.enum(REASON_CODES),
-  detail: z.string().optional(),
-  ids: strings.optional(),
-  files: strings.optional(),
-  commands: strings.optional()
-})
-
-const attempt = z.object({
-  nonce: z.string(),
-  gate: z.string(),
-  key: z.string(),
-  parentKey: z.string().optional(),
-  state: z.enum(['pending', 'green', 'red', 'incomplete', 'dropped']),
-  cases: z.array(z.object({id: z.string(), message: z.string().optional()})),
-  flaky: strings,
-  gap: z.object({code: z.enum(INCOMPLETE_CODES), detail: z.string().optional()}).optional(),
-  base: z.string(),
-  commit: z.string(),
-  tree: z.string(),
-  members: strings,
-  requestedAtMs: z.number(),
-  failedAtMs: z.number().optional(),
-  endedAtMs: z.number().optional(),
-  ref: z.string().optional(),
-  run: z.object({id: z.string(), attempt: z.number(), url: z.string()}).optional(),
-  owesCancel: z.boolean().optional(),
-  borrowed: z.boolean().optional(),
-  minutes: z.number().optional()
-})
+const strings = z.array(z.string()).readonly()
 
 /** What the train remembers of an entry. It is forgotten when the head or the request changes. */
 const tracked = z.object({
   id: z.string(),
   head: z.string(),
   request: z.string(),
-  seats: z.array(
-    z.object({why: z.enum(['unattributed', 'unstable', 'fixer']), behind: z.string().optional(), atMs: z.number()})
-  ),
+  seats: z.array(reorderSchema),
   hold: z.object({reason, untilMs: z.number()}).optional(),
   /** Holds so far, which lengthen the next. */
   holds: z.number(),
@@ -142,8 +109,8 @@ export const documentSchema = z.object({
   version: z.literal(STATE_VERSION),
   base: z.string(),
   entries: z.array(tracked),
-  attempts: z.array(attempt),
-  flakes: z.array(z.object({id: z.string(), gate: z.string(), count: z.number(), lastAtMs: z.number(), runs: strings})),
+  attempts: z.array(attemptSchema),
+  flakes: z.array(flakeSchema),
   landed: z.array(landed),
   events: z.array(event),
   /** The latest outcomes, a letter each. Entries: landed, ejected. Runs: green, flaky, other. */

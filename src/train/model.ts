@@ -1,16 +1,10 @@
-/** The words of the train. docs/design.md explains them. */
+/**
+ * The types that the decisions share. docs/glossary.md explains the words. What is also stored is declared by its
+ * schema alone, so that no field can be dropped on saving.
+ */
+import {z} from 'zod'
 
-/** Why something waits, is held or left. The code is stable; src/messages has the wording. */
-export interface Reason {
-  code: ReasonCode
-  /** Untrusted text: a host's refusal, a job's name, a login. */
-  detail?: string
-  /** The other changes that are involved. */
-  ids?: string[]
-  files?: string[]
-  /** What a person can type to put it right, in order. */
-  commands?: string[]
-}
+const strings = z.array(z.string()).readonly()
 
 export const REASON_CODES = [
   // The request is void.
@@ -82,6 +76,19 @@ export const REASON_CODES = [
 ] as const
 export type ReasonCode = (typeof REASON_CODES)[number]
 
+export const reasonSchema = z.object({
+  code: z.enum(REASON_CODES),
+  /** Untrusted text: a host's refusal, a job's name, a login. */
+  detail: z.string().optional(),
+  /** The other changes that are involved. */
+  ids: strings.optional(),
+  files: strings.optional(),
+  /** What a person can type to put it right, in order. */
+  commands: strings.optional()
+})
+/** Why something waits, is held or left. The code is stable; src/messages has the wording. */
+export type Reason = z.infer<typeof reasonSchema>
+
 /** Who asked for a change to land, and how. */
 export interface Request {
   /** Unique to one act of asking. */
@@ -121,7 +128,7 @@ export interface Entry {
   /** Its commits that reach the base as part of another change, perhaps squashed. They are not applied again. */
   alreadyApplied: string[]
   upstreams?: Upstream[]
-  /** Its own required checks that fail only as the base does, and the fixer that it rides behind. */
+  /** Its own required checks that are waived because they fail only as the base does, and the fixer that it must follow. */
   waiver?: {fixer: string; checks: string[]}
 }
 
@@ -155,11 +162,6 @@ export interface Conflict {
   reason: Reason
 }
 
-export interface FailedCase {
-  id: string
-  message?: string
-}
-
 /** Why a run proves nothing. */
 export const INCOMPLETE_CODES = [
   'not-started',
@@ -176,61 +178,71 @@ export const INCOMPLETE_CODES = [
   'could-not-measure'
 ] as const
 
-export interface IncompleteReason {
-  code: (typeof INCOMPLETE_CODES)[number]
-  detail?: string
-}
+export const attemptSchema = z.object({
+  /** Names the attempt before its host has given it a run. */
+  nonce: z.string(),
+  gate: z.string(),
+  key: z.string(),
+  /** The gate's key for the same prefix without its last entry. */
+  parentKey: z.string().optional(),
+  /** `dropped`: cancelled by the train or lost by the host, so it is no evidence. */
+  state: z.enum(['pending', 'green', 'red', 'incomplete', 'dropped']),
+  /** The tests, or else the jobs, that failed. */
+  cases: z.array(z.object({id: z.string(), message: z.string().optional()})).readonly(),
+  /** Tests that passed only on a retry within the run. */
+  flaky: strings,
+  /** Why the attempt is incomplete. */
+  gap: z.object({code: z.enum(INCOMPLETE_CODES), detail: z.string().optional()}).optional(),
+  base: z.string(),
+  commit: z.string(),
+  tree: z.string(),
+  /** The prefix's entries, each as `formatEntryRef` gives it. */
+  members: strings,
+  requestedAtMs: z.number(),
+  /** When its first job failed, which can be long before the run ends. */
+  failedAtMs: z.number().optional(),
+  endedAtMs: z.number().optional(),
+  /** The branch that it runs on. */
+  ref: z.string().optional(),
+  /** `url` is a page, or a log file. */
+  run: z.object({id: z.string(), attempt: z.number(), url: z.string()}).optional(),
+  /** The train no longer needs the run, and has yet to cancel it. */
+  owesCancel: z.boolean().optional(),
+  /** The run is the pull request's own, which `reuse-pr-run` accepted. */
+  borrowed: z.boolean().optional(),
+  minutes: z.number().optional()
+})
+/** One execution of a gate on some content. Attempts are stored; verdicts are derived from them. */
+export type Attempt = z.infer<typeof attemptSchema>
+export type FailedCase = Attempt['cases'][number]
+export type IncompleteReason = NonNullable<Attempt['gap']>
+/** A gate's run, as its host names it. */
+export type Run = NonNullable<Attempt['run']>
 
 /** What a finished run says. */
-export interface Evidence {
+export interface Evidence extends Pick<Attempt, 'cases' | 'flaky' | 'gap'> {
   state: 'green' | 'red' | 'incomplete'
-  cases: FailedCase[]
-  /** Cases that passed only on a retry within the run. */
-  flaky: string[]
-  gap?: IncompleteReason
 }
 
-/** A gate's run, as its host names it. */
-export interface Run {
-  id: string
-  attempt: number
-  /** A page, or a log file. */
-  url: string
-}
+export const reorderSchema = z.object({
+  why: z.enum(['unattributed', 'unstable', 'fixer']),
+  /** The entry that it was moved behind. */
+  behind: z.string().optional(),
+  atMs: z.number()
+})
+/** A move within the line that blame gave an entry. Each kind happens once for a request, so reordering ends. */
+export type Reorder = z.infer<typeof reorderSchema>
 
-/** One execution of a gate on some content. Attempts are stored; verdicts are derived from them. */
-export interface Attempt extends Omit<Evidence, 'state'> {
-  nonce: string
-  gate: string
-  key: EvidenceKey
-  /** The gate's key without the last member. */
-  parentKey?: EvidenceKey
-  /** `dropped`: cancelled by the train, so it says nothing. */
-  state: Evidence['state'] | 'pending' | 'dropped'
-  base: string
-  commit: string
-  tree: string
-  members: string[]
-  requestedAtMs: number
-  /** When its first job failed, which can be long before the run ends. */
-  failedAtMs?: number
-  endedAtMs?: number
-  /** The branch that it runs on. */
-  ref?: string
-  run?: Run
-  /** The run has been given up, and may still hold a runner. */
-  owesCancel?: boolean
-  /** It is the change's own run from outside the train. */
-  borrowed?: boolean
-  minutes?: number
-}
-
-/** A move that blame gave an entry. Each kind happens once for a request, so no train repeats. */
-export interface Reorder {
-  why: 'unattributed' | 'unstable' | 'fixer'
-  behind?: string
-  atMs: number
-}
+export const flakeSchema = z.object({
+  id: z.string(),
+  gate: z.string(),
+  count: z.number(),
+  lastAtMs: z.number(),
+  /** The latest runs in which it flaked. */
+  runs: strings
+})
+/** A test that has both failed and passed on the same content. */
+export type Flake = z.infer<typeof flakeSchema>
 
 /** All that the decisions know of the past. */
 export interface History {
@@ -238,17 +250,18 @@ export interface History {
   attempts: readonly Attempt[]
   flakyCases: ReadonlySet<string>
   /** By entry id. */
-  seats: ReadonlyMap<string, readonly Reorder[]>
+  reorders: ReadonlyMap<string, readonly Reorder[]>
   /** Counts of the latest outcomes, for planning only. `flakyRuns` were red on content that later went green. */
   recent?: {landed: number; ejected: number; greenRuns: number; flakyRuns: number}
 }
 
 export type EjectionReason = 'culprit' | 'unstable' | 'incomplete'
 
+/** What an ejection rests on: the entry's failures, and a green run without it. */
 export interface Proof {
   failures: Attempt[]
   control: Attempt
-  cases: FailedCase[]
+  cases: readonly FailedCase[]
 }
 
 /** What the evidence says of the last entry of a prefix, on one gate. */
@@ -263,11 +276,12 @@ export type Verdict =
   /** It failed, and nothing is proved yet. `failures` is empty when an outage excused them all. */
   | {kind: 'suspect'; failures: Attempt[]; rerun: boolean; control: boolean}
   | {kind: 'reorder'; why: Reorder['why']; behind?: string}
-  /** `final` once the entries ahead are green, since one that leaves may take the failure with it. */
+  /** Its fault is proved. `final` once the entries ahead are green, since one that leaves may take the failure with it. */
   | {kind: 'at-fault'; reason: EjectionReason; proof: Proof; final: boolean}
-  /** Only for the base: it keeps failing, and is tried again at that time. */
+  /** Only for the base: it keeps failing, and is tried again at `retryAtMs`. */
   | {kind: 'broken'; last: Attempt; retryAtMs: number; rerun: boolean}
 
+/** The verdict on one prefix by one gate. */
 export interface GateVerdict {
   prefix: Prefix
   gate: string
@@ -283,12 +297,14 @@ export interface Exclusion {
 
 export const BASE_ID = ''
 
-/** Names an entry at its head. */
-export function formatEntryRef({id, head}: Pick<Entry, 'id' | 'head'>): string {
+/** An entry at one head. */
+export type EntryRef = Pick<Entry, 'id' | 'head'>
+
+export function formatEntryRef({id, head}: EntryRef): string {
   return `${id}@${head}`
 }
 
-export function parseEntryRef(member: string): Pick<Entry, 'id' | 'head'> {
+export function parseEntryRef(member: string): EntryRef {
   const at = member.lastIndexOf('@')
   return {id: member.slice(0, at), head: member.slice(at + 1)}
 }

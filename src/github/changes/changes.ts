@@ -27,7 +27,7 @@ function stranded(asked: RequestedChange, {baseRefName}: Pull): RequestedChange 
   return {...asked, rejection: asked.rejection ?? {code: 'stack-broken', detail: baseRefName}}
 }
 
-const candidateOf = (asked: RequestedChange): Candidate => ({...asked, contains: [], alreadyApplied: [], seats: []})
+const candidateOf = (asked: RequestedChange): Candidate => ({...asked, contains: [], alreadyApplied: [], reorders: []})
 
 /** The `Changes` port on pull requests. */
 export class GitHubChanges implements Changes {

@@ -24,7 +24,7 @@ const markerSchema = z.discriminatedUnion('kind', [
     reason: z.string(),
     gate: z.string().optional(),
     cases: z.array(z.string()).optional(),
-    files: z.array(z.string()).optional()
+    files: z.array(z.string()).readonly().optional()
   }),
   z.object({kind: z.literal('status')}),
   z.object({kind: z.literal('reply'), to: z.number()}),

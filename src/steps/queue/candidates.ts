@@ -24,7 +24,7 @@ export async function candidatesOf(tick: Tick, changeList: ChangeList): Promise<
       ...(await stackGraph.sharedCommitsOf(change)),
       rejection: change.rejection ?? (isLanded ? {code: 'already-landed'} : undefined),
       blocker: stackGraph.missing.has(change.head) ? {code: 'head-missing'} : change.blocker,
-      seats: []
+      reorders: []
     })
   }
   return candidates
@@ -90,5 +90,5 @@ export function withHistory(tick: Tick, candidate: Candidate): Candidate {
   if (tracked && waited?.code === 'restack-waiting' && !waited.ids?.some(id => tick.tracked(id))) delete tracked.hold
   const {seats = [], hold} = tracked ?? {}
   const held = hold && hold.untilMs > tick.nowMs ? hold.reason : undefined
-  return {...candidate, seats, blocker: candidate.blocker ?? held ?? lossOf(tick, candidate)}
+  return {...candidate, reorders: seats, blocker: candidate.blocker ?? held ?? lossOf(tick, candidate)}
 }

@@ -24,7 +24,7 @@ export interface Candidate extends Entry {
   rejection?: Reason
   /** Why it cannot land yet: a draft, a missing review, a hold. */
   blocker?: Reason
-  seats: readonly Reorder[]
+  reorders: readonly Reorder[]
 }
 
 export interface Admission {

@@ -1,7 +1,7 @@
 import {endOf, isGreen, isPending} from '../attempts.js'
 import {formatEntryRef, type Attempt, type Chain, type Entry, type History, type Reorder} from '../model.js'
 
-type Seated = Entry & {seats: readonly Reorder[]}
+type WithReorders = Entry & {reorders: readonly Reorder[]}
 
 /** The ids along a chain of dependencies that leads from an entry back to itself. */
 export function cycleThrough(entry: Entry, entries: readonly Entry[]): string[] | undefined {
@@ -17,20 +17,20 @@ export function cycleThrough(entry: Entry, entries: readonly Entry[]): string[] 
   return undefined
 }
 
-function rankOf({request, seats}: Seated): number {
-  if (request.fixesBase || seats.some(seat => seat.why === 'fixer')) return 0
+function rankOf({request, reorders}: WithReorders): number {
+  if (request.fixesBase || reorders.some(reorder => reorder.why === 'fixer')) return 0
   return request.priority ? 1 : 2
 }
 
 /** Fixers, then priority, then time of asking; then the moves that blame made; and dependencies before all of these. */
-export function order(entries: readonly Seated[]): Chain {
+export function order(entries: readonly WithReorders[]): Chain {
   const sorted = entries.toSorted(
     (a, b) => rankOf(a) - rankOf(b) || a.request.atMs - b.request.atMs || a.request.order - b.request.order
   )
-  const moves = sorted.flatMap(entry => entry.seats.map(seat => ({entry, seat})))
-  for (const {entry, seat} of moves.sort((a, b) => a.seat.atMs - b.seat.atMs)) {
+  const moves = sorted.flatMap(entry => entry.reorders.map(reorder => ({entry, reorder})))
+  for (const {entry, reorder} of moves.sort((a, b) => a.reorder.atMs - b.reorder.atMs)) {
     const from = sorted.indexOf(entry)
-    const to = sorted.findIndex(other => other.id === seat.behind)
+    const to = sorted.findIndex(other => other.id === reorder.behind)
     if (to > from) sorted.splice(to, 0, ...sorted.splice(from, 1))
   }
   const byId = new Map(sorted.map(entry => [entry.id, entry]))
@@ -61,9 +61,10 @@ function isNearlyDone(attempt: Attempt, earlier: readonly Attempt[], atMs: numbe
  * Puts priority entries behind those that were about to land when they asked, whose runs would otherwise be thrown
  * away. It goes by the time of asking, so every tick comes to the same line. A fixer yields to nobody.
  */
-export function protectNearlyDoneRuns(line: Chain, {attempts, seats}: History): Chain {
+export function protectNearlyDoneRuns(line: Chain, {attempts, reorders}: History): Chain {
   const front = line.slice(0, line.findLastIndex(({request}) => request.priority) + 1)
-  if (front.length === 0 || line.some(entry => rankOf({...entry, seats: seats.get(entry.id) ?? []}) === 0)) return line
+  if (front.length === 0 || line.some(entry => rankOf({...entry, reorders: reorders.get(entry.id) ?? []}) === 0))
+    return line
   const askedAtMs = Math.min(...front.filter(({request}) => request.priority).map(({request}) => request.atMs))
   const earlier = attempts.filter(attempt => attempt.requestedAtMs < askedAtMs)
   const jumpers = new Set(front.map(formatEntryRef))

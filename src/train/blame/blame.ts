@@ -24,7 +24,7 @@ import {controlsFor, mayRunParent, rootOf, type BlameQuery} from './controls.js'
 
 interface BlameContext extends BlameQuery {
   history: History
-  seats: readonly Reorder[]
+  reorders: readonly Reorder[]
   /** By key: failures of runs requested before this time are excused, since the content before failed alike. */
   excusedUntilMs: Map<string, number>
 }
@@ -43,10 +43,10 @@ export function blame(
   const excusedUntilMs = new Map<string, number>()
   return prefixes.flatMap(prefix => {
     const parent = attemptIndex.parentOf(prefix)
-    const seats = history.seats.get(prefix.entries.at(-1)?.id ?? '') ?? []
+    const reorders = history.reorders.get(prefix.entries.at(-1)?.id ?? '') ?? []
     return gates.map(({name: gate}): GateVerdict => {
       const verdict = parent
-        ? judgeEntry({attemptIndex, prefix, parent, gate, reruns, nowMs, history, seats, excusedUntilMs})
+        ? judgeEntry({attemptIndex, prefix, parent, gate, reruns, nowMs, history, reorders, excusedUntilMs})
         : judgeBase(attemptIndex.on(prefix, gate), reruns, nowMs)
       return {prefix, gate, key: prefix.keys[gate] ?? '', verdict}
     })
@@ -96,9 +96,9 @@ function isExcused(failure: Attempt, untilMs: number): boolean {
 }
 
 /** The first prefix to turn green on a base that keeps failing holds the fix, unless it is in slot 1 already. */
-function fixesBase({attemptIndex, parent, gate, reruns, seats}: BlameContext, green: Attempt): boolean {
+function fixesBase({attemptIndex, parent, gate, reruns, reorders}: BlameContext, green: Attempt): boolean {
   const base = rootOf(attemptIndex, parent)
-  if (parent === base || seats.some(seat => seat.why === 'fixer')) return false
+  if (parent === base || reorders.some(reorder => reorder.why === 'fixer')) return false
   const onBase = attemptIndex.on(base, gate)
   const broken = holdUntilMs(failingStreak(onBase), reruns) !== undefined
   // A green from the time when the base still passed says nothing about the fix.
@@ -119,10 +119,16 @@ function inherited(context: BlameContext, attempts: Attempt[]): Verdict {
 }
 
 /** The failures that count against the entry. They are counted for its head, so a moving base does not reset them. */
-function countedFailures({attemptIndex, prefix, gate, seats, excusedUntilMs}: BlameContext, last: Attempt): Attempt[] {
+function countedFailures(
+  {attemptIndex, prefix, gate, reorders, excusedUntilMs}: BlameContext,
+  last: Attempt
+): Attempt[] {
   const member = prefix.entries.map(formatEntryRef).at(-1) ?? ''
   const key = prefix.keys[gate] ?? ''
-  const untilMs = Math.max(excusedUntilMs.get(key) ?? -1, seats.find(seat => seat.why === 'unstable')?.atMs ?? -1)
+  const untilMs = Math.max(
+    excusedUntilMs.get(key) ?? -1,
+    reorders.find(reorder => reorder.why === 'unstable')?.atMs ?? -1
+  )
   const attempts = attemptIndex.attempts.filter(attempt => attempt.gate === gate)
   const lastGreen = attempts.findLastIndex(attempt => isGreen(attempt) && attempt.members.includes(member))
   const wasOwnFault = (attempt: Attempt, index: number): boolean => {
@@ -147,12 +153,12 @@ function ejectionReason({history, reruns}: BlameContext, reds: Attempt[]): Eject
 }
 
 function judgeFailures(context: BlameContext, failures: Attempt[], idle: boolean): Verdict {
-  const {attemptIndex, prefix, gate, reruns, seats} = context
+  const {attemptIndex, prefix, gate, reruns, reorders} = context
   if (failures.length === 0) return {kind: 'suspect', failures, rerun: idle, control: false}
   const reds = failures.filter(failure => failure.state === 'red')
   const gaps = failures.length - reds.length
-  const seated = (why: Reorder['why']): boolean => seats.some(seat => seat.why === why)
-  if (reds.length > reruns && !seated('unattributed')) {
+  const wasReordered = (why: Reorder['why']): boolean => reorders.some(reorder => reorder.why === why)
+  if (reds.length > reruns && !wasReordered('unattributed')) {
     const later = attemptIndex.behind(prefix).find(other => attemptIndex.on(other, gate).some(isGreen))
     if (later) return {kind: 'reorder', why: 'unattributed', behind: later.entries.at(-1)?.id}
   }
@@ -164,7 +170,7 @@ function judgeFailures(context: BlameContext, failures: Attempt[], idle: boolean
   if (!reason) return {kind: 'suspect', failures, rerun: idle, control}
   // A run that is under way may yet clear the entry.
   if (!controls.proof || !idle) return {kind: 'suspect', failures, rerun: idle && controls.needsFailureBeside, control}
-  if (reason === 'unstable' && !seated('unstable')) {
+  if (reason === 'unstable' && !wasReordered('unstable')) {
     return {kind: 'reorder', why: 'unstable', behind: attemptIndex.behind(prefix)[0]?.entries.at(-1)?.id}
   }
   const cases = reason === 'culprit' ? commonCases(reds.slice(-(reruns + 1))) : distinctCases(reds)

@@ -1,5 +1,5 @@
 import {coversFailure, failingStreak} from '../attempts.js'
-import type {Attempt} from '../model.js'
+import type {Attempt, Flake} from '../model.js'
 
 const FLAKES_MAX = 200
 const RUNS_KEPT = 3
@@ -7,15 +7,6 @@ const RUNS_KEPT = 3
 const CASES_PLAUSIBLE = 10
 /** A test that has behaved for this long is no longer given the benefit of the doubt. */
 const SUSPICION_MS = 30 * 86_400_000
-
-export interface Flake {
-  id: string
-  gate: string
-  count: number
-  lastAtMs: number
-  /** The latest runs in which it flaked. */
-  runs: string[]
-}
 
 export interface FlakeOccurrence {
   id: string

@@ -13,7 +13,7 @@ const ALTERNATIVES_MAX = 6
 const ALTERNATIVE_MIN = {risk: 0.5, chance: 0.4}
 /** Scouts look this many rounds of runs ahead. With fewer runners, a defect wastes too few runs to pay for them. */
 const LOOKAHEAD = {rounds: 3, runnersMin: 5}
-const NO_HISTORY: History = {attempts: [], flakyCases: new Set(), seats: new Map()}
+const NO_HISTORY: History = {attempts: [], flakyCases: new Set(), reorders: new Map()}
 
 /** A chain, and the chance that its first `settled` entries are the ones that land. */
 interface Branch {
