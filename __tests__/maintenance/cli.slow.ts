@@ -1,7 +1,7 @@
 import {readdirSync} from 'node:fs'
 import {expect, test} from '@jest/globals'
 import {statusText} from '../../src/cli/status-view.js'
-import {stateRef} from '../../src/github/names.js'
+import {stateRefName} from '../../src/github/names.js'
 import {Project, until, WAIT} from '../local/project.js'
 import {startCli} from '../release/repository.js'
 import {startTrain} from '../support/train.js'
@@ -51,7 +51,7 @@ test('status and prune serve a train on GitHub while a tick has it', async () =>
 test('status says what stands in its way', async () => {
   const {train, project, cli} = await onGitHub()
   train.repo.commit('newer', {}, {message: '{"version": 99}'})
-  train.repo.push(stateRef('newer'), 'newer')
+  train.repo.push(stateRefName('newer'), 'newer')
   project.git('remote', 'set-url', 'origin', 'git@elsewhere.invalid:acme/app.git')
   const named = {GITHUB_REPOSITORY: 'acme/app'}
   const results = await Promise.all([

@@ -4,7 +4,7 @@ import {describe, expect, test} from '@jest/globals'
 import {Ajv} from 'ajv'
 import {unzipSync} from 'fflate'
 import {parse} from 'yaml'
-import {isTrue} from '../../sandbox/core/expressions.js'
+import {holds} from '../../sandbox/core/expressions.js'
 import {runContexts} from '../../sandbox/core/runs.js'
 import {checkSyntax} from '../../src/setup/doctor/checks/syntax.js'
 import {controllerWorkflow, OWN_COPY} from '../../src/setup/templates/controller.js'
@@ -54,7 +54,7 @@ describe('the controller', () => {
       const before = repo.runs({workflow: 'merge-train.yml'}).length
       act()
       const runs = repo.runs({workflow: 'merge-train.yml'}).slice(before)
-      return runs.flatMap(run => Object.keys(jobs).filter(key => isTrue(jobs[key].if, runContexts(run.model), good)))
+      return runs.flatMap(run => Object.keys(jobs).filter(key => holds(jobs[key].if, runContexts(run.model), good)))
     }
     return {repo, startedBy}
   }
