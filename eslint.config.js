@@ -6,16 +6,17 @@ import tseslint from 'typescript-eslint'
 const MAY_IMPORT = {
   policy: [],
   records: [],
+  workflow: ['policy'],
   train: ['policy'],
   state: ['policy', 'train'],
   messages: ['policy', 'train', 'state'],
   git: ['policy', 'train'],
   steps: ['policy', 'train', 'state', 'messages'],
-  github: ['policy', 'train', 'state', 'messages', 'records', 'git'],
+  github: ['policy', 'train', 'state', 'messages', 'records', 'git', 'workflow'],
   local: ['policy', 'train', 'state', 'messages', 'records', 'git', 'steps'],
   actions: ['policy', 'train', 'state', 'messages', 'steps', 'github'],
   release: ['policy', 'train', 'messages', 'git', 'local'],
-  setup: ['policy', 'train', 'state', 'messages', 'git', 'github']
+  setup: ['policy', 'train', 'state', 'messages', 'git', 'github', 'workflow']
 }
 const FOLDERS = [...Object.keys(MAY_IMPORT), 'cli', 'main']
 const PURE = ['train', 'messages', 'steps']

@@ -4,9 +4,10 @@ import type {Gate, MergeMethod, Policy} from './policy/policy.js'
 import type {Board, Checkpoint, Landed, TrainEvent} from './state/schema.js'
 import type {State} from './state/state.js'
 import type {Candidate} from './train/admission/admit.js'
+import type {Observation} from './train/evidence.js'
 import type {TreeFile} from './train/fingerprint.js'
 import type {Change, Graph, OpenChange} from './train/admission/shared-commits.js'
-import type {Attempt, Entry, Evidence, Prefix, Proof, Reason, Run} from './train/model.js'
+import type {Attempt, Entry, Prefix, Proof, Reason, Run} from './train/model.js'
 
 export interface Ports {
   clock: Clock
@@ -150,7 +151,7 @@ export type Progress =
   | {
       kind: 'ended'
       run?: Run
-      evidence: Evidence
+      observation: Observation
       endedAtMs: number
       failedAtMs?: number
       minutes: number
@@ -168,6 +169,12 @@ export type Started =
   /** The host will not take it for some other reason, such as a rule. That says nothing of the content. */
   | {kind: 'refused'; detail: string}
 
+export interface ReusableRun {
+  run: Run
+  endedAtMs: number
+  observation: Observation
+}
+
 export interface Gates {
   /** The gates that can run only one prefix at a time. */
   serialGates(context: Context): Promise<Set<string>>
@@ -176,11 +183,11 @@ export interface Gates {
   /** Starts attempts that are saved as pending, in order. One result for each. */
   start(attempts: readonly Attempt[], context: Context): Promise<Started[]>
   /** Whether `retry` can repeat just the failed part of this attempt's run. */
-  canRetry(failed: Attempt): boolean
-  /** `attempt.run` names the execution to expect. False if the host refuses, and a fresh start is needed. */
-  retry(attempt: Attempt): Promise<boolean>
-  /** A green run from outside the train that provably tested this prefix with this gate. */
-  reusePullRun(gate: Gate, prefix: Prefix, context: Context): Promise<{run: Run; endedAtMs: number} | undefined>
+  canRetry(failed: Attempt, context: Context): boolean
+  /** Starts the execution that `attempt.run` numbers. Returns the run to expect, or undefined if the host refuses. */
+  retry(attempt: Attempt, context: Context): Promise<Run | undefined>
+  /** A finished run from outside the train that provably tested this prefix with this gate, if the gate allows one. */
+  reusePullRun(gate: Gate, prefix: Prefix, context: Context): Promise<ReusableRun | undefined>
   /** Looks at pending attempts. One result for each. */
   poll(attempts: readonly Attempt[], context: Context): Promise<Progress[]>
   /** Waits until a poll is worthwhile, for `maxMs` at most. */

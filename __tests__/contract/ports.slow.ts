@@ -2,6 +2,7 @@ import {describe, expect, test} from '@jest/globals'
 import type {Context} from '../../src/ports.js'
 import {buildTrain} from '../../src/steps/build-train.js'
 import {refusalOf} from '../../src/train/admission/admit.js'
+import {evidenceOf} from '../../src/train/evidence.js'
 import type {Attempt, Entry, Prefix} from '../../src/train/model.js'
 import {junit} from '../support/train.js'
 import {onGitHub, onThisMachine, type World} from './worlds.js'
@@ -31,7 +32,9 @@ async function underWay(world: World) {
 async function endOf({gates, context}: Awaited<ReturnType<typeof step>>, attempt: Attempt) {
   for (;;) {
     const [progress] = await gates.poll([attempt], context)
-    if (progress.kind !== 'running') return progress
+    const gate = context.policy.gates.find(({name}) => name === attempt.gate)
+    if (progress.kind === 'ended') return {...progress, evidence: evidenceOf(gate, progress.observation)}
+    if (progress.kind === 'lost') return progress
     await gates.pause(100)
   }
 }

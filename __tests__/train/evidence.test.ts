@@ -1,10 +1,11 @@
 import {expect, test} from '@jest/globals'
 import fc from 'fast-check'
 import {policyFrom} from '../../src/policy/parse.js'
-import {evidenceOf, evidenceOfCommand} from '../../src/train/evidence.js'
+import {evidenceOf} from '../../src/train/evidence.js'
 
 const gateWith = keys => policyFrom({gates: {test: keys}}).gates[0]
 const record = (verdict, ...cases) => ({file: 'r.xml', verdict, cases})
+const evidenceOfCommand = (gate, exitCode, reports) => evidenceOf(gate, {kind: 'exit', exitCode, reports})
 const passed = {id: 'ok', status: 'passed'}
 
 test('green needs every job to succeed and every record to be sound', () => {
@@ -13,8 +14,9 @@ test('green needs every job to succeed and every record to be sound', () => {
   const records = fc.array(fc.constantFrom('green', 'green', 'red', 'empty', 'unreadable'), {maxLength: 3})
   const property = fc.property(jobs, records, (outcomes, verdicts) => {
     const {state} = evidenceOf(gate, {
+      kind: 'jobs',
       jobs: outcomes.map(outcome => ({name: 'job', outcome})),
-      records: verdicts.map(each => record(each))
+      reports: verdicts.map(each => record(each))
     })
     const isRed = outcomes.includes('failure') || verdicts.includes('red')
     const isProved =
@@ -33,7 +35,7 @@ test('allowances for every job do not add up to green', () => {
     {name: 'unit', outcome: 'skipped'},
     {name: 'audit', outcome: 'failure'}
   ]
-  expect(evidenceOf(gate, {jobs, records: []}).state).toBe('incomplete')
+  expect(evidenceOf(gate, {kind: 'jobs', jobs, reports: []}).state).toBe('incomplete')
 })
 
 test('thousands of failures are kept as a bounded list, the same in every run', () => {

@@ -2,7 +2,7 @@ import {closest} from 'fastest-levenshtein'
 import {z} from 'zod'
 import {hasCode, TrainError, type Problem} from '../errors.js'
 import {timeOf} from '../messages/text.js'
-import {workflowOf, WORKFLOWS_FOLDER, type Policy} from '../policy/policy.js'
+import {WORKFLOWS_FOLDER, type Policy} from '../policy/policy.js'
 import type {Host} from '../ports.js'
 import type {State} from '../state/state.js'
 import type {Reason} from '../train/model.js'
@@ -12,6 +12,7 @@ import type {DispatchInputs} from './changes/dispatch-inputs.js'
 import {sha256} from './names.js'
 import {missingPermissions} from './config/token-permissions.js'
 import type {PullReader} from './pulls/reader.js'
+import {gateWorkflows} from './gates/drivers.js'
 import type {Session} from './session.js'
 
 const TICK_DELAYS_MS = [2000, 10_000]
@@ -124,7 +125,7 @@ export class GitHubHost implements Host {
     const schema = z.object({path: z.string(), state: z.string()})
     const workflows = await this.session.api.list('GET /actions/workflows', {}, schema, 'workflows')
     const states = new Map(workflows.map(({path, state}) => [path.replace(`${WORKFLOWS_FOLDER}/`, ''), state]))
-    return [...new Set([...policy.gates.map(workflowOf), ...policy.afterLand])].flatMap((name): Problem[] => {
+    return [...new Set([...gateWorkflows(policy.gates), ...policy.afterLand])].flatMap((name): Problem[] => {
       const state = states.get(name)
       if (state === 'active') return []
       if (state)

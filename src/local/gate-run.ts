@@ -1,10 +1,9 @@
 import {open, stat} from 'node:fs/promises'
 import {constants} from 'node:os'
 import {join} from 'node:path'
-import type {Gate} from '../policy/policy.js'
+import type {CommandGate} from '../policy/policy.js'
 import {readFolder, type Report} from '../records/index.js'
-import {evidenceOfCommand, incomplete} from '../train/evidence.js'
-import type {Evidence} from '../train/model.js'
+import {noResult, type Observation} from '../train/evidence.js'
 import {ProcessGroup} from './process-group.js'
 
 /** Signals by which something outside ends a process. Any other is a crash, and so a failure. */
@@ -12,7 +11,7 @@ const STOPS = ['SIGHUP', 'SIGINT', 'SIGKILL', 'SIGTERM']
 const TIMER_MAX_MS = 2 ** 31 - 1
 
 export interface Launch {
-  gate: Gate
+  gate: CommandGate
   argv: string[]
   folder: string
   env: NodeJS.ProcessEnv
@@ -34,15 +33,15 @@ async function stampedReports({gate, folder}: Launch): Promise<Map<string, Repor
 /** One execution of a command gate in a work tree. */
 export class GateRun {
   /** Settles once no process of the run is left. */
-  readonly evidence: Promise<Evidence>
-  private stopped: Evidence | undefined
+  readonly observation: Promise<Observation>
+  private stopped: Observation | undefined
 
   private constructor(
     private readonly launch: Launch,
     readonly group: ProcessGroup,
     private readonly committed: Set<string>
   ) {
-    this.evidence = this.watch()
+    this.observation = this.watch()
   }
 
   static async start(launch: Launch): Promise<GateRun> {
@@ -59,20 +58,20 @@ export class GateRun {
   }
 
   stop(why: 'cancelled' | 'timeout'): Promise<void> {
-    this.stopped ??= incomplete(why)
+    this.stopped ??= noResult(why)
     return this.group.terminate()
   }
 
-  private async watch(): Promise<Evidence> {
+  private async watch(): Promise<Observation> {
     const {gate} = this.launch
     const timer = setTimeout(() => void this.stop('timeout'), Math.min(gate.timeoutMs, TIMER_MAX_MS))
     const [code, signal] = await this.group.exit
     clearTimeout(timer)
     await this.group.sweep()
     if (this.stopped) return this.stopped
-    if (signal && STOPS.includes(signal)) return incomplete('cancelled', `ended by ${signal}`)
+    if (signal && STOPS.includes(signal)) return noResult('cancelled', `ended by ${signal}`)
     const written = [...(await stampedReports(this.launch))].filter(([stamp]) => !this.committed.has(stamp))
     const reports = written.map(([, report]) => report)
-    return evidenceOfCommand(gate, code ?? 128 + constants.signals[signal ?? 'SIGABRT'], reports)
+    return {kind: 'exit', exitCode: code ?? 128 + constants.signals[signal ?? 'SIGABRT'], reports}
   }
 }

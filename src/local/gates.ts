@@ -2,8 +2,9 @@ import {mkdir} from 'node:fs/promises'
 import {join} from 'node:path'
 import {messageOf} from '../errors.js'
 import {ambientEnv} from '../git/git.js'
-import type {Gate} from '../policy/policy.js'
+import {gatesOfKind, type CommandGate} from '../policy/policy.js'
 import type {Context, Gates, Progress, Started} from '../ports.js'
+import {evidenceOf} from '../train/evidence.js'
 import {parseEntryRef, type Attempt, type Evidence} from '../train/model.js'
 import {GateRun} from './gate-run.js'
 import type {ScratchRepo} from './scratch-repo.js'
@@ -57,7 +58,7 @@ export class LocalGates implements Gates {
   serialGates = (): Promise<Set<string>> => Promise.resolve(new Set())
   refFor = (): undefined => undefined
   canRetry = (): boolean => false
-  retry = (): Promise<boolean> => Promise.resolve(false)
+  retry = (): Promise<undefined> => Promise.resolve(undefined)
   reusePullRun = (): Promise<undefined> => Promise.resolve(undefined)
 
   async start(attempts: readonly Attempt[], context: Context): Promise<Started[]> {
@@ -115,8 +116,8 @@ export class LocalGates implements Gates {
   private async launch(attempt: Attempt, {policy, state}: Context): Promise<Started> {
     const {scratch, workTrees, logs, shell} = this.options
     const {nonce, commit, base} = attempt
-    const gate = policy.gates.find(({name}) => name === attempt.gate) as Gate
-    const command = gate.command ?? ''
+    const gate = gatesOfKind(policy.gates, 'command').find(({name}) => name === attempt.gate) as CommandGate
+    const {command} = gate
     const prefix = attempt.members.map(member => parseEntryRef(member).id)
     const log = join(logs, `${gate.name}-${nonce}.log`)
     await mkdir(logs, {recursive: true})
@@ -134,16 +135,16 @@ export class LocalGates implements Gates {
     const note: RunNote = {gate: gate.name, prefix, log, startedAtMs: Date.now(), outcome: 'running'}
     const noted = workTrees.note({...lease, group: run.group.id})
     const job: Job = {note, run, progress: {kind: 'running'}, done: Promise.resolve()}
-    job.done = this.follow(job, lease, noted)
+    job.done = this.follow(gate, job, lease, noted)
     this.jobs.set(nonce, job)
     return {kind: 'started', run: {id: nonce, attempt: 1, url: log}}
   }
 
-  private async follow(job: Job, lease: Lease, noted: Promise<void>): Promise<void> {
-    const [evidence] = await Promise.all([job.run.evidence, noted.catch(() => undefined)])
+  private async follow(gate: CommandGate, job: Job, lease: Lease, noted: Promise<void>): Promise<void> {
+    const [observation] = await Promise.all([job.run.observation, noted.catch(() => undefined)])
     const endedAtMs = Date.now()
-    job.progress = {kind: 'ended', evidence, endedAtMs, minutes: (endedAtMs - job.note.startedAtMs) / 60_000}
-    if (job.note.outcome === 'running') job.note.outcome = evidence.state
+    job.progress = {kind: 'ended', observation, endedAtMs, minutes: (endedAtMs - job.note.startedAtMs) / 60_000}
+    if (job.note.outcome === 'running') job.note.outcome = evidenceOf(gate, observation).state
     this.hasNews = true
     this.wake?.()
     // Its lease stays if this fails. The train tries again as it ends, and says so then.

@@ -1,6 +1,6 @@
 import {TrainError} from '../errors.js'
 import {parsePolicy, policyFrom} from '../policy/parse.js'
-import {POLICY_PATH, type Gate, type MergeMethod, type Policy} from '../policy/policy.js'
+import {gatesOfKind, POLICY_PATH, type CommandGate, type Gate, type MergeMethod, type Policy} from '../policy/policy.js'
 
 /** What the command line says. It overrides the policy of the base. */
 export interface Overrides {
@@ -39,8 +39,8 @@ function policyOfFlags(flags: Overrides, file: Policy | undefined): Policy {
   return policyFrom(value, {local: true})
 }
 
-function commandGates(file: Policy | undefined, flags: Overrides, {records, timeoutMs}: Gate): Gate[] {
-  const gates = file?.gates.filter(({command}) => command !== undefined) ?? []
+function commandGates(file: Policy | undefined, flags: Overrides, {records, timeoutMs}: Gate): CommandGate[] {
+  const gates = gatesOfKind(file?.gates ?? [], 'command')
   return gates.map(gate => ({
     ...gate,
     records: records.length > 0 ? records : gate.records,
@@ -55,7 +55,7 @@ export function localPolicy(source: Uint8Array | undefined, flags: Overrides): L
   const own = policyOfFlags(flags, file)
   const isGiven = Boolean(flags.gates?.length)
   const gates = isGiven ? own.gates : commandGates(file, flags, own.gates[0] as Gate)
-  const notRun = isGiven ? [] : (file?.gates ?? []).filter(({workflow}) => workflow).map(({name}) => name)
+  const notRun = isGiven ? [] : (file?.gates ?? []).filter(({kind}) => kind !== 'command').map(({name}) => name)
   if (gates.length === 0) {
     const cause = file
       ? `${POLICY_PATH} has only workflow gates (${notRun.join(', ')})`

@@ -102,7 +102,7 @@ function validate(value: unknown, options: PolicyOptions, lineOf: (path: Propert
   const policy = file && resolvePolicy(file)
   const isEcho = ({path}: PolicyError): boolean =>
     flaws.some(flaw => path.every((key, index) => flaw.path[index] === key))
-  const further = policy ? [...policyErrors(policy, options.local ?? false)].filter(flaw => !isEcho(flaw)) : []
+  const further = file ? [...policyErrors(file, options.local ?? false)].filter(flaw => !isEcho(flaw)) : []
   const problems = [...flaws, ...further].map(({path, message, hint}) => ({
     code: 'policy-invalid',
     message: `${lineOf(path)}${path.length > 0 ? JSON.stringify(path.join('.')) : 'the policy'} ${message}.`,

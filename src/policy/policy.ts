@@ -6,30 +6,44 @@ export const RUNNER_WORKFLOW = 'merge-train-gate.yml'
 export type MergeMethod = 'merge' | 'squash' | 'rebase'
 export type Weekday = 'mon' | 'tue' | 'wed' | 'thu' | 'fri' | 'sat' | 'sun'
 
-/** Exactly one of `workflow` and `command` is set. */
-export interface Gate {
+/** What every kind of gate has. docs/policy.md describes the keys that these fields come from. */
+export interface GateBase {
   name: string
-  workflow?: string
-  command?: string
+  /** Globs of the test reports. */
+  records: string[]
+  mustRun: string[]
+  paths: string[]
+  pathsIgnore: string[]
+  needs: string[]
+  timeoutMs: number
+  /** How long a result stays valid. */
+  reuseMs: number
+  /** A result is valid only for the commit that was tested, not for others with the same tree. */
+  byCommit: boolean
+}
+
+/** Dispatches one of the repository's own workflows, and is judged by its jobs. */
+export interface WorkflowGate extends GateBase {
+  kind: 'workflow'
+  /** A file name in `.github/workflows`. */
+  workflow: string
   inputs: Record<string, string>
   jobs: string[]
   maySkip: string[]
   mayFail: string[]
   artifacts: string[]
-  records: string[]
-  mustRun: string[]
-  paths: string[]
-  pathsIgnore: string[]
-  passEnv: string[]
-  incompleteExitCodes: number[]
-  needs: string[]
-  timeoutMs: number
-  /** How long evidence counts. */
-  reuseMs: number
-  /** Evidence belongs to a commit instead of its tree. */
-  byCommit: boolean
   reusePrRun: boolean
 }
+
+/** Runs a shell command, and is judged by its exit code. */
+export interface CommandGate extends GateBase {
+  kind: 'command'
+  command: string
+  passEnv: string[]
+  incompleteExitCodes: number[]
+}
+
+export type Gate = WorkflowGate | CommandGate
 
 export interface FreezeWindow {
   days: Weekday[]
@@ -92,11 +106,15 @@ export interface Policy {
   stamp?: Stamp
 }
 
-/** The file in `.github/workflows` that runs a gate on GitHub. */
-export function workflowOf(gate: Gate): string {
-  return gate.workflow ?? RUNNER_WORKFLOW
+export function gatesOfKind<K extends Gate['kind']>(gates: readonly Gate[], kind: K): Extract<Gate, {kind: K}>[] {
+  return gates.filter((gate): gate is Extract<Gate, {kind: K}> => gate.kind === kind)
+}
+
+/** The patterns that say where a gate's test reports are: artifact names, then file globs. */
+export function reportPatterns(gate: Gate): string[] {
+  return [...('artifacts' in gate ? gate.artifacts : []), ...gate.records]
 }
 
 export function declaresReports(gate: Gate): boolean {
-  return gate.records.length > 0 || gate.artifacts.length > 0
+  return reportPatterns(gate).length > 0
 }

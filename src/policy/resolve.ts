@@ -1,10 +1,9 @@
 import {parseDuration} from './duration.js'
-import type {UpstreamConfig, Gate, Policy, Stamp} from './policy.js'
-import type {GateFile, PolicyFile} from './schema.js'
+import type {Gate, GateBase, Policy, Stamp, UpstreamConfig} from './policy.js'
+import {list, type GateFile, type PolicyFile} from './schema.js'
 
 const DAY_MS = 86_400_000
 
-const list = <T extends string | number>(value: T | T[]): T[] => (Array.isArray(value) ? value : [value])
 const fileName = (path: string): string => path.slice(path.lastIndexOf('/') + 1)
 
 function minuteOfDay(time: string): number {
@@ -12,29 +11,43 @@ function minuteOfDay(time: string): number {
   return hours * 60 + minutes
 }
 
-function resolveGate(name: string, gate: GateFile, defaultReuse: string | false): Gate {
+/** Undefined for a gate of no kind, which rules.ts reports. */
+function resolveGate(name: string, gate: GateFile, defaultReuse: string | false): Gate | undefined {
   const reuse = gate.reuse ?? defaultReuse
-  return {
+  const base: GateBase = {
     name,
-    workflow: gate.workflow && fileName(gate.workflow),
-    command: gate.command,
-    inputs: Object.fromEntries(Object.entries(gate.inputs).map(([key, value]) => [key, String(value)])),
-    jobs: list(gate.jobs),
-    maySkip: list(gate['may-skip']),
-    mayFail: list(gate['may-fail']),
-    artifacts: list(gate.artifacts),
     records: list(gate.records),
     mustRun: list(gate['must-run']),
     paths: list(gate.paths),
     pathsIgnore: list(gate['paths-ignore']),
-    passEnv: list(gate['pass-env']),
-    incompleteExitCodes: list(gate['incomplete-exit-codes']),
     needs: list(gate.needs),
     timeoutMs: parseDuration(gate.timeout) ?? 0,
     reuseMs: reuse === false ? DAY_MS : (parseDuration(reuse) ?? 0),
-    byCommit: reuse === false,
-    reusePrRun: gate['reuse-pr-run']
+    byCommit: reuse === false
   }
+  if (gate.workflow !== undefined) {
+    return {
+      kind: 'workflow',
+      ...base,
+      workflow: fileName(gate.workflow),
+      inputs: Object.fromEntries(Object.entries(gate.inputs).map(([key, value]) => [key, String(value)])),
+      jobs: list(gate.jobs),
+      maySkip: list(gate['may-skip']),
+      mayFail: list(gate['may-fail']),
+      artifacts: list(gate.artifacts),
+      reusePrRun: gate['reuse-pr-run']
+    }
+  }
+  if (gate.command !== undefined) {
+    return {
+      kind: 'command',
+      ...base,
+      command: gate.command,
+      passEnv: list(gate['pass-env']),
+      incompleteExitCodes: list(gate['incomplete-exit-codes'])
+    }
+  }
+  return undefined
 }
 
 function resolveUpstream([repository, rule]: [string, PolicyFile['upstreams'][string]]): UpstreamConfig {
@@ -54,7 +67,7 @@ function resolveStamp({versions, bump, changelog, fragments, heading}: NonNullab
 /** Turns the file's spelling into the values that the rest of the code uses. */
 export function resolvePolicy(file: PolicyFile): Policy {
   return {
-    gates: Object.entries(file.gates).map(([name, gate]) => resolveGate(name, gate, file.reuse)),
+    gates: Object.entries(file.gates).flatMap(([name, gate]) => resolveGate(name, gate, file.reuse) ?? []),
     mergeMethod: file['merge-method'],
     landVia: file['land-via'],
     verify: file.verify,

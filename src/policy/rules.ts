@@ -1,4 +1,5 @@
-import {declaresReports, type Gate, type Policy} from './policy.js'
+import type {Gate} from './policy.js'
+import {list, type GateFile, type PolicyFile} from './schema.js'
 
 /** A mistake at a place in the policy file. */
 export interface PolicyError {
@@ -7,68 +8,66 @@ export interface PolicyError {
   hint: string
 }
 
-function needsItself(gate: Gate, gates: Gate[]): boolean {
-  const reached = new Set(gate.needs)
-  for (const name of reached) gates.find(other => other.name === name)?.needs.forEach(next => reached.add(next))
-  return reached.has(gate.name)
+/** The keys that only one kind of gate has. A gate gets its kind from the key of that name. */
+const OWN_KEYS: Record<Gate['kind'], (keyof GateFile)[]> = {
+  workflow: ['inputs', 'jobs', 'may-skip', 'may-fail', 'artifacts', 'reuse-pr-run'],
+  command: ['pass-env', 'incomplete-exit-codes']
+}
+const KINDS = Object.keys(OWN_KEYS) as Gate['kind'][]
+
+/** An empty list, an empty map and `false` are what the schema gives for a key that is left out. */
+const isSet = (value: GateFile[keyof GateFile]): boolean =>
+  typeof value === 'object' ? Object.keys(value).length > 0 : Boolean(value)
+
+function needsItself(name: string, gates: PolicyFile['gates']): boolean {
+  const reached = new Set(list(gates[name]?.needs ?? []))
+  for (const other of reached) list(gates[other]?.needs ?? []).forEach(next => reached.add(next))
+  return reached.has(name)
 }
 
-function misplacedKeys(gate: Gate): string[] {
-  const used =
-    gate.command === undefined
-      ? {'pass-env': gate.passEnv.length, 'incomplete-exit-codes': gate.incompleteExitCodes.length}
-      : {
-          inputs: Object.keys(gate.inputs).length,
-          jobs: gate.jobs.length,
-          'may-skip': gate.maySkip.length,
-          'may-fail': gate.mayFail.length,
-          artifacts: gate.artifacts.length,
-          'reuse-pr-run': gate.reusePrRun
-        }
-  return Object.entries(used).flatMap(([key, value]) => (value ? [key] : []))
-}
-
-function* gateErrors(gate: Gate, gates: Gate[]): Generator<PolicyError> {
-  const at = (...keys: string[]): string[] => ['gates', gate.name, ...keys]
-  if ((gate.workflow === undefined) === (gate.command === undefined)) {
+function* gateErrors(name: string, gate: GateFile, {gates, reuse}: PolicyFile): Generator<PolicyError> {
+  const at = (...keys: string[]): string[] => ['gates', name, ...keys]
+  const [kind, secondKind] = KINDS.filter(each => gate[each] !== undefined)
+  if (!kind || secondKind) {
     yield {path: at(), message: 'needs either "workflow" or "command"', hint: 'Give it exactly one of the two.'}
     return
   }
-  const kind = gate.command === undefined ? 'workflow' : 'command'
-  for (const key of misplacedKeys(gate)) {
-    yield {path: at(key), message: `does not apply to a ${kind} gate`, hint: 'Remove it.'}
+  for (const key of KINDS.flatMap(other => OWN_KEYS[other])) {
+    if (isSet(gate[key]) && !OWN_KEYS[kind].includes(key))
+      yield {path: at(key), message: `does not apply to a ${kind} gate`, hint: 'Remove it.'}
   }
-  if (gate.mustRun.length > 0 && !declaresReports(gate)) {
+  if (isSet(gate['must-run']) && !isSet(gate.records) && !isSet(gate.artifacts)) {
     yield {path: at('must-run'), message: 'has no test reports to look in', hint: 'Add "records" to the gate.'}
   }
-  if (gate.reusePrRun && (gate.byCommit || Object.keys(gate.inputs).length > 0)) {
+  if (gate['reuse-pr-run'] && ((gate.reuse ?? reuse) === false || isSet(gate.inputs))) {
     const message = 'cannot be combined with "inputs" or "reuse: false"'
     yield {path: at('reuse-pr-run'), message, hint: "Remove it: the pull request's run is not the same gate."}
   }
-  for (const name of gate.needs.filter(need => !gates.some(other => other.name === need))) {
-    const hint = `Use one of: ${gates.map(other => other.name).join(', ')}.`
-    yield {path: at('needs'), message: `names the unknown gate ${JSON.stringify(name)}`, hint}
+  const names = Object.keys(gates)
+  for (const need of list(gate.needs).filter(each => !names.includes(each))) {
+    const hint = `Use one of: ${names.join(', ')}.`
+    yield {path: at('needs'), message: `names the unknown gate ${JSON.stringify(need)}`, hint}
   }
-  if (needsItself(gate, gates)) yield {path: at('needs'), message: 'forms a cycle', hint: 'Remove one of its links.'}
+  if (needsItself(name, gates)) yield {path: at('needs'), message: 'forms a cycle', hint: 'Remove one of its links.'}
 }
 
-/** The mistakes that span several keys. A local train lands by moving a ref whatever the method, so it is exempt. */
-export function* policyErrors(policy: Policy, local: boolean): Generator<PolicyError> {
-  if (policy.gates.length === 0) {
+/** A local train always lands by moving a ref, so the rules on `land-via` do not apply to it. */
+export function* policyErrors(policy: PolicyFile, local: boolean): Generator<PolicyError> {
+  if (Object.keys(policy.gates).length === 0) {
     yield {path: ['gates'], message: 'is empty', hint: 'Add a gate, such as "test: {workflow: ci.yml}".'}
   }
-  for (const gate of policy.gates) yield* gateErrors(gate, policy.gates)
-  if (!local && policy.stamp && policy.landVia !== 'push') {
+  for (const [name, gate] of Object.entries(policy.gates)) yield* gateErrors(name, gate, policy)
+  if (!local && policy.stamp && policy['land-via'] !== 'push') {
     yield {
       path: ['stamp'],
       message: 'needs "land-via: push", since a merge by GitHub would not hold the stamp that was tested',
       hint: 'Set "land-via: push", or remove "stamp".'
     }
   }
-  if (!local && policy.landVia === 'push' && policy.mergeMethod !== 'merge') {
+  if (!local && policy['land-via'] === 'push' && policy['merge-method'] !== 'merge') {
     yield {
       path: ['land-via'],
-      message: `cannot be "push" with "merge-method: ${policy.mergeMethod}", since GitHub would not mark the pull requests as merged`,
+      message: `cannot be "push" with "merge-method: ${policy['merge-method']}", since GitHub would not mark the pull requests as merged`,
       hint: 'Use "land-via: api" or "merge-method: merge".'
     }
   }

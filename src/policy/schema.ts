@@ -20,6 +20,9 @@ function listOf<T extends z.ZodType>(item: T): z.ZodDefault<z.ZodUnion<readonly 
   return z.union([z.array(item), item]).default([])
 }
 
+/** The value of a `listOf` key, as a list. */
+export const list = <T extends string | number>(value: T | T[]): T[] => (Array.isArray(value) ? value : [value])
+
 function isTimeZone(timeZone: string): boolean {
   try {
     new Intl.DateTimeFormat('en', {timeZone})

@@ -5,7 +5,7 @@ import {localPolicy, type Overrides} from '../local/policy.js'
 import {ANONYMOUS} from '../local/ports.js'
 import {Repository} from '../local/repository.js'
 import {NOTICES} from '../messages/local.js'
-import type {Gate} from '../policy/policy.js'
+import {gatesOfKind, type CommandGate} from '../policy/policy.js'
 import type {Log} from '../ports.js'
 import {GateRunner, type Failure} from './run-gates.js'
 import {OriginRemote} from './origin.js'
@@ -36,7 +36,7 @@ export interface CutResult {
   failure?: Failure
 }
 
-function gatesOf({gates = [], records = [], timeout}: CutOptions, problems: Problem[]): Gate[] {
+function gatesOf({gates = [], records = [], timeout}: CutOptions, problems: Problem[]): CommandGate[] {
   if (gates.length === 0) {
     const message = '--records and --timeout apply to a gate, and there is none.'
     if (records.length > 0 || timeout !== undefined) problems.push({code: 'usage', message, hint: 'Add --gate.'})
@@ -47,7 +47,7 @@ function gatesOf({gates = [], records = [], timeout}: CutOptions, problems: Prob
     problems.push({code: 'platform-unsupported', message, hint: 'Run it under WSL.'})
   }
   try {
-    return localPolicy(undefined, {gates, records, timeout}).policy.gates
+    return gatesOfKind(localPolicy(undefined, {gates, records, timeout}).policy.gates, 'command')
   } catch (error) {
     if (!(error instanceof TrainError)) throw error
     problems.push(...error.problems)

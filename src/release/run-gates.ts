@@ -4,8 +4,9 @@ import {ambientEnv} from '../git/git.js'
 import {newNonce} from '../local/files.js'
 import {GateRun} from '../local/gate-run.js'
 import type {WorkTrees} from '../local/work-trees.js'
-import type {Gate} from '../policy/policy.js'
+import type {CommandGate} from '../policy/policy.js'
 import type {Log} from '../ports.js'
+import {evidenceOf} from '../train/evidence.js'
 import type {Evidence, IncompleteReason} from '../train/model.js'
 import type {Applied} from './picks.js'
 import {labelOf, type Source} from './errors.js'
@@ -22,7 +23,7 @@ export interface Failure {
 }
 
 export interface GateRunnerOptions {
-  gates: Gate[]
+  gates: CommandGate[]
   start: string
   workTrees: WorkTrees
   logs: string
@@ -50,9 +51,9 @@ export class GateRunner {
   }
 
   /** Only the log of a failure is kept. */
-  private async run(gate: Gate, pick: Applied | undefined): Promise<Failure | undefined> {
+  private async run(gate: CommandGate, pick: Applied | undefined): Promise<Failure | undefined> {
     const {start, workTrees, logs, signal} = this.options
-    const {command = ''} = gate
+    const {command} = gate
     const commit = pick?.as ?? start
     const nonce = newNonce()
     const log = join(logs, `${gate.name}-${nonce}.log`)
@@ -69,7 +70,7 @@ export class GateRunner {
     const stop = (): void => void run.stop('cancelled')
     if (signal.aborted) stop()
     signal.addEventListener('abort', stop)
-    const {state, cases, gap} = await run.evidence
+    const {state, cases, gap} = evidenceOf(gate, await run.observation)
     signal.removeEventListener('abort', stop)
     // Its lease stays if this fails. The cut tries again as it ends, and says so then.
     await workTrees.remove(lease).catch(() => undefined)

@@ -19,7 +19,7 @@ export function dryRunPorts(ports: Ports): Ports {
     store: overriding(ports.store, {claim: nothing, save: nothing, release: nothing}),
     gates: overriding(ports.gates, {
       start: attempts => Promise.resolve(attempts.map(() => ({kind: 'started'}))),
-      retry: () => Promise.resolve(true),
+      retry: ({run}) => Promise.resolve(run),
       cancel: nothing,
       prune: nothing
     }),

@@ -1,5 +1,5 @@
 import {matchesJob, matchesName} from '../policy/patterns.js'
-import {declaresReports, type Gate} from '../policy/policy.js'
+import {declaresReports, reportPatterns, type Gate, type WorkflowGate} from '../policy/policy.js'
 import type {Evidence, FailedCase, IncompleteReason} from './model.js'
 
 /** Bounds on what an attempt keeps, so that a run with thousands of failures cannot swell the state. */
@@ -24,13 +24,29 @@ export interface ReportResult {
   problem?: string
 }
 
-/** What a host saw of a finished run. */
-export interface Observation {
+/** A run that consists of jobs. */
+export interface JobsObservation {
+  kind: 'jobs'
   jobs: JobResult[]
-  records: ReportResult[]
-  /** A reason to doubt the run that only the host can see. A red outranks it. */
+  reports: ReportResult[]
+  /** A reason to doubt the run that only the host can see. A failed job or test still makes the run red. */
   gap?: IncompleteReason
 }
+
+/** What a host saw of a finished run. `evidenceOf` judges it. */
+export type Observation =
+  | JobsObservation
+  /** A command that ended by itself. */
+  | {kind: 'exit'; exitCode: number; reports: ReportResult[]}
+  /** The run left nothing that can be judged. */
+  | {kind: 'no-result'; gap: IncompleteReason}
+
+export function noResult(code: IncompleteReason['code'], detail?: string): Observation {
+  return {kind: 'no-result', gap: {code, detail}}
+}
+
+type JobRules = Pick<WorkflowGate, 'jobs' | 'maySkip' | 'mayFail'>
+const EVERY_JOB_COUNTS: JobRules = {jobs: [], maySkip: [], mayFail: []}
 
 export function incomplete(code: IncompleteReason['code'], detail?: string): Evidence {
   return {state: 'incomplete', cases: [], flaky: [], gap: {code, detail: detail?.slice(0, MESSAGE_LENGTH_MAX)}}
@@ -49,52 +65,62 @@ function bounded(cases: FailedCase[]): FailedCase[] {
     }))
 }
 
-function jobProblem(gate: Gate, all: JobResult[], counted: JobResult[]): IncompleteReason | undefined {
+function jobProblem(rules: JobRules, all: JobResult[], counted: JobResult[]): IncompleteReason | undefined {
   if (all.length === 0) return {code: 'no-steps'}
   const aborted = counted.find(job => job.outcome === 'aborted')
   if (aborted) return {code: aborted.gap ?? 'cancelled', detail: aborted.name}
-  const skipped = counted.find(job => job.outcome === 'skipped' && !listed(gate.maySkip, job))
+  const skipped = counted.find(job => job.outcome === 'skipped' && !listed(rules.maySkip, job))
   if (skipped) return {code: 'job-skipped', detail: skipped.name}
-  const missing = gate.jobs.find(pattern => !all.some(job => matchesJob(pattern, job.name)))
+  const missing = rules.jobs.find(pattern => !all.some(job => matchesJob(pattern, job.name)))
   if (missing !== undefined) return {code: 'job-missing', detail: missing}
   // Allowances for every job there is must not add up to a green that nothing earned.
   if (!all.some(job => job.outcome === 'success')) return {code: 'job-skipped', detail: all[0]?.name}
   return undefined
 }
 
-export function reportProblem(gate: Gate, records: ReportResult[]): IncompleteReason | undefined {
+export function reportProblem(gate: Gate, reports: ReportResult[]): IncompleteReason | undefined {
   if (!declaresReports(gate)) return undefined
-  const damaged = records.find(record => record.verdict === 'unreadable')
+  const damaged = reports.find(report => report.verdict === 'unreadable')
   if (damaged) return {code: 'record-damaged', detail: `${damaged.file}: ${damaged.problem ?? 'unreadable'}`}
-  if (records.length === 0) return {code: 'record-missing', detail: [...gate.artifacts, ...gate.records].join(', ')}
+  if (reports.length === 0) return {code: 'record-missing', detail: reportPatterns(gate).join(', ')}
   // One file of skipped tests among others is normal, as runners write a file for each suite.
-  if (records.every(record => record.verdict === 'empty')) return {code: 'record-empty', detail: records[0]?.file}
+  if (reports.every(report => report.verdict === 'empty')) return {code: 'record-empty', detail: reports[0]?.file}
   const ran = (pattern: string): boolean =>
-    records.some(record => record.cases.some(({id, status}) => status !== 'skipped' && matchesName(pattern, id)))
+    reports.some(report => report.cases.some(({id, status}) => status !== 'skipped' && matchesName(pattern, id)))
   const absent = gate.mustRun.find(pattern => !ran(pattern))
   return absent === undefined ? undefined : {code: 'test-missing', detail: absent}
 }
 
-/** Green must be proved. A record can veto a green job, and never overrules a red one. */
-export function evidenceOf(gate: Gate, {jobs, records, gap: hostProblem}: Observation): Evidence {
-  const counted = jobs.filter(job => !listed(gate.mayFail, job))
-  const cases = records.flatMap(record => record.cases)
+/** Green must be proved. A report can veto a green job, and never overrules a red one. */
+function evidenceOfJobs(gate: Gate, {jobs, reports, gap: hostProblem}: JobsObservation): Evidence {
+  const rules = 'jobs' in gate ? gate : EVERY_JOB_COUNTS
+  const counted = jobs.filter(job => !listed(rules.mayFail, job))
+  const cases = reports.flatMap(report => report.cases)
   const failedTests = cases.filter(({status}) => status === 'failed')
   const failedJobs = counted.filter(job => job.outcome === 'failure')
   const flaky = bounded(cases.filter(({status}) => status === 'flaky')).map(({id}) => id)
-  const redReports = records.filter(record => record.verdict === 'red')
+  const redReports = reports.filter(report => report.verdict === 'red')
   if (failedJobs.length + redReports.length + failedTests.length > 0) {
     const jobCases = failedJobs.map(({name, failedStep}) => ({id: failedStep ? `${name}: ${failedStep}` : name}))
     const named = [failedTests, jobCases, redReports.map(({file}) => ({id: file}))].find(list => list.length > 0)
     return {state: 'red', cases: bounded(named ?? []), flaky}
   }
-  const gap = jobProblem(gate, jobs, counted) ?? hostProblem ?? reportProblem(gate, records)
+  const gap = jobProblem(rules, jobs, counted) ?? hostProblem ?? reportProblem(gate, reports)
   return gap ? incomplete(gap.code, gap.detail) : {state: 'green', cases: [], flaky}
 }
 
-/** The evidence of a command that ended by itself. */
-export function evidenceOfCommand(gate: Gate, exitCode: number, records: ReportResult[]): Evidence {
-  if (gate.incompleteExitCodes.includes(exitCode)) return incomplete('could-not-measure', `exit code ${exitCode}`)
-  const job: JobResult = {name: gate.name, outcome: exitCode === 0 ? 'success' : 'failure'}
-  return evidenceOf(gate, {jobs: [job], records})
+export function evidenceOf(gate: Gate, observation: Observation): Evidence {
+  switch (observation.kind) {
+    case 'jobs':
+      return evidenceOfJobs(gate, observation)
+    case 'exit': {
+      const {exitCode, reports} = observation
+      if ('incompleteExitCodes' in gate && gate.incompleteExitCodes.includes(exitCode))
+        return incomplete('could-not-measure', `exit code ${exitCode}`)
+      const job: JobResult = {name: gate.name, outcome: exitCode === 0 ? 'success' : 'failure'}
+      return evidenceOfJobs(gate, {kind: 'jobs', jobs: [job], reports})
+    }
+    case 'no-result':
+      return incomplete(observation.gap.code, observation.gap.detail)
+  }
 }

@@ -11,11 +11,42 @@ export interface TreeFile {
 
 const digest = (text: string): string => createHash('sha256').update(text).digest('hex')
 
-/** All that decides what a run means. A gate's timing (`timeout`, `needs`, `reuse`) does not. */
+/**
+ * The fields of a gate that do not change what a result means: when the gate runs, for how long a result is valid, and
+ * which content it is keyed by. Every other field is hashed, so a forgotten field costs a run and never a false green.
+ */
+const EXCLUDED = new Set(['timeoutMs', 'needs', 'reuseMs', 'reusePrRun', 'byCommit', 'paths', 'pathsIgnore'])
+
+/**
+ * Stored keys hash these fields by position, with this value for a field that the gate's kind lacks. Never edit the
+ * list: that changes every key, and so discards every pending run and every green on an upgrade.
+ */
+const POSITIONAL = {
+  name: null,
+  workflow: null,
+  command: null,
+  inputs: {},
+  jobs: [],
+  maySkip: [],
+  mayFail: [],
+  artifacts: [],
+  records: [],
+  mustRun: [],
+  passEnv: [],
+  incompleteExitCodes: []
+}
+
+/** Any other field is appended by name, unless it is undefined. So give a new field no default, and old keys stay. */
 function definitionOf(gate: Gate): string {
-  const {name, workflow, command, inputs, jobs, maySkip, mayFail, artifacts, records, mustRun, passEnv} = gate
-  const parts = [name, workflow, command, inputs, jobs, maySkip, mayFail, artifacts, records, mustRun, passEnv]
-  return digest(JSON.stringify([...parts, gate.incompleteExitCodes])).slice(0, 16)
+  const fields: Record<string, unknown> = {...gate}
+  // The positions of `workflow` and `command` already tell these two kinds from any other.
+  if (gate.kind in POSITIONAL) delete fields.kind
+  const positional = Object.entries(POSITIONAL).map(([name, absent]) => fields[name] ?? absent)
+  const named = Object.keys(fields)
+    .filter(name => !(name in POSITIONAL) && !EXCLUDED.has(name) && fields[name] !== undefined)
+    .sort()
+    .map(name => [name, fields[name]])
+  return digest(JSON.stringify([...positional, ...named])).slice(0, 16)
 }
 
 const readsSubset = (gate: Gate): boolean => !gate.byCommit && gate.paths.length + gate.pathsIgnore.length > 0

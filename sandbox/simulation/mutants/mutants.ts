@@ -24,7 +24,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     without: 'the refusal of missing and damaged records',
-    patches: [['train/evidence.ts', ' ?? hostProblem ?? reportProblem(gate, records)', '']],
+    patches: [['train/evidence.ts', ' ?? hostProblem ?? reportProblem(gate, reports)', '']],
     faults: 'record (missing|cut)|flaky',
     rule: 'untested-tree'
   },

@@ -1,5 +1,5 @@
 import {z} from 'zod'
-import type {Gate} from '../../policy/policy.js'
+import {gatesOfKind, type WorkflowGate} from '../../policy/policy.js'
 import type {RequestedChange, Context} from '../../ports.js'
 import type {Entry} from '../../train/model.js'
 import {baseCases, failsOnlyAsBase, knownCases} from '../../train/admission/inherited-failures.js'
@@ -78,7 +78,7 @@ export class CheckWaivers {
     const {runs, seen} = known?.seen === checksNow ? known : await this.failuresOf(pull, context)
     const checks: string[] = []
     for (const {gate: name, jobs, cases} of runs) {
-      const gate = policy.gates.find(each => each.name === name)
+      const gate = gatesOfKind(policy.gates, 'workflow').find(each => each.name === name)
       if (gate && failsOnlyAsBase(cases, await this.casesOnBase(gate, context))) checks.push(...jobs)
     }
     const note: Note = {head: pull.headRefOid, fixer: fixer.id, request, sinceMs, runs, seen, checks}
@@ -94,7 +94,7 @@ export class CheckWaivers {
   private async failuresOf(pull: Pull, {policy}: Context): Promise<Pick<Note, 'runs' | 'seen'>> {
     const runs: Note['runs'] = []
     const settled: boolean[] = []
-    for (const gate of policy.gates) {
+    for (const gate of gatesOfKind(policy.gates, 'workflow')) {
       const run = await this.runAt(gate, pull.headRefOid, 'pull_request')
       const failure = await this.failureOf(gate, run)
       if (failure) runs.push({gate: gate.name, ...failure})
@@ -104,7 +104,7 @@ export class CheckWaivers {
   }
 
   /** The train's own runs of the base, or else the run that the push to it started. */
-  private async casesOnBase(gate: Gate, {state, baseCommit}: Context): Promise<string[]> {
+  private async casesOnBase(gate: WorkflowGate, {state, baseCommit}: Context): Promise<string[]> {
     const key = `${gate.name} ${baseCommit}`
     const cases =
       baseCases(state.attempts, gate.name, await this.session.repo.commit(baseCommit)) ??
@@ -115,14 +115,16 @@ export class CheckWaivers {
     return cases
   }
 
-  private async runAt({workflow}: Gate, commit: string, event: string): Promise<WorkflowRun | undefined> {
-    if (!workflow) return undefined
+  private async runAt({workflow}: WorkflowGate, commit: string, event: string): Promise<WorkflowRun | undefined> {
     const params = {workflow_id: workflow, head_sha: commit}
     const runs = await this.session.api.get('GET /actions/workflows/{workflow_id}/runs', params, runsSchema)
     return runs.find(run => run.head_sha === commit && run.event === event)
   }
 
-  private async failureOf(gate: Gate, run?: WorkflowRun): Promise<{jobs: string[]; cases: string[]} | undefined> {
+  private async failureOf(
+    gate: WorkflowGate,
+    run?: WorkflowRun
+  ): Promise<{jobs: string[]; cases: string[]} | undefined> {
     const {api} = this.session
     if (run?.conclusion !== 'failure') return undefined
     const jobs = await fetchJobs(api, run)

@@ -4,8 +4,9 @@ import {readPolicy, type PolicyReading} from '../../policy/parse.js'
 import {POLICY_PATH, WORKFLOWS_FOLDER, type Policy} from '../../policy/policy.js'
 import type {Api} from '../api/client.js'
 import {isStatus} from '../api/errors.js'
+import {checkWorkflows} from '../gates/drivers.js'
 import type {Session} from '../session.js'
-import {parseWorkflow, workflowProblems, type WorkflowFile} from './workflow-file.js'
+import {parseWorkflow, type WorkflowFile} from './workflow-file.js'
 
 /** Reads the policy through the API, for when there is no clone. */
 export async function policyByApi(api: Api, ref: string): Promise<PolicyReading> {
@@ -31,7 +32,7 @@ export class Configs {
     const known = this.readings.get(commit)
     if (known) return known
     const {policy, problems} = readPolicy(await this.file(commit, POLICY_PATH))
-    if (policy) problems.push(...(await workflowProblems(policy, path => this.file(commit, path))))
+    if (policy) problems.push(...(await checkWorkflows(policy, path => this.file(commit, path))))
     this.readings.set(commit, {policy, problems})
     return {policy, problems}
   }

@@ -1,15 +1,11 @@
 import {data, Evaluator, Lexer, Parser} from '@actions/expressions'
-import {closest} from 'fastest-levenshtein'
 import {parse} from 'yaml'
 import {z} from 'zod'
-import {messageOf, type Problem} from '../../errors.js'
-import {workflowOf, WORKFLOWS_FOLDER, type Gate, type Policy} from '../../policy/policy.js'
 import {decodeText} from '../../policy/text.js'
 
 const EXPRESSION = /\$\{\{((?:'[^']*'|[^'])*?)\}\}/g
 const CONTEXTS = ['github', 'inputs', 'vars', 'needs', 'matrix', 'strategy']
 const UNIQUE_TO_A_RUN = ['ref_name', 'sha', 'run_id', 'run_number', 'workflow_ref', 'workflow_sha']
-const RUNNER_INPUTS = ['gate', 'command', 'tree', 'pass-env', 'timeout-seconds', 'records']
 
 const concurrency = z
   .union([z.string(), z.object({group: z.string()}).transform(({group}) => group)])
@@ -35,8 +31,6 @@ export interface WorkflowFile {
   /** It has one job, so no job can fail before the run ends. */
   isSingleJob: boolean
 }
-
-export type ReadFile = (path: string) => Promise<Uint8Array | undefined>
 
 /** Throws if the file is no workflow. */
 export function parseWorkflow(bytes: Uint8Array): WorkflowFile {
@@ -93,72 +87,4 @@ export function isSerial({groups}: WorkflowFile): boolean {
       return true
     }
   })
-}
-
-function* inputProblems(name: string, file: WorkflowFile, given: string[], user: string): Generator<Problem> {
-  const declared = Object.keys(file.inputs ?? {})
-  for (const key of given.filter(each => !declared.includes(each))) {
-    const hint =
-      declared.length > 0 ? `Declare it there. Or did you mean "${closest(key, declared)}"?` : 'Declare it there.'
-    yield {
-      code: 'workflow-input-unknown',
-      message: `${user} sends the input "${key}", which ${name} does not declare.`,
-      hint
-    }
-  }
-  const supplied = user.startsWith('The gate') ? [...given, 'nonce', 'base-sha'] : given
-  for (const [key, {required, default: fallback}] of Object.entries(file.inputs ?? {})) {
-    if (!required || fallback !== undefined || supplied.includes(key)) continue
-    const hint = 'Give it a default, or for a gate a value under "inputs".'
-    yield {
-      code: 'workflow-input-missing',
-      message: `${name} requires the input "${key}". ${user} does not send it.`,
-      hint
-    }
-  }
-}
-
-async function problemsOfUse(name: string, gate: Gate | undefined, readFile: ReadFile): Promise<Problem[]> {
-  const user = gate ? `The gate "${gate.name}"` : '"after-land"'
-  const path = `${WORKFLOWS_FOLDER}/${name}`
-  const bytes = await readFile(path)
-  if (!bytes) {
-    const hint = gate?.command
-      ? 'Run "merge-train init" to write it.'
-      : 'Correct the name in the policy, or add the workflow.'
-    return [{code: 'workflow-unknown', message: `${user} needs ${path}, which does not exist.`, hint}]
-  }
-  let file: WorkflowFile
-  try {
-    file = parseWorkflow(bytes)
-  } catch (error) {
-    return [
-      {code: 'workflow-invalid', message: `${path} is not a workflow: ${messageOf(error)}.`, hint: 'Correct the file.'}
-    ]
-  }
-  if (!file.inputs) {
-    const hint = 'Add "workflow_dispatch:" under its "on:", or run "merge-train init".'
-    return [
-      {code: 'workflow-no-dispatch', message: `${user} needs to dispatch ${path}, which has no such trigger.`, hint}
-    ]
-  }
-  const unlisted = (gate?.passEnv ?? []).filter(secret => !new RegExp(`secrets\\.${secret}\\b`, 'i').test(file.text))
-  return [
-    ...inputProblems(name, file, gate?.command ? RUNNER_INPUTS : Object.keys(gate?.inputs ?? {}), user),
-    ...unlisted.map(secret => ({
-      code: 'workflow-secret-unlisted',
-      message: `${user} passes the secret ${secret}, which ${path} does not list.`,
-      hint: 'Run "merge-train init" again.'
-    }))
-  ]
-}
-
-/** Everything that would keep the policy's workflows from being dispatched. */
-export async function workflowProblems(policy: Policy, readFile: ReadFile): Promise<Problem[]> {
-  const problems: Problem[] = []
-  for (const gate of policy.gates.filter(({workflow, command}) => workflow ?? command)) {
-    problems.push(...(await problemsOfUse(workflowOf(gate), gate, readFile)))
-  }
-  for (const name of policy.afterLand) problems.push(...(await problemsOfUse(name, undefined, readFile)))
-  return problems
 }

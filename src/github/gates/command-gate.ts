@@ -1,23 +1,29 @@
+/**
+ * The driver of command gates: it dispatches the runner workflow that `init` writes, and reads that run's attestation,
+ * a file that says which tree the command ran on and how it ended.
+ */
 import {z} from 'zod'
-import type {Gate} from '../../policy/policy.js'
+import {RUNNER_WORKFLOW, type CommandGate} from '../../policy/policy.js'
 import {unzipFile} from '../../records/index.js'
-import {evidenceOfCommand, incomplete} from '../../train/evidence.js'
-import type {Attempt, Evidence} from '../../train/model.js'
+import {noResult, type Observation} from '../../train/evidence.js'
+import {TRAIN_INPUTS} from '../../workflow/train-inputs.js'
 import type {Api} from '../api/client.js'
 import {isStatus} from '../api/errors.js'
+import {checkDispatch} from './dispatch-check.js'
+import {dispatch, isSerialWorkflow} from './dispatch.js'
+import type {GateDriver} from './driver.js'
 import {fetchArtifacts, fetchReports, type Artifact} from './report-artifacts.js'
 import type {WorkflowRun} from './runs.js'
 
 const ATTESTATION = {artifact: 'merge-train-attestation', file: 'attestation.json', bytesMax: 65_536}
-const RECORDS_ARTIFACT = 'merge-train-records'
+const REPORTS_ARTIFACT = 'merge-train-records'
 
 const attestationSchema = z.object({tree: z.string(), exitCode: z.number().nullable(), timedOut: z.boolean()})
 
-/** What the runner workflow is told. */
-export function runnerInputs(gate: Gate, {tree}: Attempt): Record<string, string> {
+function runnerInputs(gate: CommandGate, tree: string): Record<string, string> {
   return {
     gate: gate.name,
-    command: gate.command ?? '',
+    command: gate.command,
     tree,
     'pass-env': gate.passEnv.join(' '),
     'timeout-seconds': String(Math.ceil(gate.timeoutMs / 1000)),
@@ -25,7 +31,7 @@ export function runnerInputs(gate: Gate, {tree}: Attempt): Record<string, string
   }
 }
 
-async function attestationIn(
+async function fetchAttestation(
   api: Api,
   artifact: Artifact | undefined
 ): Promise<z.infer<typeof attestationSchema> | undefined> {
@@ -41,22 +47,58 @@ async function attestationIn(
   }
 }
 
-/** The evidence of a run of the runner workflow, which attests the tree that the command ran on and how it ended. */
-export async function commandEvidence(api: Api, gate: Gate, attempt: Attempt, run: WorkflowRun): Promise<Evidence> {
-  if (run.conclusion === 'cancelled') return incomplete('cancelled')
+async function observe(api: Api, gate: CommandGate, tree: string, run: WorkflowRun): Promise<Observation> {
+  if (run.conclusion === 'cancelled') return noResult('cancelled')
   const artifacts = await fetchArtifacts(api, run)
-  const attestation = await attestationIn(
+  const attestation = await fetchAttestation(
     api,
     artifacts.find(({name}) => name === ATTESTATION.artifact)
   )
-  if (!attestation) return incomplete('no-steps', 'the run left no attestation')
-  if (attestation.tree !== attempt.tree) return incomplete('wrong-content', `tree ${attestation.tree}`)
-  if (attestation.timedOut) return incomplete('timeout')
-  if (attestation.exitCode === null) return incomplete('no-steps', 'the command did not end')
-  // The command can write to the disk that the attestation is on, so it never outranks the run's own result.
+  if (!attestation) return noResult('no-steps', 'the run left no attestation')
+  if (attestation.tree !== tree) return noResult('wrong-content', `tree ${attestation.tree}`)
+  if (attestation.timedOut) return noResult('timeout')
+  if (attestation.exitCode === null) return noResult('no-steps', 'the command did not end')
+  // The command could have rewritten the attestation, so exit code 0 counts only if the run succeeded too.
   if (attestation.exitCode === 0 && run.conclusion !== 'success')
-    return incomplete('no-steps', 'the run failed around the command')
-  const filed = gate.records.length > 0 ? artifacts.find(({name}) => name === RECORDS_ARTIFACT) : undefined
-  // The upload has applied the globs already, and has cut the paths short.
-  return evidenceOfCommand(gate, attestation.exitCode, filed ? await fetchReports(api, filed, []) : [])
+    return noResult('no-steps', 'the run failed around the command')
+  const upload = gate.records.length > 0 ? artifacts.find(({name}) => name === REPORTS_ARTIFACT) : undefined
+  // The runner uploaded only the files that match the gate's globs, so every file in the artifact is read.
+  return {kind: 'exit', exitCode: attestation.exitCode, reports: upload ? await fetchReports(api, upload, []) : []}
+}
+
+export const commandDriver: GateDriver<CommandGate> = {
+  workflows: () => [RUNNER_WORKFLOW],
+
+  check(gate, readFile) {
+    const planned = {
+      sender: `The gate "${gate.name}"`,
+      workflow: RUNNER_WORKFLOW,
+      inputs: Object.keys(runnerInputs(gate, '')),
+      optionalInputs: TRAIN_INPUTS,
+      secrets: gate.passEnv,
+      hintIfMissing: 'Run "merge-train init" to write it.'
+    }
+    return checkDispatch(planned, readFile)
+  },
+
+  isSerial: (_gate, context) => isSerialWorkflow(RUNNER_WORKFLOW, context),
+  start: (gate, attempt, context) => dispatch(RUNNER_WORKFLOW, runnerInputs(gate, attempt.tree), attempt, context),
+
+  poll: (pending, {session, poller}) =>
+    poller.poll(
+      pending.map(({gate, attempt}) => ({
+        attempt,
+        workflow: RUNNER_WORKFLOW,
+        timeoutMs: gate.timeoutMs,
+        // A failed job does not say whether the command or a step around it failed. Only the attestation does.
+        canFailEarly: false,
+        firstFailureMs: () => undefined,
+        observe: run => observe(session.api, gate, attempt.tree, run)
+      }))
+    ),
+
+  // A command has no part that could be repeated alone, and no pull request runs it by itself.
+  canRetry: () => false,
+  retry: () => Promise.resolve(undefined),
+  reusePullRun: () => Promise.resolve(undefined)
 }

@@ -1,6 +1,6 @@
 import {z} from 'zod'
 import {matchesName} from '../../policy/patterns.js'
-import type {Gate} from '../../policy/policy.js'
+import type {WorkflowGate} from '../../policy/policy.js'
 import {LIMITS, readArtifact, type Report} from '../../records/index.js'
 import type {IncompleteReason} from '../../train/model.js'
 import type {Api} from '../api/client.js'
@@ -90,10 +90,10 @@ function latestUploads(
 /** The records of a finished run. Undefined if those of its attempts cannot be told apart. */
 export async function fetchRunReports(
   api: Api,
-  gate: Gate,
+  gate: WorkflowGate,
   run: WorkflowRun,
   jobs: readonly Job[]
-): Promise<{records: Report[]; gap?: IncompleteReason} | undefined> {
+): Promise<{reports: Report[]; gap?: IncompleteReason} | undefined> {
   const patterns = gate.artifacts.length > 0 ? gate.artifacts : ['*']
   const matching = (await fetchArtifacts(api, run)).filter(({name}) =>
     patterns.some(pattern => matchesName(pattern, name))
@@ -105,6 +105,6 @@ export async function fetchRunReports(
   const isFiled = (pattern: string): boolean =>
     uploads.some(({artifact, reports}) => matchesName(pattern, artifact.name) && reports.length > 0)
   const missing = gate.artifacts.find(pattern => !isFiled(pattern))
-  const records = uploads.flatMap(({reports}) => reports)
-  return {records, gap: missing === undefined ? undefined : {code: 'record-missing', detail: missing}}
+  const reports = uploads.flatMap(upload => upload.reports)
+  return {reports, gap: missing === undefined ? undefined : {code: 'record-missing', detail: missing}}
 }

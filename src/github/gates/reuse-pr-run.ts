@@ -1,24 +1,21 @@
+/** Finds the pull request's own run that `reuse-pr-run` may accept in place of a run by the train. */
 import {z} from 'zod'
-import {workflowOf, type Gate} from '../../policy/policy.js'
-import type {Prefix, Run} from '../../train/model.js'
-import {workflowEvidence} from './workflow-gate.js'
-import {handleOf} from './poller.js'
-import type {PullReader} from '../pulls/reader.js'
-import {fetchJobs, runsSchema} from './runs.js'
-import type {Session} from '../session.js'
+import type {WorkflowGate} from '../../policy/policy.js'
+import type {Prefix} from '../../train/model.js'
+import type {DriverContext} from './driver.js'
+import {runsSchema, type WorkflowRun} from './runs.js'
 
 /**
- * A pull request's own green run, if it tested this prefix's tree. Such a run tests the head merged with the base of its
- * day, and does not say what that was. But if the head holds today's base, and the base has only moved forward, it held
- * that one too, and so the merge was the head's own tree.
+ * The pull request's successful run, if it provably tested this prefix's tree. A `pull_request` run tests the head
+ * merged with the base as it was then, and GitHub does not say which commit that was. But if the head contains today's
+ * base, and the base was not force-pushed since, the head contains that older base too. The merge then added nothing,
+ * so the run tested the head's own tree.
  */
-export async function reusePullRun(
-  session: Session,
-  pulls: PullReader,
-  gate: Gate,
+export async function findPullRun(
+  gate: WorkflowGate,
   prefix: Prefix,
-  baseCommit: string
-): Promise<{run: Run; endedAtMs: number} | undefined> {
+  {session, pulls, baseCommit}: DriverContext
+): Promise<WorkflowRun | undefined> {
   const {api, repo, base} = session
   const [entry, ...others] = prefix.entries
   const pull = pulls.known.get(Number(entry?.id))
@@ -27,9 +24,10 @@ export async function reusePullRun(
   if ((await repo.commit(entry.head)).tree !== prefix.tree || (await repo.graph(entry.head, [baseCommit])).size > 0)
     return undefined
 
-  const params = {workflow_id: workflowOf(gate), event: 'pull_request', head_sha: entry.head}
+  const params = {workflow_id: gate.workflow, event: 'pull_request', head_sha: entry.head}
   const runs = await api.get('GET /actions/workflows/{workflow_id}/runs', params, runsSchema)
-  // A run does not say which pull request started it. With several, one may have merged into another branch.
+  // A run does not say which pull request started it. If there are several, one may have tested a merge into
+  // another branch.
   const [run, another] = runs.filter(({event, head_sha: head}) => event === 'pull_request' && head === entry.head)
   if (another) return undefined
   const [only, ...more] = run?.pull_requests ?? []
@@ -39,7 +37,5 @@ export async function reusePullRun(
 
   const forcePushes = {ref: `refs/heads/${base}`, activity_type: 'force_push', per_page: 1}
   const [forced] = await api.get('GET /activity', forcePushes, z.array(z.object({timestamp: z.string()})))
-  if (forced && Date.parse(forced.timestamp) >= run.run_started_at) return undefined
-  const evidence = await workflowEvidence(api, gate, run, await fetchJobs(api, run))
-  return evidence?.state === 'green' ? {run: handleOf(run), endedAtMs: run.updated_at} : undefined
+  return forced && Date.parse(forced.timestamp) >= run.run_started_at ? undefined : run
 }

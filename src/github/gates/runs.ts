@@ -1,5 +1,6 @@
 import {z} from 'zod'
 import type {JobResult} from '../../train/evidence.js'
+import type {Run} from '../../train/model.js'
 import type {Api} from '../api/client.js'
 
 /** How long a new run or attempt may take to show. */
@@ -32,6 +33,10 @@ const jobSchema = z.object({
 
 export type WorkflowRun = z.output<typeof runSchema>
 export type Job = z.output<typeof jobSchema>
+
+export function toRun({id, run_attempt: attempt, html_url: url}: WorkflowRun): Run {
+  return {id: String(id), attempt, url: `${url}/attempts/${attempt}`}
+}
 
 /** After a partial rerun this includes the jobs that were carried over, with their old times. */
 export function fetchJobs(api: Api, run: WorkflowRun): Promise<Job[]> {

@@ -1,4 +1,5 @@
 import {prefixFolder} from '../../github/names.js'
+import {trainInputs} from '../../workflow/train-inputs.js'
 import type {CheckoutFacts} from './checkout.js'
 import type {Contexts} from './expressions.js'
 import {pullTrigger} from './triggers.js'
@@ -15,9 +16,6 @@ export interface EventContexts {
   /** A run that `after-land` starts. */
   baseDispatch: Contexts
 }
-
-/** The train fills in these inputs itself, if the workflow declares them. */
-export const TRAIN_INPUTS = ['nonce', 'base-sha']
 
 const nonceOf = (number: number): string => String(number).repeat(12)
 
@@ -100,7 +98,7 @@ export function eventContextsOf(
     return {...eventKind('workflow_dispatch', event.ref, number, event, actors), inputs: inputsOf(trigger, given)}
   }
   const prefix = (number: number): Contexts =>
-    dispatch(prefixBranch(base, number), number, {...inputs, nonce: nonceOf(number), 'base-sha': shaOf(9)})
+    dispatch(prefixBranch(base, number), number, {...inputs, ...trainInputs(nonceOf(number), shaOf(9))})
   const checksByPush = workflow.on.push && pullTrigger(workflow, base) === workflow.on.push
   return {
     pull: checksByPush ? push('topic') : pull(home),

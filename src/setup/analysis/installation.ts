@@ -4,7 +4,8 @@ import {usesAction} from './heuristics.js'
 import {CONTROLLER_WORKFLOW, OWN_COPY} from '../templates/controller.js'
 import {RUNNER_NAME} from '../templates/runner.js'
 import {stepsOf, titleOf, type Step, type Workflow} from './workflow.js'
-import {workflowOf, type Policy} from '../../policy/policy.js'
+import {gateWorkflows} from '../../github/gates/drivers.js'
+import {RUNNER_WORKFLOW, type Policy} from '../../policy/policy.js'
 
 /** The train's workflow, as a repository has it. */
 export interface Installation {
@@ -45,9 +46,9 @@ export const makesAppToken = (steps: Step[]): boolean =>
 export function triggeringWorkflows(checkout: Checkout, policy: Policy, app: boolean): string[] {
   const isCheck = (workflow: Workflow): boolean => pullTrigger(workflow, checkout.facts.base) !== undefined
   const checks = checkout.workflows.filter(each => isCheck(each) && !stepsOf(each).some(trainActionOf)).map(titleOf)
-  const gates = policy.gates.flatMap(gate => {
-    const workflow = checkout.workflow(workflowOf(gate))
-    return workflow ? [titleOf(workflow)] : gate.command ? [RUNNER_NAME] : []
+  const gates = gateWorkflows(policy.gates).flatMap(file => {
+    const workflow = checkout.workflow(file)
+    return workflow ? [titleOf(workflow)] : file === RUNNER_WORKFLOW ? [RUNNER_NAME] : []
   })
   return [...new Set([...checks, ...(app ? gates : [])])].sort()
 }

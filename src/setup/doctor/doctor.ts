@@ -1,7 +1,8 @@
+import {gateWorkflows} from '../../github/gates/drivers.js'
 import {readPolicy} from '../../policy/parse.js'
-import {POLICY_PATH, workflowOf, type Policy} from '../../policy/policy.js'
+import {POLICY_PATH, type Gate, type Policy, type WorkflowGate} from '../../policy/policy.js'
 import type {Checkout} from '../analysis/checkout.js'
-import {checkBots, checkPaths, checkRecords} from './checks/policy.js'
+import {checkBots, checkCommandReports, checkPaths, checkWorkflowReports} from './checks/policy.js'
 import {checkController, checkRunner} from './checks/controller.js'
 import {checkConcurrency, checkDispatch, checkMergeGroup} from './checks/dispatch.js'
 import {checkJobs} from './checks/jobs.js'
@@ -27,15 +28,24 @@ export interface DoctorOptions {
 const SETTINGS =
   "the repository's settings: merge methods, branch rules, disabled workflows, and gates' runs on the base"
 
-function* checkGates(checkout: Checkout, policy: Policy): Generator<Finding> {
-  for (const gate of policy.gates) {
-    const workflow = gate.workflow === undefined ? undefined : checkout.workflow(gate.workflow)
-    const jobs = workflow ? trace(checkout, workflow, gate.inputs) : []
-    yield* checkJobs(gate, jobs)
-    yield* checkSteps(policy, jobs)
-    if (workflow) yield* checkConcurrency(checkout, policy, gate, workflow, jobs)
-    if (workflow) yield* checkMergeGroup(workflow)
-    yield* checkRecords(checkout, gate, jobs)
+function* checkWorkflowGate(checkout: Checkout, policy: Policy, gate: WorkflowGate): Generator<Finding> {
+  const workflow = checkout.workflow(gate.workflow)
+  // `checkDispatch` reports a workflow that does not exist.
+  if (!workflow) return
+  const jobs = trace(checkout, workflow, gate.inputs)
+  yield* checkJobs(gate, jobs)
+  yield* checkSteps(policy, jobs)
+  yield* checkConcurrency(checkout, policy, gate, workflow, jobs)
+  yield* checkMergeGroup(workflow)
+  yield* checkWorkflowReports(checkout, gate, jobs)
+}
+
+function checkGate(checkout: Checkout, policy: Policy, gate: Gate): Finding[] {
+  switch (gate.kind) {
+    case 'workflow':
+      return [...checkWorkflowGate(checkout, policy, gate)]
+    case 'command':
+      return [...checkCommandReports(checkout, gate)]
   }
 }
 
@@ -43,7 +53,7 @@ function* checkGates(checkout: Checkout, policy: Policy): Generator<Finding> {
 export async function examineFiles(checkout: Checkout): Promise<Finding[]> {
   const {policy, problems} = readPolicy(checkout.bytes(POLICY_PATH))
   const installed = installationOf(checkout)
-  const needed = [installed?.workflow.file, ...(policy?.gates.map(workflowOf) ?? []), ...(policy?.afterLand ?? [])]
+  const needed = [installed?.workflow.file, ...gateWorkflows(policy?.gates ?? []), ...(policy?.afterLand ?? [])]
   const syntax = checkout.workflows.map(each => checkSyntax(each, needed.includes(each.file) ? 'error' : 'warning'))
   const findings: Finding[] = [
     ...problems.map((problem): Finding => ({level: 'error', ...problem, file: POLICY_PATH})),
@@ -61,7 +71,7 @@ export async function examineFiles(checkout: Checkout): Promise<Finding[]> {
     ...findings,
     ...(await checkDispatch(checkout, policy)),
     ...checkRunner(checkout, policy),
-    ...checkGates(checkout, policy),
+    ...policy.gates.flatMap(gate => checkGate(checkout, policy, gate)),
     ...checkPaths(checkout, policy),
     ...checkPushes(checkout, policy, installed?.app ?? false),
     ...checkBots(checkout, policy),

@@ -3,7 +3,7 @@ import {messageOf, TrainError} from '../../errors.js'
 import {Api, type Params} from '../../github/api/client.js'
 import {fetchRulesets, NO_RULES, type BranchRules} from '../../github/config/rulesets.js'
 import {systemClock} from '../../github/connect.js'
-import type {UpstreamConfig, MergeMethod, Policy} from '../../policy/policy.js'
+import {gatesOfKind, type MergeMethod, type Policy, type UpstreamConfig} from '../../policy/policy.js'
 import {finding, type Finding} from '../analysis/diagnostic.js'
 import {prefixBranch} from '../analysis/event-contexts.js'
 
@@ -199,8 +199,8 @@ export class SettingsReader {
     const workflows = await this.attempt('the list of workflows', 'The token needs "actions: read".', () =>
       this.api.list('GET /actions/workflows', {}, workflowSchema, 'workflows')
     )
-    const files = gates.flatMap(({workflow}) =>
-      workflow && workflows?.some(({path}) => path.endsWith(`/${workflow}`)) ? [workflow] : []
+    const files = gatesOfKind(gates, 'workflow').flatMap(({workflow}) =>
+      workflows?.some(({path}) => path.endsWith(`/${workflow}`)) ? [workflow] : []
     )
     const unseen =
       "Doctor cannot see Actions policies, classic protection of branches that do not exist yet, or an App's settings."

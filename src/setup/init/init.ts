@@ -2,7 +2,7 @@ import {mkdirSync, writeFileSync} from 'node:fs'
 import {dirname, join} from 'node:path'
 import {messageOf, TrainError} from '../../errors.js'
 import {parsePolicy} from '../../policy/parse.js'
-import {POLICY_PATH, RUNNER_WORKFLOW, WORKFLOWS_FOLDER, type Policy} from '../../policy/policy.js'
+import {gatesOfKind, POLICY_PATH, RUNNER_WORKFLOW, WORKFLOWS_FOLDER, type Policy} from '../../policy/policy.js'
 import {addDispatch} from './add-trigger.js'
 import {botsOf} from '../analysis/bots.js'
 import type {Checkout} from '../analysis/checkout.js'
@@ -84,7 +84,7 @@ function planPolicy(planner: InitPlanner, {command}: InitOptions, uses: string):
   const existing = checkout.bytes(POLICY_PATH)
   if (existing) {
     const policy = parsePolicy(existing)
-    if (command && !policy.gates.some(gate => gate.command === command)) {
+    if (command && !gatesOfKind(policy.gates, 'command').some(gate => gate.command === command)) {
       planner.leave(
         POLICY_PATH,
         'There is a policy already, so --command had no effect.',
@@ -116,14 +116,15 @@ function planPolicy(planner: InitPlanner, {command}: InitOptions, uses: string):
 
 function planGates(planner: InitPlanner, {gates}: Policy): void {
   for (const {path, file, on, flaw} of planner.checkout.workflows) {
-    if (flaw || on.workflow_dispatch || !gates.some(gate => gate.workflow === file)) continue
+    if (flaw || on.workflow_dispatch || !gatesOfKind(gates, 'workflow').some(gate => gate.workflow === file)) continue
     if (!planner.edit(path, 'the workflow_dispatch trigger', addDispatch)) {
       planner.leave(path, 'Its "on:" is written in a way that init cannot add to.', 'Add "workflow_dispatch:" by hand.')
     }
   }
-  if (!gates.some(gate => gate.command)) return
+  const commandGates = gatesOfKind(gates, 'command')
+  if (commandGates.length === 0) return
   const path = `${WORKFLOWS_FOLDER}/${RUNNER_WORKFLOW}`
-  const secrets = gates.flatMap(gate => gate.passEnv)
+  const secrets = commandGates.flatMap(gate => gate.passEnv)
   if (!planner.checkout.bytes(path))
     planner.create(path, 'the workflow that runs command gates', runnerWorkflow(secrets))
   else if (

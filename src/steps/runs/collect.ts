@@ -1,7 +1,8 @@
+import type {Gate} from '../../policy/policy.js'
 import type {Progress} from '../../ports.js'
 import {addRunOutcomes, chargeMinutes} from '../../state/history.js'
 import {isPending} from '../../train/attempts.js'
-import {incomplete} from '../../train/evidence.js'
+import {evidenceOf, incomplete} from '../../train/evidence.js'
 import {flakesSeenIn, withOccurrences} from '../../train/blame/flakes.js'
 import {parseEntryRef, type Attempt, type Evidence} from '../../train/model.js'
 import type {Tick} from '../tick.js'
@@ -48,12 +49,12 @@ function markLost(tick: Tick, attempt: Attempt): void {
 }
 
 /** Returns whether there is news for the decisions. */
-function applyProgress(tick: Tick, attempt: Attempt, progress: Progress): boolean {
+function applyProgress(tick: Tick, gate: Gate, attempt: Attempt, progress: Progress): boolean {
   if (progress.kind === 'lost') {
     markLost(tick, attempt)
     return true
   }
-  const timeoutMs = tick.policy.gates.find(gate => gate.name === attempt.gate)?.timeoutMs ?? Infinity
+  const {timeoutMs} = gate
   const overdue = tick.nowMs - attempt.requestedAtMs > timeoutMs
   const newlyFailing = attempt.failedAtMs === undefined && progress.failedAtMs !== undefined
   attempt.run = progress.run ?? attempt.run
@@ -64,7 +65,7 @@ function applyProgress(tick: Tick, attempt: Attempt, progress: Progress): boolea
     return newlyFailing
   }
   if (progress.kind === 'running' || progress.stillRunning) attempt.owesCancel = true
-  if (progress.kind === 'ended') recordResult(tick, attempt, progress.evidence, progress.endedAtMs)
+  if (progress.kind === 'ended') recordResult(tick, attempt, evidenceOf(gate, progress.observation), progress.endedAtMs)
   else recordResult(tick, attempt, incomplete('timeout'), tick.nowMs)
   const minutes = progress.kind === 'ended' ? progress.minutes : Math.ceil(timeoutMs / 60_000)
   chargeMinutes(tick.state, attempt, minutes, tick.nowMs)
@@ -73,11 +74,13 @@ function applyProgress(tick: Tick, attempt: Attempt, progress: Progress): boolea
 
 /** Looks at the runs under way. Returns whether any has ended or begun to fail. */
 export async function collectResults(tick: Tick): Promise<boolean> {
-  const gates = new Set(tick.policy.gates.map(({name}) => name))
+  const gates = new Map(tick.policy.gates.map(gate => [gate.name, gate]))
   const pending = tick.state.attempts.filter(attempt => isPending(attempt) && gates.has(attempt.gate))
   if (pending.length === 0) return false
   const progress = await tick.ports.gates.poll(pending, tick)
   return pending
-    .map((attempt, index) => applyProgress(tick, attempt, progress[index] ?? {kind: 'running'}))
+    .map((attempt, index) =>
+      applyProgress(tick, gates.get(attempt.gate) as Gate, attempt, progress[index] ?? {kind: 'running'})
+    )
     .includes(true)
 }

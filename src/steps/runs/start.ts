@@ -2,7 +2,7 @@ import {WORKFLOWS_FOLDER} from '../../policy/policy.js'
 import type {Started} from '../../ports.js'
 import {chargeMinutes, dayOf, forgetAttempts, historyOf} from '../../state/history.js'
 import {endOf, isFailure, isGreen, isPending} from '../../train/attempts.js'
-import {incomplete} from '../../train/evidence.js'
+import {evidenceOf, incomplete} from '../../train/evidence.js'
 import {formatEntryRef, parseEntryRef, type Attempt, type GateVerdict, type Reason} from '../../train/model.js'
 import {schedule, type Schedule} from '../../train/planning/schedule.js'
 import {aboutRun, recordResult, minutesSoFar} from './collect.js'
@@ -79,11 +79,13 @@ async function createAttempt(tick: Tick, queueState: QueueState, {prefix, gate, 
   }
   const definition = tick.policy.gates.find(({name}) => name === gate)
   const last = earlier.at(-1)
-  const reused = !last && definition?.reusePrRun ? await gates.reusePullRun(definition, prefix, tick) : undefined
+  const found = !last && definition ? await gates.reusePullRun(definition, prefix, tick) : undefined
+  const reused = definition && found && evidenceOf(definition, found.observation).state === 'green'
   if (reused) {
-    Object.assign(attempt, reused, {state: 'green', borrowed: true, requestedAtMs: reused.endedAtMs})
+    const {run, endedAtMs} = found
+    Object.assign(attempt, {run, endedAtMs, state: 'green', borrowed: true, requestedAtMs: endedAtMs})
     tick.needAnotherTick()
-  } else if (last?.run && isFailure(last) && !last.owesCancel && gates.canRetry(last)) {
+  } else if (last?.run && isFailure(last) && !last.owesCancel && gates.canRetry(last, tick)) {
     const {nonce, ref, base, commit, tree, run} = last
     Object.assign(attempt, {nonce, ref, base, commit, tree, run: {...run, attempt: run.attempt + 1}})
     last.ref = undefined
@@ -143,7 +145,11 @@ async function startAll(tick: Tick, queueState: QueueState, attempts: Attempt[])
 /** A rerun that the host refuses becomes a fresh run. */
 async function retryAll(tick: Tick, queueState: QueueState, attempts: Attempt[]): Promise<void> {
   const refused: Attempt[] = []
-  for (const attempt of attempts) if (!(await tick.ports.gates.retry(attempt))) refused.push(attempt)
+  for (const attempt of attempts) {
+    const run = await tick.ports.gates.retry(attempt, tick)
+    if (run) attempt.run = run
+    else refused.push(attempt)
+  }
   if (refused.length === 0) return
   for (const attempt of refused) {
     const {commit, tree} = queueState.verdicts.find(({key}) => key === attempt.key)?.prefix ?? attempt

@@ -1,5 +1,5 @@
 import type {Gate} from '../../policy/policy.js'
-import {evidenceOf, reportProblem, type Observation} from '../evidence.js'
+import {evidenceOf, reportProblem, type JobsObservation} from '../evidence.js'
 import type {Attempt, Entry, Reason} from '../model.js'
 import {cycleThrough} from './order.js'
 
@@ -15,9 +15,9 @@ export function baseCases(attempts: readonly Attempt[], gate: string, base: {tre
 }
 
 /** What a run failed on. Undefined if its reports are missing or damaged, since a job's name would hide which tests failed. */
-export function knownCases(gate: Gate, observation: Observation): string[] | undefined {
+export function knownCases(gate: Gate, observation: JobsObservation): string[] | undefined {
   const {state, cases} = evidenceOf(gate, observation)
-  return state === 'red' && !reportProblem(gate, observation.records) ? cases.map(({id}) => id) : undefined
+  return state === 'red' && !reportProblem(gate, observation.reports) ? cases.map(({id}) => id) : undefined
 }
 
 /** Whether a change's own failures are all the base's. */

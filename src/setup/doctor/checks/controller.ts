@@ -106,7 +106,7 @@ export function* checkController(
 
 export function* checkRunner(checkout: Checkout, policy: Policy): Generator<Finding> {
   const runner = checkout.workflow(RUNNER_WORKFLOW)
-  if (!runner || !policy.gates.some(gate => gate.command)) return
+  if (!runner || !policy.gates.some(gate => gate.kind === 'command')) return
   const env = stepsOf(runner).find(step => 'MERGE_TRAIN_COMMAND' in step.env)?.env ?? {}
   const filtered = env.MERGE_TRAIN_SECRETS?.split(' ') ?? []
   const shared = Object.keys(env).filter(name => env[name]?.includes('secrets.') && !filtered.includes(name))

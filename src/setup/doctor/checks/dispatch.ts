@@ -1,5 +1,6 @@
-import {isSerial, parseWorkflow, workflowProblems} from '../../../github/config/workflow-file.js'
-import type {Gate, Policy} from '../../../policy/policy.js'
+import {isSerial, parseWorkflow} from '../../../github/config/workflow-file.js'
+import {checkWorkflows} from '../../../github/gates/drivers.js'
+import type {Policy, WorkflowGate} from '../../../policy/policy.js'
 import type {Checkout} from '../../analysis/checkout.js'
 import {fill, isFilled, type Contexts} from '../../analysis/expressions.js'
 import {finding, quote, type Finding, type Place} from '../../analysis/diagnostic.js'
@@ -9,7 +10,7 @@ import type {Workflow} from '../../analysis/workflow.js'
 
 /** The checks that `build-train` makes before it does anything. */
 export async function checkDispatch(checkout: Checkout, policy: Policy): Promise<Finding[]> {
-  const problems = await workflowProblems(policy, path => Promise.resolve(checkout.bytes(path)))
+  const problems = await checkWorkflows(policy, path => Promise.resolve(checkout.bytes(path)))
   // GitHub's parser has said more of an invalid file.
   return problems.filter(({code}) => code !== 'workflow-invalid').map(problem => ({level: 'error', ...problem}))
 }
@@ -46,7 +47,7 @@ interface Group {
 export function* checkConcurrency(
   checkout: Checkout,
   policy: Policy,
-  gate: Gate,
+  gate: WorkflowGate,
   workflow: Workflow,
   jobs: TracedJob[]
 ): Generator<Finding> {

@@ -1,6 +1,6 @@
 import {closest} from 'fastest-levenshtein'
 import {matchesJob} from '../../../policy/patterns.js'
-import {POLICY_PATH, type Gate} from '../../../policy/policy.js'
+import {POLICY_PATH, type WorkflowGate} from '../../../policy/policy.js'
 import {exemptionsOf, type JobExemption} from '../../analysis/job-exemptions.js'
 import {finding, quote, type Finding} from '../../analysis/diagnostic.js'
 import {isTestJob, jobPublishes} from '../../analysis/heuristics.js'
@@ -16,7 +16,7 @@ function mayMatch(pattern: string, {name, job}: TracedJob): boolean {
   return matchesJob(pattern, name) || matchesJob(name, pattern)
 }
 
-function* unknownJobs(gate: Gate, jobs: TracedJob[]): Generator<Finding> {
+function* unknownJobs(gate: WorkflowGate, jobs: TracedJob[]): Generator<Finding> {
   const lists = {jobs: gate.jobs, 'may-skip': gate.maySkip, 'may-fail': gate.mayFail}
   for (const [key, patterns] of Object.entries(lists)) {
     for (const pattern of patterns.filter(each => !jobs.some(job => mayMatch(each, job)))) {
@@ -37,7 +37,7 @@ function* unknownJobs(gate: Gate, jobs: TracedJob[]): Generator<Finding> {
   }
 }
 
-function missingExemptions(gate: Gate, {key, job, why, certain, lost, risky}: JobExemption): Finding {
+function missingExemptions(gate: WorkflowGate, {key, job, why, certain, lost, risky}: JobExemption): Finding {
   const exemption = `add ${quote(job.name)} to "${key}" of the gate ${quote(gate.name)}`
   const message = `The job ${quote(job.name)} ${why}.`
   if (key === 'may-fail') {
@@ -71,7 +71,7 @@ function exempted({key, job, why, risky}: JobExemption): Finding {
 }
 
 /** Whether the jobs of a gate's workflow can all succeed on a prefix, as the policy demands. */
-export function* checkJobs(gate: Gate, jobs: TracedJob[]): Generator<Finding> {
+export function* checkJobs(gate: WorkflowGate, jobs: TracedJob[]): Generator<Finding> {
   const [first] = jobs
   if (!first) return
   yield* unknownJobs(gate, jobs)

@@ -1,5 +1,5 @@
 import {pathMatcher} from '../../../policy/patterns.js'
-import {declaresReports, POLICY_PATH, type Gate, type Policy} from '../../../policy/policy.js'
+import {declaresReports, POLICY_PATH, type CommandGate, type Policy, type WorkflowGate} from '../../../policy/policy.js'
 import {readerOf} from '../../../train/fingerprint.js'
 import {botsOf} from '../../analysis/bots.js'
 import type {Checkout} from '../../analysis/checkout.js'
@@ -18,25 +18,26 @@ function runnerAdvice(checkout: Checkout, commands: string): string | undefined 
   return reportAdvice(commands) ?? reportAdvice(manifests.map(file => checkout.text(file) ?? '').join('\n'))
 }
 
-export function* checkRecords(checkout: Checkout, gate: Gate, jobs: TracedJob[]): Generator<Finding> {
-  for (const glob of gate.command ? gate.records.filter(each => /\{.*,.*\}|\(.*\)/.test(each)) : []) {
+function noReports(checkout: Checkout, gateName: string, commands: string, nextStep: string): Finding {
+  const how = runnerAdvice(checkout, commands) ?? 'docs/records.md lists the runners'
+  const message = `The gate ${quote(gateName)} has no test reports. It works, but the train cannot name failed or flaky tests.`
+  return finding('note', 'no-records', POLICY, message, `Write a report (${how}), ${nextStep}.`)
+}
+
+export function* checkCommandReports(checkout: Checkout, gate: CommandGate): Generator<Finding> {
+  for (const glob of gate.records.filter(each => /\{.*,.*\}|\(.*\)/.test(each))) {
     const message = `The upload of a command's records knows no braces or groups, so ${quote(glob)} finds nothing on GitHub.`
-    yield finding(
-      'error',
-      'records-glob',
-      POLICY,
-      message,
-      `List each alternative by itself in "records" of ${quote(gate.name)}.`
-    )
+    const hint = `List each alternative by itself in "records" of ${quote(gate.name)}.`
+    yield finding('error', 'records-glob', POLICY, message, hint)
   }
-  if (declaresReports(gate) || !(gate.command || jobs.some(isTestJob))) return
+  if (!declaresReports(gate)) yield noReports(checkout, gate.name, gate.command, 'and name it in "records"')
+}
+
+export function* checkWorkflowReports(checkout: Checkout, gate: WorkflowGate, jobs: TracedJob[]): Generator<Finding> {
+  if (declaresReports(gate) || !jobs.some(isTestJob)) return
   const scripts = jobs.flatMap(({job}) => job.steps.filter(isTestStep).map(step => step.run))
-  const how = runnerAdvice(checkout, gate.command ?? scripts.join('\n')) ?? 'docs/records.md lists the runners'
-  const then = gate.command
-    ? 'and name it in "records"'
-    : 'upload it with actions/upload-artifact under "if: always()", and name the artifact in "artifacts"'
-  const message = `The gate ${quote(gate.name)} has no test reports. It works, but the train cannot name failed or flaky tests.`
-  yield finding('note', 'no-records', POLICY, message, `Write a report (${how}), ${then}.`)
+  const nextStep = 'upload it with actions/upload-artifact under "if: always()", and name the artifact in "artifacts"'
+  yield noReports(checkout, gate.name, scripts.join('\n'), nextStep)
 }
 
 /** Whole top-level folders where all their files are meant, else the files. */

@@ -1,4 +1,5 @@
-import {POLICY_PATH, workflowOf, WORKFLOWS_FOLDER, type Policy} from '../../../policy/policy.js'
+import {gateWorkflows} from '../../../github/gates/drivers.js'
+import {POLICY_PATH, gatesOfKind, WORKFLOWS_FOLDER, type Policy} from '../../../policy/policy.js'
 import {finding, quote, type Finding} from '../../analysis/diagnostic.js'
 import type {Installation} from '../../analysis/installation.js'
 import type {Rules, Settings} from '../repo-settings.js'
@@ -127,8 +128,8 @@ function* workflowStates({workflows}: Settings, files: string[], controller?: st
 }
 
 function* gateHistory({conclusions}: Settings, base: string, {gates}: Policy): Generator<Finding> {
-  for (const gate of gates) {
-    const ended = gate.workflow === undefined ? undefined : conclusions.get(gate.workflow)
+  for (const gate of gatesOfKind(gates, 'workflow')) {
+    const ended = conclusions.get(gate.workflow)
     if (!ended || ended.includes('success')) continue
     const hint = `Run ${gate.workflow} by hand on ${base}, and see that it passes. On a red base only a fix lands.`
     const place = {file: `${WORKFLOWS_FOLDER}/${gate.workflow}`}
@@ -187,7 +188,7 @@ export function* checkSettings(
   const controller = installed?.workflow.file
   yield* workflowStates(
     settings,
-    [...(controller ? [controller] : []), ...policy.gates.map(workflowOf), ...policy.afterLand],
+    [...(controller ? [controller] : []), ...gateWorkflows(policy.gates), ...policy.afterLand],
     controller
   )
   yield* gateHistory(settings, base, policy)
