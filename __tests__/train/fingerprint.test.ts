@@ -66,3 +66,61 @@ test('evidence does not outlive a change to what the gate means, but outlives on
   expect(key({'may-fail': ['audit']})).not.toBe(key({}))
   expect(key({timeout: '5m'})).toBe(key({}))
 })
+
+// Running trains have stored keys like these, computed by the release at d7d4481. If one changes, an upgrade discards
+// every pending run and every green.
+test.each([
+  ['a plain workflow', {workflow: 'ci.yml'}, '0bab74feb317a43e:t'],
+  ['a plain command', {command: 'make test'}, '5c2ead0614465e0c:t'],
+  [
+    'a workflow with every key',
+    {
+      workflow: '.github/workflows/ci.yml',
+      inputs: {suite: 'full', depth: 2, fast: false},
+      jobs: ['unit', 'lint *'],
+      'may-skip': 'deploy',
+      'may-fail': 'audit',
+      artifacts: 'junit-*',
+      records: '**/*.xml',
+      'must-run': 'smoke*',
+      paths: 'api/**',
+      'paths-ignore': '**/*.md',
+      needs: 'other',
+      timeout: '5m',
+      reuse: '1h'
+    },
+    'efa63c77d5d59583:40bbef3b7c2f1ab2ec653962de74883b13aa66d4fa6499cefc9a7ecdfc76ce16'
+  ],
+  [
+    'a command with every key',
+    {
+      command: 'echo "é" && make',
+      records: ['a.xml', 'b.xml'],
+      'must-run': 'smoke*',
+      'pass-env': ['TOKEN'],
+      'incomplete-exit-codes': [75, 2],
+      paths: 'api/**',
+      'paths-ignore': '**/*.md',
+      needs: 'other',
+      timeout: '5m',
+      reuse: false
+    },
+    '8e641e586b586d36:c'
+  ],
+  ['a workflow with reuse-pr-run', {workflow: 'ci.yml', 'reuse-pr-run': true}, '0bab74feb317a43e:t']
+])('%s keeps its released key', (_, gate, key) => {
+  const files = [
+    {path: 'api/a.ts', mode: '100644', oid: '1'},
+    {path: 'api/a.md', mode: '100644', oid: '2'}
+  ]
+  expect(keysOf({test: gate, other: {command: 'true'}}, files).test).toBe(key)
+})
+
+test('a field or a kind that the fingerprint has never heard of changes the key', () => {
+  const [gate] = policyFrom({gates: {test: {workflow: 'ci.yml'}}}).gates
+  const key = (more: object) => fingerprinterFor([{...gate, ...more}]).keysOf({commit: 'c', tree: 't'}, []).test
+  const variants = [{}, {shards: 2}, {shards: 3}, {copies: 2}, {shards: false}, {shards: []}, {kind: 'a'}, {kind: 'b'}]
+  expect(new Set(variants.map(key)).size).toBe(variants.length)
+  expect(key({shards: undefined})).toBe(key({}))
+  expect(key({shards: 2, copies: 1})).toBe(key({copies: 1, shards: 2}))
+})

@@ -18,7 +18,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     without: 'the refusal of a skipped job',
-    patches: [['train/evidence.ts', 'jobProblem(gate, jobs, counted) ?? ', '']],
+    patches: [['train/evidence.ts', 'jobProblem(rules, jobs, counted) ?? ', '']],
     faults: 'job skipped|flaky',
     rule: 'untested-tree'
   },
