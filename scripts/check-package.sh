@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
-# Installs the package outside the checkout, from the tarball of `npm pack` and from a local git URL, and lands a branch
-# with each, on every node binary that is named. The tarball holds the work tree's dist; the git URL, that of HEAD.
+# Installs the package outside the checkout, from the tarball of `npm pack` and from a local git URL, on every node binary
+# that is named. Each copy must land a branch by its command, and compile and run a program that uses its library.
+# The tarball holds the work tree's dist; the git URL, that of HEAD.
 # usage: scripts/check-package.sh [NODE...]
 set -euo pipefail
+shopt -s inherit_errexit
 
 project=$(cd "$(dirname "$0")/.." && pwd)
 npm=$(command -v npm)
@@ -30,6 +32,20 @@ make_repository() {
   git switch --quiet main
 }
 
+# Compiles a user's program against the installed types, and runs it. The current folder is that user's project.
+check_library() {
+  local kind=$1 output
+  cp "$project/__tests__/project/library-user.mts" .
+  node "$project/node_modules/typescript/bin/tsc" library-user.mts --strict --module nodenext --skipLibCheck false \
+    --target es2022 --lib es2023 --types node --typeRoots "$project/node_modules/@types" ||
+    fail "the types in the $kind do not compile"
+  mkdir repository
+  (cd repository && make_repository)
+  # GitHub's toolkit complains of a missing event file as it loads, so this shows whether the import has loaded it.
+  output=$(GITHUB_EVENT_PATH=$PWD/absent.json node library-user.mjs repository 2>&1) || fail "the library in the $kind failed: $output"
+  [ "$output" = 'done' ] || fail "the library in the $kind printed: $output"
+}
+
 check() {
   local node=$1 kind=$2 source=$3 place status=0
   place=$(mktemp -d "$scratch/with space.XXXXXX")
@@ -43,6 +59,7 @@ check() {
   "$npm" install --offline --cache "$place/cache" --no-audit --no-fund --loglevel=error "$source" > /dev/null
   [ -x node_modules/.bin/merge-train ] || fail "the $kind installs no merge-train command"
   [ "$(merge-train --version)" = "$version" ] || fail "the $kind does not report version $version"
+  check_library "$kind"
 
   cd "$place/repository"
   make_repository

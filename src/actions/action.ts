@@ -31,7 +31,7 @@ export function idsOf(events: readonly TrainEvent[], type: TrainEvent['type']): 
   return events.flatMap(event => (event.type === type ? [event.id] : [])).join(',')
 }
 
-async function openSession(runner: Runner, inputs: Inputs, manual: ManualInput | undefined): Promise<Session> {
+export async function openSession(runner: Runner, inputs: Inputs, manual: ManualInput | undefined): Promise<Session> {
   const serverUrl = inputs.env('GITHUB_SERVER_URL')
   const repository = inputs.env('GITHUB_REPOSITORY')
   const id = Number(inputs.env('GITHUB_RUN_ID'))

@@ -9,5 +9,6 @@ export const loaders: Record<string, Loader> = {
   'build-train': () => import(/* webpackMode: "eager" */ './build-train.js'),
   verdict: () => import(/* webpackMode: "eager" */ './verdict.js'),
   land: () => import(/* webpackMode: "eager" */ './land.js'),
-  cli: () => import(/* webpackMode: "eager" */ './cli.js')
+  cli: () => import(/* webpackMode: "eager" */ './cli.js'),
+  library: () => import(/* webpackMode: "eager" */ '../index.js')
 }
