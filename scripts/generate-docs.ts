@@ -149,7 +149,7 @@ result, 2 for bad usage or policy, and 75 when the train is busy. With \`--json\
   )
 }
 
-const ownCi = existsSync('.github/workflows/ci.yml') ? readFileSync('.github/workflows/ci.yml', 'utf8') : 'name: CI'
+const ownCi = readFileSync('.github/workflows/ci.yml', 'utf8')
 const FILES = {
   'docs/policy.md': `${policyPage()}\n`,
   'docs/actions.md': `${actionsPage()}\n`,
