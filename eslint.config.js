@@ -6,7 +6,7 @@ import tseslint from 'typescript-eslint'
 const MAY_IMPORT = {
   policy: [],
   records: [],
-  workflow: ['policy'],
+  workflow: [],
   train: ['policy'],
   state: ['policy', 'train'],
   messages: ['policy', 'train', 'state'],

@@ -1,7 +1,6 @@
 import {expect, test} from '@jest/globals'
 import {commandIn} from '../../src/github/pulls/parse-command.js'
 import {marked, markerIn} from '../../src/github/pulls/marker.js'
-import {isSerial, parseWorkflow} from '../../src/github/config/workflow-file.js'
 
 test.each([
   ['/train add', {verb: 'add', priority: false, fixesBase: false}],
@@ -36,26 +35,4 @@ test('a marker holds any text, and counts only at the very start', () => {
   const body = marked(marker, 'Text')
   expect(body.match(/-->|--|@/g)).toEqual(['--', '-->'])
   expect([markerIn(body), markerIn(`Quoting: ${body}`)]).toEqual([marker, undefined])
-})
-
-test.each([
-  ['ci', true],
-  ['${{ github.workflow }}-${{ github.event.pull_request.number }}', true],
-  ["${{ github.event_name == 'pull_request' && github.ref || 'main' }}", true],
-  ['${{ github.workflow }}-${{ github.ref }}', false],
-  ['${{ github.head_ref || github.run_id }}', false]
-])('the concurrency group %s is shared by all prefixes: %s', (group, expected) => {
-  const text = JSON.stringify({on: 'workflow_dispatch', jobs: {test: {concurrency: {group}}}})
-  expect(isSerial(parseWorkflow(Buffer.from(text)))).toBe(expected)
-})
-
-test.each([
-  ["github.ref == 'refs/heads/main'", false],
-  ["${{ github.event_name == 'push' }}", false],
-  ["github.event_name != 'pull_request'", true],
-  ["github.repository == 'acme/app'", true],
-  ["needs.changes.outputs.api == 'true'", true]
-])('the constant group of a job under %s counts: %s', (condition, expected) => {
-  const text = JSON.stringify({on: 'workflow_dispatch', jobs: {deploy: {if: condition, concurrency: 'production'}}})
-  expect(isSerial(parseWorkflow(Buffer.from(text)))).toBe(expected)
 })

@@ -2,11 +2,12 @@ import {z} from 'zod'
 import {TrainError} from '../../errors.js'
 import {readPolicy, type PolicyReading} from '../../policy/parse.js'
 import {POLICY_PATH, WORKFLOWS_FOLDER, type Policy} from '../../policy/policy.js'
+import {decodeText} from '../../policy/text.js'
+import {parseWorkflow, type Workflow} from '../../workflow/parse.js'
 import type {Api} from '../api/client.js'
 import {isStatus} from '../api/errors.js'
 import {checkWorkflows} from '../gates/drivers.js'
 import type {Session} from '../session.js'
-import {parseWorkflow, type WorkflowFile} from './workflow-file.js'
 
 /** Reads the policy through the API, for when there is no clone. */
 export async function policyByApi(api: Api, ref: string): Promise<PolicyReading> {
@@ -24,7 +25,7 @@ export async function policyByApi(api: Api, ref: string): Promise<PolicyReading>
 export class Configs {
   private readonly files = new Map<string, Promise<Uint8Array | undefined>>()
   private readonly readings = new Map<string, PolicyReading>()
-  private readonly workflows = new Map<string, WorkflowFile>()
+  private readonly workflows = new Map<string, Workflow>()
 
   constructor(private readonly session: Session) {}
 
@@ -43,14 +44,14 @@ export class Configs {
     return policy
   }
 
-  /** A workflow that the policy names, which has therefore been found to be sound. */
-  async workflow(commit: string, name: string): Promise<WorkflowFile> {
-    const key = `${commit}:${name}`
-    const file =
-      this.workflows.get(key) ??
-      parseWorkflow((await this.file(commit, `${WORKFLOWS_FOLDER}/${name}`)) ?? new Uint8Array())
-    this.workflows.set(key, file)
-    return file
+  /** A file that is missing or invalid reads as an empty workflow. `read` reports that, for the policy's workflows. */
+  async workflow(commit: string, name: string): Promise<Workflow> {
+    const path = `${WORKFLOWS_FOLDER}/${name}`
+    const key = `${commit}:${path}`
+    const workflow =
+      this.workflows.get(key) ?? parseWorkflow(path, decodeText((await this.file(commit, path)) ?? new Uint8Array()))
+    this.workflows.set(key, workflow)
+    return workflow
   }
 
   private file(commit: string, path: string): Promise<Uint8Array | undefined> {

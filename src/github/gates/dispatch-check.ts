@@ -1,8 +1,9 @@
 /** Checks, from a workflow's file alone, that GitHub would accept the train's dispatch of it. */
 import {closest} from 'fastest-levenshtein'
-import {messageOf, type Problem} from '../../errors.js'
+import type {Problem} from '../../errors.js'
 import {WORKFLOWS_FOLDER} from '../../policy/policy.js'
-import {parseWorkflow, type WorkflowFile} from '../config/workflow-file.js'
+import {decodeText} from '../../policy/text.js'
+import {parseWorkflow, type Trigger} from '../../workflow/parse.js'
 import type {ReadFile} from './driver.js'
 
 export interface PlannedDispatch {
@@ -19,17 +20,17 @@ export interface PlannedDispatch {
   hintIfMissing?: string
 }
 
-function* inputProblems(planned: PlannedDispatch, file: WorkflowFile): Generator<Problem> {
+function* inputProblems(planned: PlannedDispatch, trigger: Trigger): Generator<Problem> {
   const {sender, workflow, inputs = [], optionalInputs = []} = planned
-  const declared = Object.keys(file.inputs ?? {})
+  const declared = Object.keys(trigger.inputs)
   for (const key of inputs.filter(each => !declared.includes(each))) {
     const hint =
       declared.length > 0 ? `Declare it there. Or did you mean "${closest(key, declared)}"?` : 'Declare it there.'
     const message = `${sender} sends the input "${key}", which ${workflow} does not declare.`
     yield {code: 'workflow-input-unknown', message, hint}
   }
-  for (const [key, {required, default: fallback}] of Object.entries(file.inputs ?? {})) {
-    if (!required || fallback !== undefined || inputs.includes(key) || optionalInputs.includes(key)) continue
+  for (const [key, {isMandatory}] of Object.entries(trigger.inputs)) {
+    if (!isMandatory || inputs.includes(key) || optionalInputs.includes(key)) continue
     const message = `${workflow} requires the input "${key}". ${sender} does not send it.`
     yield {code: 'workflow-input-missing', message, hint: 'Give it a default, or for a gate a value under "inputs".'}
   }
@@ -41,21 +42,20 @@ export async function checkDispatch(planned: PlannedDispatch, readFile: ReadFile
   const bytes = await readFile(path)
   if (!bytes)
     return [{code: 'workflow-unknown', message: `${sender} needs ${path}, which does not exist.`, hint: hintIfMissing}]
-  let file: WorkflowFile
-  try {
-    file = parseWorkflow(bytes)
-  } catch (error) {
-    const message = `${path} is not a workflow: ${messageOf(error)}.`
+  const file = parseWorkflow(path, decodeText(bytes))
+  if (!file.hasRequiredKeys) {
+    const message = `${path} is not a workflow: ${file.yamlError?.message ?? 'it needs "on" and "jobs"'}.`
     return [{code: 'workflow-invalid', message, hint: 'Correct the file.'}]
   }
-  if (!file.inputs) {
+  const trigger = file.on.workflow_dispatch
+  if (!trigger) {
     const message = `${sender} needs to dispatch ${path}, which has no such trigger.`
     const hint = 'Add "workflow_dispatch:" under its "on:", or run "merge-train init".'
     return [{code: 'workflow-no-dispatch', message, hint}]
   }
   const unlisted = secrets.filter(secret => !new RegExp(`secrets\\.${secret}\\b`, 'i').test(file.text))
   return [
-    ...inputProblems(planned, file),
+    ...inputProblems(planned, trigger),
     ...unlisted.map(secret => ({
       code: 'workflow-secret-unlisted',
       message: `${sender} passes the secret ${secret}, which ${path} does not list.`,

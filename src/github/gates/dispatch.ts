@@ -2,9 +2,9 @@
 import {z} from 'zod'
 import type {Started} from '../../ports.js'
 import type {Attempt, Run} from '../../train/model.js'
+import {isSerial} from '../../workflow/concurrency.js'
 import {trainInputs} from '../../workflow/train-inputs.js'
 import {ApiError} from '../api/errors.js'
-import {isSerial} from '../config/workflow-file.js'
 import type {DriverContext} from './driver.js'
 
 const replySchema = z.object({workflow_run_id: z.number(), html_url: z.string()})
@@ -22,7 +22,7 @@ export async function dispatch(
   {session, configs, baseCommit}: DriverContext
 ): Promise<Started> {
   // GitHub runs the prefix's copy of the workflow, and refuses an input that this copy does not declare.
-  const declared = (await configs.workflow(attempt.commit, workflow)).inputs ?? {}
+  const declared = (await configs.workflow(attempt.commit, workflow)).on.workflow_dispatch?.inputs ?? {}
   const own = Object.entries(trainInputs(attempt.nonce, baseCommit)).filter(([name]) => name in declared)
   const inputs = {...Object.fromEntries(own), ...gateInputs}
   try {

@@ -3,6 +3,7 @@ import {matchesJob} from '../../policy/patterns.js'
 import {declaresReports, type WorkflowGate} from '../../policy/policy.js'
 import type {JobResult, JobsObservation} from '../../train/evidence.js'
 import type {IncompleteReason} from '../../train/model.js'
+import {isSingleJob} from '../../workflow/parse.js'
 import {TRAIN_INPUTS} from '../../workflow/train-inputs.js'
 import type {Api} from '../api/client.js'
 import {checkDispatch} from './dispatch-check.js'
@@ -64,7 +65,7 @@ export const workflowDriver: GateDriver<WorkflowGate> = {
         attempt,
         workflow: gate.workflow,
         timeoutMs: gate.timeoutMs,
-        canFailEarly: !(await configs.workflow(baseCommit, gate.workflow)).isSingleJob,
+        canFailEarly: !isSingleJob(await configs.workflow(baseCommit, gate.workflow)),
         firstFailureMs: (run, jobs) => firstFailureMs(gate, run, jobs),
         observe: (run, jobs) => observe(session.api, gate, run, jobs)
       })

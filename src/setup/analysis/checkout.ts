@@ -4,7 +4,7 @@ import {TrainError} from '../../errors.js'
 import {Git} from '../../git/git.js'
 import {WORKFLOWS_FOLDER} from '../../policy/policy.js'
 import {decodeText} from '../../policy/text.js'
-import {parseWorkflowFile, type Workflow} from './workflow.js'
+import {parseWorkflow, type Workflow} from '../../workflow/parse.js'
 
 const USUAL_BASES = ['main', 'master', 'trunk', 'develop']
 
@@ -33,7 +33,7 @@ export class Checkout {
     const paths = new Set([...saved, ...overlay.keys()].filter(path => path.startsWith(`${WORKFLOWS_FOLDER}/`)))
     this.workflows = [...paths].sort().flatMap(path => {
       const text = /\.ya?ml$/.test(path) ? this.text(path) : undefined
-      return text === undefined ? [] : [parseWorkflowFile(path, text)]
+      return text === undefined ? [] : [parseWorkflow(path, text)]
     })
   }
 

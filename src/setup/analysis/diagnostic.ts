@@ -1,12 +1,8 @@
 import type {Problem} from '../../errors.js'
+import type {Place} from '../../workflow/parse.js'
 
 /** Only an `error` fails `doctor`. A `danger` is a warning that comes first, and `unchecked` says what it could not see. */
 export type Level = 'error' | 'danger' | 'warning' | 'note' | 'unchecked'
-
-export interface Place {
-  file?: string
-  line?: number
-}
 
 export interface Finding extends Problem, Place {
   level: Level

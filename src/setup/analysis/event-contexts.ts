@@ -1,9 +1,9 @@
 import {prefixFolder} from '../../github/names.js'
 import {trainInputs} from '../../workflow/train-inputs.js'
 import type {CheckoutFacts} from './checkout.js'
-import type {Contexts} from './expressions.js'
+import type {Contexts} from '../../workflow/expressions.js'
 import {pullTrigger} from './triggers.js'
-import {titleOf, type Trigger, type Workflow} from './workflow.js'
+import {titleOf, type Trigger, type Workflow} from '../../workflow/parse.js'
 
 /** The contexts of a typical run of one workflow, for each way in which it can start. */
 export interface EventContexts {

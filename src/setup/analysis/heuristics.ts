@@ -1,7 +1,7 @@
 /** What a job is for, judged by its names, commands and actions. These are guesses, so they never make an error. */
-import {fill} from './expressions.js'
+import {fill} from '../../workflow/expressions.js'
 import type {EventKind, TracedJob, TracedStep} from './job-conditions.js'
-import type {Step} from './workflow.js'
+import type {Step} from '../../workflow/parse.js'
 
 /** How to recognise a test runner in a command or a manifest, and how to make it write a report. */
 const RUNNERS: [sign: RegExp, how: string][] = [

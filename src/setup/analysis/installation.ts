@@ -3,7 +3,7 @@ import {pullTrigger} from './triggers.js'
 import {usesAction} from './heuristics.js'
 import {CONTROLLER_WORKFLOW, OWN_COPY} from '../templates/controller.js'
 import {RUNNER_NAME} from '../templates/runner.js'
-import {stepsOf, titleOf, type Step, type Workflow} from './workflow.js'
+import {stepsOf, titleOf, type Step, type Workflow} from '../../workflow/parse.js'
 import {gateWorkflows} from '../../github/gates/drivers.js'
 import {RUNNER_WORKFLOW, type Policy} from '../../policy/policy.js'
 

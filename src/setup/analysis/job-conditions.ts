@@ -1,8 +1,7 @@
 import type {Checkout} from './checkout.js'
-import {asWildcard, both, fill, isTrue, isFilled, type Contexts, type Truth} from './expressions.js'
-import type {Place} from './diagnostic.js'
+import {allTrue, asWildcard, fill, isTrue, isFilled, type Contexts, type Truth} from '../../workflow/expressions.js'
 import {inputsOf, eventContextsOf, type EventContexts} from './event-contexts.js'
-import type {Job, Step, Workflow} from './workflow.js'
+import type {Job, Place, Step, Workflow} from '../../workflow/parse.js'
 
 /** GitHub's own limit on nested workflows. It also ends a cycle. */
 const DEPTH_MAX = 10
@@ -62,12 +61,12 @@ function traceJobs(workflow: Workflow, start: (eventKind: EventKind) => Contexts
     const ignoresSkips = /\b(always|cancelled|failure)\s*\(/i.test(job.if ?? '')
     const runs = memoised(eventKind => {
       const before = [...(caller ? [caller] : []), ...(ignoresSkips ? [] : needed())]
-      return both(isTrue(job.if, contexts(eventKind)), ...before.map(other => other.runs(eventKind)))
+      return allTrue(isTrue(job.if, contexts(eventKind)), ...before.map(other => other.runs(eventKind)))
     })
     const steps = job.steps.map((step, index): TracedStep => {
       const own = memoised(eventKind => withEnv(contexts(eventKind), step.env))
       const place = workflow.at('jobs', key, 'steps', index)
-      return {step, place, contexts: own, runs: eventKind => both(runs(eventKind), isTrue(step.if, own(eventKind)))}
+      return {step, place, contexts: own, runs: eventKind => allTrue(runs(eventKind), isTrue(step.if, own(eventKind)))}
     })
     const name = (caller ? `${caller.name} / ` : '') + asWildcard(job.name ?? key)
     return {key, job, workflow, name, caller, steps, runs, contexts, place: workflow.at('jobs', key)}

@@ -1,5 +1,5 @@
 import {matchesJob} from '../../policy/patterns.js'
-import {isTrue} from './expressions.js'
+import {isTrue} from '../../workflow/expressions.js'
 import {isTestJob, needsPull} from './heuristics.js'
 import type {TracedJob} from './job-conditions.js'
 

@@ -1,4 +1,4 @@
-import type {Trigger, Workflow} from './workflow.js'
+import type {Trigger, Workflow} from '../../workflow/parse.js'
 
 const SYMBOLS: Record<string, string> = {'**': '.*', '*': '[^/]*', '?': '?', '+': '+'}
 

@@ -1,6 +1,6 @@
 import {isDeepStrictEqual} from 'node:util'
 import {isMap, isNode, isScalar, isSeq, parseDocument} from 'yaml'
-import {eventsOf} from '../analysis/workflow.js'
+import {eventsOf} from '../../workflow/parse.js'
 
 const EVENT = 'workflow_dispatch'
 

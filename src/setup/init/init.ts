@@ -1,8 +1,9 @@
 import {mkdirSync, writeFileSync} from 'node:fs'
 import {dirname, join} from 'node:path'
-import {messageOf, TrainError} from '../../errors.js'
+import {messageOf, TrainError, type Problem} from '../../errors.js'
 import {parsePolicy} from '../../policy/parse.js'
 import {gatesOfKind, POLICY_PATH, RUNNER_WORKFLOW, WORKFLOWS_FOLDER, type Policy} from '../../policy/policy.js'
+import type {YamlError} from '../../workflow/parse.js'
 import {addDispatch} from './add-trigger.js'
 import {botsOf} from '../analysis/bots.js'
 import type {Checkout} from '../analysis/checkout.js'
@@ -67,14 +68,15 @@ class InitPlanner {
   }
 }
 
+function syntaxProblem(path: string, {message, position}: YamlError): Problem {
+  const where = position ? ` at line ${position.line}, column ${position.col}` : ''
+  const hint = 'Correct it, and run init again.'
+  return {code: 'workflow-syntax', message: `${path} is not valid YAML: ${message}${where}.`, hint}
+}
+
 function noGate({workflows}: Checkout): TrainError {
-  const unread = workflows.filter(({flaw}) => flaw)
-  if (unread.length > 0) {
-    const hint = 'Correct it, and run init again.'
-    return new TrainError(
-      unread.map(({path, flaw}) => ({code: 'workflow-syntax', message: `${path} is not valid YAML: ${flaw}.`, hint}))
-    )
-  }
+  const problems = workflows.flatMap(({path, yamlError}) => (yamlError ? [syntaxProblem(path, yamlError)] : []))
+  if (problems.length > 0) return new TrainError(problems)
   const message = 'No workflow checks pull requests, and no test command is apparent.'
   return new TrainError({code: 'no-gate', message, hint: 'Name one, as in: merge-train init --command "make test"'})
 }
@@ -97,7 +99,7 @@ function planPolicy(planner: InitPlanner, {command}: InitOptions, uses: string):
   const {gates} = drafted
   findings.push(...drafted.findings)
   if (gates.length === 0) {
-    const isBroken = checkout.workflows.some(({flaw}) => flaw)
+    const isBroken = checkout.workflows.some(({yamlError}) => yamlError)
     const chosen = command ?? (isBroken ? undefined : guessCommand(checkout))
     if (!chosen) throw noGate(checkout)
     gates.push({name: 'test', command: chosen})
@@ -115,8 +117,9 @@ function planPolicy(planner: InitPlanner, {command}: InitOptions, uses: string):
 }
 
 function planGates(planner: InitPlanner, {gates}: Policy): void {
-  for (const {path, file, on, flaw} of planner.checkout.workflows) {
-    if (flaw || on.workflow_dispatch || !gatesOfKind(gates, 'workflow').some(gate => gate.workflow === file)) continue
+  for (const {path, file, on, yamlError} of planner.checkout.workflows) {
+    if (yamlError || on.workflow_dispatch || !gatesOfKind(gates, 'workflow').some(gate => gate.workflow === file))
+      continue
     if (!planner.edit(path, 'the workflow_dispatch trigger', addDispatch)) {
       planner.leave(path, 'Its "on:" is written in a way that init cannot add to.', 'Add "workflow_dispatch:" by hand.')
     }

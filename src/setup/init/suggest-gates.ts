@@ -1,7 +1,7 @@
 import type {MergeMethod} from '../../policy/policy.js'
 import type {Checkout} from '../analysis/checkout.js'
 import {exemptionsOf} from '../analysis/job-exemptions.js'
-import {asWildcard} from '../analysis/expressions.js'
+import {asWildcard} from '../../workflow/expressions.js'
 import {firesOn, pullTrigger} from '../analysis/triggers.js'
 import {finding, quote, type Finding} from '../analysis/diagnostic.js'
 import {trainActionOf} from '../analysis/installation.js'
@@ -9,7 +9,7 @@ import {TRAIN_INPUTS} from '../../workflow/train-inputs.js'
 import {isTestJob, jobPublishes, needsPull, usesAction} from '../analysis/heuristics.js'
 import type {GateDraft} from '../templates/policy.js'
 import {trace, type TracedJob} from '../analysis/job-conditions.js'
-import {stepsOf, type Workflow} from '../analysis/workflow.js'
+import {stepsOf, type Workflow} from '../../workflow/parse.js'
 
 /** Only a file that can be nothing but a test report is taken. A wrong guess would keep the gate from being green. */
 const REPORT_FILE = /^(.*junit.*\.xml|TEST-.*\.xml|.*\.trx)$/i

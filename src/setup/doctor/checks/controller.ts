@@ -4,7 +4,7 @@ import {selects} from '../../analysis/triggers.js'
 import {finding, quote, quoteAll, type Finding} from '../../analysis/diagnostic.js'
 import {makesAppToken, trainActionOf, triggeringWorkflows, type Installation} from '../../analysis/installation.js'
 import {CONTROLLER_WORKFLOW, REQUEST_PERMISSIONS, TICK_PERMISSIONS} from '../../templates/controller.js'
-import {stepsOf, type Workflow} from '../../analysis/workflow.js'
+import {stepsOf, type Workflow} from '../../../workflow/parse.js'
 
 const RUN_INIT = 'Run "merge-train init".'
 

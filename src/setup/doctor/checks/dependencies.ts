@@ -8,7 +8,7 @@ import {finding, quote, quoteAll, type Finding} from '../../analysis/diagnostic.
 import type {Installation} from '../../analysis/installation.js'
 import type {Settings} from '../repo-settings.js'
 import {usesAction} from '../../analysis/heuristics.js'
-import {stepsOf} from '../../analysis/workflow.js'
+import {stepsOf} from '../../../workflow/parse.js'
 
 const POLICY = {file: POLICY_PATH}
 const VERSION_HEADING = /^[#=[ v]*\d+\.\d+\.\d+/m

@@ -1,26 +1,18 @@
-import {isSerial, parseWorkflow} from '../../../github/config/workflow-file.js'
 import {checkWorkflows} from '../../../github/gates/drivers.js'
 import type {Policy, WorkflowGate} from '../../../policy/policy.js'
+import {isSerial} from '../../../workflow/concurrency.js'
 import type {Checkout} from '../../analysis/checkout.js'
-import {fill, isFilled, type Contexts} from '../../analysis/expressions.js'
-import {finding, quote, type Finding, type Place} from '../../analysis/diagnostic.js'
+import {fill, isFilled, type Contexts} from '../../../workflow/expressions.js'
+import {finding, quote, type Finding} from '../../analysis/diagnostic.js'
 import {eventContextsOf} from '../../analysis/event-contexts.js'
 import type {EventKind, TracedJob} from '../../analysis/job-conditions.js'
-import type {Workflow} from '../../analysis/workflow.js'
+import type {Place, Workflow} from '../../../workflow/parse.js'
 
 /** The checks that `build-train` makes before it does anything. */
 export async function checkDispatch(checkout: Checkout, policy: Policy): Promise<Finding[]> {
   const problems = await checkWorkflows(policy, path => Promise.resolve(checkout.bytes(path)))
   // GitHub's parser has said more of an invalid file.
   return problems.filter(({code}) => code !== 'workflow-invalid').map(problem => ({level: 'error', ...problem}))
-}
-
-function runsOneAtATime({text}: Workflow): boolean {
-  try {
-    return isSerial(parseWorkflow(Buffer.from(text)))
-  } catch {
-    return false
-  }
 }
 
 /** What was kept for GitHub's own queue, often the full test suite, would silently stop running. */
@@ -67,7 +59,7 @@ export function* checkConcurrency(
   ]
   const nameIn = (group: Group, eventKind: EventKind): string => fill(group.template ?? '', group.contexts(eventKind))
   const shared = groups.filter(group => group.template && nameIn(group, 'prefix') === nameIn(group, 'otherPrefix'))
-  const isSlowed = runsOneAtATime(workflow)
+  const isSlowed = isSerial(workflow)
   const effect = isSlowed
     ? `So the gate ${quote(gate.name)} tests only one prefix at a time.`
     : `So the runs of the gate ${quote(gate.name)} cancel each other, and prove nothing.`

@@ -6,7 +6,7 @@ import type {Checkout} from '../../analysis/checkout.js'
 import {finding, quote, quoteAll, type Finding} from '../../analysis/diagnostic.js'
 import {isTestJob, isTestStep, reportAdvice} from '../../analysis/heuristics.js'
 import type {TracedJob} from '../../analysis/job-conditions.js'
-import {stepsOf} from '../../analysis/workflow.js'
+import {stepsOf} from '../../../workflow/parse.js'
 
 const POLICY = {file: POLICY_PATH}
 const AUTO_MERGE_STEP = /\bgh pr merge\b.*--auto|auto-?merge/i

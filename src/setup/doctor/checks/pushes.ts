@@ -5,7 +5,7 @@ import {finding, quoteAll, type Finding} from '../../analysis/diagnostic.js'
 import {prefixBranch} from '../../analysis/event-contexts.js'
 import {jobPublishes} from '../../analysis/heuristics.js'
 import {onlyIn, trace, type EventKind, type TracedJob} from '../../analysis/job-conditions.js'
-import {stepName, type Workflow} from '../../analysis/workflow.js'
+import {stepName, type Workflow} from '../../../workflow/parse.js'
 
 const USE_APP = 'land with an App token, which starts it as before ("merge-train init --app")'
 

@@ -1,9 +1,9 @@
 import type {Policy} from '../../../policy/policy.js'
-import {expressionsIn, fill, isFilled} from '../../analysis/expressions.js'
+import {expressionsIn, fill, isFilled} from '../../../workflow/expressions.js'
 import {finding, quote, quoteAll, type Finding} from '../../analysis/diagnostic.js'
 import {isTestStep, jobPublishes, publishes, usesAction} from '../../analysis/heuristics.js'
 import {onlyIn, type EventKind, type TracedJob, type TracedStep} from '../../analysis/job-conditions.js'
-import {stepName} from '../../analysis/workflow.js'
+import {stepName} from '../../../workflow/parse.js'
 
 const NOT_ON_PREFIXES = `Add "!startsWith(github.ref_name, 'train-prefix/')" to the condition that allows it.`
 

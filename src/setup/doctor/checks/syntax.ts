@@ -1,6 +1,6 @@
 import {convertWorkflowTemplate, NoOperationTraceWriter, parseWorkflow} from '@actions/workflow-parser'
 import {finding, type Finding, type Level} from '../../analysis/diagnostic.js'
-import type {Workflow} from '../../analysis/workflow.js'
+import type {Workflow} from '../../../workflow/parse.js'
 
 const SHOWN_MAX = 5
 

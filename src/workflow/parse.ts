@@ -1,9 +1,9 @@
-import {isMap, isNode, isScalar, LineCounter, parseDocument} from 'yaml'
+/** Parses a workflow file, for the running train and for `init` and `doctor`. */
+import {isMap, isNode, isScalar, LineCounter, parseDocument, type Document} from 'yaml'
 import {z} from 'zod'
-import {messageOf} from '../../errors.js'
-import type {Place} from './diagnostic.js'
+import {messageOf} from '../errors.js'
 
-// These schemas never fail. GitHub's own parser says what is wrong with a file; here it reads as absent.
+// These schemas never fail: a value of the wrong shape reads as absent. `doctor` has GitHub's own parser report those.
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String)
 const text = scalar.optional().catch(undefined)
 const texts = z.record(z.string(), scalar.catch('')).catch({})
@@ -34,13 +34,20 @@ const jobSchema = lenient({
   with: texts,
   env: texts,
   environment: z.unknown().optional(),
+  strategy: z.unknown().optional(),
   concurrency: group,
   permissions,
   'continue-on-error': text,
   'timeout-minutes': text,
   steps: z.array(stepSchema).catch([])
 })
-const inputSchema = lenient({required: text, default: text, type: text, options: list})
+const inputFields = lenient({required: text, default: text, type: text, options: list})
+const mandatoryInput = z.object({required: z.literal(true), default: z.undefined().optional()})
+const inputSchema = z.unknown().transform(input => ({
+  ...inputFields.parse(input),
+  /** GitHub refuses a dispatch that leaves this input out. */
+  isMandatory: mandatoryInput.safeParse(input).success
+}))
 const triggerSchema = lenient({
   types: list,
   workflows: list,
@@ -53,7 +60,7 @@ const triggerSchema = lenient({
   inputs: z.record(z.string(), inputSchema).catch({})
 })
 
-/** `on` may be one event, a list of them, or a map. */
+/** `on` as a map of events. It may also be written as one event or as a list. */
 export function eventsOf(on: unknown): object {
   const isListed = typeof on === 'string' || Array.isArray(on)
   return isListed ? Object.fromEntries([on].flat().map(name => [String(name), null])) : (on ?? {})
@@ -69,31 +76,55 @@ const workflowSchema = lenient({
   jobs: z.record(z.string(), jobSchema).catch({})
 })
 
+const requiredKeys = z.object({
+  on: z.union([z.string(), z.array(z.string()), z.record(z.string(), z.unknown())]),
+  jobs: z.record(z.string(), z.unknown())
+})
+
 export type Step = z.output<typeof stepSchema>
 export type Job = z.output<typeof jobSchema>
 export type Trigger = z.output<typeof triggerSchema>
 
+export interface Place {
+  file?: string
+  line?: number
+}
+
+export interface YamlError {
+  message: string
+  position?: {line: number; col: number}
+}
+
 export interface Workflow extends z.output<typeof workflowSchema> {
   path: string
+  /** The last part of `path`. */
   file: string
   text: string
-  /** Why the file is not YAML, if it is not. */
-  flaw?: string
-  /** Where a key stands, or else its nearest parent. */
+  /** Set if the file is not valid YAML. It then reads as an empty workflow. */
+  yamlError?: YamlError
+  /** It has `on` and `jobs`. */
+  hasRequiredKeys: boolean
+  /** The line of the key at this path, or else of its nearest parent. */
   at(...keys: (string | number)[]): Place
 }
 
-export function parseWorkflowFile(path: string, source: string): Workflow {
-  const lineCounter = new LineCounter()
-  const document = parseDocument(source, {lineCounter, schema: 'core'})
-  let value: unknown
-  let flaw = document.errors[0]?.message.split('\n')[0]?.replace(/:$/, '')
+function valueOf(document: Document, lineCounter: LineCounter): {value?: unknown; yamlError?: YamlError} {
+  const [first] = document.errors
+  if (first) return {yamlError: {message: first.message, position: lineCounter.linePos(first.pos[0])}}
   try {
-    value = flaw ? undefined : document.toJS()
+    return {value: document.toJS()}
   } catch (error) {
-    // An alias without its anchor.
-    flaw = messageOf(error)
+    // An alias without its anchor is found only here.
+    return {yamlError: {message: messageOf(error)}}
   }
+}
+
+/** Never throws. */
+export function parseWorkflow(path: string, source: string): Workflow {
+  const lineCounter = new LineCounter()
+  const options = {lineCounter, schema: 'core', merge: true, prettyErrors: false, logLevel: 'error'} as const
+  const document = parseDocument(source, options)
+  const {value, yamlError} = valueOf(document, lineCounter)
   const at = (...keys: (string | number)[]): Place => {
     if (keys.length === 0) return {file: path}
     const parent = document.getIn(keys.slice(0, -1), true)
@@ -104,11 +135,18 @@ export function parseWorkflowFile(path: string, source: string): Workflow {
     return offset === undefined ? at(...keys.slice(0, -1)) : {file: path, line: lineCounter.linePos(offset).line}
   }
   const file = path.slice(path.lastIndexOf('/') + 1)
-  return {...workflowSchema.parse(value), path, file, text: source, flaw, at}
+  const hasRequiredKeys = requiredKeys.safeParse(value).success
+  return {...workflowSchema.parse(value), path, file, text: source, yamlError, hasRequiredKeys, at}
 }
 
 /** The name by which `workflow_run` and `github.workflow` know a workflow. */
 export const titleOf = (workflow: Workflow): string => workflow.name ?? workflow.path
+
+/** With one job, no matrix and no called workflow, nothing can fail before the run ends. */
+export function isSingleJob(workflow: Workflow): boolean {
+  const [job, another] = Object.values(workflow.jobs)
+  return job !== undefined && !another && !job.strategy && !job.uses
+}
 
 export const stepsOf = (workflow: Workflow): Step[] => Object.values(workflow.jobs).flatMap(job => job.steps)
 

@@ -1,3 +1,4 @@
+/** Evaluates a workflow's `${{ }}` expressions outside a run, where some of their values may be unknown. */
 import {data, Evaluator, Lexer, Parser, type Expr} from '@actions/expressions'
 import {Binary, ContextAccess, FunctionCall, Grouping, IndexAccess, Logical, Unary} from '@actions/expressions/ast'
 import {truthy} from '@actions/expressions/result'
@@ -5,12 +6,20 @@ import {truthy} from '@actions/expressions/result'
 export type Contexts = Record<string, object>
 /** `undefined` when it depends on something that only a real run knows. */
 export type Truth = boolean | undefined
-/** A value, or only its truth, or nothing. */
+/** A known value, or only whether the value is truthy, or `undefined` if not even that is known. */
 type Value = data.ExpressionData | Truth
 
-/** What is missing from these is unknown. What is missing from `github` is null, as it would be in a run. */
+/**
+ * How to read the contexts that an expression is given.
+ * - `partial`: they are what is known of a green run. A value that they lack is unknown, except in `github`.
+ * - `complete`: they are all there is, and a value that they lack is null. Any other context, and a function that needs
+ *   a real run such as `success()`, makes the whole expression unknown.
+ */
+export type Knowledge = 'partial' | 'complete'
+
+/** The contexts in which, with partial knowledge, a missing value is unknown. */
 const OPEN = ['needs', 'steps', 'env', 'vars', 'secrets', 'matrix', 'strategy', 'job', 'jobs', 'runner', 'inputs']
-/** Every run is imagined green. */
+/** What the status functions return in a green run. */
 const STATUS = {success: true, always: true, failure: false, cancelled: false}
 const FUNCTIONS = [
   ...Object.entries(STATUS).map(([name, value]) => ({
@@ -31,7 +40,7 @@ function rootOf(expression: Expr): Expr {
   return expression instanceof IndexAccess ? rootOf(expression.expr) : expression
 }
 
-function partsOf(expression: Expr): Expr[] {
+function operandsOf(expression: Expr): Expr[] {
   if (expression instanceof Binary) return [expression.left, expression.right]
   if (expression instanceof FunctionCall) return expression.args
   return expression instanceof IndexAccess && !(rootOf(expression) instanceof ContextAccess) ? [rootOf(expression)] : []
@@ -45,7 +54,7 @@ function shortCircuit(values: Value[], stopsAt: boolean): Value {
   return values.at(stop)
 }
 
-/** GitHub's evaluator gives every value. This only keeps track of which parts it can be trusted with. */
+/** Evaluates with unknowns. GitHub's evaluator computes every value, but gets only the parts whose operands are known. */
 function reduce(expression: Expr, contexts: data.Dictionary): Value {
   const inner = (part: Expr): Value => reduce(part, contexts)
   if (expression instanceof Grouping) return inner(expression.group)
@@ -56,7 +65,7 @@ function reduce(expression: Expr, contexts: data.Dictionary): Value {
     return truth === undefined ? undefined : new data.BooleanData(!truth)
   }
   if (expression instanceof FunctionCall && /^hashfiles$/i.test(expression.functionName.lexeme)) return undefined
-  if (!partsOf(expression).map(inner).every(isKnown)) return undefined
+  if (!operandsOf(expression).map(inner).every(isKnown)) return undefined
   const value = new Evaluator(expression, contexts, new Map(FUNCTIONS.map(each => [each.name, each]))).evaluate()
   const root = rootOf(expression)
   const name = root instanceof ContextAccess ? root.name.lexeme.toLowerCase() : ''
@@ -65,13 +74,15 @@ function reduce(expression: Expr, contexts: data.Dictionary): Value {
   return OPEN.includes(name) && (isAbsent || !value.primitive) ? undefined : value
 }
 
-function evaluate(source: string, contexts: Contexts): Value {
-  const all = {...Object.fromEntries(OPEN.map(name => [name, {}])), ...contexts}
+function evaluate(source: string, contexts: Contexts, knowledge: Knowledge): Value {
+  const isPartial = knowledge === 'partial'
+  const all = isPartial ? {...Object.fromEntries([...OPEN, 'github'].map(name => [name, {}])), ...contexts} : contexts
   try {
-    const tree = new Parser(new Lexer(source).lex().tokens, [...OPEN, 'github'], FUNCTIONS).parse()
-    return reduce(tree, JSON.parse(JSON.stringify(all), data.reviver) as data.Dictionary)
+    const tree = new Parser(new Lexer(source).lex().tokens, Object.keys(all), isPartial ? FUNCTIONS : []).parse()
+    const dictionary = JSON.parse(JSON.stringify(all), data.reviver) as data.Dictionary
+    return isPartial ? reduce(tree, dictionary) : new Evaluator(tree, dictionary).evaluate()
   } catch {
-    // The check of the file's syntax reports what does not parse.
+    // An expression that does not parse is unknown here. The syntax check of `doctor` reports it.
     return undefined
   }
 }
@@ -80,29 +91,30 @@ export function expressionsIn(template: string): string[] {
   return [...template.matchAll(EXPRESSION)].map(([whole]) => whole)
 }
 
-/** Fills in what is known. The other expressions stay as they are written. */
-export function fill(template: string, contexts: Contexts): string {
+/** Replaces each expression whose value is known. The others stay as they are written. */
+export function fill(template: string, contexts: Contexts, knowledge: Knowledge = 'partial'): string {
   return template.replace(EXPRESSION, (whole, source: string) => {
-    const value = evaluate(source, contexts)
+    const value = evaluate(source, contexts, knowledge)
     return isKnown(value) ? value.coerceString() : whole
   })
 }
 
 export const isFilled = (text: string): boolean => !text.includes('${{')
 
-/** A name as a pattern of the policy: `*` stands for each expression. */
+/** Turns a job's or artifact's name into a pattern for the policy, with `*` in place of each expression. */
 export const asWildcard = (template: string): string => template.replace(EXPRESSION, '*')
 
-/** Whether an `if` holds in a green run. */
-export function isTrue(condition: string | undefined, contexts: Contexts): Truth {
+/** The value of an `if`. An absent one is true. */
+export function isTrue(condition: string | undefined, contexts: Contexts, knowledge: Knowledge = 'partial'): Truth {
   const text = condition?.trim()
   if (!text) return true
-  if (isFilled(text)) return truthOf(evaluate(text, contexts))
+  if (isFilled(text)) return truthOf(evaluate(text, contexts, knowledge))
   // Text around an expression makes the whole a string, which is true whatever the expression gives.
-  return expressionsIn(text)[0] === text ? truthOf(evaluate(text.slice(3, -2), contexts)) : true
+  return expressionsIn(text)[0] === text ? truthOf(evaluate(text.slice(3, -2), contexts, knowledge)) : true
 }
 
-export function both(...truths: Truth[]): Truth {
+/** Three-valued AND. */
+export function allTrue(...truths: Truth[]): Truth {
   if (truths.includes(false)) return false
   return truths.includes(undefined) ? undefined : true
 }
