@@ -246,6 +246,53 @@ describe('the command plan', () => {
     expect((await plan(app)).log).toMatch(/1\. acme\/app#2[^]*2\. acme\/app#1/)
   })
 
+  /** #1 depends on #3, which was merged into the branch of #2. */
+  async function mergedIntoBranch() {
+    const app = await startTrain()
+    app.open('b', {body: 'Depends-On: #3'})
+    app.open('a')
+    app.open('inner', {base: 'a'}).merge()
+    return app.queue('b')
+  }
+
+  test('lists the pull request that the train waits for, when a dependency was merged into it', async () => {
+    const app = await mergedIntoBranch()
+    expect((await app.tick()).result.waiting).toMatchObject([{reason: {code: 'dependency-waiting', ids: ['2']}}])
+    expect((await plan(app)).log).toMatch(/1\. acme\/app#2 \(open[^]*2\. acme\/app#3 \(landed[^]*3\. acme\/app#1/)
+  })
+
+  test('finds a dependency astray, as the train does', async () => {
+    const app = await mergedIntoBranch()
+    app.pulls.a.close()
+    expect(await waiting(app)).toEqual({b: 'dependency-astray'})
+    expect((await plan(app)).result.problems).toMatchObject([{code: 'dependency-astray'}])
+  })
+
+  test('accepts an upstream on the consumed branch, though a pull request from that branch is open', async () => {
+    const {app, lib} = await pair({branch: 'stable', 'go-ahead': false})
+    lib.open('stable')
+    lib.pulls.up.retarget('stable')
+    expect(await waiting(app)).toEqual({a: 'upstream-waiting'})
+    expect((await plan(app)).exitCode).toBe(0)
+  })
+
+  test('puts the stack of a stacked upstream first', async () => {
+    const {app, lib} = await pair()
+    lib.open('below')
+    lib.pulls.up.retarget('below')
+    expect((await plan(app)).log).toMatch(/1\. acme\/lib#2[^]*2\. acme\/lib#1[^]*3\. acme\/app#1/)
+  })
+
+  test('takes a branch with a train of its own for a destination, as the train does', async () => {
+    const app = await startTrain()
+    app.repo.commit('develop', {'next.txt': 'next'})
+    app.open('top', {base: 'develop'})
+    app.open('develop')
+    expect((await plan(app)).log).toContain('acme/app#2')
+    await app.queue('top').tick({base: 'develop'})
+    expect((await plan(app)).log).not.toContain('acme/app#2')
+  })
+
   test('reports every problem at once', async () => {
     const {app, lib} = await pair({file: 'absent.lock', branch: 'stable'})
     app.pulls.a.edit({body: 'Depends-On: acme/lib#1 acme/lib#7 acme/hidden#1'})

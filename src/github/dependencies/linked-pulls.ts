@@ -1,5 +1,7 @@
+/** Reads the pull requests that a `Depends-On` names, in any repository, and walks from one to the next. */
 import {z} from 'zod'
 import {hasCode} from '../../errors.js'
+import type {DependencyFacts} from '../../train/admission/dependency-rules.js'
 import {declaredIn, keyOf, type Declared, type Ref} from '../../train/admission/depends-on.js'
 import type {Api} from '../api/client.js'
 import {proseLines} from '../pulls/parse-command.js'
@@ -44,18 +46,12 @@ const linkedSchema = z.object({
 })
 
 /** A pull request that another depends on, in any repository. */
-export interface Linked {
-  ref: Ref
+export interface Linked extends DependencyFacts {
   title: string
   url: string
-  state: 'OPEN' | 'CLOSED' | 'MERGED'
   head: string
-  /** The head as its author left it, before its own train restacked or pinned it. */
-  ownHead: string
+  /** The commit as which it was merged. */
   mergedAs?: string
-  mergedAtMs?: number
-  base: string
-  defaultBranch: string
   fork: boolean
   declared: Declared
 }
@@ -108,13 +104,13 @@ export class LinkedPulls {
   }
 }
 
-/** Follows `needsOf` from a root, and returns who needs whom, by key. Those beyond the bound are left out. */
-export async function walk(root: Ref, needsOf: (ref: Ref) => Promise<Ref[]>): Promise<Map<string, string[]>> {
+/** Visits at most `WALK_MAX` pull requests, breadth first, and returns the dependencies of each, by `keyOf`. */
+export async function walk(root: Ref, visit: (ref: Ref) => Promise<Ref[]>): Promise<Map<string, string[]>> {
   const needs = new Map<string, string[]>()
   const queue = [root]
   for (const ref of queue) {
     if (needs.has(keyOf(ref)) || needs.size >= WALK_MAX) continue
-    const next = await needsOf(ref)
+    const next = await visit(ref)
     needs.set(keyOf(ref), next.map(keyOf))
     queue.push(...next)
   }

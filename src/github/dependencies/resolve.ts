@@ -1,24 +1,59 @@
-import type {UpstreamConfig, Policy} from '../../policy/policy.js'
+/** Reads what a `Depends-On` names, and has `dependency-rules.ts` judge it: once for any caller, and as the train uses it. */
+import type {Policy} from '../../policy/policy.js'
 import type {Context} from '../../ports.js'
-import type {State} from '../../state/state.js'
 import {
-  goAheadFor,
-  idOf,
-  keyOf,
-  mergeOrder,
-  setIdOf,
-  type Declared,
-  type Ref
-} from '../../train/admission/depends-on.js'
+  cycleOutsideTrain,
+  effectOnRequest,
+  judgeSameRepo,
+  requiredGoAhead,
+  undeclaredUpstreams,
+  upstreamConfigOf,
+  upstreamProblems,
+  type BranchFacts,
+  type DependencyOutcome,
+  type DependencyProblem
+} from '../../train/admission/dependency-rules.js'
+import {keyOf, type Declared, type Ref} from '../../train/admission/depends-on.js'
 import type {Reason, Upstream} from '../../train/model.js'
-import {declaredBy, repositoryName, LinkedPulls, walk, type Linked} from './linked-pulls.js'
 import {DEPTH_MAX} from '../pulls/branch-pulls.js'
-import type {PullReader} from '../pulls/reader.js'
 import type {PullSummary, Pull} from '../pulls/queries.js'
+import type {PullReader} from '../pulls/reader.js'
 import type {Session} from '../session.js'
+import {declaredBy, repositoryName, LinkedPulls, walk, type Linked} from './linked-pulls.js'
 
-/** What a pull request's dependencies come to. */
+/** Resolves dependencies for both the train and the command `plan`. It knows no state and writes nothing. */
+export class DependencyResolver {
+  constructor(
+    private readonly linked: LinkedPulls,
+    private readonly fetchBranch: (branch: string, repository: string) => Promise<BranchFacts>
+  ) {}
+
+  /** `base` is the branch on which the dependant will land. */
+  async resolveSameRepo(ref: Ref, dependant: Ref, base: string): Promise<DependencyOutcome> {
+    const judging = judgeSameRepo(ref, await this.linked.read(ref), {dependant, base, depthMax: DEPTH_MAX})
+    let step = judging.next()
+    while (!step.done) step = judging.next(await this.fetchBranch(step.value, ref.repository))
+    return step.value
+  }
+
+  /**
+   * Yields each problem as it is found, and each upstream that could be read. The train stops at the first problem,
+   * which saves the later requests, and `plan` goes on. Only repositories that the policy names are read, so a
+   * description cannot steer the train's token anywhere else.
+   */
+  async *resolveCrossRepo(refs: readonly Ref[], policy: Policy): AsyncGenerator<DependencyProblem | Linked> {
+    yield* undeclaredUpstreams(refs, policy)
+    for (const ref of refs.filter(each => upstreamConfigOf(policy, each))) {
+      const found = await this.linked.read(ref)
+      yield* upstreamProblems(ref, found, policy)
+      if (typeof found !== 'string') yield found
+    }
+  }
+}
+
+/** What a pull request's dependencies mean for its request. */
 export interface ResolvedDependencies {
+  /** The ids of the entries that must be ahead of it. */
   after: string[]
   upstreams?: Upstream[]
   rejection?: Reason
@@ -26,17 +61,15 @@ export interface ResolvedDependencies {
 }
 
 /** GitHub shows a pull request as open for a while after the base has been moved over it. */
-export function hasLanded({number, headRefOid}: PullSummary, {landed}: State): boolean {
+export function hasLanded({number, headRefOid}: PullSummary, {landed}: Context['state']): boolean {
   return landed.some(({id, head}) => id === String(number) && head === headRefOid)
 }
 
-export const upstreamConfigOf = ({upstreams}: Policy, {repository}: Ref): UpstreamConfig | undefined =>
-  upstreams.find(config => config.repository === repository)
-
-/** Looks up what descriptions declare. A pull request that declares nothing costs no request. */
+/** The train's use of the resolver. What the open pull requests or the state already tell costs no request. */
 export class Dependencies {
   private readonly home: string
   private readonly linked: LinkedPulls
+  private readonly resolver: DependencyResolver
 
   constructor(
     private readonly session: Session,
@@ -44,9 +77,10 @@ export class Dependencies {
   ) {
     this.home = repositoryName(session.api)
     this.linked = new LinkedPulls(session.api)
+    this.resolver = new DependencyResolver(this.linked, branch => pulls.fetchBranchInfo(branch))
   }
 
-  /** `goAheads` are the sets that writers have named on the pull request. */
+  /** `goAheads` are the ids of the sets of upstreams that writers have approved on the pull request. */
   async resolve(
     pull: Pull,
     {refs, flaws}: Declared,
@@ -55,11 +89,12 @@ export class Dependencies {
   ): Promise<ResolvedDependencies> {
     const id = String(pull.number)
     if (flaws[0]) return {after: [], rejection: {code: 'dependency-unknown', detail: flaws[0], ids: [id, flaws[0]]}}
-    const [own, foreign] = [true, false].map(isOwn => refs.filter(ref => (ref.repository === this.home) === isOwn))
+    const sameRepo = refs.filter(({repository}) => repository === this.home)
+    const crossRepo = refs.filter(({repository}) => repository !== this.home)
     const parts: ResolvedDependencies[] = []
-    for (const ref of own ?? []) parts.push(await this.resolveSameRepo(id, ref, context))
-    if (foreign?.length) parts.push(await this.resolveCrossRepo(pull, foreign, goAheads, context.policy))
-    const rejection = parts.find(part => part.rejection)?.rejection ?? (await this.cycleThrough(pull, refs, context))
+    for (const ref of sameRepo) parts.push(await this.resolveSameRepo(pull, ref, context))
+    if (crossRepo.length > 0) parts.push(await this.resolveCrossRepo(pull, crossRepo, goAheads, context.policy))
+    const rejection = parts.find(part => part.rejection)?.rejection ?? (await this.findCycle(pull, refs, context))
     return {
       after: parts.flatMap(({after}) => after),
       upstreams: parts.at(-1)?.upstreams,
@@ -68,78 +103,38 @@ export class Dependencies {
     }
   }
 
-  private unknown(id: string, ref: Ref): ResolvedDependencies {
-    const other = idOf(ref, this.home)
-    const detail = ref.repository === this.home ? `#${other}` : other
-    return {after: [], rejection: {code: 'dependency-unknown', detail, ids: [id, other]}}
+  private refOf({number}: PullSummary): Ref {
+    return {repository: this.home, number}
   }
 
-  private async resolveSameRepo(id: string, ref: Ref, {state}: Context): Promise<ResolvedDependencies> {
+  private async resolveSameRepo(pull: Pull, ref: Ref, {state}: Context): Promise<ResolvedDependencies> {
     const {open} = await this.pulls.cachedSnapshot()
-    const other = String(ref.number)
-    const listed = open.find(({number}) => number === ref.number)
-    if (listed) return {after: hasLanded(listed, state) ? [] : [other]}
-    if (state.landed.some(landed => landed.id === other)) return {after: []}
-    const found = await this.linked.read(ref)
-    if (typeof found === 'string') return this.unknown(id, ref)
-    if (found.state === 'CLOSED') return {after: [], blocker: {code: 'dependency-closed', ids: [other]}}
-    if (found.state === 'OPEN') return {after: [other]}
-    return this.resolveViaParent(id, found, state)
-  }
-
-  /** What was merged into another pull request's branch reaches the base only with that one, and so on down a stack. */
-  private async resolveViaParent(
-    id: string,
-    {ref, base, defaultBranch, mergedAtMs = 0}: Linked,
-    state: State
-  ): Promise<ResolvedDependencies> {
-    const destinations = [this.session.base, defaultBranch]
-    const astray: Reason = {code: 'dependency-astray', ids: [String(ref.number)], detail: base}
-    let [branch, sinceMs] = [base, mergedAtMs]
-    for (let depth = 0; !destinations.includes(branch); depth++) {
-      const {pulls, isProtected} = await this.pulls.fetchBranchInfo(branch)
-      const carrier =
-        pulls.find(({mergedAt}) => mergedAt !== null && mergedAt >= sinceMs) ??
-        pulls.find(each => each.state === 'OPEN')
-      if (!carrier && (isProtected || pulls.length === 0)) break
-      if (!carrier || depth === DEPTH_MAX) return {after: [], blocker: astray}
-      if (carrier.mergedAt === null) {
-        const listed = (await this.pulls.cachedSnapshot()).open.find(({number}) => number === carrier.number)
-        const isMet = String(carrier.number) === id || (listed && hasLanded(listed, state))
-        return {after: isMet ? [] : [String(carrier.number)]}
-      }
-      ;[branch, sinceMs] = [carrier.baseRefName, carrier.mergedAt]
+    const findOpen = ({number}: Ref): PullSummary | undefined => open.find(other => other.number === number)
+    const waitFor = (other: Ref): ResolvedDependencies => {
+      const listed = findOpen(other)
+      return {after: listed && hasLanded(listed, state) ? [] : [String(other.number)]}
     }
-    return {after: []}
+    if (findOpen(ref)) return waitFor(ref)
+    if (state.landed.some(({id}) => id === String(ref.number))) return {after: []}
+    const {problem, waitsFor} = await this.resolver.resolveSameRepo(ref, this.refOf(pull), this.session.base)
+    return waitsFor ? waitFor(waitsFor) : {after: [], ...(problem && effectOnRequest(problem, this.refOf(pull)))}
   }
 
-  /** No repository is looked at unless the policy names it, so a description cannot steer the token anywhere else. */
   private async resolveCrossRepo(
     pull: Pull,
     refs: Ref[],
     goAheads: readonly string[],
     policy: Policy
   ): Promise<ResolvedDependencies> {
-    const stranger = refs.find(ref => !upstreamConfigOf(policy, ref))
-    if (stranger)
-      return {after: [], rejection: {code: 'upstream-undeclared', ids: [keyOf(stranger)], detail: stranger.repository}}
-    const held = (blocker: Reason): ResolvedDependencies => ({after: [], blocker})
-    const set: Linked[] = []
-    for (const ref of refs) {
-      const found = await this.linked.read(ref)
-      const ids = [keyOf(ref)]
-      if (found === 'unknown') return this.unknown(String(pull.number), ref)
-      if (found === 'unreadable') return held({code: 'upstream-unreadable', ids})
-      if (found.state === 'CLOSED') return held({code: 'dependency-closed', ids})
-      const branch = upstreamConfigOf(policy, ref)?.branch ?? found.defaultBranch
-      if (found.base !== branch) return held({code: 'upstream-wrong-base', ids, detail: branch})
-      set.push(found)
+    const found: Linked[] = []
+    for await (const result of this.resolver.resolveCrossRepo(refs, policy)) {
+      if ('code' in result) return {after: [], ...effectOnRequest(result, this.refOf(pull))}
+      found.push(result)
     }
-    const setId = setIdOf(set.map(({ref, ownHead}) => ({ref, head: ownHead})))
-    const command = goAheadFor(setId, {fork: pull.isCrossRepository, head: pull.headRefOid})
-    if (refs.some(ref => upstreamConfigOf(policy, ref)?.needsGoAhead) && !goAheads.includes(setId))
-      return held({code: 'needs-go-ahead', ids: refs.map(keyOf), commands: [command]})
-    const upstreams = set.map(({ref, mergedAs, head, fork}) => ({
+    const goAhead = requiredGoAhead({fork: pull.isCrossRepository, head: pull.headRefOid}, found, policy)
+    if (goAhead && !goAheads.includes(goAhead.setId))
+      return {after: [], blocker: {code: 'needs-go-ahead', ids: refs.map(keyOf), commands: [goAhead.command]}}
+    const upstreams = found.map(({ref, mergedAs, head, fork}) => ({
       ...ref,
       merged: mergedAs !== undefined,
       commit: mergedAs ?? head,
@@ -149,11 +144,11 @@ export class Dependencies {
     return {after: [], upstreams, blocker: ids.length > 0 ? {code: 'upstream-waiting', ids} : undefined}
   }
 
-  /** A cycle that passes through a pull request outside the train. Admission finds those that stay inside it. */
-  private async cycleThrough(pull: Pull, refs: Ref[], {policy, state}: Context): Promise<Reason | undefined> {
+  /** Follows the descriptions of open pull requests, here and in the repositories that the policy names. */
+  private async findCycle(pull: Pull, refs: Ref[], {policy, state}: Context): Promise<Reason | undefined> {
     if (refs.length === 0) return undefined
     const {asked, open} = await this.pulls.cachedSnapshot()
-    const root = {repository: this.home, number: pull.number}
+    const root = this.refOf(pull)
     const needs = await walk(root, async ref => {
       if (keyOf(ref) === keyOf(root)) return refs
       if (ref.repository === this.home) {
@@ -166,11 +161,7 @@ export class Dependencies {
       const found = await this.linked.read(ref)
       return typeof found !== 'string' && found.state === 'OPEN' ? found.declared.refs : []
     })
-    const inside = new Set([pull, ...asked].map(({number}) => keyOf({repository: this.home, number})))
-    const cycle = mergeOrder(needs, keyOf(root)).cycles.find(
-      keys => keys[0] === keyOf(root) && keys.some(key => !inside.has(key))
-    )
-    const short = (key: string): string => (key.startsWith(`${this.home}#`) ? key.slice(this.home.length + 1) : key)
-    return cycle && {code: 'dependency-cycle', ids: cycle.map(short)}
+    const inTrain = asked.map(each => this.refOf(each))
+    return cycleOutsideTrain(needs, root, inTrain)
   }
 }
