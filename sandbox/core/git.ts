@@ -46,7 +46,7 @@ export interface Git {
 export type GitFactory<T extends Git = Git> = (repo: {fullName: string; defaultBranch: string; parent?: Git}) => T
 
 /** New content by path. `null` deletes; `submodule` is the commit that a gitlink names. */
-export type Files = Record<string, string | Buffer | null | {submodule: string} | {executable: string}>
+export type Files = Record<string, string | Buffer | null | {submodule: string} | {executable: string | Buffer}>
 
 export const ZERO_SHA = '0'.repeat(40)
 export const TREE_MODE = '40000'

@@ -1,3 +1,4 @@
+/** Git's objects and refs in maps, for hosted repositories and for clones. */
 import {createHash} from 'node:crypto'
 import {reachable, TREE_MODE, type Commit, type Git, type Signature, type TreeEntry} from '../core/git.js'
 import {mergeCommits, mergeTrees} from './three-way.js'

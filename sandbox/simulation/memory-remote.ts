@@ -1,3 +1,4 @@
+/** The `Remote` port without a git process or a socket. __tests__/contract/git.slow.ts holds it to the real one. */
 import {outcomeOf, readRemote} from '../../src/git/clone.js'
 import type {GitResult} from '../../src/git/git.js'
 import type {PushOutcome, RefUpdate, Remote} from '../../src/git/remote.js'
@@ -71,7 +72,7 @@ export class MemoryRemote implements Remote {
 
   async readCommitMessage(commit: string): Promise<string> {
     await this.fetch([commit])
-    return this.clone.commit(commit).message
+    return this.clone.commit(commit).message.replace(/\n$/, '')
   }
 
   private async attemptPush(updates: readonly RefUpdate[], atomic: boolean, dryRun: boolean): Promise<GitResult> {

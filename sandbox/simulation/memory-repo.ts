@@ -1,8 +1,10 @@
+/** The `Repo` port without a git process. __tests__/contract/git.slow.ts holds it to the real one. */
 import picomatch from 'picomatch'
 import {mergeRule} from '../../src/git/repo.js'
 import {COMMITTER} from '../../src/github/connect.js'
 import type {MergeMethod} from '../../src/policy/policy.js'
 import type {Combined, Commit, Repo} from '../../src/ports.js'
+import {decodeText} from '../../src/policy/text.js'
 import type {TreeFile} from '../../src/train/fingerprint.js'
 import type {Graph} from '../../src/train/admission/shared-commits.js'
 import type {Entry} from '../../src/train/model.js'
@@ -72,7 +74,7 @@ export class MemoryRepo implements Repo {
   }
 
   async prepare(base: string, _heads: readonly string[], {union}: {union: boolean}): Promise<void> {
-    const text = Buffer.from((union && (await this.readFile(base, '.gitattributes'))) || []).toString()
+    const text = decodeText((union ? await this.readFile(base, '.gitattributes') : undefined) ?? new Uint8Array())
     const rules = text.split('\n').flatMap(mergeRule)
     const fits = (path: string, [pattern = '']: string[]): boolean =>
       picomatch.isMatch(path, pattern.includes('/') ? pattern.replace(/^\//, '') : `**/${pattern}`, {dot: true})
@@ -93,7 +95,7 @@ export class MemoryRepo implements Repo {
       const files = edits.map(({path, content}): [string, Files[string]] => {
         if (!(content instanceof Uint8Array)) return [path, content ?? null]
         const bytes = Buffer.from(content)
-        return [path, entryAt(this.git, id, path)?.mode === '100755' ? {executable: bytes.toString()} : bytes]
+        return [path, entryAt(this.git, id, path)?.mode === '100755' ? {executable: bytes} : bytes]
       })
       const tree = editTree(this.git, old.tree, Object.fromEntries(files))
       return {commit: this.git.writeCommit({...old, tree, parents: [...(parents ?? old.parents)]}), tree}
@@ -118,13 +120,9 @@ export class MemoryRepo implements Repo {
     for (const pick of commitsBetween(this.git, [onto, ...entry.alreadyApplied], entry.head)) {
       const {parents, author, message, tree: theirs} = this.git.commit(pick)
       if (parents.length > 1) continue
-      const {tree, conflicts} = mergeTrees(
-        this.git,
-        parents[0] && this.treeOf(parents[0]),
-        tip.tree,
-        theirs,
-        this.union
-      )
+      // A root commit has no parent to serve as the merge base, so git finds the histories unrelated.
+      if (!parents[0]) return {conflicts: []}
+      const {tree, conflicts} = mergeTrees(this.git, this.treeOf(parents[0]), tip.tree, theirs, this.union)
       if (conflicts.length > 0) return {conflicts}
       if (tree !== tip.tree) tip = {commit: this.write(tree, [tip.commit], entry, {author, message}), tree}
     }

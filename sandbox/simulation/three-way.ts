@@ -1,3 +1,4 @@
+/** Three-way merges of commits, trees and text, for the git in memory. */
 import {diff3Merge} from 'node-diff3'
 import {reachable, TREE_MODE, type Git, type TreeEntry} from '../core/git.js'
 
@@ -10,10 +11,32 @@ export interface Merge {
 /** Whether a path keeps the lines of both sides where they clash. */
 export type Union = (path: string) => boolean
 
+/** git takes a file for binary if it has a zero byte this near its start. */
+const BINARY_PROBE_BYTES = 8000
 const NOBODY = {name: '', email: '', timeMs: 0}
 
 const same = (a?: TreeEntry, b?: TreeEntry): boolean => a?.oid === b?.oid && a?.mode === b?.mode
 const isFile = (entry: TreeEntry): boolean => entry.mode.startsWith('100')
+
+const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? []
+const isBinary = (text: string): boolean => text.slice(0, BINARY_PROBE_BYTES).includes('\0')
+
+/** Our lines and then theirs. Lines with which both begin or end are kept once. */
+function unite(ours: string[], theirs: string[]): string[] {
+  if (ours.length === 0 || theirs.length === 0) return [...ours, ...theirs]
+  if (ours[0] === theirs[0]) return [...ours.slice(0, 1), ...unite(ours.slice(1), theirs.slice(1))]
+  if (ours.at(-1) === theirs.at(-1)) return [...unite(ours.slice(0, -1), theirs.slice(0, -1)), ...ours.slice(-1)]
+  return [...ours.map(line => (line.endsWith('\n') ? line : `${line}\n`)), ...theirs]
+}
+
+function mergeText(ours: string, base: string, theirs: string, isUnion: boolean): {text: string; isClean: boolean} {
+  if (ours === theirs || base === theirs) return {text: ours, isClean: true}
+  if (base === ours) return {text: theirs, isClean: true}
+  if ([ours, base, theirs].some(isBinary)) return {text: ours, isClean: false}
+  const regions = diff3Merge(linesOf(ours), linesOf(base), linesOf(theirs))
+  const text = regions.flatMap(({ok, conflict}) => (conflict ? unite(conflict.a, conflict.b) : ok)).join('')
+  return {text, isClean: isUnion || !regions.some(region => region.conflict)}
+}
 
 /** The common ancestors that no other common ancestor descends from. */
 function mergeBases(git: Git, ours: string, theirs: string): string[] {
@@ -38,17 +61,12 @@ export function mergeTrees(git: Git, base: string | undefined, ours: string, the
   const conflicts: string[] = []
 
   function mergeFiles(path: string, old: TreeEntry | undefined, a: TreeEntry, b: TreeEntry): TreeEntry {
-    const lines = (entry?: TreeEntry): string[] =>
-      (entry &&
-        isFile(entry) &&
-        git
-          .blob(entry.oid)
-          .toString('latin1')
-          .match(/[^\n]*\n|[^\n]+/g)) ||
-      []
-    const regions = diff3Merge(lines(a), lines(old), lines(b))
-    if (regions.some(region => region.conflict) && !union?.(path)) conflicts.push(path)
-    const text = regions.flatMap(({ok, conflict}) => (conflict ? [...conflict.a, ...conflict.b] : ok)).join('')
+    const [ofOurs = '', ofBase = '', ofTheirs = ''] = [a, old, b].map(entry =>
+      entry && isFile(entry) ? git.blob(entry.oid).toString('latin1') : ''
+    )
+    const {text, isClean} = mergeText(ofOurs, ofBase, ofTheirs, union?.(path) ?? false)
+    const isModeClean = a.mode === b.mode || old?.mode === a.mode || old?.mode === b.mode
+    if (!isClean || !isModeClean) conflicts.push(path)
     return {name: a.name, mode: a.mode === old?.mode ? b.mode : a.mode, oid: git.writeBlob(Buffer.from(text, 'latin1'))}
   }
 
