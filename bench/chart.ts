@@ -1,3 +1,4 @@
+/** Draws the benchmark's mean times to land as an SVG bar chart. */
 import type {Row} from './measure.js'
 import {PEERS} from './peers.js'
 import {WORKLOADS} from './workloads.js'

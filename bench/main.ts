@@ -1,4 +1,4 @@
-// Compares the train with models of its peers. See docs/performance.md.
+/** Compares the train with models of its peers. See docs/performance.md. */
 import {writeFileSync} from 'node:fs'
 import {Command, InvalidArgumentError} from 'commander'
 import {chartOf} from './chart.js'

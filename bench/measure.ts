@@ -1,3 +1,4 @@
+/** Runs one queue policy on one workload over several seeds, and computes its row of figures. */
 import {PEERS} from './peers.js'
 import {product} from './product.js'
 import {arrivals, MINUTE_MS, type Workload} from './workloads.js'

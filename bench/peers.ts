@@ -1,4 +1,4 @@
-// Models of other merge queues. docs/performance.md states the rule of each.
+/** Models of other merge queues. docs/performance.md states the rule of each. */
 import type {Change} from './workloads.js'
 import type {Job, Queue, World} from './world.js'
 
@@ -16,21 +16,21 @@ interface Rules {
 }
 
 /** The changes that share a run. */
-interface Car {
+interface Group {
   changes: Change[]
-  /** The tree that `job`, `reds` and `green` speak of. */
+  /** The tree that `job`, `reds` and `green` refer to. */
   tree?: number
   job?: Job
   reds: number
   green: boolean
 }
 
-const carOf = (changes: Change[]): Car => ({changes, reds: 0, green: false})
+const groupOf = (changes: Change[]): Group => ({changes, reds: 0, green: false})
 const marksOf = (changes: readonly Change[]): number => changes.reduce((sum, {mark}) => sum + mark, 0)
 
-/** A queue that tests each car on top of those ahead. */
+/** A queue that tests each group on top of those ahead. */
 class SpeculativeQueue {
-  private cars: Car[] = []
+  private groups: Group[] = []
   private readonly waiting: Change[] = []
   private base = 0
 
@@ -44,17 +44,17 @@ class SpeculativeQueue {
     this.advance()
   }
 
-  private hasFailed(car: Car): boolean {
-    return car.reds > this.rules.retries
+  private hasFailed(group: Group): boolean {
+    return group.reds > this.rules.retries
   }
 
-  private isSkipped(car: Car): boolean {
-    return this.rules.skipsFailed && this.hasFailed(car)
+  private isSkipped(group: Group): boolean {
+    return this.rules.skipsFailed && this.hasFailed(group)
   }
 
   private advance(): void {
-    this.cars = this.cars.flatMap(car =>
-      this.hasFailed(car) && car.changes.length > 1 ? car.changes.map(change => carOf([change])) : [car]
+    this.groups = this.groups.flatMap(group =>
+      this.hasFailed(group) && group.changes.length > 1 ? group.changes.map(change => groupOf([change])) : [group]
     )
     do this.dropObsolete()
     while (this.settleHead())
@@ -63,20 +63,20 @@ class SpeculativeQueue {
 
   private dropObsolete(): void {
     let ahead = this.base
-    for (const car of this.cars) {
-      const tree = ahead + marksOf(car.changes)
-      if (car.tree !== tree) {
-        car.job?.cancel()
-        Object.assign(car, {tree, job: undefined, reds: 0, green: false})
+    for (const group of this.groups) {
+      const tree = ahead + marksOf(group.changes)
+      if (group.tree !== tree) {
+        group.job?.cancel()
+        Object.assign(group, {tree, job: undefined, reds: 0, green: false})
       }
-      if (!this.isSkipped(car)) ahead = tree
+      if (!this.isSkipped(group)) ahead = tree
     }
   }
 
   private settleHead(): boolean {
-    const [head] = this.cars
+    const [head] = this.groups
     if (!head) return false
-    const isGreen = this.rules.carries ? this.cars.some(car => car.green) : head.green
+    const isGreen = this.rules.carries ? this.groups.some(group => group.green) : head.green
     if (this.hasFailed(head)) {
       for (const change of head.changes) this.world.eject(change)
     } else if (isGreen) {
@@ -86,36 +86,36 @@ class SpeculativeQueue {
     } else {
       return false
     }
-    this.cars.shift()
+    this.groups.shift()
     return true
   }
 
   private fillRunners(): void {
     const ahead: Change[] = []
     let tree = this.base
-    let free = this.world.workload.atOnce - this.cars.filter(car => car.job).length
+    let free = this.world.workload.atOnce - this.groups.filter(group => group.job).length
     for (let slot = 0; free > 0; slot++) {
-      if (slot === this.cars.length && this.waiting.length > 0) {
+      if (slot === this.groups.length && this.waiting.length > 0) {
         const changes = this.waiting.splice(0, this.rules.batchSize)
-        this.cars.push({...carOf(changes), tree: tree + marksOf(changes)})
+        this.groups.push({...groupOf(changes), tree: tree + marksOf(changes)})
       }
-      const car = this.cars[slot]
-      if (!car) break
-      if (!car.job && !car.green && !this.hasFailed(car)) {
-        this.run(car, [...ahead, ...car.changes])
+      const group = this.groups[slot]
+      if (!group) break
+      if (!group.job && !group.green && !this.hasFailed(group)) {
+        this.run(group, [...ahead, ...group.changes])
         free--
       }
-      if (this.isSkipped(car)) continue
-      ahead.push(...car.changes)
-      tree += marksOf(car.changes)
+      if (this.isSkipped(group)) continue
+      ahead.push(...group.changes)
+      tree += marksOf(group.changes)
     }
   }
 
-  private run(car: Car, changes: Change[]): void {
-    car.job = this.world.start(changes, 0, this.rules.delayMs, failed => {
-      car.job = undefined
-      if (failed.length === 0) car.green = true
-      else car.reds++
+  private run(group: Group, changes: Change[]): void {
+    group.job = this.world.start(changes, 0, this.rules.delayMs, failed => {
+      group.job = undefined
+      if (failed.length === 0) group.green = true
+      else group.reds++
       this.advance()
     })
   }
@@ -147,7 +147,7 @@ const GITHUB: Rules = {delayMs: DELAY_MS, batchSize: 1, retries: 0, skipsFailed:
 const VENDOR: Rules = {...GITHUB, retries: 1, skipsFailed: true, carries: true}
 const following = (rules: Rules) => (world: World) => new SpeculativeQueue(world, rules).add
 
-/** It must be given a world without flakes. */
+/** The ideal queue, which knows every defect in advance. It must be given a world without flakes. */
 function oracle(world: World): Queue {
   const add = following({...GITHUB, delayMs: 0})(world)
   return change => (change.breaks === undefined ? add(change) : world.eject(change))

@@ -1,4 +1,4 @@
-// Drives src/train as a tick does, and tells it nothing that a tick could not know.
+/** Drives src/train as a tick does, and tells it nothing that a tick could not know. */
 import {policyFrom} from '../src/policy/parse.js'
 import type {Policy} from '../src/policy/policy.js'
 import {failingStreak, isGreen, isPending} from '../src/train/attempts.js'
@@ -23,22 +23,23 @@ export interface Setup {
   paths?: boolean
   reruns?: number
   /** Every other gate needs the first. */
-  sentinel?: boolean
+  prerequisite?: boolean
   /** The gates can run only one prefix at a time. */
   serial?: boolean
 }
 
-type Rider = Entry & {change: Change; reorders: Reorder[]}
-/** What stands in for git: by gate, the sum of the marks of the changes that it reads. */
-type Built = Omit<Prefix, 'entries'> & {entries: Rider[]; sums: number[]; children: Map<Entry, Built>}
+type QueuedEntry = Entry & {change: Change; reorders: Reorder[]}
+/** A prefix without git. In place of a fingerprint, each gate has the sum of the marks of the changes that it reads. */
+type Built = Omit<Prefix, 'entries'> & {entries: QueuedEntry[]; sums: number[]; children: Map<Entry, Built>}
 
 class Train {
   private readonly policy: Policy
-  private readonly withWaivers = new Map<string, Rider>()
+  private readonly queued = new Map<string, QueuedEntry>()
   private readonly reorders = new Map<string, Reorder[]>()
   private readonly jobs = new Map<Attempt, Job>()
   private attempts: Attempt[] = []
   private flakes: Flake[] = []
+  /** The latest outcomes, a letter each. Entries: `l`anded or `e`jected. Runs: `g`reen or `f`laky. */
   private outcomes = {entries: '', runs: ''}
   private base: Built
   private wakesAtMs = 0
@@ -50,7 +51,7 @@ class Train {
     const {ciMinutes, atOnce} = world.workload
     const gates = ciMinutes.map((_, gate): [string, unknown] => [
       `g${gate}`,
-      {workflow: `g${gate}.yml`, ...(setup.sentinel && gate > 0 ? {needs: ['g0']} : {})}
+      {workflow: `g${gate}.yml`, ...(setup.prerequisite && gate > 0 ? {needs: ['g0']} : {})}
     ])
     const {verify, reruns = 1} = setup
     this.policy = policyFrom({gates: Object.fromEntries(gates), verify, reruns, 'max-prefixes': atOnce})
@@ -60,31 +61,31 @@ class Train {
   readonly add: Queue = change => {
     const {id} = change
     const request = {id, by: 'writer', atMs: this.world.nowMs, order: 0, priority: false, fixesBase: false}
-    const waived = {id, head: id, title: id, message: id, request, after: [], alreadyApplied: [], change, reorders: []}
-    this.withWaivers.set(id, waived)
-    this.reorders.set(id, waived.reorders)
+    const entry = {id, head: id, title: id, message: id, request, after: [], alreadyApplied: [], change, reorders: []}
+    this.queued.set(id, entry)
+    this.reorders.set(id, entry.reorders)
     this.attempts = this.attempts.filter(
-      run => isGreen(run) || isPending(run) || !run.members.includes(formatEntryRef(waived))
+      run => isGreen(run) || isPending(run) || !run.members.includes(formatEntryRef(entry))
     )
     this.tick()
   }
 
-  private prefixOf(id: string, parent: string | undefined, entries: Rider[], sums: number[]): Built {
+  private prefixOf(id: string, parent: string | undefined, entries: QueuedEntry[], sums: number[]): Built {
     const keys = Object.fromEntries(sums.map((sum, gate) => [`g${gate}`, `${gate}:${sum}`]))
     return {id, parent, entries, commit: id, tree: id, keys, edits: [], sums, children: new Map()}
   }
 
-  private build(onto: Built, waived: Rider): Built {
-    const known = onto.children.get(waived)
+  private build(onto: Built, entry: QueuedEntry): Built {
+    const known = onto.children.get(entry)
     if (known) return known
-    const {mark, touches} = waived.change
+    const {mark, touches} = entry.change
     const sums = onto.sums.map((sum, gate) => (!this.setup.paths || touches.includes(gate) ? sum + mark : sum))
-    const built = this.prefixOf(extendId(onto.id, waived), onto.id, [...onto.entries, waived], sums)
-    onto.children.set(waived, built)
+    const built = this.prefixOf(extendId(onto.id, entry), onto.id, [...onto.entries, entry], sums)
+    onto.children.set(entry, built)
     return built
   }
 
-  private look(): Evaluation & {history: History} {
+  private evaluate(): Evaluation & {history: History} {
     const {nowMs} = this.world
     const count = (outcomes: string, letter: string): number => outcomes.length - outcomes.replaceAll(letter, '').length
     const {entries, runs} = this.outcomes
@@ -96,25 +97,25 @@ class Train {
       reorders: this.reorders,
       recent
     }
-    const evaluation = evaluateQueue(this.base, order([...this.withWaivers.values()]), {
+    const evaluation = evaluateQueue(this.base, order([...this.queued.values()]), {
       history,
       policy: this.policy,
       nowMs
     })
     let step = evaluation.next()
-    while (!step.done) step = evaluation.next(this.build(step.value.onto as Built, step.value.entry as Rider))
+    while (!step.done) step = evaluation.next(this.build(step.value.onto as Built, step.value.entry as QueuedEntry))
     return {...step.value, history}
   }
 
   private tick(): void {
-    let view = this.look()
-    for (let action; (action = nextAction(view.train, view.verdicts)); view = this.look()) {
-      const waived = action.entry as Rider
+    let view = this.evaluate()
+    for (let action; (action = nextAction(view.train, view.verdicts)); view = this.evaluate()) {
+      const entry = action.entry as QueuedEntry
       if (action.kind === 'reorder') {
-        waived.reorders.push({why: action.why, behind: action.behind, atMs: this.world.nowMs})
+        entry.reorders.push({why: action.why, behind: action.behind, atMs: this.world.nowMs})
       } else {
-        this.remove(waived, 'e')
-        this.world.eject(waived.change)
+        this.remove(entry, 'e')
+        this.world.eject(entry.change)
       }
     }
     const {prefixes, train, verdicts, history} = view
@@ -127,7 +128,7 @@ class Train {
       this.jobs.delete(attempt)
     }
     for (const key of start) this.start(key, verdicts)
-    this.forget(verdicts)
+    this.pruneAttempts(verdicts)
     this.land(landable(train, verdicts, this.policy).at(-1) as Built | undefined)
     this.wakeForHolds(verdicts)
   }
@@ -176,11 +177,13 @@ class Train {
     this.tick()
   }
 
-  /** The state also keeps some spare greens. Going without them can only cost the train a run. */
-  private forget(verdicts: GateVerdict[]): void {
+  /**
+   * The real state also keeps some greens that no prefix needs now. Dropping them here can only cost the train a run.
+   */
+  private pruneAttempts(verdicts: GateVerdict[]): void {
     const keys = new Set<string | undefined>(verdicts.map(({key}) => key))
     for (const {members, key, parentKey} of this.attempts) {
-      if (this.withWaivers.has(members.at(-1)?.split('@')[0] ?? '')) keys.add(key).add(parentKey)
+      if (this.queued.has(members.at(-1)?.split('@')[0] ?? '')) keys.add(key).add(parentKey)
     }
     this.attempts = this.attempts.filter(run => isPending(run) || (run.state !== 'dropped' && keys.has(run.key)))
   }
@@ -189,16 +192,16 @@ class Train {
     if (!prefix) return
     const isProved = (key: string): boolean => this.attempts.some(run => run.key === key && isGreen(run))
     if (!Object.values(prefix.keys).every(isProved)) throw new Error(`The untested prefix ${prefix.id} landed.`)
-    for (const waived of prefix.entries) {
-      this.remove(waived, 'l')
-      this.world.land(waived.change, TICK_MS)
+    for (const entry of prefix.entries) {
+      this.remove(entry, 'l')
+      this.world.land(entry.change, TICK_MS)
     }
     this.base = this.prefixOf(BASE_ID, undefined, [], prefix.sums)
-    if (this.withWaivers.size > 0) this.world.after(TICK_MS, () => this.tick())
+    if (this.queued.size > 0) this.world.after(TICK_MS, () => this.tick())
   }
 
-  private remove({id}: Rider, outcome: 'l' | 'e'): void {
-    this.withWaivers.delete(id)
+  private remove({id}: QueuedEntry, outcome: 'l' | 'e'): void {
+    this.queued.delete(id)
     this.reorders.delete(id)
     this.outcomes.entries = (this.outcomes.entries + outcome).slice(-KEPT.entryOutcomes)
   }
@@ -207,7 +210,7 @@ class Train {
   private wakeForHolds(verdicts: GateVerdict[]): void {
     const {nowMs} = this.world
     const isHeld = this.jobs.size === 0 && verdicts.some(({verdict}) => ['broken', 'inherited'].includes(verdict.kind))
-    if (!isHeld || this.withWaivers.size === 0 || this.wakesAtMs > nowMs) return
+    if (!isHeld || this.queued.size === 0 || this.wakesAtMs > nowMs) return
     const hourMs = 3_600_000
     this.wakesAtMs = (Math.floor(nowMs / hourMs) + 1) * hourMs
     this.world.after(this.wakesAtMs - nowMs, () => this.tick())

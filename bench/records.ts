@@ -1,4 +1,4 @@
-// Times `merge-train records` on generated reports, as a whole process. See docs/records.md.
+/** Times `merge-train records` on generated reports, as a whole process. See docs/records.md. */
 import {spawnSync} from 'node:child_process'
 import {mkdtempSync, rmSync, statSync, writeFileSync} from 'node:fs'
 import {cpus, loadavg, tmpdir} from 'node:os'

@@ -1,3 +1,4 @@
+/** Renders the benchmark's figures as Markdown, and compares them with the targets. */
 import type {Row} from './measure.js'
 import {WORKLOADS} from './workloads.js'
 

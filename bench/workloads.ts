@@ -1,12 +1,16 @@
+/** The benchmark's workloads, and the seeded stream of changes that each produces. */
 export const MINUTE_MS = 60_000
 
 export interface Workload {
   name: string
   perHour: number
-  /** A figure for each gate. */
+  /** The median run time of each gate. */
   ciMinutes: number[]
+  /** How many prefixes may be under test at once. */
   atOnce: number
+  /** The share of changes that break a gate. */
   defective: number
+  /** The share of runs in which a flaky test fails. */
   flaky: number
   /** No test report: every failure has the same name, that of its job. */
   anonymous?: boolean
@@ -59,6 +63,7 @@ function gatesTouched(gates: number, random: () => number): number[] {
   return kind < 0.9 ? [first, (first + 1 + Math.floor(random() * (gates - 1))) % gates] : all
 }
 
+/** Changes arrive as a Poisson process, so the gaps between them are exponential. */
 export function arrivals(workload: Workload, seed: number, count: number): Change[] {
   const random = randomFrom(2 * seed)
   let atMs = 0

@@ -1,12 +1,15 @@
+/** The simulated world in which a queue runs: a virtual clock, a CI service with flakes, and the score. */
 import {MINUTE_MS, randomFrom, type Change, type Workload} from './workloads.js'
 
+/** A good change that was ejected is asked for again after this long. */
 const RETURN_MS = 30 * MINUTE_MS
 const FLAKY_TESTS = 10
+/** Run times are log-normal, with this standard deviation of their logarithm. */
 const SPREAD = 0.2
 /** A queue that needs more events than this for each change is going round in circles. */
 const EVENTS_A_CHANGE_MAX = 2000
 
-/** A policy, as the world sees it. */
+/** A merge queue, as the world sees it: the function that takes each change as it arrives. */
 export type Queue = (change: Change) => void
 
 export interface Job {
@@ -21,7 +24,6 @@ export interface Tally {
   good: number
 }
 
-/** The virtual clock, the CI service, and the score. */
 export class World {
   nowMs = 0
   private readonly tally: Tally = {waitsMs: [], runs: 0, wronglyEjected: 0, good: 0}
@@ -45,6 +47,7 @@ export class World {
   /** Runs a gate on the base plus `changes`, and tells which tests failed. */
   start(changes: readonly Change[], gate: number, delayMs: number, onEnd: (failed: string[]) => void): Job {
     const {ciMinutes, flaky, anonymous} = this.workload
+    // The Box–Muller transform: two uniform numbers give a standard normal one.
     const normal = Math.sqrt(-2 * Math.log(1 - this.random())) * Math.cos(2 * Math.PI * this.random())
     const lengthMs = Math.round((ciMinutes[gate] ?? 0) * MINUTE_MS * Math.exp(SPREAD * normal))
     const failed = changes.filter(({breaks}) => breaks === gate).map(({id}) => `test of ${id}`)

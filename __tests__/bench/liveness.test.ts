@@ -27,7 +27,7 @@ const setups = fc.record({
   verify: fc.constantFrom('each' as const, 'batch' as const),
   paths: fc.boolean(),
   reruns: fc.constantFrom(0, 1, 1, 2),
-  sentinel: fc.boolean(),
+  prerequisite: fc.boolean(),
   serial: fc.constantFrom(false, false, true)
 })
 const outages = fc.tuple(fc.nat(200), fc.constantFrom(0, 0, 5, 25, 200))

@@ -51,7 +51,7 @@ describe('lanes', () => {
   })
 })
 
-test('a sentinel gate runs before the gate that needs it', async () => {
+test('a prerequisite gate runs before the gate that needs it', async () => {
   const gates = {lint: {workflow: 'lint.yml'}, test: {workflow: 'ci.yml', needs: 'lint'}}
   const train = (await startTrain({policy: {gates}, files: {'.github/workflows/lint.yml': workflow()}})).queue(
     'good',

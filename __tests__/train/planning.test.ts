@@ -108,13 +108,13 @@ describe('needs', () => {
   const gates = {lint: {workflow: 'lint.yml'}, test: {workflow: 'ci.yml', needs: ['lint']}}
   const starts = (runs: string[]) => plan('A', ['-/lint green 0-0', ...runs], {policy: {gates}}).start
 
-  test('the costly gate waits for its sentinel', () => {
+  test('the costly gate waits for its prerequisite', () => {
     expect(starts([])).toEqual(['A/lint'])
     expect(starts(['A/lint pending 0'])).toEqual([])
     expect(starts(['A/lint green 0-1'])).toEqual(['A'])
   })
 
-  test('a red sentinel spares it', () => {
+  test('a red prerequisite spares it', () => {
     expect(starts(['A/lint red:x 0-1'])).toEqual(['-/lint', 'A/lint'])
   })
 })

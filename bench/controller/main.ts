@@ -1,5 +1,6 @@
+/** The command that measures the controller's own cost: time, memory, requests and the size of its state. */
 import {Command} from 'commander'
-import {throttleWrites} from './pace.js'
+import {pace} from './pace.js'
 import {aged, idle, loaded} from './ticks.js'
 
 interface Flags {
@@ -12,7 +13,7 @@ interface Flags {
 
 const PARTS: Record<string, (flags: Flags) => Promise<object>> = {
   idle,
-  throttleWrites: flags => throttleWrites(flags, flags.prs, flags.seed),
+  pace: flags => pace(flags, flags.prs, flags.seed),
   tick20: flags => loaded(flags, 20),
   tick200: flags => loaded(flags, 200),
   state: flags => aged(flags.landings)

@@ -1,3 +1,4 @@
+/** Counts the API requests that a train makes while pull requests arrive at a steady, high rate. */
 import type {RunHandle} from '../../sandbox/index.js'
 import {groupBy} from '../../src/train/attempts.js'
 import {arrivals, MINUTE_MS, randomFrom, WORKLOADS, type Workload} from '../workloads.js'
@@ -39,7 +40,7 @@ function worldOf(rig: Rig, count: number, seed: number): () => boolean {
 }
 
 /** The requests that count against the rate limit at the pace of the `agents` workload, waiting included. */
-export function throttleWrites(options: Omit<RigOptions, 'policy'>, count: number, seed: number): Promise<object> {
+export function pace(options: Omit<RigOptions, 'policy'>, count: number, seed: number): Promise<object> {
   return Rig.use({...options, policy: {'max-prefixes': AGENTS.atOnce}}, async rig => {
     const startMs = rig.github.clock.now()
     const advance = worldOf(rig, count, seed)

@@ -1,4 +1,7 @@
-// Loaded before an unmodified bundle. Its sleeps move the stand-in's clock instead of taking time, and it reports its memory.
+/**
+ * Loaded before an unmodified bundle. Its sleeps move the stand-in's clock instead of taking time, and it reports its
+ * memory.
+ */
 import {syncBuiltinESMExports} from 'node:module'
 import timers from 'node:timers/promises'
 

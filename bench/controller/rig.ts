@@ -1,3 +1,4 @@
+/** Sets up a repository on the GitHub stand-in, and runs and measures ticks on it. */
 import {once} from 'node:events'
 import {createServer} from 'node:http'
 import type {AddressInfo} from 'node:net'

@@ -1,3 +1,4 @@
+/** Measures an idle tick, ticks under load, and how the state grows over many landings. */
 import {execFileSync} from 'node:child_process'
 import {readdirSync} from 'node:fs'
 import {join} from 'node:path'

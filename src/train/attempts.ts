@@ -1,9 +1,10 @@
+/** Small questions about attempts that blame and planning share: outcomes, common failures and back-off. */
 import type {Attempt, FailedCase} from './model.js'
 
 const BACK_OFF_FIRST_MS = 5 * 60_000
 const BACK_OFF_MAX_MS = 55 * 60_000
 
-/** An incomplete run is sent again this often before anyone is asked about it. */
+/** An incomplete run is started again this many times before it counts against an entry or the base. */
 export const RESENDS = 2
 
 export const isGreen = (attempt: Attempt): boolean => attempt.state === 'green'
@@ -17,7 +18,7 @@ export function backOffMs(earlierHolds: number): number {
   return Math.min(BACK_OFF_MAX_MS, BACK_OFF_FIRST_MS * 2 ** earlierHolds)
 }
 
-/** Whether `other` accounts for the whole of `failure`. Any failure accounts for a run that measured nothing. */
+/** Whether `other` accounts for the whole of `failure`. Any failure accounts for an incomplete run. */
 export function coversFailure(other: Attempt, failure: Attempt): boolean {
   if (!isFailure(other)) return false
   if (failure.state === 'incomplete') return true
@@ -35,7 +36,7 @@ export function failingStreak(attempts: readonly Attempt[]): Attempt[] {
   return attempts.slice(attempts.findLastIndex(isGreen) + 1).filter(isFailure)
 }
 
-/** When content that keeps failing is worth another run. Undefined while its plain repeats are not used up. */
+/** When content that keeps failing may next be run. Undefined while it still has immediate reruns or resends left. */
 export function holdUntilMs(streak: readonly Attempt[], reruns: number): number | undefined {
   const last = streak.at(-1)
   if (!last) return undefined

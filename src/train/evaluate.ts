@@ -1,3 +1,4 @@
+/** The loop that works out the state of the queue: propose chains, have them built, blame them, and repeat. */
 import type {Policy} from '../policy/policy.js'
 import {blame} from './blame/blame.js'
 import {BASE_ID, extendId} from './model.js'
@@ -5,10 +6,10 @@ import type {Chain, Conflict, Entry, Exclusion, GateVerdict, History, Prefix, Re
 import {protectNearlyDoneRuns} from './admission/order.js'
 import {propose, without} from './planning/propose.js'
 
-/** Each round can only add prefixes, so a few reach all that matter. */
+/** A bound on the loop, which normally ends sooner: at the first round that adds no prefix. */
 const ROUNDS_MAX = 12
 
-/** An entry that cannot be built for one of these may be sound, so it is held and not ejected. */
+/** An entry that cannot be built for one of these reasons may itself be sound, so it is held and not ejected. */
 const isHold = ({code}: Reason): boolean => ['policy-invalid', 'stamp-failed', 'pin-failed'].includes(code)
 
 export interface Evaluation {
@@ -19,19 +20,20 @@ export interface Evaluation {
   /** Every prefix that was built: the base first, parents before children. */
   prefixes: Prefix[]
   verdicts: GateVerdict[]
-  /** Entries that cannot be built on the base itself. */
+  /** Entries that cannot be built on the base itself. They are to be ejected. */
   unbuildable: Exclusion[]
-  /** Entries that cannot be built behind those ahead, or at all until they change. */
+  /** Entries that wait: they conflict with one ahead, are held by `isHold`, or depend on one that left the line. */
   blocked: Exclusion[]
 }
 
-/** The caller answers each of these with git. */
+/** Asks the caller to put an entry on top of a prefix, and to answer with the new prefix or the conflict. */
 export interface BuildRequest {
   onto: Prefix
   entry: Entry
 }
 export type EvaluationSteps<T> = Generator<BuildRequest, T, Prefix | Conflict>
 
+/** Has each prefix built once in an evaluation. */
 class PrefixCache {
   readonly prefixes: Prefix[]
   private readonly built = new Map<string, Prefix | Conflict>()
@@ -58,6 +60,7 @@ class PrefixCache {
   }
 }
 
+/** The part of a chain that is the entry and all that it depends on. */
 function withDependencies(chain: Chain, entry: Entry): Chain {
   const needed = new Set([entry.id])
   for (const other of chain.toReversed()) if (needed.has(other.id)) other.after.forEach(id => needed.add(id))
@@ -88,7 +91,8 @@ function* excludeConflict(
 
 /**
  * Proposes chains, has them built and blames them, until nothing more is worth building. It is a generator so that it
- * stays pure: the steps answer it with git, and the benchmark with a model. `whole` builds the line to its end.
+ * stays pure: the steps answer it with git, and the benchmark with a model. `whole` builds the line to its end,
+ * and not only as far as runs can reach.
  */
 export function* evaluateQueue(
   base: Prefix,
@@ -105,7 +109,7 @@ export function* evaluateQueue(
     unbuildable: [],
     blocked: []
   }
-  let judged = 0
+  let judgedCount = 0
   for (let round = 0; round < ROUNDS_MAX;) {
     const [main = [], ...alternatives] = propose(result.line, result.verdicts, policy, history)
     const {prefixes, conflict} = yield* cache.build(facts.whole ? result.line : main, true)
@@ -116,8 +120,8 @@ export function* evaluateQueue(
       continue
     }
     for (const chain of alternatives) yield* cache.build(chain, true)
-    if (cache.prefixes.length === judged) break
-    judged = cache.prefixes.length
+    if (cache.prefixes.length === judgedCount) break
+    judgedCount = cache.prefixes.length
     result.verdicts = blame(cache.prefixes, history, nowMs, policy)
     round++
   }

@@ -1,3 +1,4 @@
+/** Reads a repository's settings for `doctor`: merge methods, rulesets, classic protection and workflows. */
 import {z} from 'zod'
 import {messageOf, TrainError} from '../../errors.js'
 import {Api, type Params} from '../../github/api/client.js'
@@ -21,7 +22,7 @@ export interface Rules {
   noDeletion: boolean
 }
 
-/** What is absent could not be read. */
+/** A field is absent if it could not be read. */
 export interface Settings {
   methods?: MergeMethod[]
   hasIssues?: boolean
@@ -112,7 +113,7 @@ export class SettingsReader {
     }
   }
 
-  /** Nothing if the repository cannot be read at all. */
+  /** Undefined if the repository cannot be read at all. */
   defaultBranch(): Promise<string | undefined> {
     const what = `any setting of ${this.api.owner}/${this.api.repo}`
     const schema = z.object({default_branch: z.string()}).transform(reply => reply.default_branch)

@@ -1,3 +1,4 @@
+/** Decides which requests take a slot in the line, which wait outside it, and which are refused. */
 import type {Policy} from '../../policy/policy.js'
 import type {Chain, Entry, Exclusion, Reason, Reorder} from '../model.js'
 import {cycleThrough, order} from './order.js'
@@ -20,7 +21,7 @@ export interface Candidate extends Entry {
   ejections: number
   /** Open changes whose unlanded commits are inside this one. */
   contains: string[]
-  /** Why the host finds the request void. */
+  /** Why the host's adapter has already found the request invalid. */
   rejection?: Reason
   /** Why it cannot land yet: a draft, a missing review, a hold. */
   blocker?: Reason
@@ -30,7 +31,7 @@ export interface Candidate extends Entry {
 export interface Admission {
   line: Chain
   waiting: Exclusion[]
-  /** Requests that are void. They end, and must be made again. */
+  /** Invalid requests. They end, and must be made again. */
   refused: Exclusion[]
 }
 
@@ -41,11 +42,12 @@ export function refusalOf(candidate: Candidate, policy: Policy): Reason | undefi
   if (askedBy === 'other') return {code: 'not-a-writer', detail: candidate.request.by}
   if (fork && !policy.forks) return {code: 'fork-not-allowed'}
   if (headStatus === 'changed' || (headStatus === 'writer-push' && !policy.readmit)) return {code: 'head-changed'}
-  // Gates run with the repository's secrets, so a person must vouch for the very commit.
+  // Gates run with the repository's secrets, so a writer must have named this exact commit.
   if (fork && (headStatus !== 'named' || askedBy !== 'writer')) return {code: 'fork-needs-sha'}
   return undefined
 }
 
+/** Why a valid request must wait outside the line. */
 export function blockerOf(candidate: Candidate): Reason | undefined {
   if (candidate.headStatus === 'unchecked') return {code: 'unchecked'}
   if (candidate.headStatus === 'undated') return {code: 'head-undated'}
@@ -55,29 +57,30 @@ export function blockerOf(candidate: Candidate): Reason | undefined {
 
 /** Decides who is in the line, and in what order. */
 export function admit(candidates: readonly Candidate[], policy: Policy): Admission {
-  const linked = candidates.map(each => ({...each, after: [...new Set([...each.after, ...each.contains])]}))
-  const withWaivers = linked.map(each => unlessFixerNeedsIt(each, linked))
-  // A void request closes no cycle, or anyone who may edit a description could put others out.
-  const standing = withWaivers.filter(each => !refusalOf(each, policy))
+  const withContained = candidates.map(each => ({...each, after: [...new Set([...each.after, ...each.contains])]}))
+  const entries = withContained.map(each => unlessFixerNeedsIt(each, withContained))
+  // An invalid request is no part of a cycle. Otherwise anyone who may edit a description could get others refused.
+  const valid = entries.filter(each => !refusalOf(each, policy))
   const refused: Exclusion[] = []
   const waiting: Exclusion[] = []
   const ready = new Map<string, Candidate>()
-  for (const entry of withWaivers) {
-    const cycle = cycleThrough(entry, standing)
+  for (const entry of entries) {
+    const cycle = cycleThrough(entry, valid)
     const refusal = refusalOf(entry, policy) ?? (cycle && {code: 'dependency-cycle' as const, ids: cycle})
     const blocker = blockerOf(entry)
     if (refusal) refused.push({entry, reason: refusal})
     else if (blocker) waiting.push({entry, reason: blocker})
     else ready.set(entry.id, entry)
   }
-  // Whoever needs an absent change waits too, and so on down the stack.
+  // An entry that needs one outside the line waits too. Repeat, because others may need that entry in turn.
   for (let size = -1; size !== ready.size;) {
     size = ready.size
     for (const entry of ready.values()) {
       const ids = entry.after.filter(id => !ready.has(id))
       if (ids.length === 0) continue
-      const carried = ids.some(id => !candidates.find(other => other.id === entry.id)?.after.includes(id))
-      waiting.push({entry, reason: {code: carried ? 'contains-other' : 'dependency-waiting', ids}})
+      const declared = candidates.find(other => other.id === entry.id)?.after ?? []
+      const hasUndeclared = ids.some(id => !declared.includes(id))
+      waiting.push({entry, reason: {code: hasUndeclared ? 'contains-other' : 'dependency-waiting', ids}})
       ready.delete(entry.id)
     }
   }

@@ -1,3 +1,4 @@
+/** Puts the admitted entries in the order of the line. */
 import {endOf, isGreen, isPending} from '../attempts.js'
 import {formatEntryRef, type Attempt, type Chain, type Entry, type History, type Reorder} from '../model.js'
 
@@ -22,7 +23,10 @@ function rankOf({request, reorders}: WithReorders): number {
   return request.priority ? 1 : 2
 }
 
-/** Fixers, then priority, then time of asking; then the moves that blame made; and dependencies before all of these. */
+/**
+ * Sorts fixers first, then priority entries, then by the time of asking. Next it replays the reorders that blame made.
+ * Last it pulls each entry's dependencies ahead of it, which overrides the rest.
+ */
 export function order(entries: readonly WithReorders[]): Chain {
   const sorted = entries.toSorted(
     (a, b) => rankOf(a) - rankOf(b) || a.request.atMs - b.request.atMs || a.request.order - b.request.order
@@ -44,7 +48,9 @@ export function order(entries: readonly WithReorders[]): Chain {
   return line
 }
 
-/** A run is about to end once this share of its gate's usual time has passed. A quick gate is not worth waiting for. */
+/**
+ * A run is nearly done after this share of its gate's median time, unless the gate is too quick to be worth the wait.
+ */
 const NEARLY_DONE = {share: 0.5, lengthMinMs: 2 * 60_000}
 
 function isNearlyDone(attempt: Attempt, earlier: readonly Attempt[], atMs: number): boolean {
@@ -53,13 +59,14 @@ function isNearlyDone(attempt: Attempt, earlier: readonly Attempt[], atMs: numbe
     .map(other => endOf(other) - other.requestedAtMs)
     .sort((a, b) => a - b)
   const usualMs = lengths[Math.floor(lengths.length / 2)] ?? 0
-  const isAlive = isPending(attempt) ? attempt.failedAtMs === undefined : isGreen(attempt)
-  return isAlive && usualMs >= NEARLY_DONE.lengthMinMs && atMs - attempt.requestedAtMs >= NEARLY_DONE.share * usualMs
+  const canPass = isPending(attempt) ? attempt.failedAtMs === undefined : isGreen(attempt)
+  return canPass && usualMs >= NEARLY_DONE.lengthMinMs && atMs - attempt.requestedAtMs >= NEARLY_DONE.share * usualMs
 }
 
 /**
  * Puts priority entries behind those that were about to land when they asked, whose runs would otherwise be thrown
- * away. It goes by the time of asking, so every tick comes to the same line. A fixer yields to nobody.
+ * away. It judges the runs as of the time of asking, so every tick comes to the same line. With a fixer in the line, it
+ * changes nothing.
  */
 export function protectNearlyDoneRuns(line: Chain, {attempts, reorders}: History): Chain {
   const front = line.slice(0, line.findLastIndex(({request}) => request.priority) + 1)
@@ -67,19 +74,22 @@ export function protectNearlyDoneRuns(line: Chain, {attempts, reorders}: History
     return line
   const askedAtMs = Math.min(...front.filter(({request}) => request.priority).map(({request}) => request.atMs))
   const earlier = attempts.filter(attempt => attempt.requestedAtMs < askedAtMs)
-  const jumpers = new Set(front.map(formatEntryRef))
-  const begun = attempts.filter(attempt => attempt.state !== 'dropped' && jumpers.has(attempt.members.at(-1) ?? ''))
+  const frontRefs = new Set(front.map(formatEntryRef))
+  const frontRuns = attempts.filter(
+    attempt => attempt.state !== 'dropped' && frontRefs.has(attempt.members.at(-1) ?? '')
+  )
   const rest = line.slice(front.length)
-  let spared = 0
+  let protectedCount = 0
   for (const [index, entry] of rest.entries()) {
-    const member = formatEntryRef(entry)
-    const isPassed = begun.some(({members}) => !members.includes(member))
-    const own = earlier.filter(({members}) => members.at(-1) === member)
+    const entryRef = formatEntryRef(entry)
+    // Once a priority entry has been run without this one, putting this one back ahead would waste that run.
+    const isPassed = frontRuns.some(({members}) => !members.includes(entryRef))
+    const own = earlier.filter(({members}) => members.at(-1) === entryRef)
     const latest = [...new Map(own.map(attempt => [attempt.gate, attempt])).values()]
     if (isPassed || entry.after.some(id => front.some(other => other.id === id))) break
     if (!latest.every(attempt => isNearlyDone(attempt, earlier, askedAtMs))) break
-    // An entry with no run of its own is spared only inside a span that has one.
-    if (latest.length > 0) spared = index + 1
+    // An entry with no run of its own stays ahead only if a later entry's run, which contains it, is protected.
+    if (latest.length > 0) protectedCount = index + 1
   }
-  return [...rest.slice(0, spared), ...front, ...rest.slice(spared)]
+  return [...rest.slice(0, protectedCount), ...front, ...rest.slice(protectedCount)]
 }

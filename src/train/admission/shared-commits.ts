@@ -1,3 +1,4 @@
+/** Finds which open changes contain the commits of others, so that no change lands someone else's work. */
 /** Commits that are not on the base, each with its parents. */
 export type Graph = ReadonlyMap<string, readonly string[]>
 
@@ -14,7 +15,9 @@ export interface OpenChange extends Change {
 export interface SharedCommits {
   /** Open changes whose unlanded commits are inside this one. */
   contains: string[]
-  /** The newest commits that it shares with each of those, and the heads of landed changes that it grew from. */
+  /**
+   * The newest commits that it shares with those or with landed changes. Neither they nor their ancestors are its own.
+   */
   alreadyApplied: string[]
 }
 
@@ -25,9 +28,9 @@ function ancestry(graph: Graph, heads: readonly string[]): Set<string> {
 }
 
 /**
- * Finds whose commits are inside whom. `open` lists every open change, oldest first. A change holds another when it has
- * that one's head. When two have the same head, or have both grown from shared commits, those belong to the one
- * that the other comes after, or else to the older.
+ * Returns the lookup for a change. `open` lists every open change, oldest first. A change contains another when it has
+ * that one's head. If two have the same head, or have both grown from shared commits, those commits belong to the one
+ * that the other depends on or is stacked on, or else to the older.
  */
 export function findSharedCommits(
   graph: Graph,
@@ -39,17 +42,17 @@ export function findSharedCommits(
   const commitsOf = new Map(open.map(({id, head}) => [id, ancestry(graph, [head])]))
   return change => {
     const own = commitsOf.get(change.id) ?? ancestry(graph, [change.head])
-    const age = open.findIndex(({id}) => id === change.id)
+    const ownIndex = open.findIndex(({id}) => id === change.id)
     const shared = new Set([...own].filter(commit => landed.has(commit)))
     const contains: string[] = []
     for (const [index, other] of open.entries()) {
       const theirs = commitsOf.get(other.id) ?? new Set<string>()
       const common = other.id === change.id ? [] : [...theirs].filter(commit => own.has(commit) && !landed.has(commit))
       const isInside = own.has(other.head) && other.head !== change.head
-      const ownsSharedCommits =
-        open[age]?.after?.includes(other.id) === true || (index < age && !other.after?.includes(change.id))
-      const isOwnerOfCommon = ownsSharedCommits && (other.head === change.head || !theirs.has(change.head))
-      if (common.length === 0 || !(isInside || isOwnerOfCommon)) continue
+      const otherComesFirst =
+        open[ownIndex]?.after?.includes(other.id) === true || (index < ownIndex && !other.after?.includes(change.id))
+      const otherOwnsCommon = otherComesFirst && (other.head === change.head || !theirs.has(change.head))
+      if (common.length === 0 || !(isInside || otherOwnsCommon)) continue
       contains.push(other.id)
       for (const commit of common) shared.add(commit)
     }

@@ -1,10 +1,11 @@
+/** Looks up attempts by evidence key, and prefixes by parent, for blame. */
 import type {Gate} from '../../policy/policy.js'
 import {endOf, groupBy} from '../attempts.js'
 import type {Attempt, Entry, History, Prefix} from '../model.js'
 
-/** The prefixes and the unexpired attempts, arranged for the questions that blame asks. */
+/** It leaves out attempts that the train cancelled, and those older than their gate's `reuse`. */
 export class AttemptIndex {
-  /** Unexpired and not dropped, oldest first. */
+  /** Oldest first. */
   readonly attempts: Attempt[]
   private readonly byKey: Map<string, Attempt[]>
   private readonly byId: Map<string, Prefix>
@@ -35,7 +36,7 @@ export class AttemptIndex {
     return prefix.parent === undefined ? undefined : this.byId.get(prefix.parent)
   }
 
-  /** The prefixes that extend this one, nearest first, leaving out those that hold `without`. */
+  /** The prefixes that extend this one, nearest first, except those that add the entry `without`. */
   behind(prefix: Prefix, without?: Entry): Prefix[] {
     const found = [prefix]
     for (const {id} of found) {

@@ -1,3 +1,4 @@
+/** Derives a verdict for each prefix and gate from the stored attempts, by the table in docs/blame.md. */
 import type {Policy} from '../../policy/policy.js'
 import {
   commonCases,
@@ -25,14 +26,14 @@ import {controlsFor, mayRunParent, rootOf, type BlameQuery} from './controls.js'
 interface BlameContext extends BlameQuery {
   history: History
   reorders: readonly Reorder[]
-  /** By key: failures of runs requested before this time are excused, since the content before failed alike. */
+  /**
+   * By evidence key: when a prefix ahead recovered from the same failure. Runs requested before then are excused, as
+   * having met an outage. It is filled in as the prefixes are judged, so that the excuse passes down the line.
+   */
   excusedUntilMs: Map<string, number>
 }
 
-/**
- * Judges the last entry of every prefix on every gate. `prefixes` lists parents before their children.
- * docs/blame.md has the table that this follows.
- */
+/** Judges the last entry of every prefix on every gate. `prefixes` lists parents before their children. */
 export function blame(
   prefixes: readonly Prefix[],
   history: History,
@@ -79,23 +80,26 @@ function judgeEntry(context: BlameContext): Verdict {
   const last = attempts.findLast(isFailure)
   if (!last) return undecided(attempts)
 
+  // If the parent failed the same way, the failure is inherited until the parent recovers, and excused after that.
   const before = attemptIndex.on(parent, gate)
-  const alike = before.findLast(other => coversFailure(other, last))
-  if (alike) {
-    const recovery = before.slice(before.indexOf(alike)).find(isGreen)
+  const sameFailure = before.findLast(other => coversFailure(other, last))
+  if (sameFailure) {
+    const recovery = before.slice(before.indexOf(sameFailure)).find(isGreen)
     const untilMs = recovery ? endOf(recovery) : context.excusedUntilMs.get(parent.keys[gate] ?? '')
-    if (untilMs === undefined || (!recovery && !isExcused(alike, untilMs))) return inherited(context, attempts)
+    if (untilMs === undefined || (!recovery && !isExcused(sameFailure, untilMs))) return inherited(context, attempts)
     context.excusedUntilMs.set(prefix.keys[gate] ?? '', untilMs)
   }
   return judgeFailures(context, countedFailures(context, last), !attempts.some(isPending))
 }
 
-/** Clocks tick in whole seconds, so a run that began and ended within the second of a recovery is taken as before it. */
+/** The host's times are whole seconds, so a run that began and ended in the second of the recovery is excused too. */
 function isExcused(failure: Attempt, untilMs: number): boolean {
   return failure.requestedAtMs < untilMs || endOf(failure) <= untilMs
 }
 
-/** The first prefix to turn green on a base that keeps failing holds the fix, unless it is in slot 1 already. */
+/**
+ * Whether the entry should move to slot 1 as a fixer: it is green, while the base keeps failing and its parent fails.
+ */
 function fixesBase({attemptIndex, parent, gate, reruns, reorders}: BlameContext, green: Attempt): boolean {
   const base = rootOf(attemptIndex, parent)
   if (parent === base || reorders.some(reorder => reorder.why === 'fixer')) return false
@@ -109,7 +113,7 @@ function fixesBase({attemptIndex, parent, gate, reruns, reorders}: BlameContext,
 function inherited(context: BlameContext, attempts: Attempt[]): Verdict {
   const {attemptIndex, parent, gate, reruns, nowMs} = context
   const onBase = parent.keys[gate] === rootOf(attemptIndex, parent).keys[gate]
-  // The first entry on a failing base keeps being tried, for it may be the fix and have met a flake.
+  // The first entry on a failing base is retried with back-off, because it may be the fix and have met a flake.
   const due = nowMs >= (holdUntilMs(failingStreak(attempts), reruns) ?? nowMs)
   return {
     kind: 'inherited',
@@ -118,21 +122,24 @@ function inherited(context: BlameContext, attempts: Attempt[]): Verdict {
   }
 }
 
-/** The failures that count against the entry. They are counted for its head, so a moving base does not reset them. */
+/**
+ * The failures that count against the entry: those on this content, and like ones of the same head on an earlier
+ * prefix whose parent was green. Without the second kind, a base that keeps moving would reset the count for ever.
+ */
 function countedFailures(
   {attemptIndex, prefix, gate, reorders, excusedUntilMs}: BlameContext,
   last: Attempt
 ): Attempt[] {
-  const member = prefix.entries.map(formatEntryRef).at(-1) ?? ''
+  const entryRef = prefix.entries.map(formatEntryRef).at(-1) ?? ''
   const key = prefix.keys[gate] ?? ''
   const untilMs = Math.max(
     excusedUntilMs.get(key) ?? -1,
     reorders.find(reorder => reorder.why === 'unstable')?.atMs ?? -1
   )
   const attempts = attemptIndex.attempts.filter(attempt => attempt.gate === gate)
-  const lastGreen = attempts.findLastIndex(attempt => isGreen(attempt) && attempt.members.includes(member))
+  const lastGreen = attempts.findLastIndex(attempt => isGreen(attempt) && attempt.members.includes(entryRef))
   const wasOwnFault = (attempt: Attempt, index: number): boolean => {
-    if (index < lastGreen || attempt.members.at(-1) !== member || attempt.state !== last.state) return false
+    if (index < lastGreen || attempt.members.at(-1) !== entryRef || attempt.state !== last.state) return false
     const before = attemptIndex.ofKey(attempt.parentKey)
     const related = last.state === 'incomplete' || commonCases([attempt, last]).length > 0
     return related && before.some(isGreen) && !before.some(other => coversFailure(other, attempt))
@@ -143,7 +150,11 @@ function countedFailures(
   )
 }
 
-/** What the reds amount to, once there are enough of them. */
+/**
+ * What the red runs would eject the entry as, or undefined if it gets another run. It is the culprit once one test has
+ * failed `reruns + 1` times in a row, or once more for a known flaky test. `reruns + 2` reds with no test in common
+ * make it unstable.
+ */
 function ejectionReason({history, reruns}: BlameContext, reds: Attempt[]): EjectionReason | undefined {
   if (reds.length <= reruns) return undefined
   const repeated = commonCases(reds.slice(-(reruns + 1)))
@@ -156,17 +167,17 @@ function judgeFailures(context: BlameContext, failures: Attempt[], idle: boolean
   const {attemptIndex, prefix, gate, reruns, reorders} = context
   if (failures.length === 0) return {kind: 'suspect', failures, rerun: idle, control: false}
   const reds = failures.filter(failure => failure.state === 'red')
-  const gaps = failures.length - reds.length
+  const incompletes = failures.length - reds.length
   const wasReordered = (why: Reorder['why']): boolean => reorders.some(reorder => reorder.why === why)
   if (reds.length > reruns && !wasReordered('unattributed')) {
     const later = attemptIndex.behind(prefix).find(other => attemptIndex.on(other, gate).some(isGreen))
     if (later) return {kind: 'reorder', why: 'unattributed', behind: later.entries.at(-1)?.id}
   }
 
-  const reason = ejectionReason(context, reds) ?? (gaps > RESENDS ? 'incomplete' : undefined)
+  const reason = ejectionReason(context, reds) ?? (incompletes > RESENDS ? 'incomplete' : undefined)
   const controls = controlsFor(context, failures)
-  // A first gap is usually the host's hiccup, and not worth a control.
-  const control = controls.wanted && (reds.length > 0 || gaps >= RESENDS)
+  // A first incomplete run is usually a passing fault of the host, and not worth a control.
+  const control = controls.wanted && (reds.length > 0 || incompletes >= RESENDS)
   if (!reason) return {kind: 'suspect', failures, rerun: idle, control}
   // A run that is under way may yet clear the entry.
   if (!controls.proof || !idle) return {kind: 'suspect', failures, rerun: idle && controls.needsFailureBeside, control}
@@ -181,7 +192,11 @@ function distinctCases(reds: Attempt[]): Attempt['cases'] {
   return [...new Map(reds.flatMap(red => red.cases).map(failed => [failed.id, failed])).values()]
 }
 
-/** Whether every entry ahead that this gate reads is green on the gates that read it. */
+/**
+ * Whether the failure will stay whatever happens ahead. It will if no entry ahead changes what this gate reads, or if
+ * the parent is green on every gate that differs from the base. Otherwise an entry may leave and take the failure
+ * along.
+ */
 function isFinal({attemptIndex, parent, gate}: BlameContext): boolean {
   const base = rootOf(attemptIndex, parent)
   if (parent.keys[gate] === base.keys[gate]) return true

@@ -1,12 +1,13 @@
+/** Recognizes flaky tests in finished runs, and keeps their history. */
 import {coversFailure, failingStreak} from '../attempts.js'
 import type {Attempt, Flake} from '../model.js'
 
 const FLAKES_MAX = 200
 const RUNS_KEPT = 3
 /** More failures than this in one run point to the environment, not to the tests. */
-const CASES_PLAUSIBLE = 10
-/** A test that has behaved for this long is no longer given the benefit of the doubt. */
-const SUSPICION_MS = 30 * 86_400_000
+const FLAKY_CASES_MAX = 10
+/** A test counts as known flaky for this long after it last flaked. */
+const KNOWN_FLAKY_MS = 30 * 86_400_000
 
 export interface FlakeOccurrence {
   id: string
@@ -19,7 +20,7 @@ export function flakesSeenIn(attempt: Attempt, attempts: readonly Attempt[]): Fl
   if (attempt.state !== 'green') return inRun
   const earlier = failingStreak(attempts.slice(0, attempts.indexOf(attempt)).filter(({key}) => key === attempt.key))
   const isOutage = (red: Attempt): boolean =>
-    red.cases.length > CASES_PLAUSIBLE ||
+    red.cases.length > FLAKY_CASES_MAX ||
     attempts.some(
       other =>
         (other.key === red.parentKey || other.parentKey === red.key) && coversFailure(other, red) && earlier.length > 1
@@ -28,7 +29,7 @@ export function flakesSeenIn(attempt: Attempt, attempts: readonly Attempt[]): Fl
   return [...inRun, ...reds.flatMap(red => red.cases.map(({id}) => ({id, run: red.run?.url})))]
 }
 
-/** The history with these sightings added, worst first. When it is full, the flakes seen longest ago go. */
+/** The history with these occurrences added, most frequent first. When it is full, the flakes seen longest ago go. */
 export function withOccurrences(
   history: readonly Flake[],
   occurrences: FlakeOccurrence[],
@@ -46,5 +47,5 @@ export function withOccurrences(
 }
 
 export function knownFlaky(history: readonly Flake[], nowMs: number): Set<string> {
-  return new Set(history.filter(flake => nowMs - flake.lastAtMs < SUSPICION_MS).map(flake => flake.id))
+  return new Set(history.filter(flake => nowMs - flake.lastAtMs < KNOWN_FLAKY_MS).map(flake => flake.id))
 }

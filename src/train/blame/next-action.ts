@@ -1,3 +1,4 @@
+/** Picks the next change to the line that the verdicts call for: an ejection or a reorder. */
 import {VerdictIndex} from './verdicts.js'
 import {
   BASE_ID,
@@ -14,8 +15,8 @@ export type QueueAction =
   | {kind: 'reorder'; entry: Entry; why: Reorder['why']; behind?: string}
 
 /**
- * The first ejection or move that the findings call for. Only the line's own prefixes can condemn an entry, and a ruling
- * changes every prefix behind it, so the train is surveyed again before the next.
+ * Only the line's own prefixes, `train`, can eject an entry: an alternative chain never does. An action changes every
+ * prefix behind it, so this returns the first alone, and the caller evaluates the queue again.
  */
 export function nextAction(train: readonly Prefix[], found: readonly GateVerdict[]): QueueAction | undefined {
   const verdicts = new VerdictIndex(found)

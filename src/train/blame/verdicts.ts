@@ -1,7 +1,7 @@
+/** Looks up verdicts by prefix, and follows one gate's verdicts up and down a chain. */
 import {groupBy} from '../attempts.js'
 import type {GateVerdict, Prefix} from '../model.js'
 
-/** Findings, looked up by prefix. */
 export class VerdictIndex {
   private readonly byPrefix: Map<string, GateVerdict[]>
 
@@ -9,7 +9,7 @@ export class VerdictIndex {
     this.byPrefix = groupBy(all, gateVerdict => gateVerdict.prefix.id)
   }
 
-  /** What was found of the prefix's last entry, a finding for each gate. */
+  /** The verdicts on the prefix's last entry, one for each gate. */
   of(prefixId: string): GateVerdict[] {
     return this.byPrefix.get(prefixId) ?? []
   }
@@ -18,14 +18,16 @@ export class VerdictIndex {
     return this.of(prefixId)[0]?.prefix
   }
 
-  /** The finding that speaks for this one: its own, or that of the last entry ahead to change what the gate reads. */
+  /**
+   * The verdict itself or, if it is `unaffected`, that of the nearest prefix ahead that changes what the gate reads.
+   */
   source(gateVerdict: GateVerdict): GateVerdict {
     if (gateVerdict.verdict.kind !== 'unaffected') return gateVerdict
     const before = this.before(gateVerdict)
     return before ? this.source(before) : gateVerdict
   }
 
-  /** The findings on the same gate for the entries ahead that it reads, nearest first, and last for the base. */
+  /** The same gate's verdicts on the prefixes ahead that change what it reads, nearest first. The base's is last. */
   ahead(gateVerdict: GateVerdict): GateVerdict[] {
     const found: GateVerdict[] = []
     for (let at = this.before(gateVerdict); at; at = this.before(at))
@@ -33,13 +35,13 @@ export class VerdictIndex {
     return found
   }
 
-  /** The findings on the same gate for the prefixes that extend this one. */
+  /** The same gate's verdicts on the prefixes that extend this one. */
   behind({prefix, gate}: GateVerdict): GateVerdict[] {
     const start = `${prefix.id} `
     return this.all.filter(other => other.gate === gate && other.prefix.id.startsWith(start))
   }
 
-  /** The finding on the same gate without the last entry. */
+  /** The same gate's verdict on the parent prefix. */
   before({prefix, gate}: GateVerdict): GateVerdict | undefined {
     return prefix.parent === undefined ? undefined : this.of(prefix.parent).find(other => other.gate === gate)
   }
@@ -50,7 +52,7 @@ export class VerdictIndex {
     return verdicts.length > 0 && verdicts.every(gateVerdict => this.source(gateVerdict).verdict.kind === 'green')
   }
 
-  /** The gates whose input the prefix's last entry changes. */
+  /** The verdicts of the gates whose input the prefix's last entry changes. */
   affected(prefixId: string): GateVerdict[] {
     return this.of(prefixId).filter(gateVerdict => gateVerdict.verdict.kind !== 'unaffected')
   }

@@ -1,9 +1,10 @@
+/** Decides which prefixes may land. */
 import {POLICY_PATH, type Policy} from '../../policy/policy.js'
 import {VerdictIndex} from '../blame/verdicts.js'
 import {passingLane} from './lanes.js'
 import {BASE_ID, extendId, type Chain, type GateVerdict, type Prefix} from '../model.js'
 
-/** In a batch, a later green carries an entry that is undecided or red once, and no other. */
+/** Whether a longer green prefix may land this entry in a batch: only if it has no more reds than `reruns`. */
 function mayBeCarried(gateVerdict: GateVerdict, reruns: number): boolean {
   const {verdict} = gateVerdict
   if (verdict.kind === 'at-fault' || verdict.kind === 'reorder') return false
@@ -29,7 +30,7 @@ export function greenPrefixes(chain: Chain, verdicts: VerdictIndex, policy: Poli
 
 /**
  * The prefixes that the base may be moved to, one after the other. Each is green on every gate and extends the one
- * before it: by one entry with `verify: each`, by a span with `batch`. `train` holds the prefixes of the line.
+ * before it: by one entry with `verify: each`, by a span with `batch`. `train` lists the prefixes of the line.
  */
 export function landable(train: readonly Prefix[], found: readonly GateVerdict[], policy: Policy): Prefix[] {
   const verdicts = new VerdictIndex(found)

@@ -1,9 +1,10 @@
+/** Finds the entries that may land past slower ones, because they share no gate with them. */
 import type {VerdictIndex} from '../blame/verdicts.js'
 import {BASE_ID, extendId, type Chain} from '../model.js'
 
 /**
- * The entries that may land past others: each is green on the gates that read it, and shares none of those gates with
- * an entry that it passes. Passing changes no key of either, so it costs no run.
+ * An entry may pass if it is green on the gates that it affects, and neither shares one of them with an entry that it
+ * passes nor depends on one. The new order then changes no evidence key, so it costs no run.
  */
 export function passingLane(line: Chain, verdicts: VerdictIndex): Chain {
   const lane: Chain = []

@@ -1,20 +1,21 @@
+/** Lists the runs that would be of use, each with the probability that it is needed. schedule.ts chooses among them. */
 import type {Gate} from '../../policy/policy.js'
 import type {VerdictIndex} from '../blame/verdicts.js'
 import {BASE_ID, type GateVerdict, type EvidenceKey} from '../model.js'
 import type {SpeculationNode} from './speculation-tree.js'
-import {CHANCE_MIN, isUntested} from './batches.js'
+import {START_MIN, isUntested} from './batches.js'
 
-/** A run under way is kept at worse odds than it would be started at, so that plans do not flap. */
+/** A run under way is kept down to this probability. It is below `START_MIN`, so that runs do not flap on and off. */
 export const KEEP_MIN = 0.1
-/** A first failure that is less likely than this to be real gets its rerun alone, which usually ends the matter. */
+/** Below this suspicion, a first failure gets a rerun and no control, because the rerun will probably pass. */
 const CONTROL_MIN = 0.5
 
 /** A run that would be of use, whether it is under way or not. */
 export interface RunCandidate {
   gateVerdict: GateVerdict
-  /** The prefix that needs it. */
+  /** The node that needs the run. For a control, that is the suspect's node and not the one that runs. */
   node: SpeculationNode
-  /** The chance that it is needed. */
+  /** The probability that the run is needed. */
   probability: number
 }
 
@@ -31,7 +32,9 @@ function wantsRun({key, verdict}: GateVerdict, {running}: PlanningContext): bool
   return running.has(key) || verdict.kind === 'untested' || ('rerun' in verdict && verdict.rerun)
 }
 
-/** A gate first runs on a prefix once the gates that it needs are green there. The base and reruns do not wait. */
+/**
+ * The gate's own run or, until they are green on this prefix, those of its `needs`. The base and reruns do not wait.
+ */
 function nextRunsFor(gateVerdict: GateVerdict, context: PlanningContext): GateVerdict[] {
   const {verdicts, gates} = context
   const {prefix, gate, verdict} = gateVerdict
@@ -43,7 +46,11 @@ function nextRunsFor(gateVerdict: GateVerdict, context: PlanningContext): GateVe
   return unproved.length === 0 ? [gateVerdict] : unproved.flatMap(other => nextRunsFor(other, context))
 }
 
-/** The controls to keep or start. The next prefix of the chain without the suspect is the better one: it may land. */
+/**
+ * The controls to keep or start for a failed prefix. There are two choices: its parent, and the `follower`, which is
+ * the parent plus the entry that would take the suspect's slot. The follower is better, because its green can also
+ * land.
+ */
 function controlsOf(gateVerdict: GateVerdict, node: SpeculationNode, context: PlanningContext): GateVerdict[] {
   const {verdicts, running} = context
   const {verdict, gate} = gateVerdict
@@ -57,9 +64,10 @@ function controlsOf(gateVerdict: GateVerdict, node: SpeculationNode, context: Pl
   const isFirstFailure = verdict.kind === 'suspect' && verdict.failures.length === 1
   const mayWait = isFirstFailure && node.suspicion < CONTROL_MIN && wantsRun(gateVerdict, context)
   if (!verdict.control || mayWait) return underWay
-  const isFree = follower?.verdict.kind === 'untested' && nextRunsFor(follower, context)[0] === follower
-  const standsIn = isFirstFailure && parent.verdict.kind === 'green' && isFree && alternative?.suspicion === 0
-  return [...underWay, standsIn ? follower : parent]
+  const canStartFollower = follower?.verdict.kind === 'untested' && nextRunsFor(follower, context)[0] === follower
+  const prefersFollower =
+    isFirstFailure && parent.verdict.kind === 'green' && canStartFollower && alternative?.suspicion === 0
+  return [...underWay, prefersFollower ? follower : parent]
 }
 
 function runsFor(
@@ -73,12 +81,16 @@ function runsFor(
     const isInDoubt = node.children.length > 0 && (kind === 'suspect' || kind === 'broken')
     return (context.gateBase || isInDoubt) && wantsRun(gateVerdict, context) ? [gateVerdict] : []
   }
+  // A batch end needs every gate green, including a gate that only an earlier entry of its span affects.
   const source = isBatchEnd ? context.verdicts.source(gateVerdict) : gateVerdict
-  // The control comes first, so that with one runner the rerun begins after it, as proof requires.
+  // The control comes first, so that with one runner the rerun begins after it, as `controlsFor` requires of a proof.
   return [...controlsOf(gateVerdict, node, context), ...nextRunsFor(source, context)]
 }
 
-/** The runs that would prove the `ends` green, finish what has begun, and settle blame. Without `ends`, all are. */
+/**
+ * The runs that would prove the batch `ends` green, the runs under way, and the reruns and controls that blame asks
+ * for. Without `ends`, every node is one.
+ */
 export function runCandidates(
   nodes: readonly SpeculationNode[],
   context: PlanningContext,
@@ -91,7 +103,7 @@ export function runCandidates(
     node.verdicts.forEach((own, gate) => {
       const probability = node.needed[gate] ?? 0
       for (const gateVerdict of runsFor(own, node, isBatchEnd, context)) {
-        const isLikelyEnough = probability >= (context.running.has(gateVerdict.key) ? KEEP_MIN : CHANCE_MIN)
+        const isLikelyEnough = probability >= (context.running.has(gateVerdict.key) ? KEEP_MIN : START_MIN)
         if (isLikelyEnough && probability > (candidates.get(gateVerdict.key)?.probability ?? 0))
           candidates.set(gateVerdict.key, {gateVerdict, node, probability})
       }

@@ -1,3 +1,6 @@
+/**
+ * Decides which runs to start and which to cancel, by ranking the candidates and filling `max-prefixes` from the top.
+ */
 import type {Policy} from '../../policy/policy.js'
 import {isPending} from '../attempts.js'
 import {VerdictIndex} from '../blame/verdicts.js'
@@ -9,9 +12,12 @@ import {lookaheadDepth} from './propose.js'
 import {spanMax, batchEnds} from './batches.js'
 import {runCandidates, type PlanningContext, type RunCandidate} from './run-candidates.js'
 
-/** What a wish's worth is multiplied by. A run under way is partly paid for, and a scout saves the runs of others. */
+/**
+ * A candidate's rank is its probability times one of these tuned weights. A run under way is partly paid for, so it
+ * gives way only to a far likelier one. `postponed` runs give way to lookahead runs, which are `plain`.
+ */
 const WEIGHT = {running: 8, plain: 2, postponed: 1}
-/** The risk between two scouts. */
+/** The summed risk of the entries between two lookahead runs: every fourth slot at a defect rate of 6%. Tuned. */
 const LOOKAHEAD_RISK = 0.25
 
 export interface ScheduleInputs {
@@ -28,7 +34,10 @@ export interface Schedule {
   cancel: EvidenceKey[]
 }
 
-/** The shortest spans that fit the room. The entries that a green prefix is about to land need no runs. */
+/**
+ * The candidates for `verify: batch`, with the shortest spans whose runs fit on `room` prefixes, up to `spanMax`. Short
+ * spans land sooner and are quicker to search. Entries that a green prefix is about to land need no runs.
+ */
 function batchCandidates(
   nodes: SpeculationNode[],
   context: PlanningContext,
@@ -42,15 +51,18 @@ function batchCandidates(
   const open = nodes.filter(node => !carried.has(node))
   const {defective} = riskModel.rates
   for (let span = 1; ; span++) {
-    const candidates = runCandidates(open, context, batchEnds(open, (span + 0.5) * defective))
+    // An untested entry's risk is `defective`. So `span` of them fit and one more does not, whatever the rounding.
+    const riskMax = (span + 0.5) * defective
+    const candidates = runCandidates(open, context, batchEnds(open, riskMax))
     const fits = new Set(candidates.map(({gateVerdict}) => gateVerdict.prefix.id)).size <= room
     if (fits || span >= spanMax(defective)) return candidates
   }
 }
 
 /**
- * With `verify: each` and a long backlog, a few prefixes far down the line go first. They must be run anyway, and they
- * find a defective entry before all the runners are spent behind it.
+ * With `verify: each` and a long backlog, a few prefixes far down the line are run first. These lookahead runs are
+ * needed anyway, and find a defective entry before every runner is spent on prefixes that contain it. Returns the test
+ * for the other first runs, which are postponed for them.
  */
 function postponedFor(nodes: SpeculationNode[], policy: Policy): (candidate: RunCandidate) => boolean {
   const depth = lookaheadDepth(policy)
