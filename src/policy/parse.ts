@@ -1,6 +1,7 @@
+/** Reads the policy file, and turns each mistake in it into a message with its line and a next step. */
 import {closest} from 'fastest-levenshtein'
 import {isMap, isNode, isScalar, LineCounter, parseDocument, type Document} from 'yaml'
-import type {z} from 'zod'
+import {z} from 'zod'
 import {messageOf, TrainError, type Problem} from '../errors.js'
 import {POLICY_PATH, type Policy} from './policy.js'
 import {resolvePolicy} from './resolve.js'
@@ -17,7 +18,7 @@ import {
 import {decodeText} from './text.js'
 
 const SEE_REFERENCE = 'docs/policy.md lists every key and its values.'
-const NO_BREAK = 'That line has a no-break space, as text copied from a web page does. Make it a plain one.'
+const NO_BREAK_SPACE_HINT = 'That line has a no-break space, as text copied from a web page does. Make it a plain one.'
 const SECTIONS: Record<string, z.ZodObject> = {
   gates: gateSchema,
   'freeze-windows': freezeWindowSchema,
@@ -33,9 +34,9 @@ export interface PolicyOptions {
 
 const isQuotedScalar = (input: unknown): boolean => typeof input === 'string' && /^(\d+|true|false)$/.test(input)
 
-/** What on a line is likely to have upset the parser. */
+/** The likely fix for a line that is not valid YAML. */
 function yamlHint(line: string): string {
-  if (line.includes('\u00A0')) return NO_BREAK
+  if (line.includes('\u00A0')) return NO_BREAK_SPACE_HINT
   return /[\s[,{][*!]/.test(line) ? 'A value that starts with * or ! needs quotes.' : 'Correct the YAML.'
 }
 
@@ -47,7 +48,7 @@ function errorsOfIssue(issue: z.core.$ZodIssue): PolicyError[] {
     return issue.keys.map(key => ({
       path: [...path, key],
       message: 'is not a known key',
-      hint: key.includes('\u00A0') ? NO_BREAK : `Did you mean "${closest(key, known)}"?`
+      hint: key.includes('\u00A0') ? NO_BREAK_SPACE_HINT : `Did you mean "${closest(key, known)}"?`
     }))
   }
   if (issue.code === 'invalid_key') {
@@ -66,11 +67,22 @@ function errorsOfIssue(issue: z.core.$ZodIssue): PolicyError[] {
       }
     ]
   }
-  const cause = issue.code === 'invalid_union' && issue.message === 'Invalid input' ? issue.errors[0]?.[0] : undefined
-  const message = (cause ?? issue).message.replace(/^Invalid (input|option): /, '')
-  return [{path, message: message.startsWith('must') ? message : `is wrong (${message})`, hint: SEE_REFERENCE}]
+  return [{path, message: issue.message, hint: SEE_REFERENCE}]
 }
 
+const zodMessage = z.locales.en().localeError
+
+/** Words an issue for which the schema has no message of its own. Every message completes "The key ...". */
+const defaultMessage: z.core.$ZodErrorMap = issue => {
+  // A union's own message says nothing, so its first alternative speaks for it.
+  const cause = issue.code === 'invalid_union' ? issue.errors[0]?.[0] : undefined
+  if (cause) return cause.message
+  const given = zodMessage(issue)
+  const message = typeof given === 'string' ? given : (given?.message ?? issue.code)
+  return `is wrong (${message.replace(/^Invalid (input|option): /, '')})`
+}
+
+/** Where the key at `path` starts in the file, or else its nearest parent. */
 function offsetOf(document: Document, path: PropertyKey[]): number {
   if (path.length === 0) return 0
   const parent = document.getIn(path.slice(0, -1), true)
@@ -80,9 +92,9 @@ function offsetOf(document: Document, path: PropertyKey[]): number {
   return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1))
 }
 
-function withoutKeys(value: unknown, flaws: PolicyError[]): unknown {
+function withoutKeys(value: unknown, errors: PolicyError[]): unknown {
   const copy = structuredClone(value)
-  for (const {path} of flaws) {
+  for (const {path} of errors) {
     const parent = path.slice(0, -1).reduce((at, key) => (at as Record<PropertyKey, unknown> | null)?.[key], copy)
     if (parent && typeof parent === 'object') Reflect.deleteProperty(parent, path.at(-1) ?? '')
   }
@@ -90,20 +102,21 @@ function withoutKeys(value: unknown, flaws: PolicyError[]): unknown {
 }
 
 export interface PolicyReading {
-  /** With problems, this is what remains without the faulty keys: good only for finding further problems. */
+  /** If there are problems, this lacks the faulty keys and gates. Use it then only to look for further problems. */
   policy?: Policy
   problems: Problem[]
 }
 
 function validate(value: unknown, options: PolicyOptions, lineOf: (path: PropertyKey[]) => string): PolicyReading {
-  const parsed = policySchema.safeParse(value, {reportInput: true})
-  const flaws = parsed.error?.issues.flatMap(errorsOfIssue) ?? []
-  const file = parsed.data ?? policySchema.safeParse(withoutKeys(value, flaws)).data
+  const parsed = policySchema.safeParse(value, {reportInput: true, error: defaultMessage})
+  const errors = parsed.error?.issues.flatMap(errorsOfIssue) ?? []
+  const file = parsed.data ?? policySchema.safeParse(withoutKeys(value, errors)).data
   const policy = file && resolvePolicy(file)
-  const isEcho = ({path}: PolicyError): boolean =>
-    flaws.some(flaw => path.every((key, index) => flaw.path[index] === key))
-  const further = file ? [...policyErrors(file, options.local ?? false)].filter(flaw => !isEcho(flaw)) : []
-  const problems = [...flaws, ...further].map(({path, message, hint}) => ({
+  // A faulty key has been removed by now. An error at that key or above it may be just the result of the removal.
+  const isConsequence = ({path}: PolicyError): boolean =>
+    errors.some(error => path.every((key, index) => error.path[index] === key))
+  const further = file ? [...policyErrors(file, options.local ?? false)].filter(error => !isConsequence(error)) : []
+  const problems = [...errors, ...further].map(({path, message, hint}) => ({
     code: 'policy-invalid',
     message: `${lineOf(path)}${path.length > 0 ? JSON.stringify(path.join('.')) : 'the policy'} ${message}.`,
     hint
