@@ -2,7 +2,7 @@ import {readFileSync} from 'node:fs'
 import {join} from 'node:path'
 import {expect, test} from '@jest/globals'
 import {parse} from 'yaml'
-import {sourceOf} from '../../src/setup/init/own-version.js'
+import {findOwnSource} from '../../src/setup/init/own-version.js'
 import {at, cli, folderWith, git, init, POLICY, repoWith, USES, workflow} from './rig.js'
 
 const CI = {[at('ci.yml')]: workflow('pull_request')}
@@ -53,7 +53,7 @@ test('the address comes from where the program was installed', async () => {
   const commit = 'a'.repeat(40)
   const installed = resolved => {
     const lock = JSON.stringify({packages: {'node_modules/merge-train': {resolved}}})
-    return sourceOf(join(folderWith({'.package-lock.json': lock}), 'merge-train'))
+    return findOwnSource(join(folderWith({'.package-lock.json': lock}), 'merge-train'))
   }
   expect(await installed(`git+ssh://git@github.com/acme/train.git#${commit}`)).toBe(`acme/train@${commit}`)
   expect(await installed(`git+https://example.com/acme/train.git#${commit}`)).toBeUndefined()
@@ -61,9 +61,9 @@ test('the address comes from where the program was installed', async () => {
   const clone = repoWith({'actions/build-train/action.yml': ''})
   git(clone, 'commit', '--quiet', '--message=One')
   git(clone, 'remote', 'add', 'origin', 'git@github.com:acme/train.git')
-  expect(await sourceOf(clone)).toBeUndefined()
+  expect(await findOwnSource(clone)).toBeUndefined()
   git(clone, 'update-ref', 'refs/remotes/origin/main', 'HEAD')
-  expect(await sourceOf(clone)).toBe(`acme/train@${git(clone, 'rev-parse', 'HEAD').trim()}`)
+  expect(await findOwnSource(clone)).toBe(`acme/train@${git(clone, 'rev-parse', 'HEAD').trim()}`)
 })
 
 test('a workflow that init wrote follows new options and workflows; an edited one is kept', async () => {

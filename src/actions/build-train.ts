@@ -1,5 +1,5 @@
 import {hasCode} from '../errors.js'
-import {policyByApi} from '../github/config/files.js'
+import {fetchPolicy} from '../github/config/files.js'
 import {recordOnly} from '../github/changes/dispatch-inputs.js'
 import {planManually} from '../github/dependencies/merge-plan.js'
 import {createGitHubPorts} from '../github/ports.js'
@@ -22,7 +22,7 @@ export const buildTrainAction: Action = {
       async run(session, dryRun) {
         const ports = createGitHubPorts(session)
         const record = async (): Promise<void> =>
-          recordOnly(ports.manual, await policyByApi(session.api, await ports.host.baseTip()), dryRun)
+          recordOnly(ports.manual, await fetchPolicy(session.api, await ports.host.baseTip()), dryRun)
         if (onlyRecords) {
           await record()
           return {...idleOutcome(), note: help ?? 'The request is in order. The next tick acts on it.'}

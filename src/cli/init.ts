@@ -84,7 +84,7 @@ async function init(options: Options): Promise<void> {
   const setup = await import(/* webpackMode: "eager" */ '../setup/index.js')
   const checkout = await setup.openCheckout(resolve(options.repo))
   // The program is dist/cli/index.js of its package.
-  const source = await setup.sourceOf(resolve(realpathSync(process.argv[1] ?? '.'), '../../..'))
+  const source = await setup.findOwnSource(resolve(realpathSync(process.argv[1] ?? '.'), '../../..'))
   const plan = await setup.planInit(checkout, {...options, source})
   if (options.dryRun || plan.changes.length === 0) return show(plan, 'Would write:')
   if (!options.yes) {
@@ -94,7 +94,7 @@ async function init(options: Options): Promise<void> {
       return print('Nothing was written.')
     }
   }
-  setup.carryOut(checkout, plan.changes)
+  setup.writeChanges(checkout, plan.changes)
   if (options.yes) show(plan, 'Wrote:')
   if (plan.needsApp) print(`\n${APP_STEPS}`)
   const isBlocked = plan.findings.some(({level}) => level === 'error' || level === 'danger')

@@ -7,10 +7,10 @@ import type {Host} from '../ports.js'
 import type {State} from '../state/state.js'
 import type {Reason} from '../train/model.js'
 import {ApiError} from './api/errors.js'
-import {policyByApi, type Configs} from './config/files.js'
+import {fetchPolicy, type Configs} from './config/files.js'
 import type {DispatchInputs} from './changes/dispatch-inputs.js'
 import {sha256} from './names.js'
-import {missingPermissions} from './config/token-permissions.js'
+import {probeMissingPermissions} from './config/token-permissions.js'
 import type {PullReader} from './pulls/reader.js'
 import {gateWorkflows} from './gates/drivers.js'
 import type {Session} from './session.js'
@@ -60,7 +60,7 @@ export class GitHubHost implements Host {
     if (state) await this.session.repo.fetch([baseCommit])
     const {policy, problems: own} = state
       ? await this.configs.read(baseCommit)
-      : await policyByApi(this.session.api, baseCommit)
+      : await fetchPolicy(this.session.api, baseCommit)
     const problems = [...own, ...(await gathered(() => this.manual.problems(policy)))]
     problems.push(...(await gathered(() => this.methodProblems(policy))))
     // The costlier checks are made when the train wakes, and when its setup changes.
@@ -69,7 +69,7 @@ export class GitHubHost implements Host {
       const isKnown = own.some(({code}) => code === 'workflow-unknown')
       if (policy && !isKnown) problems.push(...(await gathered(() => this.registryProblems(policy))))
       const [pull] = this.pulls.known.keys()
-      if (state) problems.push(...(await missingPermissions(this.session, baseCommit, pull)))
+      if (state) problems.push(...(await probeMissingPermissions(this.session, baseCommit, pull)))
     }
     if (state) state.durable.checkedSetup = setup
     return [...new Map(problems.map(problem => [problem.message, problem])).values()]

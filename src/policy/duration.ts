@@ -1,3 +1,5 @@
+/** Reads durations such as `90s` and `1h30m`. */
+
 const UNIT_MS: Record<string, number> = {s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000}
 
 export const DURATION = /^\s*(?:0|(?:\d+(?:\.\d+)?\s*[smhd]\s*)+)$/

@@ -1,3 +1,4 @@
+/** Matches the policy's patterns against the names of jobs, tests and artifacts, and against file paths. */
 import picomatch from 'picomatch'
 
 /** Matches the name of a job, test or artifact. `*` is any text, slashes included; all else is literal. */
@@ -20,7 +21,7 @@ export function matchesJob(pattern: string, name: string): boolean {
   return [pattern, `${pattern} (*`, `${pattern} / *`].some(form => matchesName(form, name))
 }
 
-/** Matches paths as a workflow's `paths` filter does: the last pattern that fits decides, and `!` negates. */
+/** Matches paths as a workflow's `paths` filter does: the last matching pattern decides, and `!` negates. */
 export function pathMatcher(patterns: readonly string[]): (path: string) => boolean {
   const rules = patterns.map(pattern => {
     const negated = pattern.startsWith('!')
@@ -29,7 +30,7 @@ export function pathMatcher(patterns: readonly string[]): (path: string) => bool
       .replace(/^\.?\//, '')
       .replace(/\/$/, '/**')
       .replace(/(^|\/)\*\*(?=[^/])/g, '$1**/*')
-    return {negated, fits: picomatch(glob || '**', {dot: true, nonegate: true, windows: false, flags: 's'})}
+    return {negated, matches: picomatch(glob || '**', {dot: true, nonegate: true, windows: false, flags: 's'})}
   })
-  return path => rules.findLast(rule => rule.fits(path))?.negated === false
+  return path => rules.findLast(rule => rule.matches(path))?.negated === false
 }

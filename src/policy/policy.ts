@@ -1,3 +1,5 @@
+/** The policy as the rest of the code sees it: validated, with defaults filled in and durations in milliseconds. */
+
 export const POLICY_PATH = '.github/merge-train.yml'
 export const WORKFLOWS_FOLDER = '.github/workflows'
 /** The workflow that runs `command` gates on GitHub. */
@@ -59,14 +61,14 @@ export interface Field {
   path: string
   /** Absent for a submodule, whose value is its commit. */
   pattern?: string
-  /** How many places hold it, from the top of the file. */
+  /** How many occurrences are the value, counted from the top of the file. */
   matches: number
 }
 
 export type Bump = 'major' | 'minor' | 'patch'
 
 export interface Stamp {
-  /** The first one's value is the version. */
+  /** The current version is read from the first. The next one is written to all. */
   versions: Field[]
   bump: Bump
   changelog?: {path: string; fragments: string; heading: string}
@@ -76,9 +78,9 @@ export interface Stamp {
 export interface UpstreamConfig {
   /** `owner/name`, in lower case. */
   repository: string
-  /** Absent where only the order matters. */
+  /** Where this repository records the upstream's commit. Absent if the upstream only has to land first. */
   pin?: Field
-  /** By default, that repository's default branch. */
+  /** The branch that the upstream's pull requests must be merged into. By default, its default branch. */
   branch?: string
   preview: boolean
   needsGoAhead: boolean
@@ -100,7 +102,7 @@ export interface Policy {
   deleteBranches: boolean
   dashboard: boolean
   budget: {entryMinutes?: number; dayMinutes?: number}
-  /** For how long after a fixer is asked for others may ride behind it. */
+  /** For how long after the request of a fix for a red base an entry whose checks fail as the base's do may follow it. */
   rideBehindFixerMs?: number
   upstreams: UpstreamConfig[]
   stamp?: Stamp

@@ -1,3 +1,4 @@
+/** Turns a validated policy file into a `Policy`. */
 import {parseDuration} from './duration.js'
 import type {Gate, GateBase, Policy, Stamp, UpstreamConfig} from './policy.js'
 import {list, type GateFile, type PolicyFile} from './schema.js'
@@ -64,7 +65,6 @@ function resolveStamp({versions, bump, changelog, fragments, heading}: NonNullab
   }
 }
 
-/** Turns the file's spelling into the values that the rest of the code uses. */
 export function resolvePolicy(file: PolicyFile): Policy {
   return {
     gates: Object.entries(file.gates).flatMap(([name, gate]) => resolveGate(name, gate, file.reuse) ?? []),

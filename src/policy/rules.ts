@@ -1,3 +1,4 @@
+/** Finds the mistakes in a policy that involve several keys, which the schema cannot see. */
 import type {Gate} from './policy.js'
 import {list, type GateFile, type PolicyFile} from './schema.js'
 

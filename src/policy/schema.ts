@@ -1,3 +1,4 @@
+/** The keys of the policy file, with their types, defaults and descriptions. */
 import {z} from 'zod'
 import {DURATION, parseDuration} from './duration.js'
 
@@ -78,7 +79,7 @@ export const budgetSchema = z.strictObject({
   'day-minutes': z.int().min(1).optional().describe('Runner minutes in a UTC day, after which no run starts.')
 })
 
-/** The train writes to these, so none may be outside the tree, or part of what configures git or the train. */
+/** A path that the train writes to. It may not leave the tree, or lie in what configures git or the train. */
 const repoPath = z
   .string()
   .overwrite(path => path.replace(/^\.\//, '').replace(/\/$/, ''))
@@ -86,7 +87,7 @@ const repoPath = z
     path => path.split('/').every(name => !/^(\.{0,2}|\.git|\.github)$|[\\\p{Cc}]/iu.test(name)),
     'must be a path from the root of the repository, outside .github'
   )
-const around = (placeholder: string): z.ZodString =>
+const textAround = (placeholder: string): z.ZodString =>
   z.string().refine(value => value.split(placeholder).length === 2, `must hold ${placeholder} once`)
 const matches = z.int().min(1).max(100)
 const MATCHES_HELP = 'How many places hold it, from the top of the file.'
@@ -95,7 +96,9 @@ export const upstreamSchema = z
   .strictObject({
     submodule: repoPath.optional().describe('The submodule that pins it.'),
     file: repoPath.optional().describe('The file that pins it by a whole commit id. With neither, only order counts.'),
-    pattern: around('{commit}').optional().describe('The text around the pin in `file`, with `{commit}` in its place.'),
+    pattern: textAround('{commit}')
+      .optional()
+      .describe('The text around the pin in `file`, with `{commit}` in its place.'),
     matches: matches.optional().describe(`${MATCHES_HELP} By default, one.`),
     branch: text.optional().describe('The branch that its pull requests must be merged into. By default, its default.'),
     preview: z
@@ -114,7 +117,7 @@ export const upstreamSchema = z
 
 export const versionSchema = z.strictObject({
   file: repoPath.describe('A file that holds the version, as three numbers.'),
-  pattern: around('{version}').default('{version}').describe('The text around it, with `{version}` in its place.'),
+  pattern: textAround('{version}').default('{version}').describe('The text around it, with `{version}` in its place.'),
   matches: matches.default(1).describe(MATCHES_HELP)
 })
 
@@ -127,7 +130,7 @@ export const stampSchema = z
     bump: z.enum(['patch', 'minor', 'major']).default('patch').describe('The step for an entry that names none.'),
     changelog: repoPath.optional().describe('The file that fragments are folded into.'),
     fragments: repoPath.optional().describe('The folder to which pull requests add their changelog fragments.'),
-    heading: around('{version}').default('## {version}').describe("The heading of a version's section.")
+    heading: textAround('{version}').default('## {version}').describe("The heading of a version's section.")
   })
   .check(({value, issues}) => {
     const [key, other] = value.changelog ? ['changelog', 'fragments'] : ['fragments', 'changelog']

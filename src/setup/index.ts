@@ -1,4 +1,5 @@
+/** What the `init` and `doctor` commands load when they run. */
 export {openCheckout} from './analysis/checkout.js'
 export {examine} from './doctor/doctor.js'
-export {carryOut, planInit} from './init/init.js'
-export {sourceOf} from './init/own-version.js'
+export {writeChanges, planInit} from './init/init.js'
+export {findOwnSource} from './init/own-version.js'

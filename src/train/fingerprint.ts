@@ -1,3 +1,7 @@
+/**
+ * Computes evidence keys: a hash of a gate's definition, plus the content that the gate reads. Prefixes with the same
+ * key share their results.
+ */
 import {createHash} from 'node:crypto'
 import {pathMatcher} from '../policy/patterns.js'
 import type {Gate} from '../policy/policy.js'
@@ -52,8 +56,9 @@ function definitionOf(gate: Gate): string {
 const readsSubset = (gate: Gate): boolean => !gate.byCommit && gate.paths.length + gate.pathsIgnore.length > 0
 
 /**
- * Whether a gate reads a file: it is in `.github/`, or it is not ignored and the gate's `paths` claim it or nobody's
- * do. A file that nobody claims, such as a lock file, may matter to all.
+ * Returns a test of whether a gate reads a file. Every gate reads `.github/`. Otherwise a gate reads a file that it does
+ * not ignore if it has no `paths`, if its `paths` match, or if no gate's `paths` do: such a file, a lock file for
+ * example, may matter to all.
  */
 export function readerOf(gate: Gate, gates: readonly Gate[]): (path: string) => boolean {
   const claims = gates.filter(other => other.paths.length > 0).map(other => pathMatcher(other.paths))
@@ -61,6 +66,16 @@ export function readerOf(gate: Gate, gates: readonly Gate[]): (path: string) => 
   const ignored = pathMatcher(gate.pathsIgnore)
   const isRead = (path: string): boolean => gate.paths.length === 0 || own(path) || !claims.some(claim => claim(path))
   return path => path.startsWith('.github/') || (!ignored(path) && isRead(path))
+}
+
+/** The same paths come up in every prefix, and matching globs is slow. */
+function memoized(test: (path: string) => boolean): (path: string) => boolean {
+  const results = new Map<string, boolean>()
+  return path => {
+    const result = results.get(path) ?? test(path)
+    results.set(path, result)
+    return result
+  }
 }
 
 export interface Fingerprinter {
@@ -71,19 +86,14 @@ export interface Fingerprinter {
 
 /** Keys evidence by what each gate reads: the tree, some of its files, or with `reuse: false` the commit. */
 export function fingerprinterFor(gates: readonly Gate[]): Fingerprinter {
-  const perGate = gates.map(gate => {
-    const reads = readerOf(gate, gates)
-    const known = new Map<string, boolean>()
-    const isRead = ({path}: TreeFile): boolean => known.get(path) ?? known.set(path, reads(path)).get(path) ?? true
-    return {gate, definition: definitionOf(gate), isRead}
-  })
+  const perGate = gates.map(gate => ({gate, definition: definitionOf(gate), reads: memoized(readerOf(gate, gates))}))
   return {
     needsFiles: gates.some(readsSubset),
     keysOf: ({commit, tree}, files) =>
       Object.fromEntries(
-        perGate.map(({gate, definition, isRead}) => {
+        perGate.map(({gate, definition, reads}) => {
           if (!readsSubset(gate)) return [gate.name, `${definition}:${gate.byCommit ? commit : tree}`]
-          const listing = files.filter(isRead).map(({path, mode, oid}) => `${mode} ${oid} ${path}\0`)
+          const listing = files.filter(({path}) => reads(path)).map(({path, mode, oid}) => `${mode} ${oid} ${path}\0`)
           return [gate.name, `${definition}:${digest(listing.join(''))}`]
         })
       )

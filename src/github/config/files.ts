@@ -1,3 +1,4 @@
+/** Reads the policy and the workflow files at a commit. */
 import {z} from 'zod'
 import {TrainError} from '../../errors.js'
 import {readPolicy, type PolicyReading} from '../../policy/parse.js'
@@ -10,7 +11,7 @@ import {checkWorkflows} from '../gates/drivers.js'
 import type {Session} from '../session.js'
 
 /** Reads the policy through the API, for when there is no clone. */
-export async function policyByApi(api: Api, ref: string): Promise<PolicyReading> {
+export async function fetchPolicy(api: Api, ref: string): Promise<PolicyReading> {
   try {
     const schema = z.object({content: z.string()})
     const {content} = await api.get('GET /contents/{+path}', {path: POLICY_PATH, ref}, schema)
@@ -21,7 +22,7 @@ export async function policyByApi(api: Api, ref: string): Promise<PolicyReading>
   }
 }
 
-/** The policy and the workflow files at a commit. */
+/** Each file is read and parsed once for each commit. */
 export class Configs {
   private readonly files = new Map<string, Promise<Uint8Array | undefined>>()
   private readonly readings = new Map<string, PolicyReading>()

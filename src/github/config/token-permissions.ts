@@ -1,3 +1,4 @@
+/** Finds out which write permissions the token lacks, without changing anything. */
 import {hasCode, type Problem} from '../../errors.js'
 import type {Params} from '../api/client.js'
 import {ApiError, permissionMissing} from '../api/errors.js'
@@ -8,10 +9,10 @@ const NO_BRANCH = 'merge-train..probe'
 const NO_COMMIT = '0'.repeat(40)
 
 /**
- * Finds the write permissions that the token lacks, before any effect. A token cannot ask what it holds, so each probe
- * is a write that GitHub must refuse: as invalid if the permission is there, and as forbidden if it is not.
+ * No API lists a token's permissions. So each probe is a write that GitHub must refuse: as invalid if the token has the
+ * permission, and as forbidden if it does not.
  */
-export async function missingPermissions(
+export async function probeMissingPermissions(
   {api, remote, run}: Session,
   baseCommit: string,
   pullNumber: number | undefined

@@ -1,3 +1,4 @@
+/** Creates, lists and deletes the `train-prefix/` branches that gates run on. */
 import {TrainError} from '../../errors.js'
 import type {PushOutcome, RefUpdate} from '../../git/remote.js'
 import {isStatus, permissionMissing} from '../api/errors.js'
@@ -12,11 +13,11 @@ const RETRY_DELAY_MS = 2000
 
 export const isWorkflowRefusal = (text: string): boolean => /refusing to allow .* workflow/is.test(text)
 
-/** The branches that gates run on. Each is made once and never moved. */
+/** A branch is created once and never moved. */
 export class PrefixBranches {
   constructor(private readonly session: Pick<Session, 'api' | 'remote' | 'base'>) {}
 
-  /** One atomic push, and if that is refused, one for each branch, so that one entry cannot stop the others. */
+  /** Tries one atomic push. If that is refused, pushes each branch alone, so that one entry cannot block the others. */
   async create(branches: readonly {branch: string; commit: string}[]): Promise<PushOutcome[]> {
     const {remote} = this.session
     const updates = branches.map(({branch, commit}) => ({ref: HEADS + branch, to: commit, expect: undefined}))
@@ -37,7 +38,7 @@ export class PrefixBranches {
     )
   }
 
-  /** Cancels what still runs on these branches, then deletes them. Deleting a branch cancels nothing. */
+  /** Cancels the runs on these branches first, because deleting a branch does not stop them. */
   async remove(branches: ReadonlyMap<string, string>): Promise<void> {
     if (branches.size === 0) return
     const {api, remote} = this.session
@@ -58,7 +59,7 @@ export class PrefixBranches {
     try {
       await this.session.api.write('POST /actions/runs/{run_id}/cancel', {run_id: runId})
     } catch (error) {
-      // It has ended, is gone, or is stuck where nothing can reach it.
+      // The run has ended, has been deleted, or is in a state in which GitHub cannot cancel it.
       if (!isStatus(error, 404, 409)) throw error
     }
   }

@@ -1,3 +1,4 @@
+/** Downloads a run's test reports from its artifacts, and drops those that a rerun has superseded. */
 import {z} from 'zod'
 import {matchesName} from '../../policy/patterns.js'
 import type {WorkflowGate} from '../../policy/policy.js'
@@ -43,10 +44,10 @@ export async function fetchReports(api: Api, artifact: Artifact, globs: string[]
   }
 }
 
-const isBad = ({reports}: ArtifactReports): boolean =>
+const showsFailure = ({reports}: ArtifactReports): boolean =>
   reports.some(({verdict}) => verdict === 'red' || verdict === 'unreadable')
 
-/** Whether a rerun's artifact stands for an old one: it has the same name, or that name with the attempt raised. */
+/** Whether a rerun's artifact replaces an old one: it has the same name, or one such as `junit-2` for `junit-1`. */
 function replaces(fresh: ArtifactReports, old: ArtifactReports, run: WorkflowRun, oldNames: Set<string>): boolean {
   const {name} = fresh.artifact
   if (name === old.artifact.name) return true
@@ -56,7 +57,7 @@ function replaces(fresh: ArtifactReports, old: ArtifactReports, run: WorkflowRun
     ({index}) => name.slice(0, index) + before + name.slice(index + now.length) === old.artifact.name
   )
   if (!isRenumbered || oldNames.has(name)) return false
-  // The number may be a shard's, so the tests must be the same too.
+  // The number may be a shard's and not the attempt's, so the tests that failed must also have run again.
   const executed = new Set(
     fresh.reports.flatMap(({cases}) => cases.filter(({status}) => status !== 'skipped')).map(({id}) => id)
   )
@@ -64,9 +65,12 @@ function replaces(fresh: ArtifactReports, old: ArtifactReports, run: WorkflowRun
 }
 
 /**
- * Keeps the records of each job's last real execution. An artifact does not name its job, so an old one that shows a
- * failure is dropped only if it was replaced, or if no job that was carried over can have made it. Undefined when that
- * cannot be told, or when the rerun has left no records in place of the old.
+ * Picks the artifacts of each job's latest execution. After a rerun GitHub lists old and new artifacts together, and does
+ * not say which job uploaded which. So an old artifact is dropped if a new one replaces it, or if it was not uploaded
+ * while a carried-over job ran: its job has then been rerun.
+ *
+ * Returns undefined, so that the gate starts afresh, if an old artifact that nothing replaces shows a failure, and either
+ * a carried-over job may have uploaded it or the rerun uploaded no reports.
  */
 function latestUploads(
   uploads: ArtifactReports[],
@@ -77,17 +81,17 @@ function latestUploads(
   const fresh = uploads.filter(({artifact}) => artifact.created_at >= run.run_started_at)
   const old = uploads.filter(upload => !fresh.includes(upload))
   const oldNames = new Set(old.map(({artifact}) => artifact.name))
-  const left = old.filter(upload => !fresh.some(other => replaces(other, upload, run, oldNames)))
+  const unreplaced = old.filter(upload => !fresh.some(other => replaces(other, upload, run, oldNames)))
   const carried = jobs.filter(job => isCarriedOver(job, run))
   const mayBeCarried = ({artifact: {created_at: atMs}}: ArtifactReports): boolean =>
     carried.some(job => (job.started_at ?? 0) <= atMs && atMs <= (job.completed_at ?? Infinity))
-  const doubtful = left.filter(isBad)
-  if (doubtful.some(mayBeCarried) || (doubtful.length > 0 && fresh.every(({reports}) => reports.length === 0)))
+  const oldFailures = unreplaced.filter(showsFailure)
+  if (oldFailures.some(mayBeCarried) || (oldFailures.length > 0 && fresh.every(({reports}) => reports.length === 0)))
     return undefined
-  return [...left.filter(upload => !isBad(upload) && mayBeCarried(upload)), ...fresh]
+  return [...unreplaced.filter(upload => !showsFailure(upload) && mayBeCarried(upload)), ...fresh]
 }
 
-/** The records of a finished run. Undefined if those of its attempts cannot be told apart. */
+/** The reports of a finished run. Undefined if it was rerun and old reports cannot be told from new ones. */
 export async function fetchRunReports(
   api: Api,
   gate: WorkflowGate,
@@ -102,9 +106,9 @@ export async function fetchRunReports(
   for (const artifact of matching) all.push({artifact, reports: await fetchReports(api, artifact, gate.records)})
   const uploads = latestUploads(all, run, jobs)
   if (!uploads) return undefined
-  const isFiled = (pattern: string): boolean =>
+  const hasReports = (pattern: string): boolean =>
     uploads.some(({artifact, reports}) => matchesName(pattern, artifact.name) && reports.length > 0)
-  const missing = gate.artifacts.find(pattern => !isFiled(pattern))
+  const missing = gate.artifacts.find(pattern => !hasReports(pattern))
   const reports = uploads.flatMap(upload => upload.reports)
   return {reports, gap: missing === undefined ? undefined : {code: 'record-missing', detail: missing}}
 }

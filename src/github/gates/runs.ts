@@ -1,9 +1,10 @@
+/** Workflow runs and jobs as the API returns them, and what their fields mean to the train. */
 import {z} from 'zod'
 import type {JobResult} from '../../train/evidence.js'
 import type {Run} from '../../train/model.js'
 import type {Api} from '../api/client.js'
 
-/** How long a new run or attempt may take to show. */
+/** How long a new run or a rerun may take to appear in the API. */
 export const APPEAR_MS = 2 * 60_000
 
 const time = z.string().transform(Date.parse)
@@ -38,7 +39,7 @@ export function toRun({id, run_attempt: attempt, html_url: url}: WorkflowRun): R
   return {id: String(id), attempt, url: `${url}/attempts/${attempt}`}
 }
 
-/** After a partial rerun this includes the jobs that were carried over, with their old times. */
+/** After a rerun of the failed jobs, this also lists the jobs that were not rerun, with their old times. */
 export function fetchJobs(api: Api, run: WorkflowRun): Promise<Job[]> {
   const params = {run_id: run.id, attempt_number: run.run_attempt}
   return api.list('GET /actions/runs/{run_id}/attempts/{attempt_number}/jobs', params, jobSchema, 'jobs')
@@ -50,7 +51,7 @@ export function resultOf(job: Job, all: readonly Job[], run: WorkflowRun): JobRe
   if (conclusion === 'skipped' || conclusion === 'neutral') return {name, outcome: 'skipped'}
   if (conclusion !== 'failure')
     return {name, outcome: 'aborted', gap: conclusion === 'cancelled' ? 'cancelled' : 'timeout'}
-  // A job that fails with no step of its own failing never had a runner, or lost it.
+  // A failed job in which none of the workflow's steps failed never got a runner, or lost it.
   const step = job.steps.find(each => each.conclusion === 'failure' && each.name !== 'Set up job')
   if (!step) return {name, outcome: 'aborted', gap: 'no-steps'}
   // A summary job under always() fails because the others were cancelled, which says nothing of the tree.
@@ -60,6 +61,7 @@ export function resultOf(job: Job, all: readonly Job[], run: WorkflowRun): JobRe
   return {name, outcome: 'failure', failedStep: step.name}
 }
 
+/** Whether a rerun kept this job's earlier result instead of running it again. */
 export function isCarriedOver(job: Job, run: WorkflowRun): boolean {
   return run.run_attempt > 1 && job.conclusion !== 'skipped' && (job.started_at ?? Infinity) < run.run_started_at
 }

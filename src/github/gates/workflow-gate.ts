@@ -22,7 +22,7 @@ function firstFailureMs(gate: WorkflowGate, run: WorkflowRun, jobs: readonly Job
   return failed.length > 0 ? Math.min(...failed.map(job => job.completed_at ?? run.updated_at)) : undefined
 }
 
-/** A run that did not succeed is never green, unless a job that may fail accounts for that. */
+/** A run that did not succeed is never green, unless the failure of a `may-fail` job explains its conclusion. */
 function runProblem(gate: WorkflowGate, {conclusion}: WorkflowRun, results: JobResult[]): IncompleteReason | undefined {
   const isAllowed = results.some(
     ({name, outcome}) => outcome !== 'success' && outcome !== 'skipped' && mayFail(gate, name)

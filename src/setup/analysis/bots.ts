@@ -1,3 +1,4 @@
+/** Detects Renovate and Dependabot by their configuration files. */
 import type {Checkout} from './checkout.js'
 
 export interface Bot {

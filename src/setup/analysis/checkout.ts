@@ -1,3 +1,4 @@
+/** The user's work tree, which `init` and `doctor` read: its files, its workflows and a few facts from git. */
 import {existsSync, readdirSync, readFileSync, statSync} from 'node:fs'
 import {join} from 'node:path'
 import {TrainError} from '../../errors.js'
@@ -51,16 +52,16 @@ export class Checkout {
     return this.workflows.find(workflow => workflow.file === file)
   }
 
-  with(files: Iterable<[string, Uint8Array]>): Checkout {
+  withFiles(files: Iterable<[string, Uint8Array]>): Checkout {
     return new Checkout(this.root, this.facts, new Map([...this.overlay, ...files]))
   }
 
-  on(base: string): Checkout {
+  withBase(base: string): Checkout {
     return new Checkout(this.root, {...this.facts, base}, this.overlay)
   }
 }
 
-/** The output of a git command that may fail. */
+/** The output of a git command. Undefined if it fails or prints nothing. */
 export async function tryGit(git: Git, ...args: string[]): Promise<string | undefined> {
   const {code, stdout} = await git.attempt(args)
   return (code === 0 && stdout.toString().replace(/\n$/, '')) || undefined
@@ -71,7 +72,7 @@ export function repositoryOf(url: string | undefined): string | undefined {
   return /^(?:[\w+]+:\/\/[^/]+\/|[^/]+:)([\w.-]+\/[\w.-]+?)(?:\.git)?\/?(?:#.*)?$/.exec(url ?? '')?.[1]
 }
 
-async function defaultBranch(git: Git): Promise<string> {
+async function guessDefaultBranch(git: Git): Promise<string> {
   const head = await tryGit(git, 'symbolic-ref', '--quiet', 'refs/remotes/origin/HEAD')
   if (head) return head.replace('refs/remotes/origin/', '')
   const refs = await git.lines(['for-each-ref', '--format=%(refname)', 'refs/heads', 'refs/remotes/origin'])
@@ -88,7 +89,7 @@ export async function openCheckout(folder: string): Promise<Checkout> {
   }
   const git = new Git(root)
   const [base, origin, paths, subjects] = await Promise.all([
-    defaultBranch(git),
+    guessDefaultBranch(git),
     tryGit(git, 'config', 'remote.origin.url'),
     tryGit(git, 'ls-files', '-z'),
     tryGit(git, 'log', '--first-parent', '--no-show-signature', '--max-count=50', '--format=%s')

@@ -1,7 +1,8 @@
+/** A finding of `doctor` or `init`, and helpers for its wording. */
 import type {Problem} from '../../errors.js'
 import type {Place} from '../../workflow/parse.js'
 
-/** Only an `error` fails `doctor`. A `danger` is a warning that comes first, and `unchecked` says what it could not see. */
+/** Only an `error` fails `doctor`. `danger` is a warning that is shown first. `unchecked` names what was not examined. */
 export type Level = 'error' | 'danger' | 'warning' | 'note' | 'unchecked'
 
 export interface Finding extends Problem, Place {
@@ -14,7 +15,7 @@ export function finding(level: Level, code: string, {file, line}: Place, message
 
 export const quote = (text: string): string => JSON.stringify(text)
 
-/** Names, each once, for a sentence. */
+/** Lists names for a message: quoted, without duplicates, and cut short after `most`. */
 export function quoteAll(names: readonly string[], most = 6): string {
   const all = [...new Set(names)].map(quote)
   return all.slice(0, most).join(', ') + (all.length > most ? ` and ${all.length - most} more` : '')

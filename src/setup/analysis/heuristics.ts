@@ -1,10 +1,10 @@
-/** What a job is for, judged by its names, commands and actions. These are guesses, so they never make an error. */
+/** Guesses whether a job or step tests or publishes. A finding that rests on such a guess is never an error. */
 import {fill} from '../../workflow/expressions.js'
 import type {EventKind, TracedJob, TracedStep} from './job-conditions.js'
 import type {Step} from '../../workflow/parse.js'
 
 /** How to recognise a test runner in a command or a manifest, and how to make it write a report. */
-const RUNNERS: [sign: RegExp, how: string][] = [
+const RUNNERS: [pattern: RegExp, how: string][] = [
   [/\bvitest\b/, 'vitest run --reporter=default --reporter=json --outputFile=report.json'],
   [/\bjest\b/, 'jest --json --outputFile=report.json'],
   [/\bmocha\b/, 'mocha --reporter json --reporter-option output=report.json'],
@@ -35,14 +35,14 @@ const PUBLISHING_COMMANDS = [
 ]
 const PUBLISHING_ACTION = /deploy|publish|release|gh-pages|changesets\/action|wrangler|git-auto-commit/i
 const PUBLISHING_NAME = /^\W*(deploy|publish|release(?! (build|mode|notes)))\b/i
-const REHEARSAL = /--dry-run|--snapshot|\b(ToMavenLocal|dotnet publish)\b/
+const DRY_RUN = /--dry-run|--snapshot|\b(ToMavenLocal|dotnet publish)\b/
 
 /** Actions that fail, or do nothing, when the event has no pull request. */
 const PULL_ONLY =
   /^(actions\/(labeler|dependency-review-action)|dependabot\/fetch-metadata|[^/]+\/[^@]*(semantic-pull-request|pr-title))/
 
 export function reportAdvice(text: string): string | undefined {
-  return RUNNERS.find(([sign]) => sign.test(text))?.[1]
+  return RUNNERS.find(([pattern]) => pattern.test(text))?.[1]
 }
 
 export function isTestStep({run = '', name = ''}: Step): boolean {
@@ -57,7 +57,7 @@ export const needsPull = (step: Step): boolean => PULL_ONLY.test(step.uses ?? ''
 
 export const usesAction = (step: Step, action: string): boolean => step.uses?.split('@')[0]?.toLowerCase() === action
 
-/** Whether a step may publish or deploy in a scene. Switches such as `push:` and `dry-run:` are evaluated. */
+/** Whether a step may publish or deploy under this event. Switches such as `push:` and `dry-run:` are evaluated. */
 export function publishes(traced: TracedStep, eventKind: EventKind): boolean {
   if (traced.runs(eventKind) === false) return false
   const {step} = traced
@@ -68,11 +68,11 @@ export function publishes(traced: TracedStep, eventKind: EventKind): boolean {
   const pushes = switches(/^(push|publish|deploy)$/i)
   if (pushes.length > 0) return pushes.some(value => !['false', '', 'never'].includes(value))
   if (step.uses)
-    return PUBLISHING_ACTION.test(step.uses.split('@')[0] ?? '') && !REHEARSAL.test(switches(/^args$/).join())
+    return PUBLISHING_ACTION.test(step.uses.split('@')[0] ?? '') && !DRY_RUN.test(switches(/^args$/).join())
   const script = filled(step.run ?? '').replaceAll('\\\n', ' ')
-  const lines = script.split('\n').filter(line => !/^\s*(#|echo\b)/.test(line) && !REHEARSAL.test(line))
+  const lines = script.split('\n').filter(line => !/^\s*(#|echo\b)/.test(line) && !DRY_RUN.test(line))
   if (lines.some(line => PUBLISHING_COMMANDS.some(command => command.test(line)))) return true
-  return PUBLISHING_NAME.test(step.name ?? '') && !REHEARSAL.test(script)
+  return PUBLISHING_NAME.test(step.name ?? '') && !DRY_RUN.test(script)
 }
 
 export function jobPublishes(traced: TracedJob, eventKind: EventKind): boolean {

@@ -1,3 +1,4 @@
+/** Finds the workflow that runs the train in a checkout, and reads how it is set up. */
 import type {Checkout} from './checkout.js'
 import {pullTrigger} from './triggers.js'
 import {usesAction} from './heuristics.js'
@@ -11,7 +12,7 @@ import {RUNNER_WORKFLOW, type Policy} from '../../policy/policy.js'
 export interface Installation {
   workflow: Workflow
   uses: string
-  /** It lands with a token other than GITHUB_TOKEN. */
+  /** The train lands with a token other than GITHUB_TOKEN. */
   app: boolean
   /** The base, where the workflow names one. */
   base?: string
@@ -42,7 +43,10 @@ export function installationOf(checkout: Checkout): Installation | undefined {
 export const makesAppToken = (steps: Step[]): boolean =>
   steps.some(step => usesAction(step, 'actions/create-github-app-token'))
 
-/** The workflows whose end must wake the train: any may hold a required check. Only an App's dispatches are heard of. */
+/**
+ * The workflows whose end must wake the train: each that checks pull requests, since it may be a required check, and with
+ * an App the gates' too. A run that GITHUB_TOKEN dispatched fires no `workflow_run`.
+ */
 export function triggeringWorkflows(checkout: Checkout, policy: Policy, app: boolean): string[] {
   const isCheck = (workflow: Workflow): boolean => pullTrigger(workflow, checkout.facts.base) !== undefined
   const checks = checkout.workflows.filter(each => isCheck(each) && !stepsOf(each).some(trainActionOf)).map(titleOf)

@@ -1,14 +1,15 @@
+/** Works out which jobs and steps of a workflow run under which event, following `if`, `needs` and called workflows. */
 import type {Checkout} from './checkout.js'
 import {allTrue, asWildcard, fill, isTrue, isFilled, type Contexts, type Truth} from '../../workflow/expressions.js'
 import {inputsOf, eventContextsOf, type EventContexts} from './event-contexts.js'
 import type {Job, Place, Step, Workflow} from '../../workflow/parse.js'
 
-/** GitHub's own limit on nested workflows. It also ends a cycle. */
+/** GitHub's own limit on nested workflows. It also stops workflows that call each other. */
 const DEPTH_MAX = 10
 
 export type EventKind = keyof EventContexts
 
-/** How a job or step fares in each scene. */
+/** Whether a job or step runs under each event, and the contexts that its expressions see there. */
 export interface RunConditions {
   place: Place
   runs(eventKind: EventKind): Truth
@@ -30,10 +31,10 @@ export interface TracedJob extends RunConditions {
   steps: TracedStep[]
 }
 
-function memoised<T>(compute: (eventKind: EventKind) => T): (eventKind: EventKind) => T {
+function memoized<T>(compute: (eventKind: EventKind) => T): (eventKind: EventKind) => T {
   const known = new Map<EventKind, T | undefined>()
   return eventKind => {
-    // Set first, so that jobs which need each other end as unknown.
+    // Stored as unknown first, so that a cycle of `needs` ends instead of recursing forever.
     if (!known.has(eventKind)) known.set(eventKind, undefined).set(eventKind, compute(eventKind))
     return known.get(eventKind) as T
   }
@@ -59,12 +60,12 @@ function traceJobs(workflow: Workflow, start: (eventKind: EventKind) => Contexts
       return withEnv(withEnv({...start(eventKind), needs: Object.fromEntries(results)}, workflow.env), job.env)
     }
     const ignoresSkips = /\b(always|cancelled|failure)\s*\(/i.test(job.if ?? '')
-    const runs = memoised(eventKind => {
+    const runs = memoized(eventKind => {
       const before = [...(caller ? [caller] : []), ...(ignoresSkips ? [] : needed())]
       return allTrue(isTrue(job.if, contexts(eventKind)), ...before.map(other => other.runs(eventKind)))
     })
     const steps = job.steps.map((step, index): TracedStep => {
-      const own = memoised(eventKind => withEnv(contexts(eventKind), step.env))
+      const own = memoized(eventKind => withEnv(contexts(eventKind), step.env))
       const place = workflow.at('jobs', key, 'steps', index)
       return {step, place, contexts: own, runs: eventKind => allTrue(runs(eventKind), isTrue(step.if, own(eventKind)))}
     })
@@ -77,7 +78,7 @@ function traceJobs(workflow: Workflow, start: (eventKind: EventKind) => Contexts
 function expand(checkout: Checkout, traced: TracedJob, depth: number): TracedJob[] {
   const called = checkout.workflows.find(({path}) => traced.job.uses?.replace(/^[.$]\//, '') === path)
   if (!called || depth >= DEPTH_MAX) return [traced]
-  const start = memoised((eventKind): Contexts => {
+  const start = memoized((eventKind): Contexts => {
     const contexts = traced.contexts(eventKind)
     return {
       github: contexts.github ?? {},
@@ -93,7 +94,7 @@ export function trace(checkout: Checkout, workflow: Workflow, inputs: Record<str
   return traceJobs(workflow, eventKind => eventContexts[eventKind]).flatMap(job => expand(checkout, job, 0))
 }
 
-/** Whether something may run in one scene, and does not in another. */
+/** Whether a job or step may run under one event, and certainly does not under the other. */
 export function onlyIn(traced: RunConditions, eventKind: EventKind, other: EventKind): boolean {
   return traced.runs(eventKind) !== false && traced.runs(other) === false
 }

@@ -1,9 +1,10 @@
+/** Evaluates the branch filters of a workflow's triggers. */
 import type {Trigger, Workflow} from '../../workflow/parse.js'
 
 const SYMBOLS: Record<string, string> = {'**': '.*', '*': '[^/]*', '?': '?', '+': '+'}
 
 /** In a trigger's filter, `?` and `+` repeat the character before them, as in a regular expression. */
-function fits(pattern: string, name: string): boolean {
+function matchesFilter(pattern: string, name: string): boolean {
   const source = pattern.replace(/\\.|\[[\w-]+\]|\*\*|[^\w/]/g, token => {
     if (token.startsWith('[') && token.length > 1) return token
     return SYMBOLS[token] ?? token.slice(-1).replace(/\W/, '\\$&')
@@ -15,11 +16,12 @@ function fits(pattern: string, name: string): boolean {
   }
 }
 
-/** The last pattern that fits decides, and `!` negates. */
+/** The last matching pattern decides, and `!` negates. */
 export function selects(patterns: string[], name: string): boolean {
-  return patterns.findLast(pattern => fits(pattern.replace(/^!/, ''), name))?.startsWith('!') === false
+  return patterns.findLast(pattern => matchesFilter(pattern.replace(/^!/, ''), name))?.startsWith('!') === false
 }
 
+/** Escapes a name, so that a filter matches it literally. */
 export const asPattern = (name: string): string => name.replace(/[\\*?+![\]]/g, '\\$&')
 
 /** A trigger that filters only tags does not fire for branches. */

@@ -1,10 +1,11 @@
+/** Runs all of `doctor`'s checks: first on the files, then, with a token, on the repository's settings. */
 import {gateWorkflows} from '../../github/gates/drivers.js'
 import {readPolicy} from '../../policy/parse.js'
 import {POLICY_PATH, type Gate, type Policy, type WorkflowGate} from '../../policy/policy.js'
 import type {Checkout} from '../analysis/checkout.js'
 import {checkBots, checkCommandReports, checkPaths, checkWorkflowReports} from './checks/policy.js'
 import {checkController, checkRunner} from './checks/controller.js'
-import {checkConcurrency, checkDispatch, checkMergeGroup} from './checks/dispatch.js'
+import {checkConcurrency, checkDispatchable, checkMergeGroup} from './checks/dispatch.js'
 import {checkJobs} from './checks/jobs.js'
 import {checkPushes} from './checks/pushes.js'
 import {checkSettings} from './checks/rules.js'
@@ -30,7 +31,7 @@ const SETTINGS =
 
 function* checkWorkflowGate(checkout: Checkout, policy: Policy, gate: WorkflowGate): Generator<Finding> {
   const workflow = checkout.workflow(gate.workflow)
-  // `checkDispatch` reports a workflow that does not exist.
+  // `checkDispatchable` reports a workflow that does not exist.
   if (!workflow) return
   const jobs = trace(checkout, workflow, gate.inputs)
   yield* checkJobs(gate, jobs)
@@ -49,7 +50,7 @@ function checkGate(checkout: Checkout, policy: Policy, gate: Gate): Finding[] {
   }
 }
 
-/** All that the files of a checkout show. */
+/** The checks that need only the files of a checkout. */
 export async function examineFiles(checkout: Checkout): Promise<Finding[]> {
   const {policy, problems} = readPolicy(checkout.bytes(POLICY_PATH))
   const installed = installationOf(checkout)
@@ -69,7 +70,7 @@ export async function examineFiles(checkout: Checkout): Promise<Finding[]> {
   }
   return [
     ...findings,
-    ...(await checkDispatch(checkout, policy)),
+    ...(await checkDispatchable(checkout, policy)),
     ...checkRunner(checkout, policy),
     ...policy.gates.flatMap(gate => checkGate(checkout, policy, gate)),
     ...checkPaths(checkout, policy),
@@ -79,6 +80,7 @@ export async function examineFiles(checkout: Checkout): Promise<Finding[]> {
   ]
 }
 
+/** A reader of the settings, or the finding that says why there can be none. */
 function readerFor({facts}: Checkout, options: DoctorOptions): SettingsReader | Finding {
   const {offline, token, apiUrl, repository = facts.repository} = options
   const skipped = (why: string, hint: string): Finding =>
@@ -97,15 +99,15 @@ function readerFor({facts}: Checkout, options: DoctorOptions): SettingsReader | 
 export async function examine(local: Checkout, options: DoctorOptions): Promise<Finding[]> {
   const reader = readerFor(local, options)
   const installed = installationOf(local)
-  const defaultBranch = reader instanceof SettingsReader ? await reader.defaultBranch() : undefined
+  const defaultBranch = reader instanceof SettingsReader ? await reader.fetchDefaultBranch() : undefined
   const base = options.base ?? installed?.base ?? defaultBranch ?? local.facts.base
-  const findings = await examineFiles(local.on(base))
+  const findings = await examineFiles(local.withBase(base))
   if (!(reader instanceof SettingsReader)) return [...findings, reader]
   const {policy} = readPolicy(local.bytes(POLICY_PATH))
   if (policy && defaultBranch) {
     const settings = await reader.read(base, policy)
     findings.push(...checkSettings(settings, base, policy, installed), ...checkHeadMoves(settings, policy, installed))
-    await reader.reach(policy.upstreams)
+    await reader.probeUpstreams(policy.upstreams)
   }
-  return [...findings, ...reader.gaps]
+  return [...findings, ...reader.unchecked]
 }

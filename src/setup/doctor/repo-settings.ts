@@ -1,4 +1,4 @@
-/** Reads a repository's settings for `doctor`: merge methods, rulesets, classic protection and workflows. */
+/** Fetches the repository's settings that `doctor` checks: merge methods, branch rules, workflows and their runs. */
 import {z} from 'zod'
 import {messageOf, TrainError} from '../../errors.js'
 import {Api, type Params} from '../../github/api/client.js'
@@ -9,7 +9,7 @@ import {finding, type Finding} from '../analysis/diagnostic.js'
 import {prefixBranch} from '../analysis/event-contexts.js'
 
 /** What rulesets and classic protection demand of a branch, together. */
-export interface Rules {
+export interface Protection {
   checks: string[]
   methods?: string[]
   strict: boolean
@@ -26,8 +26,8 @@ export interface Rules {
 export interface Settings {
   methods?: MergeMethod[]
   hasIssues?: boolean
-  baseRules?: Rules
-  prefixRules?: Rules
+  baseRules?: Protection
+  prefixRules?: Protection
   workflows?: {path: string; state: string}[]
   /** How the last runs on the base ended, by workflow file. */
   conclusions: Map<string, string[]>
@@ -73,7 +73,7 @@ const protectionSchema = z.object({
 const workflowSchema = z.object({path: z.string(), state: z.string()})
 const runsSchema = z.object({workflow_runs: z.array(z.object({event: z.string(), conclusion: z.string().nullable()}))})
 
-function rulesOf(rulesets: BranchRules, classic?: z.output<typeof classicSchema> | null): Rules {
+function rulesOf(rulesets: BranchRules, classic?: z.output<typeof classicSchema> | null): Protection {
   const has = (type: string): boolean => rulesets.types.includes(type)
   return {
     checks: [...rulesets.checks, ...(classic?.requiredStatusCheckContexts ?? [])],
@@ -91,7 +91,7 @@ function rulesOf(rulesets: BranchRules, classic?: z.output<typeof classicSchema>
 
 /** Reads what the token may see of a repository's settings. It writes nothing, and notes what it could not read. */
 export class SettingsReader {
-  readonly gaps: Finding[] = []
+  readonly unchecked: Finding[] = []
   private readonly api: Api
 
   constructor({token, apiUrl, repository}: {token: string; apiUrl?: string; repository: string}) {
@@ -102,27 +102,27 @@ export class SettingsReader {
     return this.api.get(`GET ${path}`, params, schema)
   }
 
-  private async attempt<T>(what: string, hint: string, read: () => Promise<T>): Promise<T | undefined> {
+  private async tryRead<T>(what: string, hint: string, read: () => Promise<T>): Promise<T | undefined> {
     try {
       return await read()
     } catch (error) {
       const cause =
         error instanceof TrainError ? error.problems.map(({message}) => message).join(' ') : messageOf(error)
-      this.gaps.push(finding('unchecked', 'settings-unchecked', {}, `Could not read ${what}: ${cause}`, hint))
+      this.unchecked.push(finding('unchecked', 'settings-unchecked', {}, `Could not read ${what}: ${cause}`, hint))
       return undefined
     }
   }
 
   /** Undefined if the repository cannot be read at all. */
-  defaultBranch(): Promise<string | undefined> {
+  fetchDefaultBranch(): Promise<string | undefined> {
     const what = `any setting of ${this.api.owner}/${this.api.repo}`
     const schema = z.object({default_branch: z.string()}).transform(reply => reply.default_branch)
-    return this.attempt(what, 'Check the token, and that it reaches this repository.', () => this.get(schema, '/'))
+    return this.tryRead(what, 'Check the token, and that it reaches this repository.', () => this.get(schema, '/'))
   }
 
-  private rulesets(branch: string): Promise<BranchRules | undefined> {
+  private fetchRulesetRules(branch: string): Promise<BranchRules | undefined> {
     const hint = 'A private repository on the Free plan has none. Otherwise, look at them in the settings.'
-    return this.attempt(`the rulesets for ${branch}`, hint, async () => {
+    return this.tryRead(`the rulesets for ${branch}`, hint, async () => {
       const {rules, refusal} = await fetchRulesets(this.api, branch)
       if (refusal) throw refusal
       return rules
@@ -130,16 +130,16 @@ export class SettingsReader {
   }
 
   /** Only an admin's token sees the whole of classic protection. */
-  private async baseRules(branch: string, classic?: z.output<typeof classicSchema> | null): Promise<Rules> {
-    const rules = rulesOf((await this.rulesets(branch)) ?? NO_RULES, classic)
-    const summary = await this.attempt(
+  private async fetchBaseRules(branch: string, classic?: z.output<typeof classicSchema> | null): Promise<Protection> {
+    const rules = rulesOf((await this.fetchRulesetRules(branch)) ?? NO_RULES, classic)
+    const summary = await this.tryRead(
       `the branch ${branch}`,
       'Check its name, and that the token may read contents.',
       () => this.get(branchSchema, '/branches/{branch}', {branch})
     )
     if (!classic && !summary?.protection?.enabled) return rules
     const hint = `Use an admin's token, or see for yourself that "Require branches to be up to date" and push restrictions are off.`
-    const full = await this.attempt(`the classic protection of ${branch}`, hint, () =>
+    const full = await this.tryRead(`the classic protection of ${branch}`, hint, () =>
       this.get(protectionSchema, '/branches/{branch}/protection', {branch})
     )
     return {
@@ -150,10 +150,10 @@ export class SettingsReader {
     }
   }
 
-  private async conclusions(branch: string, files: string[]): Promise<Settings['conclusions']> {
+  private async fetchConclusions(branch: string, files: string[]): Promise<Settings['conclusions']> {
     const conclusions = new Map<string, string[]>()
     for (const file of files) {
-      const reply = await this.attempt(`the runs of ${file}`, 'The token needs "actions: read".', () =>
+      const reply = await this.tryRead(`the runs of ${file}`, 'The token needs "actions: read".', () =>
         this.get(runsSchema, '/actions/workflows/{workflow_id}/runs', {
           workflow_id: file,
           branch,
@@ -161,7 +161,7 @@ export class SettingsReader {
           per_page: 20
         })
       )
-      // A fork's branch may have the base's name.
+      // A pull request from a fork may come from a branch with the base's name. Its runs are not the base's.
       const own = reply?.workflow_runs.filter(({event}) => !event.startsWith('pull_request'))
       if (own)
         conclusions.set(
@@ -173,18 +173,18 @@ export class SettingsReader {
   }
 
   /** The token here need not be the train's, so an upstream that cannot be read is only left unchecked. */
-  async reach(upstreams: readonly UpstreamConfig[]): Promise<void> {
+  async probeUpstreams(upstreams: readonly UpstreamConfig[]): Promise<void> {
     for (const {repository, branch} of upstreams) {
       const [owner, repo] = repository.split('/')
       const what = `the upstream ${repository}${branch ? ` at ${branch}` : ''}`
-      await this.attempt(what, "Check its name and branch, and that the train's token may read it.", () =>
+      await this.tryRead(what, "Check its name and branch, and that the train's token may read it.", () =>
         this.get(z.object({}), branch ? '/branches/{branch}' : '/', {owner, repo, branch})
       )
     }
   }
 
   async read(base: string, {gates}: Policy): Promise<Settings> {
-    const reply = await this.attempt(
+    const reply = await this.tryRead(
       'the merge methods and classic protection',
       'The token needs "contents: read".',
       () => this.api.query(REPOSITORY, {ref: `refs/heads/${base}`}, repositorySchema)
@@ -195,9 +195,9 @@ export class SettingsReader {
       squash: found?.squashMergeAllowed,
       rebase: found?.rebaseMergeAllowed
     }
-    const baseRules = await this.baseRules(base, found?.ref?.refUpdateRule)
-    const prefixRules = await this.rulesets(prefixBranch(base))
-    const workflows = await this.attempt('the list of workflows', 'The token needs "actions: read".', () =>
+    const baseRules = await this.fetchBaseRules(base, found?.ref?.refUpdateRule)
+    const prefixRules = await this.fetchRulesetRules(prefixBranch(base))
+    const workflows = await this.tryRead('the list of workflows', 'The token needs "actions: read".', () =>
       this.api.list('GET /actions/workflows', {}, workflowSchema, 'workflows')
     )
     const files = gatesOfKind(gates, 'workflow').flatMap(({workflow}) =>
@@ -207,14 +207,14 @@ export class SettingsReader {
       "Doctor cannot see Actions policies, classic protection of branches that do not exist yet, or an App's settings."
     const hint =
       'See that workflows may dispatch workflows and use these actions, and that no classic rule matches train-prefix/.'
-    this.gaps.push(finding('unchecked', 'settings-unchecked', {}, unseen, hint))
+    this.unchecked.push(finding('unchecked', 'settings-unchecked', {}, unseen, hint))
     return {
       methods: found && (['merge', 'squash', 'rebase'] as const).filter(method => allowed[method]),
       hasIssues: found?.hasIssuesEnabled,
       baseRules,
       prefixRules: prefixRules && rulesOf(prefixRules),
       workflows,
-      conclusions: await this.conclusions(base, [...new Set(files)])
+      conclusions: await this.fetchConclusions(base, [...new Set(files)])
     }
   }
 }

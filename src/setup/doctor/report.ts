@@ -1,3 +1,4 @@
+/** Renders findings for a terminal or a job summary. */
 import {codeBlock, logLine, paragraphs} from '../../messages/text.js'
 import type {Finding, Level} from '../analysis/diagnostic.js'
 
@@ -10,6 +11,7 @@ const LABELS: Record<Level, string> = {
   unchecked: 'not checked'
 }
 
+/** Sorts by level, and drops duplicates. */
 export function inOrder(findings: Finding[]): Finding[] {
   const unique = new Map(findings.map(each => [JSON.stringify([each.code, each.file, each.line, each.message]), each]))
   return Object.keys(LABELS).flatMap(level => [...unique.values()].filter(each => each.level === level))

@@ -1,3 +1,4 @@
+/** Adds the `workflow_dispatch` trigger to a workflow's text. */
 import {isDeepStrictEqual} from 'node:util'
 import {isMap, isNode, isScalar, isSeq, parseDocument} from 'yaml'
 import {eventsOf} from '../../workflow/parse.js'
@@ -24,7 +25,7 @@ function editFor(text: string, lineEnd: string): Edit | undefined {
     const last = value.items.at(-1)
     return isNode(last) ? {from: last.range[1], text: `, ${EVENT}`} : undefined
   }
-  // Straight under `on:` is the one place where the line cannot part a comment from what it describes.
+  // Insert directly under `on:`. Anywhere else, the new line could separate a comment from what it describes.
   const indent = /^ */.exec(text.slice(text.lastIndexOf('\n', start) + 1))?.[0] ?? ''
   return {
     from: text.indexOf('\n', key.range[1]) + 1,
@@ -40,8 +41,8 @@ function meaningOf(text: string): {events: object; rest: object} | undefined {
 }
 
 /**
- * Adds `workflow_dispatch` to a workflow, and leaves every other character as it is. Gives nothing unless the result
- * reads back as the same workflow with that one trigger more.
+ * Adds `workflow_dispatch` to a workflow, and leaves every other character as it is. Returns undefined unless the
+ * result parses as the same workflow plus that trigger.
  */
 export function addDispatch(source: string): string | undefined {
   // The parser does not take a lone CR for a line end. The replacement keeps every offset.

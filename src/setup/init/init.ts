@@ -1,3 +1,4 @@
+/** Plans and writes the files that set up the train: the policy, the controller and what the gates need. */
 import {mkdirSync, writeFileSync} from 'node:fs'
 import {dirname, join} from 'node:path'
 import {messageOf, TrainError, type Problem} from '../../errors.js'
@@ -19,7 +20,7 @@ import {runnerWorkflow, withSecrets} from '../templates/runner.js'
 
 export interface InitOptions {
   uses?: string
-  /** Where this copy of merge-train came from. It stands in for `uses` in a new workflow. */
+  /** Where this copy of merge-train came from. It is the default for `uses` in a new workflow. */
   source?: string
   app?: boolean
   /** Makes the policy one command gate. */
@@ -59,12 +60,14 @@ class InitPlanner {
     return content !== undefined
   }
 
-  leave(path: string, message: string, hint: string): void {
+  /** Warns of a change that init would not or could not make. */
+  warnLeftAlone(path: string, message: string, hint: string): void {
     this.findings.push(finding('warning', 'left-alone', {file: path}, message, hint))
   }
 
+  /** The checkout as it will be after the changes. */
   result(): Checkout {
-    return this.checkout.with(this.changes.map(({path, content}) => [path, content]))
+    return this.checkout.withFiles(this.changes.map(({path, content}) => [path, content]))
   }
 }
 
@@ -87,7 +90,7 @@ function planPolicy(planner: InitPlanner, {command}: InitOptions, uses: string):
   if (existing) {
     const policy = parsePolicy(existing)
     if (command && !gatesOfKind(policy.gates, 'command').some(gate => gate.command === command)) {
-      planner.leave(
+      planner.warnLeftAlone(
         POLICY_PATH,
         'There is a policy already, so --command had no effect.',
         'Add the gate to it, and run init again.'
@@ -95,9 +98,9 @@ function planPolicy(planner: InitPlanner, {command}: InitOptions, uses: string):
     }
     return policy
   }
-  const drafted = command ? {gates: [], findings: []} : suggestGates(checkout)
-  const {gates} = drafted
-  findings.push(...drafted.findings)
+  const suggested = command ? {gates: [], findings: []} : suggestGates(checkout)
+  const {gates} = suggested
+  findings.push(...suggested.findings)
   if (gates.length === 0) {
     const isBroken = checkout.workflows.some(({yamlError}) => yamlError)
     const chosen = command ?? (isBroken ? undefined : guessCommand(checkout))
@@ -121,7 +124,11 @@ function planGates(planner: InitPlanner, {gates}: Policy): void {
     if (yamlError || on.workflow_dispatch || !gatesOfKind(gates, 'workflow').some(gate => gate.workflow === file))
       continue
     if (!planner.edit(path, 'the workflow_dispatch trigger', addDispatch)) {
-      planner.leave(path, 'Its "on:" is written in a way that init cannot add to.', 'Add "workflow_dispatch:" by hand.')
+      planner.warnLeftAlone(
+        path,
+        'Its "on:" is written in a way that init cannot add to.',
+        'Add "workflow_dispatch:" by hand.'
+      )
     }
   }
   const commandGates = gatesOfKind(gates, 'command')
@@ -137,7 +144,7 @@ function planGates(planner: InitPlanner, {gates}: Policy): void {
       keepingLineEnds(text => withSecrets(text, secrets))
     )
   ) {
-    planner.leave(
+    planner.warnLeftAlone(
       path,
       'The comments around its list of secrets are gone.',
       'Keep the list by hand, or delete the file and run init again.'
@@ -151,7 +158,8 @@ function isUntouched({workflow, uses, app}: Installation): boolean {
   return workflow.text === controllerWorkflow({uses, app, wakeOn})
 }
 
-function readdress(text: string, from: string, to: string): string {
+/** Points each `uses:` of the train's actions at another repository or ref. */
+function replaceActionAddress(text: string, from: string, to: string): string {
   const forms = ['', '/actions/build-train', '/actions/verdict', '/actions/land', '/actions/doctor']
   const targets = new Map(forms.map(folder => [from.replace('@', `${folder}@`), to.replace('@', `${folder}@`)]))
   return text.replace(/(?<=uses:\s*['"]?)[\w./@-]+/g, address => targets.get(address) ?? address)
@@ -175,9 +183,9 @@ function planController(planner: InitPlanner, policy: Policy, options: InitOptio
     )
   else {
     if (installed.uses !== OWN_COPY)
-      planner.edit(path, `the actions' address, ${uses}`, old => readdress(old, installed.uses, uses))
+      planner.edit(path, `the actions' address, ${uses}`, old => replaceActionAddress(old, installed.uses, uses))
     if (app !== installed.app)
-      planner.leave(path, 'It has been edited, so --app had no effect.', 'Delete it, and run init again.')
+      planner.warnLeftAlone(path, 'It has been edited, so --app had no effect.', 'Delete it, and run init again.')
   }
 }
 
@@ -198,7 +206,7 @@ export async function planInit(checkout: Checkout, options: InitOptions): Promis
   }
 }
 
-export function carryOut({root}: Checkout, changes: FileChange[]): void {
+export function writeChanges({root}: Checkout, changes: FileChange[]): void {
   for (const {path, content} of changes) {
     try {
       mkdirSync(dirname(join(root, path)), {recursive: true})

@@ -1,3 +1,4 @@
+/** Finds the repository and commit that this copy of merge-train was installed from, for `uses:`. */
 import {existsSync, readFileSync} from 'node:fs'
 import {basename, join} from 'node:path'
 import {z} from 'zod'
@@ -11,7 +12,7 @@ function address(url: string | undefined, ref: string | undefined): string | und
   return /(^|[/@])github\.com[:/]/.test(url ?? '') && repository && ref ? `${repository}@${ref}` : undefined
 }
 
-/** npm notes the repository and commit of a package that it took from git. */
+/** npm's lock file has the repository and commit of a package that was installed from git. */
 function fromLock(folder: string): string | undefined {
   try {
     const {packages} = lockSchema.parse(JSON.parse(readFileSync(join(folder, '../.package-lock.json'), 'utf8')))
@@ -32,6 +33,6 @@ async function fromClone(folder: string): Promise<string | undefined> {
 }
 
 /** `OWNER/REPO@COMMIT` of the copy of merge-train in `folder`, if it came from github.com. */
-export async function sourceOf(folder: string): Promise<string | undefined> {
+export async function findOwnSource(folder: string): Promise<string | undefined> {
   return fromLock(folder) ?? (await fromClone(folder))
 }

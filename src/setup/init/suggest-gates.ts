@@ -1,3 +1,4 @@
+/** Proposes the gates and the merge method of a new policy, from the repository's workflows and history. */
 import type {MergeMethod} from '../../policy/policy.js'
 import type {Checkout} from '../analysis/checkout.js'
 import {exemptionsOf} from '../analysis/job-exemptions.js'
@@ -37,12 +38,13 @@ export function guessCommand(checkout: Checkout): string | undefined {
   return [...(hasScript ? INSTALLS : []), ...COMMANDS].find(([file]) => checkout.bytes(file))?.[1]
 }
 
-/** GitHub ends the subject of a squashed commit with the number, and starts that of a merge with these words. */
+/** GitHub ends the subject of a squashed commit with "(#12)", and starts that of a merge with "Merge pull request #". */
 export function guessMergeMethod({facts: {subjects}}: Checkout): MergeMethod {
   const count = (pattern: RegExp): number => subjects.filter(subject => pattern.test(subject)).length
   return count(/\(#\d+\)$/) > count(/^Merge pull request #/) ? 'squash' : 'merge'
 }
 
+/** Guesses a value for each input that a dispatch must send. */
 function requiredInputs(workflow: Workflow): Record<string, string> {
   const inputs = Object.entries(workflow.on.workflow_dispatch?.inputs ?? {})
   const open = inputs.filter(

@@ -1,9 +1,10 @@
+/** The text of the controller, the workflow that runs the train. */
 import {asPattern} from '../analysis/triggers.js'
 import {yamlList} from './yaml.js'
 
 export const CONTROLLER_WORKFLOW = 'merge-train.yml'
 export const PLACEHOLDER = 'OWNER/merge-train@v1'
-/** For `uses`, in the repository that holds the actions. */
+/** The value of `uses` in the repository that contains the actions. */
 export const OWN_COPY = '.'
 
 export interface ControllerOptions {
@@ -95,7 +96,7 @@ function action({uses, app}: ControllerOptions, name: string, inputs: string[]):
   return `\n      - uses: ${address}${all.length > 0 ? '\n        with:' : ''}${all.map(line => `\n          ${line}`).join('')}`
 }
 
-/** A job's authority, and the steps that come before the train's. */
+/** How a job gets its token and permissions, and the steps that come before the train's. */
 function preamble({uses, app}: ControllerOptions, permissions: Permission[], onlyAnApp: Permission[] = []): string {
   const checkout = uses === OWN_COPY ? `\n      # This repository runs its own copy of the actions.${CHECKOUT}` : ''
   const lines = (all: Permission[], prefix: string): string =>

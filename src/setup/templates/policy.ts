@@ -1,3 +1,4 @@
+/** The text of the policy file that `init` writes. */
 import {oneLine} from '../../messages/text.js'
 import type {MergeMethod} from '../../policy/policy.js'
 import type {JobExemption} from '../analysis/job-exemptions.js'
@@ -29,8 +30,8 @@ const list = (key: string, items: string[] = []): string[] =>
   items.length > 0 ? `${key}:${yamlList([...new Set(items)], 0, `    ${key}`)}`.split('\n') : []
 const indented = (lines: string[]): string[] => lines.map(line => `  ${line}`)
 
-/** A risky excuse is only proposed, in a comment. */
-function excuseLines(key: JobExemption['key'], all: JobExemption[] = []): string[] {
+/** A risky exemption is written commented out, for a person to decide. */
+function exemptionLines(key: JobExemption['key'], all: JobExemption[] = []): string[] {
   const exemptions = all.filter(exemption => exemption.key === key)
   if (exemptions.length === 0) return []
   const items = exemptions.map(({job, why, risky}) =>
@@ -49,8 +50,8 @@ function gateLines(gate: GateDraft): string[] {
     ...scalar('workflow', gate.workflow),
     ...scalar('command', gate.command),
     ...(inputs.length > 0 ? ['inputs:', ...inputs] : []),
-    ...excuseLines('may-skip', gate.exemptions),
-    ...excuseLines('may-fail', gate.exemptions),
+    ...exemptionLines('may-skip', gate.exemptions),
+    ...exemptionLines('may-fail', gate.exemptions),
     ...list('artifacts', gate.artifacts),
     ...list('records', gate.records),
     ...list('paths', gate.paths),

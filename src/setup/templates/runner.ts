@@ -1,8 +1,12 @@
+/** The text of the runner, the workflow that runs command gates on GitHub. */
+
 export const RUNNER_NAME = 'merge-train-gate'
 
 const INDENT = ' '.repeat(10)
-const FIRST = '# From here to the next comment, "merge-train init" keeps this list equal to the policy\'s pass-env.'
-const LAST = '# End of the list.'
+// These two comments mark the list in workflows that users have committed, so their text must never change.
+const LIST_START =
+  '# From here to the next comment, "merge-train init" keeps this list equal to the policy\'s pass-env.'
+const LIST_END = '# End of the list.'
 
 function secretLines(names: string[]): string {
   const sorted = [...new Set(names)].sort()
@@ -10,16 +14,16 @@ function secretLines(names: string[]): string {
     `MERGE_TRAIN_SECRETS: '${sorted.join(' ')}'`,
     ...sorted.map(name => `${name}: \${{ secrets.${name} }} # zizmor: ignore[secrets-outside-env]`)
   ]
-  return [FIRST, ...lines, LAST].join(`\n${INDENT}`)
+  return [LIST_START, ...lines, LIST_END].join(`\n${INDENT}`)
 }
 
-/** Replaces the list of secrets in a runner that may have been edited. Gives nothing if its comments are gone. */
+/** Replaces the list of secrets in a runner that may have been edited. Undefined if the two marker comments are gone. */
 export function withSecrets(runner: string, names: string[]): string | undefined {
-  const from = runner.indexOf(FIRST)
-  const to = runner.indexOf(LAST, from)
+  const from = runner.indexOf(LIST_START)
+  const to = runner.indexOf(LIST_END, from)
   if (from < 0 || to < 0) return undefined
   const indent = runner.slice(runner.lastIndexOf('\n', from) + 1, from)
-  return runner.slice(0, from) + secretLines(names).replaceAll(INDENT, indent) + runner.slice(to + LAST.length)
+  return runner.slice(0, from) + secretLines(names).replaceAll(INDENT, indent) + runner.slice(to + LIST_END.length)
 }
 
 const HEAD = `# Runs the merge train's command gates. Add the tools that your commands need after the checkout.

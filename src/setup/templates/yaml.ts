@@ -1,3 +1,4 @@
+/** Quotes values for the YAML templates. */
 import {parse} from 'yaml'
 
 const WIDTH = 120

@@ -1,3 +1,4 @@
+/** Checks the train's own workflows: the permissions and triggers of the controller, and the secrets of the runner. */
 import {RUNNER_WORKFLOW, WORKFLOWS_FOLDER, type Policy} from '../../../policy/policy.js'
 import type {Checkout} from '../../analysis/checkout.js'
 import {selects} from '../../analysis/triggers.js'
@@ -14,7 +15,7 @@ const TRIGGERS = [
   ['issue_comment', 'warning', 'a /train comment waits for some other event']
 ] as const
 
-function* permissions(workflow: Workflow): Generator<Finding> {
+function* checkPermissions(workflow: Workflow): Generator<Finding> {
   for (const [key, job] of Object.entries(workflow.jobs)) {
     const place = workflow.at('jobs', key, 'permissions')
     const steps = job.steps.filter(trainActionOf)
@@ -36,7 +37,7 @@ function* permissions(workflow: Workflow): Generator<Finding> {
     const lacking = needed.filter(([scope, level]) => levelOf(scope) !== 'write' && levelOf(scope) !== level)
     if (lacking.length === 0) continue
     const list = lacking.map(([scope, level]) => `${scope}: ${level}`).join(', ')
-    // With no block at all, the repository's default may grant them.
+    // With no `permissions` key, the repository's default permissions may be enough.
     const level = granted === undefined ? 'warning' : 'error'
     yield finding(
       level,
@@ -48,7 +49,7 @@ function* permissions(workflow: Workflow): Generator<Finding> {
   }
 }
 
-function* waking(checkout: Checkout, policy: Policy, {workflow, app}: Installation): Generator<Finding> {
+function* checkWakeTriggers(checkout: Checkout, policy: Policy, {workflow, app}: Installation): Generator<Finding> {
   for (const [event, level, effect] of TRIGGERS.filter(([name]) => !workflow.on[name])) {
     yield finding(
       level,
@@ -58,10 +59,10 @@ function* waking(checkout: Checkout, policy: Policy, {workflow, app}: Installati
       'Add it.'
     )
   }
-  const heard = workflow.on.workflow_run?.workflows ?? []
-  const unheard = triggeringWorkflows(checkout, policy, app).filter(name => !selects(heard, name))
-  if (unheard.length > 0) {
-    const message = `The end of ${quoteAll(unheard)} does not wake the train, so an entry that waits for it waits for the schedule.`
+  const listed = workflow.on.workflow_run?.workflows ?? []
+  const missing = triggeringWorkflows(checkout, policy, app).filter(name => !selects(listed, name))
+  if (missing.length > 0) {
+    const message = `The end of ${quoteAll(missing)} does not wake the train, so an entry that waits for it waits for the schedule.`
     yield finding(
       'warning',
       'wake-missing',
@@ -100,8 +101,8 @@ export function* checkController(
     const hint = 'Run "merge-train init --uses OWNER/REPO@REF" with the repository and tag that you take them from.'
     yield finding('error', 'uses-placeholder', {file: workflow.path, line}, message, hint)
   }
-  yield* permissions(workflow)
-  if (policy) yield* waking(checkout, policy, installed)
+  yield* checkPermissions(workflow)
+  if (policy) yield* checkWakeTriggers(checkout, policy, installed)
 }
 
 export function* checkRunner(checkout: Checkout, policy: Policy): Generator<Finding> {

@@ -1,3 +1,4 @@
+/** Checks what `Depends-On`, upstream pins, version stamps and union merges need. */
 import {declaredBy} from '../../../github/dependencies/linked-pulls.js'
 import {POLICY_PATH, type UpstreamConfig, type Field, type Policy, type Stamp} from '../../../policy/policy.js'
 import {describeMissingField, valueIn} from '../../../train/edits/fields.js'
@@ -23,8 +24,8 @@ function* checkStamp(checkout: Checkout, {versions, changelog}: Stamp): Generato
   for (const [index, field] of versions.entries()) {
     const [place, value] = [{file: field.path}, values[index]]
     if (!value || (index === 0 && !parseVersion(value))) {
-      const flaw = value ? `holds ${value}, which is not three numbers` : describeMissingField(field)
-      yield finding('error', 'stamp-failed', place, `Nothing can be stamped: ${field.path} ${flaw}.`, hint)
+      const cause = value ? `holds ${value}, which is not three numbers` : describeMissingField(field)
+      yield finding('error', 'stamp-failed', place, `Nothing can be stamped: ${field.path} ${cause}.`, hint)
     } else if (values[0] && value !== values[0]) {
       const message = `A stamp would overwrite ${value} in ${field.path}, though the version is ${values[0]}.`
       yield finding('warning', 'stamp-disagrees', place, message, 'Make sure that "pattern" finds the right place.')
@@ -68,10 +69,10 @@ function* checkUpstream(
 
 function* checkTokens(policy: Policy, installed: Installation | undefined): Generator<Finding> {
   const steps = installed ? stepsOf(installed.workflow) : []
-  const isNarrow = steps.some(
+  const coversOnlyThisRepository = steps.some(
     step => usesAction(step, 'actions/create-github-app-token') && !step.with.owner && !step.with.repositories
   )
-  if (policy.upstreams.length > 0 && (!installed?.app || isNarrow)) {
+  if (policy.upstreams.length > 0 && (!installed?.app || coversOnlyThisRepository)) {
     const names = quoteAll(policy.upstreams.map(({repository}) => repository))
     const message = `The train's token belongs to this repository alone, so it can read ${names} only if public.`
     const hint = 'For a private upstream use an App token, and name that under "repositories" where the token is made.'
@@ -85,7 +86,7 @@ function* checkTokens(policy: Policy, installed: Installation | undefined): Gene
   }
 }
 
-/** An example in a template is in every description that nobody tidies. */
+/** A sample `Depends-On` line in a pull request template ends up in every description whose author leaves it in. */
 function* checkTemplates(checkout: Checkout): Generator<Finding> {
   for (const file of checkout.facts.paths.filter(path => TEMPLATE.test(path))) {
     const {refs, flaws} = declaredBy({body: checkout.text(file) ?? '', url: 'https://github.com'}, '')
@@ -95,7 +96,6 @@ function* checkTemplates(checkout: Checkout): Generator<Finding> {
   }
 }
 
-/** What dependencies, upstreams, stamps and union merges need of the files. */
 export function* checkDependencies(checkout: Checkout, policy: Policy, installed?: Installation): Generator<Finding> {
   if (policy.stamp) yield* checkStamp(checkout, policy.stamp)
   for (const upstream of policy.upstreams) yield* checkUpstream(checkout, policy, upstream)

@@ -1,3 +1,4 @@
+/** Checks that a gate's workflow can be dispatched, and that its runs for several prefixes can go side by side. */
 import {checkWorkflows} from '../../../github/gates/drivers.js'
 import type {Policy, WorkflowGate} from '../../../policy/policy.js'
 import {isSerial} from '../../../workflow/concurrency.js'
@@ -9,13 +10,13 @@ import type {EventKind, TracedJob} from '../../analysis/job-conditions.js'
 import type {Place, Workflow} from '../../../workflow/parse.js'
 
 /** The checks that `build-train` makes before it does anything. */
-export async function checkDispatch(checkout: Checkout, policy: Policy): Promise<Finding[]> {
+export async function checkDispatchable(checkout: Checkout, policy: Policy): Promise<Finding[]> {
   const problems = await checkWorkflows(policy, path => Promise.resolve(checkout.bytes(path)))
-  // GitHub's parser has said more of an invalid file.
+  // `checkSyntax` reports an invalid file, and in more detail.
   return problems.filter(({code}) => code !== 'workflow-invalid').map(problem => ({level: 'error', ...problem}))
 }
 
-/** What was kept for GitHub's own queue, often the full test suite, would silently stop running. */
+/** Whatever runs only for GitHub's own merge queue, often the full test suite, would silently stop running. */
 export function* checkMergeGroup(workflow: Workflow): Generator<Finding> {
   const lines = workflow.text.split('\n')
   const index = lines.findIndex(
@@ -59,18 +60,18 @@ export function* checkConcurrency(
   ]
   const nameIn = (group: Group, eventKind: EventKind): string => fill(group.template ?? '', group.contexts(eventKind))
   const shared = groups.filter(group => group.template && nameIn(group, 'prefix') === nameIn(group, 'otherPrefix'))
-  const isSlowed = isSerial(workflow)
-  const effect = isSlowed
+  const runsOneAtATime = isSerial(workflow)
+  const effect = runsOneAtATime
     ? `So the gate ${quote(gate.name)} tests only one prefix at a time.`
     : `So the runs of the gate ${quote(gate.name)} cancel each other, and prove nothing.`
   const hint = 'Put ${{ github.ref }} into the group.'
   for (const group of shared) {
     const [onPull, onPrefix] = [nameIn(group, 'pull'), nameIn(group, 'prefix')]
     const message = `The concurrency group is ${quote(onPull)} on a pull request, and ${quote(onPrefix)} on every prefix. ${effect}`
-    const isCertain = !isSlowed && isFilled(onPrefix) && policy.maxPrefixes > 1
+    const isCertain = !runsOneAtATime && isFilled(onPrefix) && policy.maxPrefixes > 1
     yield finding(isCertain ? 'error' : 'warning', 'concurrency-constant', group.place, message, hint)
   }
-  if (isSlowed && shared.length === 0) {
+  if (runsOneAtATime && shared.length === 0) {
     const message = `The train takes a concurrency group of ${workflow.file} to be the same on every prefix. ${effect}`
     yield finding('warning', 'concurrency-constant', {file: workflow.path}, message, hint)
   }

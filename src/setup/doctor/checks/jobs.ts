@@ -1,3 +1,4 @@
+/** Checks a gate's `jobs`, `may-skip` and `may-fail` against the jobs of its workflow. */
 import {closest} from 'fastest-levenshtein'
 import {matchesJob} from '../../../policy/patterns.js'
 import {POLICY_PATH, type WorkflowGate} from '../../../policy/policy.js'
@@ -6,13 +7,14 @@ import {finding, quote, type Finding} from '../../analysis/diagnostic.js'
 import {isTestJob, jobPublishes} from '../../analysis/heuristics.js'
 import type {TracedJob} from '../../analysis/job-conditions.js'
 
-const RUN_IT = `make it run, by adding "|| github.event_name == 'workflow_dispatch'" to the condition that skips it`
+const HOW_TO_RUN_IT = `make it run, by adding "|| github.event_name == 'workflow_dispatch'" to the condition that skips it`
 
 /** Whether a pattern of the policy can match a job whose name has expressions in it. */
 function mayMatch(pattern: string, {name, job}: TracedJob): boolean {
   const stem = (text: string): string => text.split('*')[0] ?? ''
-  const isOpen = name.includes('*') || job.uses !== undefined
-  if (isOpen && pattern.includes('*')) return stem(name).startsWith(stem(pattern)) || pattern.startsWith(stem(name))
+  const isNamePartlyUnknown = name.includes('*') || job.uses !== undefined
+  if (isNamePartlyUnknown && pattern.includes('*'))
+    return stem(name).startsWith(stem(pattern)) || pattern.startsWith(stem(name))
   return matchesJob(pattern, name) || matchesJob(name, pattern)
 }
 
@@ -37,7 +39,7 @@ function* unknownJobs(gate: WorkflowGate, jobs: TracedJob[]): Generator<Finding>
   }
 }
 
-function missingExemptions(gate: WorkflowGate, {key, job, why, certain, lost, risky}: JobExemption): Finding {
+function missingExemption(gate: WorkflowGate, {key, job, why, certain, lost, risky}: JobExemption): Finding {
   const exemption = `add ${quote(job.name)} to "${key}" of the gate ${quote(gate.name)}`
   const message = `The job ${quote(job.name)} ${why}.`
   if (key === 'may-fail') {
@@ -55,14 +57,14 @@ function missingExemptions(gate: WorkflowGate, {key, job, why, certain, lost, ri
   const effect = certain ? 'The gate can never be green.' : 'A run in which it is skipped is not green.'
   const hint =
     risky && (lost || !certain)
-      ? `Either ${RUN_IT}, or, to land without it, ${exemption}.`
+      ? `Either ${HOW_TO_RUN_IT}, or, to land without it, ${exemption}.`
       : `To land without it, ${exemption}.`
   return finding(certain ? 'error' : 'warning', 'job-skipped', job.place, `${message} ${effect}`, hint)
 }
 
-function exempted({key, job, why, risky}: JobExemption): Finding {
+function grantedExemption({key, job, why, risky}: JobExemption): Finding {
   const message = `The job ${quote(job.name)} ${why}. "${key}" lets entries land without it.`
-  const undo = key === 'may-skip' ? RUN_IT : 'take it off that list'
+  const undo = key === 'may-skip' ? HOW_TO_RUN_IT : 'take it off that list'
   const hint =
     jobPublishes(job, 'basePush') && !isTestJob(job)
       ? 'Leave it so: it seems to publish.'
@@ -82,14 +84,14 @@ export function* checkJobs(gate: WorkflowGate, jobs: TracedJob[]): Generator<Fin
       'job-skipped',
       first.place,
       message,
-      `Remove the gate, or for each job that matters, ${RUN_IT}.`
+      `Remove the gate, or for each job that matters, ${HOW_TO_RUN_IT}.`
     )
     return
   }
   for (const exemption of exemptionsOf(jobs)) {
     const patterns = exemption.key === 'may-skip' ? [...gate.maySkip, ...gate.mayFail] : gate.mayFail
-    const isExcused = patterns.some(pattern => mayMatch(pattern, exemption.job))
-    yield isExcused ? exempted(exemption) : missingExemptions(gate, exemption)
+    const isExempt = patterns.some(pattern => mayMatch(pattern, exemption.job))
+    yield isExempt ? grantedExemption(exemption) : missingExemption(gate, exemption)
   }
   for (const {name, job, place} of jobs.filter(each => each.job.uses && each.runs('prefix') !== false)) {
     const message = `The job ${quote(name)} calls ${job.uses}, which is not in this repository.`

@@ -1,3 +1,4 @@
+/** Advice on the policy: test reports, path filters and dependency bots. */
 import {pathMatcher} from '../../../policy/patterns.js'
 import {declaresReports, POLICY_PATH, type CommandGate, type Policy, type WorkflowGate} from '../../../policy/policy.js'
 import {readerOf} from '../../../train/fingerprint.js'
@@ -12,7 +13,7 @@ const POLICY = {file: POLICY_PATH}
 const AUTO_MERGE_STEP = /\bgh pr merge\b.*--auto|auto-?merge/i
 const AUTO_MERGE_SETTING = /automerge["']?\s*:\s*true|:automerge(?!Disabled)/
 
-/** A command such as `npm test` hides its runner, which the manifests then show. */
+/** A command such as `npm test` does not name its test runner, so the project's manifests are searched too. */
 function runnerAdvice(checkout: Checkout, commands: string): string | undefined {
   const manifests = /\b(npm|pnpm|yarn)\b/.test(commands) ? ['package.json'] : ['Makefile', 'justfile', 'pyproject.toml']
   return reportAdvice(commands) ?? reportAdvice(manifests.map(file => checkout.text(file) ?? '').join('\n'))
@@ -40,7 +41,7 @@ export function* checkWorkflowReports(checkout: Checkout, gate: WorkflowGate, jo
   yield noReports(checkout, gate.name, scripts.join('\n'), nextStep)
 }
 
-/** Whole top-level folders where all their files are meant, else the files. */
+/** Describes `some` of `all` files. A top-level folder stands for its files if every one of them is among `some`. */
 function summarise(some: string[], all: string[]): string {
   const topOf = (path: string): string => path.replace(/\/.*/s, '/')
   const chosen = new Set(some)
@@ -82,7 +83,7 @@ export function* checkPaths({facts: {paths}}: Checkout, {gates}: Policy): Genera
 }
 
 export function* checkBots(checkout: Checkout, policy: Policy): Generator<Finding> {
-  const held =
+  const effect =
     "The train holds a pull request that has GitHub's auto-merge on, and without the train it lands untested."
   const hint = 'Turn that off, and have the bot add the label "merge-train" to the pull requests that may land.'
   for (const {login, file} of botsOf(checkout)) {
@@ -97,12 +98,12 @@ export function* checkBots(checkout: Checkout, policy: Policy): Generator<Findin
       )
     }
     if (AUTO_MERGE_SETTING.test(checkout.text(file) ?? '')) {
-      yield finding('warning', 'auto-merge-in-use', {file}, `${login} merges by itself. ${held}`, hint)
+      yield finding('warning', 'auto-merge-in-use', {file}, `${login} merges by itself. ${effect}`, hint)
     }
   }
   for (const workflow of checkout.workflows) {
     if (!stepsOf(workflow).some(step => AUTO_MERGE_STEP.test(step.uses ?? step.run ?? ''))) continue
-    const message = `${workflow.file} seems to merge pull requests by itself. ${held}`
+    const message = `${workflow.file} seems to merge pull requests by itself. ${effect}`
     yield finding('warning', 'auto-merge-in-use', workflow.at('jobs'), message, hint)
   }
 }

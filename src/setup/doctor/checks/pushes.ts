@@ -1,3 +1,4 @@
+/** Checks the workflows with a `push` trigger, which the train's landings and prefix branches affect. */
 import {POLICY_PATH, type Policy} from '../../../policy/policy.js'
 import type {Checkout} from '../../analysis/checkout.js'
 import {firesOn} from '../../analysis/triggers.js'
@@ -9,7 +10,7 @@ import {stepName, type Workflow} from '../../../workflow/parse.js'
 
 const USE_APP = 'land with an App token, which starts it as before ("merge-train init --app")'
 
-/** The jobs, and the steps of the other jobs, that run in one scene only. */
+/** The jobs, and the steps of the other jobs, that run under one event and not under the other. */
 function namesOnlyIn(jobs: TracedJob[], eventKind: EventKind, other: EventKind): string[] {
   return jobs.flatMap(job => {
     if (onlyIn(job, eventKind, other)) return [job.name]
@@ -18,18 +19,18 @@ function namesOnlyIn(jobs: TracedJob[], eventKind: EventKind, other: EventKind):
 }
 
 /** How a dispatch on the base differs from a push to it. */
-function dispatchDiffers(jobs: TracedJob[]): string | undefined {
+function describeDispatchDifference(jobs: TracedJob[]): string | undefined {
   const skipped = namesOnlyIn(jobs, 'basePush', 'baseDispatch')
   const added = namesOnlyIn(jobs, 'baseDispatch', 'basePush')
   const parts = [skipped.length > 0 && `skips ${quoteAll(skipped)}`, added.length > 0 && `also runs ${quoteAll(added)}`]
   return parts.filter(Boolean).join(' and ') || undefined
 }
 
-function goesQuiet(workflow: Workflow, jobs: TracedJob[], base: string): Finding {
+function notStartedByLanding(workflow: Workflow, jobs: TracedJob[], base: string): Finding {
   const publishers = jobs.filter(job => jobPublishes(job, 'basePush')).map(job => job.name)
   const place = workflow.at('on', 'push')
   const quiet = `${workflow.file} runs on a push to ${base}, and a landing made with GITHUB_TOKEN starts no workflow.`
-  const differs = dispatchDiffers(jobs)
+  const differs = describeDispatchDifference(jobs)
   const trigger = workflow.on.workflow_dispatch ? '' : 'give it a workflow_dispatch trigger and '
   const caveat = differs ? ` A dispatch is not a push: here it ${differs}.` : ''
   const hint = `Either ${USE_APP}, or ${trigger}add it to "after-land".${caveat}`
@@ -46,9 +47,9 @@ function goesQuiet(workflow: Workflow, jobs: TracedJob[], base: string): Finding
   return finding('note', 'push-goes-quiet', place, `${quiet} ${effect}`, hint)
 }
 
-function* afterLanding(workflow: Workflow, jobs: TracedJob[], base: string, app: boolean): Generator<Finding> {
+function* checkAfterLand(workflow: Workflow, jobs: TracedJob[], base: string, app: boolean): Generator<Finding> {
   if (!firesOn(workflow.on.push, base)) return
-  const differs = dispatchDiffers(jobs)
+  const differs = describeDispatchDifference(jobs)
   const {paths, 'paths-ignore': ignored} = workflow.on.push ?? {}
   if (app) {
     const message = `${workflow.file} runs twice for a landing: for the App's push, and for "after-land".`
@@ -60,7 +61,7 @@ function* afterLanding(workflow: Workflow, jobs: TracedJob[], base: string, app:
   }
 }
 
-function onPrefixes(workflow: Workflow, app: boolean): Finding {
+function startedByPrefixes(workflow: Workflow, app: boolean): Finding {
   const effect = app
     ? 'The App pushes them, so it runs on every prefix, unmerged as that is.'
     : 'That is harmless with GITHUB_TOKEN, but with an App token it would run on every prefix.'
@@ -71,13 +72,13 @@ function onPrefixes(workflow: Workflow, app: boolean): Finding {
   return finding(app ? 'warning' : 'note', 'push-matches-prefix', workflow.at('on', 'push'), message, hint)
 }
 
-/** What the train's pushes start that they should not, and what its landings no longer start. */
+/** Finds workflows that a prefix branch would start, and workflows that a landing no longer starts. */
 export function* checkPushes(checkout: Checkout, policy: Policy, app: boolean): Generator<Finding> {
   const {base} = checkout.facts
   for (const workflow of checkout.workflows.filter(each => each.on.push)) {
     const jobs = trace(checkout, workflow)
-    if (firesOn(workflow.on.push, prefixBranch(base))) yield onPrefixes(workflow, app)
-    if (policy.afterLand.includes(workflow.file)) yield* afterLanding(workflow, jobs, base, app)
-    else if (!app && firesOn(workflow.on.push, base)) yield goesQuiet(workflow, jobs, base)
+    if (firesOn(workflow.on.push, prefixBranch(base))) yield startedByPrefixes(workflow, app)
+    if (policy.afterLand.includes(workflow.file)) yield* checkAfterLand(workflow, jobs, base, app)
+    else if (!app && firesOn(workflow.on.push, base)) yield notStartedByLanding(workflow, jobs, base)
   }
 }

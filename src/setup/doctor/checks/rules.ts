@@ -1,21 +1,22 @@
+/** Checks the repository's settings and branch rules against the policy. */
 import {gateWorkflows} from '../../../github/gates/drivers.js'
 import {POLICY_PATH, gatesOfKind, WORKFLOWS_FOLDER, type Policy} from '../../../policy/policy.js'
 import {finding, quote, type Finding} from '../../analysis/diagnostic.js'
 import type {Installation} from '../../analysis/installation.js'
-import type {Rules, Settings} from '../repo-settings.js'
+import type {Protection, Settings} from '../repo-settings.js'
 
 const POLICY = {file: POLICY_PATH}
 
-type Obstacle = [applies: boolean | undefined, code: string, message: string, hint: string]
+type Blocker = [applies: boolean | undefined, code: string, message: string, hint: string]
 
-/** GITHUB_TOKEN can bypass no rule. An App may, which its token cannot show. */
-function* blocked(obstacles: Obstacle[], app: boolean): Generator<Finding> {
-  for (const [, code, message, hint] of obstacles.filter(([applies]) => applies)) {
+/** GITHUB_TOKEN can bypass no rule. An App may be allowed to, which `doctor` cannot see, so then these are warnings. */
+function* blockerFindings(blockers: Blocker[], app: boolean): Generator<Finding> {
+  for (const [, code, message, hint] of blockers.filter(([applies]) => applies)) {
     yield finding(app ? 'warning' : 'error', code, {}, message, app ? `${hint} Or let the App bypass the rule.` : hint)
   }
 }
 
-function baseObstacles(base: string, rules: Rules, {mergeMethod, landVia}: Policy): Obstacle[] {
+function baseBlockers(base: string, rules: Protection, {mergeMethod, landVia}: Policy): Blocker[] {
   const pushes = landVia === 'push'
   return [
     [
@@ -63,7 +64,7 @@ function baseObstacles(base: string, rules: Rules, {mergeMethod, landVia}: Polic
   ]
 }
 
-function prefixObstacle(rules: Rules): Obstacle {
+function prefixBlocker(rules: Protection): Blocker {
   const named = {
     'restricts creation': rules.noCreation,
     'restricts deletion': rules.noDeletion,
@@ -77,8 +78,8 @@ function prefixObstacle(rules: Rules): Obstacle {
   return [found.length > 0, 'prefix-rules', message, 'Exclude "train-prefix/**/*" from that ruleset.']
 }
 
-function* rulesOnBase(base: string, rules: Rules, policy: Policy, app: boolean): Generator<Finding> {
-  yield* blocked(baseObstacles(base, rules, policy), app)
+function* rulesOnBase(base: string, rules: Protection, policy: Policy, app: boolean): Generator<Finding> {
+  yield* blockerFindings(baseBlockers(base, rules, policy), app)
   if (rules.signatures && policy.landVia === 'api' && policy.mergeMethod !== 'rebase') {
     const effect =
       policy.mergeMethod === 'squash'
@@ -172,8 +173,8 @@ export function* checkSettings(
   }
   if (baseRules) yield* rulesOnBase(base, baseRules, policy, app)
   if (prefixRules)
-    yield* blocked(
-      [prefixObstacle({...prefixRules, linear: prefixRules.linear && policy.mergeMethod === 'merge'})],
+    yield* blockerFindings(
+      [prefixBlocker({...prefixRules, linear: prefixRules.linear && policy.mergeMethod === 'merge'})],
       app
     )
   if (hasIssues === false) {

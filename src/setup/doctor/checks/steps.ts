@@ -1,3 +1,4 @@
+/** Checks the steps of a gate's workflow for what goes wrong under a dispatch, such as publishing unmerged code. */
 import type {Policy} from '../../../policy/policy.js'
 import {expressionsIn, fill, isFilled} from '../../../workflow/expressions.js'
 import {finding, quote, quoteAll, type Finding} from '../../analysis/diagnostic.js'
@@ -9,7 +10,7 @@ const NOT_ON_PREFIXES = `Add "!startsWith(github.ref_name, 'train-prefix/')" to 
 
 const nameOf = (job: TracedJob, {step}: TracedStep): string => `The step ${quote(stepName(step))} of ${quote(job.name)}`
 
-/** What is published on a pull request as well, such as a preview, is meant for unmerged code. */
+/** A step that also publishes on a pull request, as a preview does, is meant to publish unmerged code and is fine. */
 function publishesUnmerged(traced: TracedStep): boolean {
   // A script that looks at the event by itself cannot be evaluated.
   const decidesInScript = /GITHUB_EVENT_NAME|github\.event_name/.test(
@@ -57,7 +58,7 @@ function* differences(job: TracedJob): Generator<Finding> {
 }
 
 function* emptyValues(job: TracedJob): Generator<Finding> {
-  // A checkout of no ref is a checkout of the prefix.
+  // actions/checkout is left out: with an empty `ref` it checks out the prefix, which is right.
   for (const traced of job.steps.filter(
     each => each.runs('prefix') !== false && !usesAction(each.step, 'actions/checkout')
   )) {

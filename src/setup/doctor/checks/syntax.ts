@@ -1,10 +1,10 @@
+/** Validates a workflow with GitHub's own parser. */
 import {convertWorkflowTemplate, NoOperationTraceWriter, parseWorkflow} from '@actions/workflow-parser'
 import {finding, type Finding, type Level} from '../../analysis/diagnostic.js'
 import type {Workflow} from '../../../workflow/parse.js'
 
 const SHOWN_MAX = 5
 
-/** What GitHub's own parser says of a workflow. */
 export async function checkSyntax({path, text}: Pick<Workflow, 'path' | 'text'>, level: Level): Promise<Finding[]> {
   const hint = 'Correct it. GitHub runs no workflow that it cannot read.'
   try {
