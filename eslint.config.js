@@ -4,19 +4,20 @@ import tseslint from 'typescript-eslint'
 
 /** Imports point inwards: a folder of `src` may import only the folders listed for it. */
 const MAY_IMPORT = {
-  policy: [],
-  records: [],
-  workflow: [],
-  train: ['policy'],
-  state: ['policy', 'train'],
-  messages: ['policy', 'train', 'state'],
-  git: ['policy', 'train'],
-  steps: ['policy', 'train', 'state', 'messages'],
-  github: ['policy', 'train', 'state', 'messages', 'records', 'git', 'workflow'],
-  local: ['policy', 'train', 'state', 'messages', 'records', 'git', 'steps'],
-  actions: ['policy', 'train', 'state', 'messages', 'steps', 'github'],
-  release: ['policy', 'train', 'messages', 'git', 'local'],
-  setup: ['policy', 'train', 'state', 'messages', 'git', 'github', 'workflow']
+  text: [],
+  policy: ['text'],
+  records: ['text'],
+  workflow: ['text'],
+  train: ['text', 'policy'],
+  state: ['text', 'policy', 'train'],
+  messages: ['text', 'policy', 'train', 'state'],
+  git: ['text', 'policy', 'train'],
+  steps: ['text', 'policy', 'train', 'state', 'messages'],
+  github: ['text', 'policy', 'train', 'state', 'messages', 'records', 'git', 'workflow'],
+  local: ['text', 'policy', 'train', 'state', 'messages', 'records', 'git', 'steps'],
+  actions: ['text', 'policy', 'train', 'state', 'messages', 'steps', 'github'],
+  release: ['text', 'policy', 'train', 'messages', 'git', 'local'],
+  setup: ['text', 'policy', 'train', 'state', 'messages', 'git', 'github', 'workflow']
 }
 const FOLDERS = [...Object.keys(MAY_IMPORT), 'cli', 'main']
 const PURE = ['train', 'messages', 'steps']

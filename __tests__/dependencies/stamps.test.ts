@@ -1,6 +1,6 @@
 import {describe, expect, test} from '@jest/globals'
 import {readPolicy} from '../../src/policy/parse.js'
-import {openText} from '../../src/policy/text.js'
+import {openText} from '../../src/text/edit.js'
 import {withValue} from '../../src/train/edits/fields.js'
 import {addChangelogSection, nextVersion} from '../../src/train/edits/versions.js'
 import {startTrain, WITH_RECORDS} from '../support/train.js'
@@ -104,6 +104,15 @@ test('an entry that cannot be stamped is held with the file, and the others go o
   expect(told(train, 'a')).toContain('`VERSION` `does not hold {version}`')
   await train.drain()
   expect([train.landed(), versions()]).toEqual([['b'], ['1.0.1']])
+})
+
+test('a fragment that cannot be copied exactly fails the stamp, and the cause is given', async () => {
+  const {train, add} = await stamped({}, {'CHANGELOG.md': Buffer.from(`${CHANGELOG}- Zoë\n`, 'latin1')})
+  add('a', {'changes/a.md': '- a → b\n'})
+  add('b', {'changes/b.md': Buffer.from('- Zo\xc3\xab \xff\n', 'latin1')})
+  expect(await waiting(train)).toEqual({a: 'stamp-failed', b: 'stamp-failed'})
+  expect(told(train, 'a')).toMatch(/CHANGELOG.md.*windows-1252.*U\+2192/)
+  expect(told(train, 'b')).toMatch(/changes\/b.md.*not valid utf-8/)
 })
 
 describe('merge=union', () => {

@@ -1,6 +1,6 @@
 import {expect, test} from '@jest/globals'
 import {addDispatch} from '../../src/setup/init/add-trigger.js'
-import {rewrite} from '../../src/setup/rewrite.js'
+import {editText} from '../../src/text/edit.js'
 
 const around = on => `# Checks.\nname: CI\n\n${on}\n\n# The jobs.\njobs: {a: {steps: [{run: "on: push"}]}}\n`
 
@@ -38,7 +38,7 @@ test.each([
   ['UTF-16LE', text => Buffer.from(`\uFEFF${text}`, 'utf16le')],
   ['UTF-16BE', text => Buffer.from(`\uFEFF${text}`, 'utf16le').swap16()]
 ])('keeps %s', (_, save) => {
-  expect(rewrite(save('on:\n  push: # é\njobs: {}'), addDispatch)).toEqual(
+  expect(editText(save('on:\n  push: # é\njobs: {}'), addDispatch)).toEqual(
     save('on:\n  workflow_dispatch:\n  push: # é\njobs: {}')
   )
 })

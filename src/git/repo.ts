@@ -1,7 +1,7 @@
 import {mkdir, writeFile} from 'node:fs/promises'
 import {join} from 'node:path'
 import type {MergeMethod} from '../policy/policy.js'
-import {decodeText} from '../policy/text.js'
+import {decodeText} from '../text/codec.js'
 import type {Built, Combined, Commit, FileEdit, Repo} from '../ports.js'
 import type {TreeFile} from '../train/fingerprint.js'
 import type {Graph} from '../train/admission/shared-commits.js'

@@ -1,7 +1,7 @@
 /** Text from pull requests, branches and test reports passes through here, and stays text. */
+import {stripAnsi} from '../text/ansi.js'
 
 const CONTROL = /[\p{Cc}\p{Zl}\p{Zp}\u202A-\u202E\u2066-\u2069]+/gu
-const ANSI = new RegExp(`${String.fromCharCode(27)}\\[[0-9;?]*[A-Za-z]`, 'g')
 
 export function shorten(text: string, length: number): string {
   if (text.length <= length) return text
@@ -10,7 +10,7 @@ export function shorten(text: string, length: number): string {
 
 /** One line, with no control characters. */
 export function oneLine(text: string): string {
-  return text.replace(ANSI, '').replace(CONTROL, ' ').trim()
+  return stripAnsi(text).replace(CONTROL, ' ').trim()
 }
 
 /** A line that a runner cannot take for a command: it obeys `::x::` at the start of a line, and `##[x]` anywhere. */
@@ -36,7 +36,7 @@ export function code(text: string, length = 300): string {
 }
 
 export function codeBlock(text: string, language = ''): string {
-  const lines = text.replace(ANSI, '').split(/\r\n?|\n/)
+  const lines = stripAnsi(text).split(/\r\n?|\n/)
   const body = inert(lines.map(line => line.replaceAll('\t', '  ').replace(CONTROL, ' ')).join('\n')).trimEnd()
   const fence = fenceFor(body, 3)
   return `${fence}${language}\n${body}\n${fence}`

@@ -15,7 +15,7 @@ import {
   upstreamSchema,
   versionSchema
 } from './schema.js'
-import {decodeText} from './text.js'
+import {decodeText} from '../text/codec.js'
 
 const SEE_REFERENCE = 'docs/policy.md lists every key and its values.'
 const NO_BREAK_SPACE_HINT = 'That line has a no-break space, as text copied from a web page does. Make it a plain one.'

@@ -1,3 +1,4 @@
+import {stripAnsi} from '../text/ansi.js'
 import {isBunLog, readBunLog} from './formats/bun.js'
 import {readCtrf} from './formats/ctrf.js'
 import {isGoEvents, readGoEvents} from './formats/go.js'
@@ -15,7 +16,6 @@ import {readXunit} from './formats/xunit.js'
 import {faultIn, fields, parseOrUndefined, type Fields} from './json.js'
 import {checkNodes, linesOf} from './limits.js'
 import {NotAReportError, UnreadableReportError, type TestCase} from './report.js'
-import {stripColour} from './normalize.js'
 import {parseXml, refuseEntities, rootName, type Element} from './xml.js'
 
 export interface Reader {
@@ -128,7 +128,7 @@ function jsonReader(json: unknown): Reader | undefined {
 }
 
 function lineReader(coloured: string): Reader | undefined {
-  const text = stripColour(coloured)
+  const text = stripAnsi(coloured)
   if (isBunLog(text)) return {format: 'bun-log', read: () => readBunLog(linesOf(text))}
   if (isTap(text)) return {format: 'tap', read: () => readTap(linesOf(text))}
   return undefined

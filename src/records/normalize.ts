@@ -1,8 +1,8 @@
 import {createHash} from 'node:crypto'
+import {stripAnsi} from '../text/ansi.js'
 import {LIMITS} from './limits.js'
 import type {TestCase} from './report.js'
 
-const COLOUR = new RegExp(`${String.fromCharCode(27)}\\[[0-9;?]*[A-Za-z]`, 'g')
 /** Where GitHub's runners check out: hosted, self-hosted, in a container, and on Windows. */
 const WORKSPACE = /(?:(?:[A-Z]:)?(?:[\\/][\w.-]+){0,8}[\\/](?:_?work|__w)|[A-Z]:[\\/]a)[\\/]([\w.-]+)[\\/]\1[\\/]/g
 /** An id that opens with a source file's absolute path. node:test puts the class name `test` before it. */
@@ -10,10 +10,6 @@ const LEADING_FOLDERS = /^(test\.)?(?:[A-Za-z]:)?[\\/](?:[^\\/>]+[\\/])+(?=[^\\/
 const TEMP_FOLDER = /(\/tmp|\/var\/folders\/[^/]+\/[^/]+\/T|\\Temp)([\\/])[^\\/\s]+(?=[\\/])/g
 /** How Java and Python print an object that has no text of its own. */
 const ADDRESS = /(?<=[\w;]@)[0-9a-f]{6,8}(?![\w.])|(?<= at 0x)[0-9a-f]{6,16}\b/g
-
-export function stripColour(text: string): string {
-  return text.replace(COLOUR, '')
-}
 
 /** Makes a case safe to keep and to compare with the same case from a run in another folder. */
 export function normalizeCase({id, status, message}: TestCase, roots: string[]): TestCase {
@@ -23,7 +19,7 @@ export function normalizeCase({id, status, message}: TestCase, roots: string[]):
 }
 
 export function normalizeMessage(message: string): string {
-  const text = stripColour(message.trim().slice(0, 8 * LIMITS.messageChars))
+  const text = stripAnsi(message.trim().slice(0, 8 * LIMITS.messageChars))
     .replace(/\r\n?/g, '\n')
     .replace(/[^\P{Cc}\n\t]/gu, '')
     .trim()
@@ -31,7 +27,7 @@ export function normalizeMessage(message: string): string {
 }
 
 function stableId(raw: string, roots: string[]): string {
-  let id = stripColour(raw.slice(0, 8 * LIMITS.idChars)).replace(/\p{Cc}+/gu, ' ')
+  let id = stripAnsi(raw.slice(0, 8 * LIMITS.idChars)).replace(/\p{Cc}+/gu, ' ')
   if (/[\\/]/.test(id)) {
     for (const root of roots) id = id.replaceAll(root, '')
     id = id.replace(WORKSPACE, '').replace(LEADING_FOLDERS, '$1').replace(TEMP_FOLDER, '$1$2*')

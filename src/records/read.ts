@@ -1,5 +1,5 @@
 import {messageOf} from '../errors.js'
-import {decode} from './decode.js'
+import {decodeReport} from '../text/codec.js'
 import {detect, refuseByOpening} from './detect.js'
 import {checkLimit} from './limits.js'
 import {NotAReportError, isExecuted, isFailed, type Report} from './report.js'
@@ -17,9 +17,9 @@ export function readReport(file: string, bytes: Uint8Array, roots: string[] = []
 export function readSized(file: string, bytes: Uint8Array, size: number, roots: string[] = []): Report {
   let format: string | undefined
   try {
-    refuseByOpening(file, decode(bytes.subarray(0, OPENING_BYTES)))
+    refuseByOpening(file, decodeReport(bytes.subarray(0, OPENING_BYTES)))
     checkLimit('fileBytes', size, 'The size of the file')
-    const reader = detect(file, decode(bytes))
+    const reader = detect(file, decodeReport(bytes))
     format = reader.format
     const found = reader.read()
     checkLimit('cases', found.length, 'The number of test cases')

@@ -5,7 +5,7 @@ import {plainQuote} from '../../messages/events.js'
 import {planMarkdown, planText, type PlanStep} from '../../messages/plan.js'
 import {readPolicy, type PolicyReading} from '../../policy/parse.js'
 import {POLICY_PATH, type Field} from '../../policy/policy.js'
-import {openText} from '../../policy/text.js'
+import {openText} from '../../text/edit.js'
 import {
   lookupProblem,
   requiredGoAhead,

@@ -2,7 +2,7 @@
 import {closest} from 'fastest-levenshtein'
 import type {Problem} from '../../errors.js'
 import {WORKFLOWS_FOLDER} from '../../policy/policy.js'
-import {decodeText} from '../../policy/text.js'
+import {decodeText} from '../../text/codec.js'
 import {parseWorkflow, type Trigger} from '../../workflow/parse.js'
 import type {ReadFile} from './driver.js'
 

@@ -4,7 +4,7 @@ import {join} from 'node:path'
 import {TrainError} from '../../errors.js'
 import {Git} from '../../git/git.js'
 import {WORKFLOWS_FOLDER} from '../../policy/policy.js'
-import {decodeText} from '../../policy/text.js'
+import {decodeText} from '../../text/codec.js'
 import {parseWorkflow, type Workflow} from '../../workflow/parse.js'
 
 const USUAL_BASES = ['main', 'master', 'trunk', 'develop']

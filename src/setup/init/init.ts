@@ -13,7 +13,7 @@ import {suggestGates, guessCommand, guessMergeMethod} from './suggest-gates.js'
 import {finding, quote, type Finding} from '../analysis/diagnostic.js'
 import {installationOf, triggeringWorkflows, type Installation} from '../analysis/installation.js'
 import {inOrder} from '../doctor/report.js'
-import {keepingLineEnds, rewrite} from '../rewrite.js'
+import {editText, keepingLineEnds, UnencodableError, type Edit} from '../../text/edit.js'
 import {CONTROLLER_WORKFLOW, controllerWorkflow, OWN_COPY, PLACEHOLDER} from '../templates/controller.js'
 import {policyFile} from '../templates/policy.js'
 import {runnerWorkflow, withSecrets} from '../templates/runner.js'
@@ -42,6 +42,16 @@ export interface InitPlan {
   needsApp: boolean
 }
 
+function editFile(path: string, bytes: Uint8Array, edit: Edit): Uint8Array | undefined {
+  try {
+    return editText(bytes, edit)
+  } catch (error) {
+    if (!(error instanceof UnencodableError)) throw error
+    const hint = 'Save it as UTF-8, and run init again.'
+    throw new TrainError({code: 'write-failed', message: `${path} ${error.message}.`, hint})
+  }
+}
+
 class InitPlanner {
   readonly changes: FileChange[] = []
   readonly findings: Finding[] = []
@@ -53,9 +63,9 @@ class InitPlanner {
   }
 
   /** False if the edit could not be made. */
-  edit(path: string, what: string, edit: (text: string) => string | undefined): boolean {
+  edit(path: string, what: string, edit: Edit): boolean {
     const bytes = this.checkout.bytes(path)
-    const content = bytes && rewrite(bytes, edit)
+    const content = bytes && editFile(path, bytes, edit)
     if (bytes && content && Buffer.compare(bytes, content) !== 0) this.changes.push({path, isNew: false, what, content})
     return content !== undefined
   }

@@ -1,5 +1,6 @@
+/** Reads and sets versions and pins in a commit, and merges around conflicts in those fields. */
 import type {Field, MergeMethod} from '../../policy/policy.js'
-import {openText} from '../../policy/text.js'
+import {editText, openText, type Edit} from '../../text/edit.js'
 import type {Built, Combined, FileEdit, Repo} from '../../ports.js'
 import {valueIn, withValue} from '../../train/edits/fields.js'
 import type {Graph} from '../../train/admission/shared-commits.js'
@@ -7,7 +8,7 @@ import type {Entry} from '../../train/model.js'
 
 const SUBMODULE_MODE = '160000'
 
-/** The files of a commit, with edits that are yet to be written. */
+/** Reads the files of a commit, and collects edits to them until `write` is called. */
 export class CommitEditor {
   private readonly edits = new Map<string, FileEdit['content']>()
 
@@ -38,21 +39,19 @@ export class CommitEditor {
     return true
   }
 
-  /** False if there is no such file, or `change` gives nothing. */
-  async rewrite(path: string, change: (text: string) => string | undefined): Promise<boolean> {
+  /** False if there is no such file, or `edit` returns undefined. It can throw an `UnencodableError`. */
+  async rewrite(path: string, edit: Edit): Promise<boolean> {
     const bytes = await this.bytes(path)
-    const file = bytes && openText(bytes)
-    const text = file && change(file.text)
-    if (!file || text === undefined) return false
-    this.edits.set(path, file.save(text))
-    return true
+    const edited = bytes && editText(bytes, edit)
+    if (edited) this.edits.set(path, edited)
+    return edited !== undefined
   }
 
   remove(path: string): void {
     this.edits.set(path, undefined)
   }
 
-  /** The commit as edited. It replaces the one that was read, so a landing stays one tested commit. */
+  /** Amends the commit instead of adding one on top, so that an entry still lands as one tested commit. */
   write(parents?: readonly string[]): Promise<Built> {
     const edits = [...this.edits].map(([path, content]) => ({path, content}))
     return this.repo.amend(this.commit, edits, parents)
@@ -60,8 +59,8 @@ export class CommitEditor {
 }
 
 /**
- * Combines as usual, except that a clash over `fields` is no conflict, since the caller sets those afterwards. A rebase
- * gets no such help: its commits before the last would be left with the wrong values.
+ * Like `repo.combine`, but ignores conflicts in `fields`, which the caller overwrites afterwards. In a rebase they
+ * remain conflicts, because every commit but the last would be left with the wrong values.
  */
 export async function combineAround(
   repo: Repo,
@@ -75,15 +74,15 @@ export async function combineAround(
   const contested = fields.filter(({path}) => plain.conflicts.includes(path))
   if (contested.length === 0) return plain
   const forkPoint = entry.alreadyApplied[0] ?? forkPointIn(await repo.graph(onto, [entry.head])) ?? onto
-  // With both sides put back to where they parted, the lines around the fields merge as if those had never changed.
+  // Reset the fields on both sides to their values at the fork point, so that git merges only the other changes.
   const ours = await copyFields(repo, contested, forkPoint, onto, [onto])
   const theirs = await copyFields(repo, contested, forkPoint, entry.head, [entry.head])
-  const levelled = await repo.combine(ours.commit, {...entry, head: theirs.commit}, method)
-  if ('conflicts' in levelled) return levelled
-  return copyFields(repo, contested, entry.head, levelled.commit, method === 'merge' ? [onto, entry.head] : [onto])
+  const merged = await repo.combine(ours.commit, {...entry, head: theirs.commit}, method)
+  if ('conflicts' in merged) return merged
+  return copyFields(repo, contested, entry.head, merged.commit, method === 'merge' ? [onto, entry.head] : [onto])
 }
 
-/** The newest commit of the base that a change has grown from. */
+/** The newest commit of the base that is an ancestor of the change. */
 function forkPointIn(graph: Graph): string | undefined {
   return [...graph.values()].flat().find(parent => !graph.has(parent))
 }

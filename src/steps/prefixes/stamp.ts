@@ -1,5 +1,6 @@
+/** Writes an entry's version and changelog section into its prefix, before the gates test it. */
 import type {Field, Stamp} from '../../policy/policy.js'
-import {decodeText} from '../../policy/text.js'
+import {openText, UnencodableError, type OpenText} from '../../text/edit.js'
 import type {Built, Repo} from '../../ports.js'
 import {describeMissingField} from '../../train/edits/fields.js'
 import type {Reason} from '../../train/model.js'
@@ -10,14 +11,35 @@ const FRAGMENTS_MAX = 100
 
 const failure = (path: string, detail: string): Reason => ({code: 'stamp-failed', files: [path], detail})
 
-/** The fragments that a change adds, with their texts. Those that the base has already are not its own. */
-async function fragmentsOf(repo: Repo, onto: Built, merged: Built, paths: string[]): Promise<Map<string, string>> {
-  const added = new Map<string, string>()
+/** Reads the fragments that the entry adds, by path. One that `onto` already has belongs to an earlier change. */
+async function readFragments(repo: Repo, onto: Built, merged: Built, paths: string[]): Promise<Map<string, OpenText>> {
+  const added = new Map<string, OpenText>()
   for (const path of paths.toSorted()) {
     const bytes = await repo.readFile(merged.commit, path)
-    if (bytes && !(await repo.readFile(onto.commit, path))) added.set(path, decodeText(bytes))
+    if (bytes && !(await repo.readFile(onto.commit, path))) added.set(path, openText(bytes))
   }
   return added
+}
+
+/** Returns the reason if the fragments cannot be copied into the changelog exactly. */
+async function moveIntoChangelog(
+  editor: CommitEditor,
+  changelog: NonNullable<Stamp['changelog']>,
+  version: string,
+  fragments: Map<string, OpenText>
+): Promise<Reason | undefined> {
+  for (const [path, {hasStrayBytes, encoding}] of fragments)
+    if (hasStrayBytes) return failure(path, `has bytes that are not valid ${encoding}`)
+  const texts = [...fragments.values()].map(({text}) => text)
+  try {
+    const exists = await editor.rewrite(changelog.path, text => addChangelogSection(text, changelog, version, texts))
+    if (!exists) return failure(changelog.path, 'does not exist')
+  } catch (error) {
+    if (error instanceof UnencodableError) return failure(changelog.path, error.message)
+    throw error
+  }
+  for (const path of fragments.keys()) editor.remove(path)
+  return undefined
 }
 
 /** Gives `merged`, which is one entry on top of `onto`, the next version and that entry's part of the changelog. */
@@ -30,7 +52,7 @@ export async function stamp(
   const editor = new CommitEditor(repo, merged.commit)
   const first = versions[0] as Field
   const written = await editor.get(first)
-  // A change may bring the version that the base lacks, or nothing could ever repair that.
+  // If the base has no valid version, take the entry's. Otherwise no pull request could ever repair the file.
   const previous = parseVersion(await new CommitEditor(repo, onto.commit).get(first)) ?? parseVersion(written)
   if (!previous)
     return failure(first.path, written ? `holds ${written}, which is not three numbers` : describeMissingField(first))
@@ -39,14 +61,13 @@ export async function stamp(
   const paths = changed.filter(path => isFragment(path) && path !== changelog?.path)
   if (changelog && paths.length > FRAGMENTS_MAX)
     return failure(changelog.fragments, `has more than ${FRAGMENTS_MAX} changed files`)
-  const fragments = await fragmentsOf(repo, onto, merged, paths)
+  const fragments = await readFragments(repo, onto, merged, paths)
   const version = nextVersion(previous, {fragments: [...fragments.keys()], written: parseVersion(written)}, bump)
   for (const field of versions)
     if (!(await editor.set(field, version))) return failure(field.path, describeMissingField(field))
   if (changelog && fragments.size > 0) {
-    const fold = (text: string): string => addChangelogSection(text, changelog, version, [...fragments.values()])
-    if (!(await editor.rewrite(changelog.path, fold))) return failure(changelog.path, 'does not exist')
-    for (const path of fragments.keys()) editor.remove(path)
+    const failed = await moveIntoChangelog(editor, changelog, version, fragments)
+    if (failed) return failed
   }
   return {...(await editor.write()), version}
 }

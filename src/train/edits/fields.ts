@@ -1,13 +1,13 @@
-/** Reads and writes one value in a text. A pattern is literal, so a policy cannot make the controller do any more. */
+/** Reads and writes a version or commit in a text. A policy's pattern is literal text, never a regular expression. */
 import type {Field} from '../../policy/policy.js'
 
 const VALUES: Record<string, string> = {
-  // A pre-release is matched too. Passed over, it would leave some dependency's version to be taken for the project's.
+  // Match pre-releases too. If one were skipped, the next match could be a dependency's version, not the project's.
   '{version}': String.raw`(?<![\d.])(\d{1,9}\.\d{1,9}\.\d{1,9}(?:[-+.]\w+){0,20})(?!\w)`,
   '{commit}': '(?<![0-9a-f])([0-9a-f]{40})(?![0-9a-f])'
 }
 
-/** White space in a pattern stands for any, so that formatters do not break it. */
+/** White space in a pattern matches any white space or none, so that reformatting the file does not break it. */
 export function patternOf(pattern: string): RegExp {
   const parts = pattern.trim().split(/(\{version\}|\{commit\})/)
   const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/\s+/g, '\\s*')
@@ -23,7 +23,7 @@ function spansOf(text: string, {pattern = '', matches}: Field): [number, number]
   return undefined
 }
 
-/** Undefined if the text has the field less often than it should. */
+/** The field's first value. Undefined if the text has fewer than `field.matches` of them. */
 export function valueIn(text: string, field: Field): string | undefined {
   const [first] = spansOf(text, field) ?? []
   return first && text.slice(...first)

@@ -1,3 +1,4 @@
+/** Computes the next version and the changelog section of a stamp. */
 import type {Bump, Stamp} from '../../policy/policy.js'
 import {patternOf} from './fields.js'
 
@@ -9,7 +10,7 @@ export function parseVersion(text: string | undefined): Version | undefined {
   return text !== undefined && /^\d+\.\d+\.\d+$/.test(text) ? (text.split('.').map(Number) as Version) : undefined
 }
 
-/** A file in the folder of fragments that is one, as opposed to what keeps the folder in git or explains it. */
+/** Every file in the fragments folder is a fragment, except a README and dot files such as `.gitkeep`. */
 export function isFragment(path: string): boolean {
   return !/(^|\/)(\.[^/]*|readme(\.[^/]*)?)$/i.test(path)
 }
@@ -25,8 +26,8 @@ function bumpBetween(from: Version, to: Version | undefined): Bump | undefined {
 }
 
 /**
- * The version after `previous`: always its direct successor, so that versions have no gap and no duplicate. The step is
- * the largest that a fragment's name asks for, or that the change has made by hand.
+ * Always a direct successor of `previous`, so that versions have no gap and no duplicate. The bump is the largest that
+ * a fragment's name asks for, or that the pull request made by editing the version (`written`).
  */
 export function nextVersion(
   previous: Version,
@@ -38,13 +39,13 @@ export function nextVersion(
   return previous.map((number, index) => (index < place ? number : index === place ? number + 1 : 0)).join('.')
 }
 
-/** Where the first line starts that is a version's heading, or -1. */
+/** The offset of the first version heading, or -1. */
 export function newestSectionIn(changelog: string, heading: string): number {
   const start = patternOf(`${heading.slice(0, heading.indexOf('{version}'))}{version}`)
   return changelog.search(new RegExp(`^${start.source}`, 'm'))
 }
 
-/** Puts a version's section above the newest one, or else at the end. The file's line ends are kept. */
+/** Puts a version's section above the newest one, or else at the end. It only inserts, with the file's line ends. */
 export function addChangelogSection(
   changelog: string,
   {heading}: NonNullable<Stamp['changelog']>,
@@ -59,5 +60,7 @@ export function addChangelogSection(
   const at = newestSectionIn(changelog, heading)
   const lines = (text: string): string => text.replaceAll('\n', lineEnd)
   if (at >= 0) return changelog.slice(0, at) + lines(`${section}\n`) + changelog.slice(at)
-  return changelog.trimEnd() + lines(changelog.trim() ? `\n\n${section}` : section)
+  const lineEndsAtEnd = changelog.slice(changelog.trimEnd().length).split('\n').length - 1
+  const gap = changelog.trim() ? '\n'.repeat(Math.max(0, 2 - lineEndsAtEnd)) : ''
+  return changelog + lines(gap + section)
 }
