@@ -22,6 +22,51 @@ describe('a description', () => {
     ['Depends-On: #1, lib#2', ['acme/app#1', '? lib#2']],
     ['Depends-On: https://other.test/acme/app/pull/2', ['? https://other.test/acme/app/pull/2']]
   ])('%j declares %j', (body, expected) => expect(read(body)).toEqual(expected))
+
+  test.each([
+    'Restyle the `<code>` element.',
+    'Restyle the <code> element, and <code>this</code>.',
+    'Add the <pre-commit> hook.',
+    'Strip `<!--` from titles.',
+    'Strip <!-- from titles.',
+    '```html\n<pre><!--\n```',
+    '    ```',
+    '- ```\n  never closed',
+    '<pre>\nnever closed',
+    '<details><summary>More</summary>',
+    `${'- '.repeat(60)}deep`
+  ])('%j hides no later Depends-On', markup => {
+    for (const lineEnd of ['\n', '\r\n'])
+      expect(read(`${markup}\n\nDepends-On: #1`.replaceAll('\n', lineEnd))).toEqual(['acme/app#1'])
+  })
+
+  test.each([
+    '## Depends-On: #1',
+    '### Depends-On:\n\n#1',
+    'Depends-On:\n\n1. [ ] #1',
+    '- a\n  - b\n    - [X] ***Depends-On:*** `#1`',
+    '_Depends-On: #1_',
+    '> quoted\n- Depends-On: #1',
+    '> [!IMPORTANT]\n> Depends-On: #1',
+    '| a | b |\n| - | - |\n| x | Depends-On: #1 |',
+    '| a | b |\n| - | - |\n| Depends-On: | #1 |',
+    '<details><summary>More</summary>Depends-On: #1</details>',
+    'Text<br><b>Depends-On:</b>&nbsp;<code>#1</code>',
+    '<p>Depends-On: <a href="https://host.test/acme/app/pull/1">#7</a></p>',
+    'Depends-On: [#7][fix]\n\n[fix]: https://host.test/acme/app/pull/1',
+    '[Depends-On: #1](https://example.test)',
+    '<!-- a --->Depends\\-On: \\#1'
+  ])('%j is read', body => expect(read(body)).toEqual(['acme/app#1']))
+
+  test.each([
+    '`Depends-On: #1`',
+    '<code>Depends-On: #1</code>',
+    '<pre>\n\nDepends-On: #1\n</pre>',
+    '<blockquote>\n\nDepends-On: #1\n\n</blockquote>',
+    '<!--\n\nDepends-On: #1\n\n-->',
+    '~~Depends-On: #1~~',
+    'Depends-On:\n\n- [ ] Tests added, as in #1'
+  ])('%j is not read', body => expect(read(body)).toEqual([]))
 })
 
 async function pair(options = {}, ofB = {}) {

@@ -12,6 +12,11 @@ test.each([
   ['```\n/train add\n```\n/train status', {verb: 'status'}],
   ['/train freeze Release  day', {verb: 'freeze', reason: 'Release day'}],
   ['/train', {verb: 'help'}],
+  ['Strip `<!--` and `<code>`.\n\n/train remove', {verb: 'remove'}],
+  ['- a list\n/train remove <!-- why -->\n---', {verb: 'remove'}],
+  ['<details>\n/train status\n</details>', {verb: 'status'}],
+  ['/train add <sha>', {verb: 'unknown', word: '<sha>'}],
+  ['/train freeze *All* of `v2`', {verb: 'freeze', reason: '*All* of `v2`'}],
   ['/train add abc', {verb: 'unknown', word: 'abc'}],
   ['/train merge', {verb: 'unknown', word: 'merge'}]
 ])('%j is a command', (body, expected) => expect(commandIn(body)).toMatchObject(expected))
@@ -27,6 +32,16 @@ test.each([
   'Use /train add for that',
   '<!--\n/train add\n-->',
   '<blockquote>\n\n/train add\n\n</blockquote>',
+  '<blockquote>\n\n/train add',
+  '> [!NOTE]\n> /train add',
+  'Try `this:\n/train add\n` later',
+  '<details>\n```\n/train add\n```\n</details>',
+  '<div>\n<!--\n\n/train add\n\n-->',
+  '- /train add',
+  '# /train add',
+  '| /train add |\n| --- |',
+  '**/train add**',
+  '\\/train add',
   '/training add'
 ])('%j is not', body => expect(commandIn(body)).toBeUndefined())
 

@@ -4,7 +4,6 @@ import {hasCode} from '../../errors.js'
 import type {DependencyFacts} from '../../train/admission/dependency-rules.js'
 import {declaredIn, keyOf, type Declared, type Ref} from '../../train/admission/depends-on.js'
 import type {Api} from '../api/client.js'
-import {proseLines} from '../pulls/parse-command.js'
 import {headHistory, movesInComments} from './stacks.js'
 import {actor, nodesOf} from '../pulls/queries.js'
 
@@ -61,7 +60,7 @@ export type Lookup = Linked | 'unknown' | 'unreadable'
 export const repositoryName = ({owner, repo}: Api): string => `${owner}/${repo}`.toLowerCase()
 
 export function declaredBy({body, url}: {body: string; url: string}, repository: string): Declared {
-  return declaredIn(proseLines(body), repository, new URL(url).host)
+  return declaredIn(body, repository, new URL(url).host)
 }
 
 /** Reads pull requests across repositories, each once. It writes nothing. */

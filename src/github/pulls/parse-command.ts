@@ -1,5 +1,8 @@
+/** Finds the `/train` command in a comment, and parses its arguments. */
+import {proseLines} from '../../text/markdown.js'
+
 export type Command =
-  /** `set` names the upstream pull requests for which this is the go-ahead. */
+  /** `set` is the id of the set of upstream pull requests that this command approves. */
   | {verb: 'add' | 'retry'; sha?: string; priority: boolean; fixesBase: boolean; set?: string}
   | {verb: 'freeze'; reason: string}
   | {verb: 'remove' | 'status' | 'unfreeze' | 'help'}
@@ -38,29 +41,10 @@ export function parseCommand(text: string): Command {
   return isPlain ? {verb} : {verb: 'unknown', word: first}
 }
 
-/** The lines of a Markdown text that are not quoted, in code or hidden. */
-export function proseLines(body: string): string[] {
-  const lines: string[] = []
-  const visible = body.replace(/<!--[^]*?(-->|$)/g, '').replace(/<(blockquote|pre|code)\b[^]*?(<\/\1>|$)/gi, '')
-  let fence: string | undefined
-  let isQuote = false
-  for (const line of visible.split(/\r\n?|\n/)) {
-    const marks = /^\s*(?:[-*+] +|\d+\. +)?(`{3,}|~{3,})/.exec(line)?.[1]
-    if (fence) {
-      if (marks?.startsWith(fence) && line.trim() === marks) fence = undefined
-    } else if (marks && !line.slice(line.indexOf(marks) + marks.length).includes('`')) {
-      fence = marks
-    } else {
-      // A quotation runs on until a blank line, with or without further marks.
-      isQuote = /^\s*>/.test(line) || (isQuote && line.trim() !== '')
-      if (!isQuote) lines.push(line)
-    }
-  }
-  return lines
-}
-
-/** The first command in a comment. It starts a line of prose. */
+/** The first command in a comment. It must start a line, with no markup before it. */
 export function commandIn(body: string): Command | undefined {
-  const line = proseLines(body).find(each => /^[ \u00A0]{0,3}\/train(\s|$)/i.test(each))
-  return line === undefined ? undefined : parseCommand(line)
+  // Most comments have no command, and need not be lexed.
+  if (!/\/train/i.test(body)) return undefined
+  const line = proseLines(body).find(({markdown, mayBeQuoted}) => !mayBeQuoted && /^\s*\/train(\s|$)/i.test(markdown))
+  return line && parseCommand(line.markdown)
 }

@@ -1,5 +1,6 @@
-/** What a description says that its change depends on, and what follows from that. */
+/** Parses the `Depends-On:` lines of a description, and puts pull requests in dependency order. */
 import {createHash} from 'node:crypto'
+import {proseLines, type ProseLine} from '../../text/markdown.js'
 
 export const DEPENDENCIES_MAX = 20
 
@@ -12,19 +13,20 @@ export interface Ref {
 
 export interface Declared {
   refs: Ref[]
-  /** What stands where a pull request should. */
+  /** The values that could not be read as pull requests. */
   flaws: string[]
 }
 
-const LINE = /^\s{0,3}(?:(?:[-*+]|\d+\.)\s+(?:\[[ x]\]\s+)?)?[*_]{0,2}depends([- ])on[*_]{0,2}:[*_]{0,2}(.*)$/i
-/** What a template leaves, or a person writes in it. */
+const CHECKBOX = /^\[[ x]\]\s+/i
+const LABEL = /^(?:\[[ x]\]\s+)?[*_]{0,3}depends([- ])on[*_]{0,3}:[*_]{0,3}(.*)$/is
+/** Values that mean "no dependency", such as a template's placeholder. */
 const NOTHING = /^(|#|-+|none|nothing|n\/?a)\.?$/i
 const SHORT = /^([\w.-]+\/[\w.-]+)?#([1-9]\d{0,8})$/
 const ADDRESS = /^https?:\/\/(?:www\.)?([^/]+)\/([\w.-]+\/[\w.-]+)\/(?:pull|issues)\/([1-9]\d{0,8})(?:[/?#].*)?$/i
 
 export const keyOf = ({repository, number}: Ref): string => `${repository}#${number}`
 
-/** As an id of the train if it is at home, and in full otherwise. */
+/** The bare number for a pull request in the train's own repository (`home`), and `owner/name#12` for any other. */
 export const idOf = (ref: Ref, home: string): string => (ref.repository === home ? String(ref.number) : keyOf(ref))
 
 /** Reads `#12`, `owner/repo#12` or a pull request's address. An address on another host is no pull request. */
@@ -38,53 +40,63 @@ export function parseRef(word: string, home: string, host?: string): Ref | undef
 
 function wordsOf(text: string): string[] {
   return text
-    .replace(/\[[^[\]]*\]\(([^()\s]*)\)/g, ' $1 ')
     .split(/[\s,;]+/)
-    .map(word => word.replace(/^[`<(*]{1,4}|[`>)*.:]{1,4}$/g, ''))
+    .map(word => word.replace(/^[`<(*_]{1,4}|[`>)*_.:]{1,4}$/g, ''))
     .filter(Boolean)
 }
 
 /**
- * `lines` are those that a reader sees as prose. A `Depends-On:` that cannot be read is a flaw and never passed over,
- * or a slip of the pen would land a change ahead of what it needs. `Depends on:` may also be just a sentence.
+ * Reads a description. A `Depends-On:` that cannot be parsed is reported as a flaw, because ignoring a typo would land
+ * a change before its dependency. `Depends on:`, with a space, may be an ordinary sentence, so it is never a flaw.
  */
-export function declaredIn(lines: readonly string[], home: string, host: string): Declared {
+export function declaredIn(description: string, home: string, host: string): Declared {
   const refs = new Map<string, Ref>()
   const flaws: string[] = []
+  const lines = /depends/i.test(description) ? proseLines(description) : []
+  const isRef = (word: string): boolean => parseRef(word, home, host) !== undefined
   for (const [index, line] of lines.entries()) {
-    const [, joint, rest = ''] = LINE.exec(line) ?? []
-    if (!joint) continue
-    const text = rest.trim() || listAfter(lines, index)
+    const [, separator, rest = ''] = LABEL.exec(line.withAddresses.trim()) ?? LABEL.exec(line.text.trim()) ?? []
+    if (!separator) continue
+    const text = rest.trim() || valuesBelow(lines, index, isRef)
     const words = wordsOf(text)
     const found = words.flatMap(word => parseRef(word, home, host) ?? [])
     for (const ref of found) refs.set(keyOf(ref), ref)
-    if (joint !== '-' || NOTHING.test(text)) continue
-    const broken = words.find(word => /#\w|\/pull\//.test(word) && !parseRef(word, home, host))
+    if (separator === ' ' || NOTHING.test(text)) continue
+    const broken = words.find(word => /#\w|\/pull\//.test(word) && !isRef(word))
     if (broken ?? found.length === 0) flaws.push((broken ?? text).slice(0, 100))
   }
   if (refs.size > DEPENDENCIES_MAX) flaws.push(`more than ${DEPENDENCIES_MAX} pull requests`)
   return {refs: [...refs.values()].slice(0, DEPENDENCIES_MAX), flaws}
 }
 
-/** The items of a list right under a bare `Depends-On:`. */
-function listAfter(lines: readonly string[], index: number): string {
-  const items: string[] = []
-  for (let at = index + 1; /^\s*[-*+] /.test(lines[at] ?? ''); at++) items.push(lines[at]?.trim().slice(2) ?? '')
-  return items.join(' ')
+/**
+ * The values of a bare `Depends-On:`, up to the next blank line: the items of a list right under it, and lines that
+ * start with a pull request. Any other text that follows is not about it, as in a template that was left empty.
+ */
+function valuesBelow(lines: readonly ProseLine[], index: number, isRef: (word: string) => boolean): string {
+  const values: string[] = []
+  const isRightUnder = !lines[index + 1]?.startsBlock
+  for (let at = index + 1, line = lines[at]; line; line = lines[++at]) {
+    const value = line.withAddresses.trim().replace(CHECKBOX, '')
+    if ((line.startsBlock && values.length > 0) || LABEL.test(value)) break
+    if (!(line.isListItem && isRightUnder) && !isRef(wordsOf(value)[0] ?? '')) break
+    values.push(value)
+  }
+  return values.join(' ')
 }
 
-/** Names a set of upstream pull requests at their heads. It is long enough that no other head can be made to fit. */
+/** Identifies a set of upstream pull requests at their heads. The hash is too long for anyone to forge a match. */
 export function setIdOf(upstreams: readonly {ref: Ref; head: string}[]): string {
   const members = upstreams.map(({ref, head}) => `${keyOf(ref)}@${head}`).sort()
   return createHash('sha256').update(members.join(' ')).digest('hex').slice(0, 20)
 }
 
-/** The go-ahead is a new request, so for a fork it must name the head again. */
+/** The command that approves a set. It counts as a new request, so for a fork it must name the head again. */
 export function goAheadFor(setId: string, {fork, head}: {fork: boolean; head: string}): string {
   return `/train add ${fork ? `${head} ` : ''}--set ${setId}`
 }
 
-/** Everything that `root` needs, dependencies first and `root` last, with the cycles that stand in the way. */
+/** Everything that `root` needs, dependencies first and `root` last, and any cycles among them. */
 export function mergeOrder(
   needs: ReadonlyMap<string, readonly string[]>,
   root: string
