@@ -1,3 +1,4 @@
+/** Validators for the values of flags. */
 import {InvalidArgumentError} from 'commander'
 
 export function wholeNumber(text: string): number {
@@ -5,7 +6,7 @@ export function wholeNumber(text: string): number {
   return Number(text)
 }
 
-/** An empty gate, as an unset variable gives, would pass everything. */
+/** Refuses an empty value. An unset shell variable would otherwise give an empty gate, which passes everything. */
 export function someText(text: string): string {
   if (text.trim() === '') throw new InvalidArgumentError('It must not be empty.')
   return text

@@ -1,3 +1,4 @@
+/** `merge-train cut`: its flags, output and exit status. */
 import {InvalidArgumentError, type Command} from 'commander'
 import {hasCode} from '../errors.js'
 import {summaryOf} from '../release/summary.js'
@@ -17,7 +18,7 @@ interface Flags {
   json?: boolean
 }
 
-/** An empty gate, as an unset variable gives, would pass everything. */
+/** Collects a repeated flag. It refuses an empty value, since an empty gate would pass everything. */
 function collect(text: string, earlier: string[] = []): string[] {
   if (text.trim() === '') throw new InvalidArgumentError('It must not be empty.')
   return [...earlier, text]
@@ -58,7 +59,7 @@ export function registerCut(program: Command): void {
 }
 
 async function cut(branch: string, {pick = [], gate = [], ...flags}: Flags): Promise<void> {
-  // Loaded on use, so that other commands start sooner. The hint keeps it in the one bundle.
+  // Imported here so that other commands start faster. `webpackMode` keeps the code in the same bundle.
   const {cutRelease} = await import(/* webpackMode: "eager" */ '../release/cut.js')
   const interruption = new Interruption()
   const {signal} = interruption

@@ -1,3 +1,4 @@
+/** `merge-train doctor`: its flags, output and exit status. */
 import {appendFileSync} from 'node:fs'
 import {resolve} from 'node:path'
 import type {Command} from 'commander'
@@ -56,7 +57,7 @@ function appendSummary(path: string, findings: Finding[]): void {
 }
 
 async function doctor(options: Options): Promise<void> {
-  // Loaded on use, so that other commands start sooner. The hint keeps it in the one bundle.
+  // Imported here so that other commands start faster. `webpackMode` keeps the code in the same bundle.
   const {examine, openCheckout} = await import(/* webpackMode: "eager" */ '../setup/index.js')
   const findings = inOrder(
     await examine(await openCheckout(resolve(options.repo)), {
@@ -65,7 +66,7 @@ async function doctor(options: Options): Promise<void> {
       ...githubEnvironment()
     })
   )
-  // First, so that a failure leaves one document on standard output.
+  // Write the summary before printing. If that fails, the error is the only JSON document on standard output.
   if (options.summary) appendSummary(options.summary, findings)
   if (options.json) printJson(asJson(findings))
   else print([describeAll(findings), tally(findings)].filter(Boolean).join('\n\n'))

@@ -1,6 +1,8 @@
+/** Reads GitHub's token, repository and addresses from environment variables. */
+
 export type GitHubEnvironment = Partial<Record<'token' | 'repository' | 'serverUrl' | 'apiUrl', string>>
 
-/** What the environment says of GitHub. An empty variable counts as unset, as it does in a workflow. */
+/** An empty variable counts as unset, as it does in a workflow. */
 export function githubEnvironment({env} = process): GitHubEnvironment {
   const address = (url: string | undefined): string | undefined => url?.replace(/\/+$/, '') || undefined
   return {

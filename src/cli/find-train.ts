@@ -1,3 +1,4 @@
+/** Decides whether a command is about the local train or one on GitHub, and connects to the latter. */
 import {mkdtemp, rm} from 'node:fs/promises'
 import {tmpdir} from 'node:os'
 import {join, resolve} from 'node:path'
@@ -12,28 +13,28 @@ import {githubEnvironment} from './environment.js'
 
 const GITHUB = {serverUrl: 'https://github.com', apiUrl: 'https://api.github.com'}
 
-export interface SiteFlags {
+export interface TargetFlags {
   repo: string
   base?: string
   local?: boolean
 }
 
 /** A train on GitHub. Without `base`, it is that of the default branch. */
-export interface GitHubSite extends Omit<Address, 'tempFolder'> {
+export interface GitHubTarget extends Omit<Address, 'tempFolder'> {
   base?: string
 }
 
-/** Of an address by HTTP or SSH, or in the short form `user@host:path`. GitHub's SSH host on port 443 counts as GitHub. */
+/** The host in an HTTP, SSH or `user@host:path` address. GitHub's SSH host for port 443 counts as GitHub. */
 function hostOf(url: string): string | undefined {
   return /^(?:[\w+]+:\/\/)?(?:[^@/]*@)?(?:ssh\.|www\.)?([^:/]+)/.exec(url)?.[1]?.toLowerCase()
 }
 
 /** The repository on this server that a checkout is a clone of, and the base that its workflow names. */
-async function cloneOf(folder: string, serverUrl: string): Promise<{repository?: string; base?: string}> {
+async function inspectCheckout(folder: string, serverUrl: string): Promise<{repository?: string; base?: string}> {
   try {
     const checkout = await openCheckout(resolve(folder))
     const git = new Git(checkout.root)
-    // As it is written, and as `insteadOf` rewrites it.
+    // Try origin's address both as configured and as `insteadOf` rewrites it.
     const urls = [await tryGit(git, 'config', 'remote.origin.url'), await tryGit(git, 'remote', 'get-url', 'origin')]
     const isOnServer = urls.some(url => url && hostOf(url) === hostOf(serverUrl))
     return isOnServer ? {repository: checkout.facts.repository, base: installationOf(checkout)?.base} : {}
@@ -44,11 +45,11 @@ async function cloneOf(folder: string, serverUrl: string): Promise<{repository?:
 }
 
 /** Undefined if the command is about the local train. */
-export async function findGitHubSite(flags: SiteFlags): Promise<GitHubSite | undefined> {
+export async function findGitHubTarget(flags: TargetFlags): Promise<GitHubTarget | undefined> {
   if (flags.local) return undefined
   const given = githubEnvironment()
   const {token = '', serverUrl = GITHUB.serverUrl, apiUrl = GITHUB.apiUrl} = given
-  const clone = await cloneOf(flags.repo, serverUrl)
+  const clone = await inspectCheckout(flags.repo, serverUrl)
   const repository = given.repository ?? clone.repository
   if (repository === undefined) return undefined
   const problems = [
@@ -57,7 +58,7 @@ export async function findGitHubSite(flags: SiteFlags): Promise<GitHubSite | und
       message: `GITHUB_REPOSITORY is ${JSON.stringify(repository)}.`,
       hint: 'Set it to OWNER/REPO, or unset it.'
     },
-    // The token goes to both addresses, so one default must not send another server's token to github.com.
+    // The token goes to both addresses. If only one were set, the other's default would send that token to github.com.
     (serverUrl === GITHUB.serverUrl) !== (apiUrl === GITHUB.apiUrl) && {
       code: 'input-invalid',
       message: `The server ${serverUrl} and the API ${apiUrl} do not belong together.`,
@@ -76,25 +77,25 @@ export async function findGitHubSite(flags: SiteFlags): Promise<GitHubSite | und
 
 /** Works on a train through a clone that is removed afterwards. */
 export async function withTempClone<T>(
-  site: GitHubSite,
+  target: GitHubTarget,
   access: 'read' | 'write',
   work: (train: Train) => Promise<T>
 ): Promise<T> {
   const tempFolder = await mkdtemp(join(tmpdir(), 'merge-train-'))
   try {
-    const {api, remote, defaultBranch} = await connect({...site, tempFolder})
-    return await work({api, remote, base: site.base ?? defaultBranch})
+    const {api, remote, defaultBranch} = await connect({...target, tempFolder})
+    return await work({api, remote, base: target.base ?? defaultBranch})
   } catch (error) {
     if (!hasCode(error, 'permission-missing')) throw error
     // The usual hint is about a job's permissions, and there may be no job.
-    const hint = `Give GITHUB_TOKEN or GH_TOKEN a token that may ${access} the contents and the actions of ${site.repository}.`
+    const hint = `Give GITHUB_TOKEN or GH_TOKEN a token that may ${access} the contents and the actions of ${target.repository}.`
     throw new TrainError(error.problems.map(problem => ({...problem, hint})))
   } finally {
     await rm(tempFolder, {recursive: true, force: true})
   }
 }
 
-/** Tells a misspelt base from one whose train has never run. */
+/** Throws if the base does not exist, so that a typo is not reported as a train that has never run. */
 export async function requireBase({remote, base}: Train): Promise<void> {
   const names = [...(await remote.list(`${HEADS}*`)).keys()].map(ref => ref.slice(HEADS.length))
   if (!names.includes(base)) throw new TrainError({...unknownBranch(base, names), code: 'base-missing'})

@@ -1,3 +1,4 @@
+/** `merge-train init`: shows the planned changes, asks, and writes them. */
 import {realpathSync} from 'node:fs'
 import {resolve} from 'node:path'
 import {createInterface} from 'node:readline/promises'
@@ -80,7 +81,7 @@ async function confirm(): Promise<boolean> {
 }
 
 async function init(options: Options): Promise<void> {
-  // Loaded on use, so that other commands start sooner. The hint keeps it in the one bundle.
+  // Imported here so that other commands start faster. `webpackMode` keeps the code in the same bundle.
   const setup = await import(/* webpackMode: "eager" */ '../setup/index.js')
   const checkout = await setup.openCheckout(resolve(options.repo))
   // The program is dist/cli/index.js of its package.

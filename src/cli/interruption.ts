@@ -1,3 +1,4 @@
+/** Handles Ctrl-C and termination signals. */
 import {constants} from 'node:os'
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const

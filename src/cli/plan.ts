@@ -1,3 +1,4 @@
+/** `merge-train plan`: prints the merge order of a pull request's dependencies. */
 import {resolve} from 'node:path'
 import type {Command} from 'commander'
 import {TrainError} from '../errors.js'
@@ -25,7 +26,7 @@ export function registerPlan(program: Command): void {
 }
 
 async function plan(word: string, options: Options): Promise<void> {
-  // Loaded on use, so that other commands start sooner. The hints keep them in the one bundle.
+  // Imported here so that other commands start faster. `webpackMode` keeps the code in the same bundle.
   const [{planFor, pullNamed}, {Api}, {systemClock}, {openCheckout}] = await Promise.all([
     import(/* webpackMode: "eager" */ '../github/dependencies/merge-plan.js'),
     import(/* webpackMode: "eager" */ '../github/api/client.js'),

@@ -1,3 +1,4 @@
+/** Assembles the commands into one program, runs it, and prints its errors. */
 import {Command, CommanderError} from 'commander'
 import {hasCode, messageOf, TrainError, type Problem} from '../errors.js'
 import {registerCut} from './cut.js'

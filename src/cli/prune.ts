@@ -1,13 +1,14 @@
+/** `merge-train prune`: removes what a train no longer needs. */
 import type {Command} from 'commander'
 import type {Removed} from '../github/maintenance.js'
 import type {Pruned} from '../local/maintenance.js'
 import {NOTICES} from '../messages/local.js'
 import {oneLine} from '../messages/text.js'
 import {examples, EXIT, print, printJson} from './output.js'
-import {addSite} from './status.js'
-import type {SiteFlags} from './find-train.js'
+import {addTargetOptions} from './status.js'
+import type {TargetFlags} from './find-train.js'
 
-type Flags = SiteFlags & {dryRun?: boolean; json?: boolean}
+type Flags = TargetFlags & {dryRun?: boolean; json?: boolean}
 type Result = {dryRun: boolean} & (
   ({train: 'github'; repository: string; base: string} & Removed) | ({train: 'local'} & Pruned)
 )
@@ -22,7 +23,7 @@ export function registerPrune(program: Command): void {
         'Locally, delete the work trees that a killed train left and the logs that nothing refers to. ' +
         'Exits with 75 if it cannot be done safely now.'
     )
-  addSite(command)
+  addTargetOptions(command)
     .option('--dry-run', 'list what would be removed, and change nothing')
     .option('--json', 'print the result as JSON')
     .addHelpText(
@@ -32,19 +33,19 @@ export function registerPrune(program: Command): void {
     .action(prune)
 }
 
-async function pruneSite(flags: Flags): Promise<Result> {
+async function pruneTarget(flags: Flags): Promise<Result> {
   const dryRun = flags.dryRun ?? false
-  // Loaded on use, so that other commands start sooner. The hint keeps them in the one bundle.
-  const {findGitHubSite, requireBase, withTempClone} = await import(/* webpackMode: "eager" */ './find-train.js')
+  // Imported here so that other commands start faster. `webpackMode` keeps the code in the same bundle.
+  const {findGitHubTarget, requireBase, withTempClone} = await import(/* webpackMode: "eager" */ './find-train.js')
   const {pruneTrain} = await import(/* webpackMode: "eager" */ '../github/maintenance.js')
   const {localPrune} = await import(/* webpackMode: "eager" */ '../local/maintenance.js')
-  const site = await findGitHubSite(flags)
-  if (!site) return {train: 'local', dryRun, ...(await localPrune(flags, {dryRun}))}
-  return withTempClone(site, 'write', async train => {
+  const target = await findGitHubTarget(flags)
+  if (!target) return {train: 'local', dryRun, ...(await localPrune(flags, {dryRun}))}
+  return withTempClone(target, 'write', async train => {
     const removed = await pruneTrain(train, {dryRun})
     // The base may have been deleted, and what its train left is still worth removing.
     if (removed.branches.length + removed.artifacts.length === 0) await requireBase(train)
-    return {train: 'github', repository: site.repository, base: train.base, dryRun, ...removed}
+    return {train: 'github', repository: target.repository, base: train.base, dryRun, ...removed}
   })
 }
 
@@ -75,7 +76,7 @@ function summaryOf(result: Result): string {
 }
 
 async function prune(flags: Flags): Promise<void> {
-  const result = await pruneSite(flags)
+  const result = await pruneTarget(flags)
   if (flags.json) printJson(result)
   else print(summaryOf(result))
   if (result.train === 'local' && result.stuck.length > 0) process.exitCode = EXIT.badResult

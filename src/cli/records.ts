@@ -1,3 +1,4 @@
+/** `merge-train records`: shows how test reports are read. */
 import {sep} from 'node:path'
 import type {Command} from 'commander'
 import type {Report, TestCase} from '../records/index.js'
@@ -17,7 +18,7 @@ export function registerRecords(program: Command): void {
 }
 
 async function showRecords(files: string[], options: {json?: boolean}): Promise<void> {
-  // Loaded on use, so that other commands start sooner. The hint keeps it in the one bundle.
+  // Imported here so that other commands start faster. `webpackMode` keeps the code in the same bundle.
   const {readFileReport} = await import(/* webpackMode: "eager" */ '../records/index.js')
   const here = process.cwd() + sep
   for (const file of files) {

@@ -1,3 +1,4 @@
+/** Asks the user to confirm a step of `merge-train run`. */
 import {createInterface, type Interface} from 'node:readline'
 import type {Screen} from './run-screen.js'
 
@@ -18,7 +19,7 @@ export class Prompt {
     }
     this.screen.pause(`${question} [y/N] `)
     const {value} = await this.input.lines.next()
-    // Only a terminal has echoed a line end.
+    // A terminal echoes the user's line end. With a pipe, we write one.
     this.screen.resume(value !== undefined && process.stdin.isTTY ? '' : '\n')
     this.signal.throwIfAborted()
     return /^y(es)?$/i.test(value?.trim() ?? '')

@@ -1,3 +1,4 @@
+/** Writes the progress of `merge-train run` to a terminal or a pipe. */
 import type {RunNote} from '../local/gates.js'
 import {oneLine} from '../messages/text.js'
 import type {Log} from '../ports.js'
@@ -44,7 +45,7 @@ export class Screen implements Log {
     this.draw()
   }
 
-  /** Puts a question where the view was. */
+  /** Erases the live view, and prints a question in its place. */
   pause(question: string): void {
     this.isPaused = true
     this.draw(printable(question))

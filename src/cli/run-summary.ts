@@ -1,3 +1,4 @@
+/** The text that `merge-train run` prints when it ends. */
 import {dirname, relative} from 'node:path'
 import type {RunResult, NotLanded} from '../local/result.js'
 import {listOf, oneLine} from '../messages/text.js'
@@ -9,12 +10,12 @@ function shortPath(path: string): string {
 
 const row = (label: string, text: string): string => `${label.padEnd(9)}${oneLine(text)}`
 
-/** Branches that are held for one and the same reason are told of once. */
-function setbackRows(label: string, setbacks: NotLanded[]): string[] {
+/** Branches that have the same reason share one row. */
+function notLandedRows(label: string, notLanded: NotLanded[]): string[] {
   const groups = new Map<string, NotLanded[]>()
-  for (const setback of setbacks) {
-    const key = JSON.stringify({...setback, id: undefined})
-    groups.set(key, [...(groups.get(key) ?? []), setback])
+  for (const each of notLanded) {
+    const key = JSON.stringify({...each, id: undefined})
+    groups.set(key, [...(groups.get(key) ?? []), each])
   }
   return [...groups.values()].flatMap(group => {
     const {reason, why, next, failedCases, log} = group[0] as NotLanded
@@ -43,8 +44,8 @@ export function summaryOf(result: RunResult): string {
   return [
     ...landed.map(id => row('landed', id)),
     ...order.map((id, index) => row(`slot ${index + 1}`, id)),
-    ...setbackRows('ejected', ejected),
-    ...setbackRows('held', held),
+    ...notLandedRows('ejected', ejected),
+    ...notLandedRows('held', held),
     ...flakyCases.map(id => row('flaky', id)),
     ...deleted.map(id => row('deleted', id)),
     ...kept.map(({id, why}) => row('kept', `${id}: ${why}`)),

@@ -1,3 +1,4 @@
+/** Lays out the live view of `merge-train run` as rows of text. */
 import type {RunNote} from '../local/gates.js'
 import {oneLine, shorten} from '../messages/text.js'
 import type {Board, GateStatus, EntryStatus} from '../state/schema.js'
@@ -19,7 +20,7 @@ const STYLES: Record<GateStatus['state'] | EntryStatus['phase'], number> = {
   held: RED
 }
 
-export interface Scene {
+export interface ViewData {
   base: string
   board: Board
   runs: RunNote[]
@@ -34,8 +35,8 @@ function clockOf(ms: number): string {
   return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}`
 }
 
-/** The rows of the live view: the slots, those who wait, and the runs that belong to no slot, such as controls. */
-export function frameOf({base, board, runs, startedAtMs, nowMs, rowsMax, colour}: Scene): string[] {
+/** The rows of the live view: the slots, the waiting entries, and the runs that belong to no slot, such as controls. */
+export function frameOf({base, board, runs, startedAtMs, nowMs, rowsMax, colour}: ViewData): string[] {
   const paint = (style: number, text: string): string => (colour ? `\x1b[${style}m${text}\x1b[0m` : text)
   const running = runs.filter(({outcome}) => outcome === 'running')
   const standings = [...board.line, ...board.waiting]

@@ -1,3 +1,4 @@
+/** `merge-train run`: its flags, output and exit status. */
 import {Option, type Command} from 'commander'
 import type {Overrides} from '../local/policy.js'
 import type {RunResult} from '../local/result.js'
@@ -68,7 +69,7 @@ export function registerRun(program: Command): void {
 }
 
 async function run(branches: string[], flags: Flags, given: Overrides): Promise<void> {
-  // Loaded on use, so that other commands start sooner. The hint keeps it in the one bundle.
+  // Imported here so that other commands start faster. `webpackMode` keeps the code in the same bundle.
   const {runLocalTrain} = await import(/* webpackMode: "eager" */ '../local/run.js')
   const {timeout, mergeMethod, verify, maxPrefixes, reruns} = flags
   const interruption = new Interruption()

@@ -1,3 +1,4 @@
+/** Collects the data for `merge-train status` from a train's saved state. */
 import {readTrain, type SavedTrain} from '../github/maintenance.js'
 import {openLocalRepo} from '../local/preflight.js'
 import type {NotLanded} from '../local/result.js'
@@ -10,12 +11,12 @@ import {explain, type Explanation} from '../messages/reasons.js'
 import type {Document, Landed, EntryStatus, TrainEvent} from '../state/schema.js'
 import type {Flake} from '../train/model.js'
 import type {Reason} from '../train/model.js'
-import {findGitHubSite, requireBase, withTempClone, type SiteFlags} from './find-train.js'
+import {findGitHubTarget, requireBase, withTempClone, type TargetFlags} from './find-train.js'
 
 const FREEZES = ['frozen', 'freeze-window', 'tree-mismatch']
 
 export type Explained = Reason & Explanation
-export type Place = Omit<EntryStatus, 'reason'> & {reason?: Explained}
+export type ExplainedEntry = Omit<EntryStatus, 'reason'> & {reason?: Explained}
 
 /** What `status --json` prints. */
 export interface StatusReport {
@@ -26,16 +27,16 @@ export interface StatusReport {
   state: 'saved' | 'none' | 'gone'
   savedAtMs?: number
   status: 'idle' | 'running' | 'held' | 'frozen' | 'interrupted' | 'unknown'
-  /** Who has the train now: a workflow run, or a process. */
+  /** The workflow run or process that is running a tick now. */
   tick?: {run: number; url: string} | {pid: number}
   hold?: Explained
-  line: Place[]
-  waiting: Place[]
+  line: ExplainedEntry[]
+  waiting: ExplainedEntry[]
   /** Newest first. */
   landed: Landed[]
   /** Worst first. */
   flakes: Flake[]
-  /** Of a local train's latest run. On GitHub, an ejection is told on its pull request. */
+  /** The ejections of a local train's latest run. On GitHub, they are reported on the pull requests. */
   ejected?: NotLanded[]
   /** Oldest first. */
   events: TrainEvent[]
@@ -48,7 +49,10 @@ function contentsOf(
   wording: (reason: Reason) => Explanation
 ): Contents {
   const explained = (reason?: Reason): Explained | undefined => reason && {...reason, ...wording(reason)}
-  const placeOf = (entryStatus: EntryStatus): Place => ({...entryStatus, reason: explained(entryStatus.reason)})
+  const placeOf = (entryStatus: EntryStatus): ExplainedEntry => ({
+    ...entryStatus,
+    reason: explained(entryStatus.reason)
+  })
   return {
     hold: explained(board.hold),
     line: board.line.map(placeOf),
@@ -77,7 +81,7 @@ function githubReport(repository: string, base: string, snapshot: SavedTrain): S
   return {train: 'github', repository, base, state, savedAtMs, status, tick, ...contents, events}
 }
 
-async function localReport(flags: SiteFlags): Promise<StatusReport> {
+async function readLocalReport(flags: TargetFlags): Promise<StatusReport> {
   const local = await localStatus(flags)
   const {base, status, pid, ejected} = local
   const {paths} = await openLocalRepo(flags)
@@ -87,13 +91,13 @@ async function localReport(flags: SiteFlags): Promise<StatusReport> {
   return {train: 'local', base, state, status, tick, ...contentsOf(local, explainLocally), ejected, events}
 }
 
-/** Only reads. */
-export async function statusReport(flags: SiteFlags): Promise<StatusReport> {
-  const site = await findGitHubSite(flags)
-  if (!site) return localReport(flags)
-  return withTempClone(site, 'read', async train => {
+/** Reads the train's saved state, and changes nothing. */
+export async function fetchStatusReport(flags: TargetFlags): Promise<StatusReport> {
+  const target = await findGitHubTarget(flags)
+  if (!target) return readLocalReport(flags)
+  return withTempClone(target, 'read', async train => {
     const snapshot = await readTrain(train)
     if (!snapshot.pointer) await requireBase(train)
-    return githubReport(site.repository, train.base, snapshot)
+    return githubReport(target.repository, train.base, snapshot)
   })
 }

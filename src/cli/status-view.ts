@@ -1,3 +1,4 @@
+/** Formats the data of `merge-train status` as text. */
 import type {NotLanded} from '../local/result.js'
 import {describeEvent, plainQuote} from '../messages/events.js'
 import {withBranchNames} from '../messages/local.js'
@@ -5,7 +6,7 @@ import {describeAnnotation} from '../messages/annotations.js'
 import {durationOf, listOf, nameOf, oneLine, paragraphs, shorten, shortSha, timeOf} from '../messages/text.js'
 import type {GateStatus, Landed} from '../state/schema.js'
 import type {Flake} from '../train/model.js'
-import type {Place, StatusReport} from './status-report.js'
+import type {ExplainedEntry, StatusReport} from './status-report.js'
 
 const SHOWN = 10
 const TITLE_LENGTH_MAX = 60
@@ -31,17 +32,17 @@ function gateLine({name, state, cases, url}: GateStatus): string {
   return `${name}: ${state}${cases.length > 0 ? ` (${casesOf(cases)})` : ''}${url ? `  ${url}` : ''}`
 }
 
-const annotationsOf = ({remarks = []}: Place): string[] =>
+const annotationsOf = ({remarks = []}: ExplainedEntry): string[] =>
   remarks.map(remark => describeAnnotation(remark, ({state}) => state, plainQuote))
 
 type Naming = (id: string) => string
 
-const inLine = (place: Place, name: Naming): Item => [
+const inLine = (place: ExplainedEntry, name: Naming): Item => [
   [String(place.slot), name(place.id), place.phase, titleOf(place)],
   ...place.gates.map(gateLine),
   ...annotationsOf(place)
 ]
-const waiting = (place: Place, name: Naming): Item => [
+const waiting = (place: ExplainedEntry, name: Naming): Item => [
   [name(place.id), titleOf(place)],
   place.reason?.why,
   place.reason?.next,

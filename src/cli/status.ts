@@ -1,10 +1,11 @@
+/** `merge-train status`: its flags and output. */
 import type {Command} from 'commander'
 import {examples, print, printJson} from './output.js'
 import {logText, statusText} from './status-view.js'
-import type {SiteFlags} from './find-train.js'
+import type {TargetFlags} from './find-train.js'
 
 /** The options and the help by which `status` and `prune` find their train. */
-export function addSite(command: Command): Command {
+export function addTargetOptions(command: Command): Command {
   const where =
     'The train is that of GITHUB_REPOSITORY, or else of the "origin" remote, reached with the token in GITHUB_TOKEN or GH_TOKEN ' +
     '(at GITHUB_SERVER_URL and GITHUB_API_URL, if they are set). With --local, or with no remote on GitHub, it is the local train.'
@@ -23,7 +24,7 @@ export function registerStatus(program: Command): void {
       'Show the train as it was saved last: the line, who waits and why, any hold, recent landings and the worst flakes. ' +
         'It only reads, so it works while a tick is running.'
     )
-  addSite(command)
+  addTargetOptions(command)
     .option('--log', 'show the event log instead, oldest first; with --json, add it as "events"')
     .option('--json', 'print the status as JSON')
     .addHelpText(
@@ -37,10 +38,10 @@ export function registerStatus(program: Command): void {
     .action(status)
 }
 
-async function status(flags: SiteFlags & {log?: boolean; json?: boolean}): Promise<void> {
-  // Loaded on use, so that other commands start sooner. The hint keeps it in the one bundle.
-  const {statusReport} = await import(/* webpackMode: "eager" */ './status-report.js')
-  const report = await statusReport(flags)
+async function status(flags: TargetFlags & {log?: boolean; json?: boolean}): Promise<void> {
+  // Imported here so that other commands start faster. `webpackMode` keeps the code in the same bundle.
+  const {fetchStatusReport} = await import(/* webpackMode: "eager" */ './status-report.js')
+  const report = await fetchStatusReport(flags)
   if (flags.json) printJson({...report, events: flags.log ? report.events : undefined})
   else print(flags.log ? logText(report) : statusText(report))
 }

@@ -1,3 +1,4 @@
+/** The train's own partial clone of a remote repository: fetching, listing refs and pushing. */
 import {existsSync} from 'node:fs'
 import {mkdir} from 'node:fs/promises'
 import {join} from 'node:path'
@@ -72,7 +73,7 @@ export class Clone implements Remote, ObjectSource {
       .toString()
       .split('\n')
       .map(line => line.split('\t'))
-    // git matches a pattern against the tail of a name, so a branch called "x/refs/heads/main" would do.
+    // git matches a pattern against the tail of a name, so it also lists a branch called "x/refs/heads/main".
     const fits = (ref: string): boolean =>
       pattern.endsWith('/*') ? ref.startsWith(pattern.slice(0, -1)) : ref === pattern
     return new Map(rows.flatMap(([commit = '', ref = '']) => (fits(ref) ? [[ref, commit]] : [])))
@@ -80,7 +81,7 @@ export class Clone implements Remote, ObjectSource {
 
   async push(updates: readonly RefUpdate[], {atomic = false, dryRun = false} = {}): Promise<PushOutcome[]> {
     if (updates.length === 0) return []
-    // A lease is void beside --force or a refspec with +, so neither is ever used.
+    // git ignores a lease if the push has --force or a refspec with +, so neither is ever used.
     const leases = updates.map(({ref, expect}) => `--force-with-lease=${ref}:${expect ?? ''}`)
     const flags = [...(atomic ? ['--atomic'] : []), ...(dryRun ? ['--dry-run'] : [])]
     const refspecs = updates.map(({ref, to}) => `${to ?? ''}:${ref}`)
@@ -121,7 +122,7 @@ export class Clone implements Remote, ObjectSource {
     const {code} = await this.read(FETCH, {input: asInput(wanted.map(commit => `${commit}:${FETCHED}${commit}`))})
     if (code === 0) wanted.forEach(commit => fetched.add(commit))
     if (code === 0 || wanted.length === 1) return code === 0 ? [] : wanted
-    // One absent commit fails a whole fetch, so halve the list until it stands alone.
+    // One missing commit fails the whole fetch, so bisect the list to find it.
     const half = Math.ceil(wanted.length / 2)
     return [...(await this.fetch(wanted.slice(0, half))), ...(await this.fetch(wanted.slice(half)))]
   }
@@ -130,7 +131,10 @@ export class Clone implements Remote, ObjectSource {
     await this.memo.of(['prefetch', base, heads], () => this.fetchContested(base, heads))
   }
 
-  /** Only files that more than one side has changed are read by a merge. Fetched one by one, each costs two requests. */
+  /**
+   * Fetches the blobs that merges will read: those of files that several sides changed. One by one, each costs two
+   * requests.
+   */
   private async fetchContested(base: string, heads: readonly string[]): Promise<void> {
     const commits = await this.git.text(['rev-list', '--stdin'], {input: asInput([`^${base}`, ...heads])})
     const diff = ['diff-tree', '--stdin', '-r', '-z', '--no-renames', '--no-commit-id']
@@ -177,7 +181,7 @@ export async function readRemote(
   }
 }
 
-/** What `git push --porcelain` says of one ref. */
+/** Parses one ref's result from the output of `git push --porcelain`. */
 export function outcomeOf(ref: string, {stdout, stderr}: GitResult): PushOutcome {
   const rows = stdout
     .toString()

@@ -1,3 +1,4 @@
+/** Squashes, merges or rebases an entry onto a commit. */
 import type {MergeMethod} from '../policy/policy.js'
 import type {Combined} from '../ports.js'
 import type {Entry} from '../train/model.js'
@@ -19,7 +20,7 @@ export class Combiner {
 
   async combine(onto: string, entry: Entry, method: MergeMethod): Promise<Combined> {
     if (method === 'rebase') return this.rebase(onto, entry)
-    // Made parents, the absorbed commits become the merge base, so what they changed is not applied a second time.
+    // Give our side the already applied commits as parents. They become the merge base, and are not applied again.
     const ours =
       entry.alreadyApplied.length > 0
         ? await this.write(`${onto}^{tree}`, [onto, ...entry.alreadyApplied], entry)
@@ -39,7 +40,8 @@ export class Combiner {
     const picks = await this.git.lines(['rev-list', '--reverse', '--topo-order', '--no-merges', '--parents', ...range])
     let tip = {commit: onto, tree: await this.git.text(['rev-parse', `${onto}^{tree}`])}
     for (const [pick = '', parent] of picks.map(line => line.split(' '))) {
-      // Older git has no --merge-base. A stand-in for the tip whose parent is the pick's has the same effect.
+      // Older git has no --merge-base. To the same effect, merge with a commit that has the tip's tree and the pick's
+      // parent.
       const merge = await this.merge(await this.write(tip.tree, parent ? [parent] : [], entry), pick)
       if ('conflicts' in merge) return merge
       if (merge.tree === tip.tree) continue
@@ -65,7 +67,7 @@ export class Combiner {
     return {author: fields.slice(0, 3), message: fields.slice(3).join('')}
   }
 
-  /** Dated by the request, so that every tick builds the very same commit. */
+  /** The commit takes the request's date, so that every tick computes the same commit id. */
   private write(
     tree: string,
     parents: string[],

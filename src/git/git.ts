@@ -1,3 +1,4 @@
+/** Runs git as a child process, and turns its failures into errors with a code. */
 import {spawn} from 'node:child_process'
 import {once} from 'node:events'
 import {exec} from '@actions/exec'
@@ -6,7 +7,7 @@ import {messageOf, TrainError} from '../errors.js'
 /** `merge-tree --write-tree` came with this version. */
 const VERSION_MIN = [2, 38] as const
 
-/** Stands for the status of a git that a signal has ended. */
+/** The exit status that we report when a signal kills git. */
 const KILLED = 128
 
 /** Variables that would point git at another repository, as they do inside a hook. */
@@ -21,7 +22,7 @@ export interface GitResult {
 export interface GitOptions {
   input?: string | Uint8Array
   env?: Record<string, string>
-  /** In a session of its own, which Ctrl-C does not reach. */
+  /** Runs git in its own process group, so that Ctrl-C does not reach it. */
   detached?: boolean
 }
 
@@ -32,13 +33,13 @@ async function spawnGit(args: string[], {input, listeners, ...options}: Call): P
   const child = spawn('git', args, options)
   child.stdout.on('data', listeners.stdout)
   child.stderr.on('data', listeners.stderr)
-  // The exit status tells why the input was not read.
+  // Ignore a broken pipe: git's exit status reports the real failure.
   child.stdin.on('error', () => undefined).end(input)
   const [code] = (await once(child, 'close')) as [number | null]
   return code ?? KILLED
 }
 
-/** This process's environment, less what would tie a child to a repository other than that of its folder. */
+/** This process's environment, without the variables that would point a child's git at another repository. */
 export function ambientEnv(): Record<string, string> {
   return Object.fromEntries(
     Object.entries(process.env).filter(

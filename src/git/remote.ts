@@ -1,3 +1,5 @@
+/** The interface for reading and updating a remote repository's refs. */
+
 /** A change to a ref on the remote. It is a compare-and-swap. */
 export interface RefUpdate {
   ref: string
@@ -14,7 +16,7 @@ export type PushOutcome =
   | {kind: 'refused'; detail: string}
   /** The credentials may not push at all. */
   | {kind: 'denied'; detail: string}
-  /** The connection failed, before the effect or after it. */
+  /** The connection failed, so the ref may or may not have moved. */
   | {kind: 'unknown'; detail: string}
 
 /** The refs of the repository that the train serves. */
@@ -22,7 +24,7 @@ export interface Remote {
   defaultBranch(): Promise<string>
   /** Full names to commit ids. A pattern is a full name, or ends in `/*`. */
   list(pattern: string): Promise<Map<string, string>>
-  /** With `atomic`, all are updated or none. One outcome for each. */
+  /** With `atomic`, all are updated or none. Returns one outcome for each update. */
   push(updates: readonly RefUpdate[], options?: {atomic?: boolean; dryRun?: boolean}): Promise<PushOutcome[]>
   /** Makes a commit that has no files and no parents, only this message. */
   writeMessageCommit(message: string): Promise<string>

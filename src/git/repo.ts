@@ -1,3 +1,4 @@
+/** Implements the `Repo` port with real git. */
 import {mkdir, writeFile} from 'node:fs/promises'
 import {join} from 'node:path'
 import type {MergeMethod} from '../policy/policy.js'
@@ -15,7 +16,7 @@ const FIRST_PARENTS_MAX = 2000
 
 /** Where a repository gets the objects that it lacks. */
 export interface ObjectSource {
-  /** Returns the commits that cannot be had. */
+  /** Returns the commits that could not be fetched. */
   fetch(commits: readonly string[]): Promise<string[]>
   /** Fetches in one go the blobs that merging these heads will read. */
   prefetch?(base: string, heads: readonly string[]): Promise<void>
@@ -24,7 +25,7 @@ export interface ObjectSource {
 const asInput = (lines: readonly string[]): string => lines.map(line => `${line}\n`).join('')
 
 export async function readFileAt(git: Git, commit: string, path: string): Promise<Uint8Array | undefined> {
-  // Listing first tells a file that is absent from one that could not be fetched.
+  // List the path first, to distinguish a file that does not exist from one that could not be fetched.
   const [, type, oid = ''] = (await git.text(['ls-tree', '-z', commit, '--', path])).split(/\s/)
   return type === 'blob' ? git.bytes(['cat-file', 'blob', oid]) : undefined
 }
@@ -97,8 +98,8 @@ export class GitRepo implements Repo {
 
   combine(onto: string, entry: Entry, method: MergeMethod): Promise<Combined> {
     const {head, alreadyApplied, message, request} = entry
-    const question = ['combine', onto, head, alreadyApplied, message, request.atMs, method, this.attributes]
-    return this.memo.of(question, () => this.combiner.combine(onto, entry, method))
+    const inputs = ['combine', onto, head, alreadyApplied, message, request.atMs, method, this.attributes]
+    return this.memo.of(inputs, () => this.combiner.combine(onto, entry, method))
   }
 
   amend(commit: string, edits: readonly FileEdit[], parents?: readonly string[]): Promise<Built> {
@@ -115,7 +116,9 @@ export class GitRepo implements Repo {
   }
 }
 
-/** A line's say on merging: union, or, for any other setting, back to the default. */
+/**
+ * Reduces a line of `.gitattributes` to its merge setting. `merge=union` is kept, and any other becomes the default.
+ */
 export function mergeRule(line: string): string[] {
   const [, pattern, settings = ''] = /^\s*("(?:\\.|[^"])*"|[^#\s]\S*)\s+(.*)$/.exec(line) ?? []
   const setting = settings.split(/\s+/).findLast(word => /^([-!]?merge(=|$)|binary$)/.test(word))
@@ -123,7 +126,7 @@ export function mergeRule(line: string): string[] {
   return [`${pattern} ${setting === 'merge=union' ? setting : '!merge'}`]
 }
 
-/** Paths are bytes. Those that are not UTF-8 keep a spelling of their own, so that no two share a fingerprint. */
+/** A path that is not UTF-8 has its bytes escaped, so that two different paths never decode to the same string. */
 function decodePath(latin1: string): string {
   if (!/[\x80-\xff]/.test(latin1)) return latin1
   const text = Buffer.from(latin1, 'latin1').toString()

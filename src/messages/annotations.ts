@@ -28,7 +28,7 @@ export function describeAnnotation(
   }
 }
 
-/** For the comment that ends a downstream's request. */
+/** A note on its upstream pull requests, for an entry's last comment. */
 export function landedUpstream({upstreams = []}: Entry): string | false {
   const landed = upstreams
     .filter(({merged}) => merged)

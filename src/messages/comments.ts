@@ -1,3 +1,4 @@
+/** The wording of comments on pull requests, and of the issue that announces a freeze. */
 import type {Removal} from '../ports.js'
 import type {Board, GateStatus, EntryStatus, TrainEvent} from '../state/schema.js'
 import {parseEntryRef, type Attempt, type IncompleteReason} from '../train/model.js'
@@ -5,7 +6,7 @@ import {explain} from './reasons.js'
 import {describeAnnotation, landedUpstream} from './annotations.js'
 import {code, codeBlock, link, listOf, nameOf, oneLine, paragraphs, shortSha, table, timeOf} from './text.js'
 
-/** Further back, a comment would have to be edited at every landing to keep its slot true. */
+/** Only this many entries are told their exact slot. Otherwise each landing would edit every entry's comment. */
 const SLOTS_EXACT = 10
 const CASES_SHOWN = 10
 const ESTIMATE_STEP_MS = 5 * 60_000
@@ -30,7 +31,7 @@ const NEXT: Record<EntryStatus['phase'], string> = {
   ready: 'It is green, and lands right after the entries ahead.'
 }
 
-const GAPS: Record<IncompleteReason['code'], string> = {
+const INCOMPLETE_REASONS: Record<IncompleteReason['code'], string> = {
   'not-started': 'the run did not start',
   cancelled: 'it was cancelled, or a job ran out of time',
   timeout: 'it ran out of time',
@@ -85,7 +86,7 @@ export function statusComment(entryStatus: EntryStatus, board: Board): string {
   )
 }
 
-/** What that comment says in the end. */
+/** The last text of the status comment, once the entry has left the train. */
 export function finalComment({type, reason, commit}: TrainEvent): string {
   if (!reason) return `### Merge train: Landed\n\nIt is on the base as ${shortSha(commit ?? '')}.`
   const {why, next} = explain(reason, code)
@@ -117,7 +118,8 @@ function proofOf({gate, prefix, proof: {failures, control, cases}}: NonNullable<
   return paragraphs(
     ...failed,
     cases.length > CASES_SHOWN && `The run's reports have the other failures.`,
-    last.gap && `**No result:** ${GAPS[last.gap.code]}${last.gap.detail ? ` (${code(last.gap.detail)})` : ''}.`,
+    last.gap &&
+      `**No result:** ${INCOMPLETE_REASONS[last.gap.code]}${last.gap.detail ? ` (${code(last.gap.detail)})` : ''}.`,
     [
       `- With it, ${code(gate)} did not pass: ${failures.map(({run}, index) => link(`run ${index + 1}`, run?.url)).join(', ')}.`,
       `- Without it, ${code(gate)} passed: ${link('the control', control.run?.url)}.`,
@@ -127,7 +129,7 @@ function proofOf({gate, prefix, proof: {failures, control, cases}}: NonNullable<
   )
 }
 
-/** The comment that ends a request. It is a new one, so that it notifies. */
+/** The comment that ends a request. It is posted as a new comment, so that GitHub notifies people. */
 export function removalComment({entry, reason, blame}: Removal): string {
   const {why, next} = explain(reason, code)
   const heading = blame || reason.code === 'conflict' ? 'Ejected' : 'Not in the train'

@@ -1,3 +1,4 @@
+/** Renders the train as Markdown, for the dashboard issue and the job summary. */
 import type {Board, Document, Landed, EntryStatus} from '../state/schema.js'
 import type {Flake} from '../train/model.js'
 import {gateCell} from './comments.js'
@@ -33,7 +34,7 @@ const PHASES: Record<EntryStatus['phase'], {label: string; colours: string}> = {
 
 export type DashboardData = Pick<Document, 'base' | 'board' | 'landed' | 'flakes' | 'minutes'>
 
-/** In a Mermaid label, anything but plain characters goes as its code. */
+/** In a Mermaid label, special characters are written as numeric entities. */
 const mermaidText = (text: string): string => text.replace(/[^\w ./]/gu, each => `#${each.codePointAt(0)};`)
 
 function picture(base: string, {line}: Board): string {
@@ -51,7 +52,7 @@ function picture(base: string, {line}: Board): string {
 
 const titled = ({id, title}: {id: string; title: string}): string => `${nameOf(id)} ${code(title, 80)}`
 
-const remarked = (entryStatus: EntryStatus): string =>
+const annotationsOf = (entryStatus: EntryStatus): string =>
   [titled(entryStatus), ...(entryStatus.remarks ?? []).map(remark => describeAnnotation(remark, gateCell))].join('<br>')
 
 function section<T>(
@@ -105,7 +106,9 @@ function figures({landed, minutes}: DashboardData): string | false {
   return lines.length > 0 && paragraphs('### Figures', lines.join('\n'))
 }
 
-/** The train, for the dashboard issue and the job summary. It holds no "now", so it changes only when the train does. */
+/**
+ * The train, for the dashboard issue and the job summary. It omits the current time, so it changes only with the train.
+ */
 export function dashboard(shown: DashboardData): string {
   const {base, board, landed, flakes} = shown
   const hold = board.hold && explain(board.hold, code)
@@ -114,12 +117,12 @@ export function dashboard(shown: DashboardData): string {
     board.line.length > 0 ? picture(base, board) : 'The line is empty.',
     section('In line', board.line, SHOWN.line, ['Slot', 'Pull request', 'Gates'], entryStatus => [
       String(entryStatus.slot),
-      remarked(entryStatus),
+      annotationsOf(entryStatus),
       entryStatus.gates.map(gate => `${gate.name}: ${gateCell(gate)}`).join('<br>')
     ]),
     section('Waiting', board.waiting, SHOWN.waiting, ['Pull request', 'Why', 'Next'], entryStatus => {
       const {why = '', next = ''} = entryStatus.reason ? explain(entryStatus.reason, code) : {}
-      return [remarked(entryStatus), why, next]
+      return [annotationsOf(entryStatus), why, next]
     }),
     section(
       'Recent landings',

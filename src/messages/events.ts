@@ -1,3 +1,4 @@
+/** Describes each event of the train in one line. */
 import type {TrainEvent} from '../state/schema.js'
 import {explain, type Quote} from './reasons.js'
 import {listOf, nameOf, oneLine, shorten, shortSha} from './text.js'

@@ -1,3 +1,4 @@
+/** Renders the merge order that `merge-train plan` prints, as text or Markdown. */
 import {plainQuote} from './events.js'
 import type {Quote} from './reasons.js'
 import {code, link, paragraphs, shortSha} from './text.js'

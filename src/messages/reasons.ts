@@ -1,7 +1,8 @@
+/** The wording of every reason code: why an entry waits or has left, and what to do next. */
 import {shortSha, listOf, nameOf} from './text.js'
 import type {Reason, ReasonCode} from '../train/model.js'
 
-/** Makes untrusted text safe for where the sentence is going. */
+/** Escapes untrusted text for its destination, such as Markdown or a log. */
 export type Quote = (text: string) => string
 
 interface Parts {
@@ -13,7 +14,7 @@ interface Parts {
   say: (command: string) => string
   add: string
   commands: string
-  /** What has become of another change, from the code of its reason. */
+  /** What happened to the other change that a reason refers to, such as a dependency. */
   fate: string
 }
 

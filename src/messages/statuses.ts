@@ -1,3 +1,4 @@
+/** The commit statuses that the train sets on pull requests. */
 import type {Board, EntryStatus} from '../state/schema.js'
 import type {Reason} from '../train/model.js'
 import {plainQuote} from './events.js'
@@ -22,7 +23,7 @@ export const statuses = {
     return {state: isFault ? 'failure' : 'error', description: `Not in the train. ${explain(reason, plainQuote).why}`}
   },
 
-  /** Each change costs a request, so it names the entry just ahead, which stays true as the line moves up. */
+  /** Each update costs a request. So the text names the entry just ahead, which changes less often than the slot. */
   of({slot, phase, reason, gates, url}: EntryStatus, {line}: Board): Status {
     if (reason) return pending(`${slot ? 'Held' : 'Waiting'}. ${explain(reason, plainQuote).why}`, url)
     const ahead = line[(slot ?? 0) - 2]

@@ -1,3 +1,4 @@
+/** Renders a step's job summary. */
 import type {Problem} from '../errors.js'
 import type {TrainEvent} from '../state/schema.js'
 import {dashboard, type DashboardData} from './dashboard.js'
@@ -6,7 +7,7 @@ import {code, codeBlock, paragraphs} from './text.js'
 
 const EVENTS_SHOWN = 100
 
-export interface Report {
+export interface SummaryData {
   step: string
   status: string
   dryRun: boolean
@@ -17,7 +18,7 @@ export interface Report {
 }
 
 /** The job summary of a step. */
-export function summary({step, status, dryRun, events, problems, shown, note}: Report): string {
+export function summary({step, status, dryRun, events, problems, shown, note}: SummaryData): string {
   const lines = events.slice(-EVENTS_SHOWN).map(event => `- ${describeEvent(event, code)}`)
   const body = paragraphs(
     `## merge-train ${step}: ${status}${dryRun ? ' (dry run: nothing was changed)' : ''}`,

@@ -1,4 +1,4 @@
-/** Text from pull requests, branches and test reports passes through here, and stays text. */
+/** Escapes text from pull requests, branches and reports for Markdown, logs and shells, and formats small values. */
 import {stripAnsi} from '../text/ansi.js'
 
 const CONTROL = /[\p{Cc}\p{Zl}\p{Zp}\u202A-\u202E\u2066-\u2069]+/gu
@@ -18,7 +18,9 @@ export function logLine(text: string): string {
   return oneLine(text).replaceAll('##[', '## [').replace(/^::/, ': :')
 }
 
-/** No hidden marker can be forged with, and no copy of a page can be turned into a command by, what this returns. */
+/**
+ * Breaks up `<!--`, which could forge one of our hidden markers, and `##[`, which a runner obeys if the text is logged.
+ */
 function inert(text: string): string {
   return text.replaceAll('<!--', '<! --').replaceAll('##[', '## [')
 }

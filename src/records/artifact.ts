@@ -1,3 +1,4 @@
+/** Reads the test reports in a downloaded workflow artifact. */
 import {createHash} from 'node:crypto'
 import {checkLimit, LIMITS} from './limits.js'
 import {OPENING_BYTES, readReport, readSized, refusal} from './read.js'
@@ -13,7 +14,7 @@ export interface Artifact {
 }
 
 /**
- * Reads the reports in an artifact, in memory, and never throws. Files that are no reports are left out.
+ * Reads the reports in an artifact, in memory, and never throws. Files that are not reports are left out.
  * An artifact that is refused as a whole gives one unreadable report.
  */
 export async function readArtifact({name, bytes, digest}: Artifact, globs: string[]): Promise<Report[]> {

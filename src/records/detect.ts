@@ -1,3 +1,4 @@
+/** Recognises a report's format from its content, and tells damaged reports from files that are not reports. */
 import {stripAnsi} from '../text/ansi.js'
 import {isBunLog, readBunLog} from './formats/bun.js'
 import {readCtrf} from './formats/ctrf.js'
@@ -13,7 +14,7 @@ import {readRspec} from './formats/rspec.js'
 import {isTap, readTap} from './formats/tap.js'
 import {readTrx} from './formats/trx.js'
 import {readXunit} from './formats/xunit.js'
-import {faultIn, fields, parseOrUndefined, type Fields} from './json.js'
+import {describeJsonError, fields, parseOrUndefined, type Fields} from './json.js'
 import {checkNodes, linesOf} from './limits.js'
 import {NotAReportError, UnreadableReportError, type TestCase} from './report.js'
 import {parseXml, refuseEntities, rootName, type Element} from './xml.js'
@@ -31,7 +32,7 @@ const XML_ROOTS = new Map<string, [format: string, read: (root: Element) => Test
   ['assemblies', ['xunit-net', readXunit]]
 ])
 
-/** The first that fits. Several have a `tests` key, so the plain list comes last. */
+/** The first format that matches is used. Several have a `tests` key, so the plain list comes last. */
 const JSON_FORMATS: [format: string, fits: (json: Fields) => boolean, read: (json: Fields) => TestCase[]][] = [
   ['ctrf', json => json.reportFormat === 'CTRF' || 'tests' in fields(json.results), readCtrf],
   ['jest-json', json => 'testResults' in json, readJest],
@@ -42,7 +43,7 @@ const JSON_FORMATS: [format: string, fits: (json: Fields) => boolean, read: (jso
   ['list', json => 'tests' in json, readList]
 ]
 
-/** Signs of test results, in a supported format or not. A file that has one is never passed over in silence. */
+/** Signs of test results, in a supported format or not. A file that has one is never silently ignored. */
 const XML_RESULTS = /<(?:\w+:)?(?:test-?(?:suites?|case|run|results)|UnitTestResult|assemblies)[\s/>]/i
 const XML_FAILURES = /\sfail(?:ures|ed)=["'][1-9]|<failures>[1-9]/
 const JSON_RESULTS = /"(?:numTotalTests|numFailedTestSuites|assertionResults|fullTitle|nodeid|reportFormat)"\s*:/
@@ -56,7 +57,7 @@ const REPORT_NAME = /\.(?:xml|trx|json|jsonl|ndjson|tap)$/i
 const NEVER_REPORT_NAME = /\.(?:html?|css|js|map|svg|png|jpe?g|gif|webm|mp4|md|gitkeep|gitignore|lock)$/i
 const UNSUPPORTED = 'It holds test results, but in no supported format. Write JUnit XML, or narrow the globs.'
 
-/** Chooses a reader by content. The name only decides whether a file that is no report may be passed over. */
+/** Chooses a reader by content. The name only decides whether an unrecognised file may be ignored. */
 export function detect(file: string, whole: string): Reader {
   const text = whole.trimStart()
   if (text === '')
@@ -72,10 +73,12 @@ export function detect(file: string, whole: string): Reader {
   const rows = linesOf(text).filter(line => line.trim() !== '')
   const isLog = rows.length > 1 && !JSON_OPENING.test(text) && rows.every(row => parseOrUndefined(row) !== undefined)
   if (isLog) return refuseJson(file, text)
-  throw new UnreadableReportError(`The JSON is cut short, damaged, or mixed with other output. ${faultIn(text)}`)
+  throw new UnreadableReportError(
+    `The JSON is cut short, damaged, or mixed with other output. ${describeJsonError(text)}`
+  )
 }
 
-/** Refuses what its first bytes show to be no report, which is all that is read of a file over the size limit. */
+/** Throws if a file's first bytes show that it is not a report. Of an oversized file, only those are read. */
 export function refuseByOpening(file: string, text: string): void {
   const opening = text.slice(0, 512)
   if (/^\s*<(?:!doctype html|html)[\s>]/i.test(opening)) notAReport(file, 'an HTML page')
@@ -86,7 +89,7 @@ export function refuseByOpening(file: string, text: string): void {
 }
 
 function notAReport(file: string, what: string): never {
-  // Under a report's name this is more likely a report that went wrong.
+  // If the file is named like a report, it is more likely a damaged one, and must not be ignored.
   const Refusal = REPORT_NAME.test(file) ? UnreadableReportError : NotAReportError
   throw new Refusal(`It is ${what}, not a test report.`)
 }

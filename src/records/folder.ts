@@ -1,3 +1,4 @@
+/** Finds and reads the test reports in a folder. */
 import {readdir, realpath, stat} from 'node:fs/promises'
 import {isAbsolute, join, posix, relative, resolve, sep} from 'node:path'
 import picomatch from 'picomatch'
@@ -15,7 +16,7 @@ interface Found {
 }
 
 /**
- * Reads the reports in a work tree, in the order of their paths, and never throws. Files that are no reports are
+ * Reads the reports in a work tree, in the order of their paths, and never throws. Files that are not reports are
  * left out. A folder that is refused as a whole gives one unreadable report.
  */
 export async function readFolder(root: string, globs: string[]): Promise<Report[]> {
@@ -23,7 +24,7 @@ export async function readFolder(root: string, globs: string[]): Promise<Report[
     const realRoot = await realpath(root)
     const search = new Search(realRoot, matcher(globs))
     for (const glob of including(globs)) await search.follow(glob)
-    // The longer first, since one can end in the other, as /private/tmp does in /tmp.
+    // Strip the longer root first, since one can end in the other, as /private/tmp ends in /tmp.
     const roots = [realRoot, resolve(root)].map(path => path + sep).sort((a, b) => b.length - a.length)
     const files = [...search.found.values()].sort((a, b) => (a.path < b.path ? -1 : 1))
     return await readAll(files, ({real, path}) => readFileReport(real, path, roots))

@@ -1,3 +1,5 @@
+/** What the rest of the product uses of the report readers. */
+
 export {readArtifact} from './artifact.js'
 export {readFolder} from './folder.js'
 export {LIMITS} from './limits.js'

@@ -1,3 +1,4 @@
+/** Helpers for reading untrusted JSON reports. */
 import {messageOf} from '../errors.js'
 import {UnreadableReportError} from './report.js'
 
@@ -11,7 +12,7 @@ export function fields(value: unknown): Fields {
   return isFields(value) ? value : {}
 }
 
-/** A list of results. Anything else in its place is damage, never "no failures". */
+/** A list of results. Any other value is refused as damage, so that it is not read as "no failures". */
 export function listAt(parent: Fields, key: string): Fields[] {
   const value = parent[key]
   if (Array.isArray(value) && value.every(isFields)) return value
@@ -40,7 +41,7 @@ export function parseOrUndefined(json: string): unknown {
   }
 }
 
-export function faultIn(json: string): string {
+export function describeJsonError(json: string): string {
   try {
     JSON.parse(json)
     return ''

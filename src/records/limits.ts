@@ -1,3 +1,4 @@
+/** The limits on the size of test reports, and the checks that enforce them. */
 import {UnreadableReportError} from './report.js'
 
 const MIB = 2 ** 20

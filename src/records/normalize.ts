@@ -1,3 +1,4 @@
+/** Makes test ids the same from run to run, and bounds the length of ids and messages. */
 import {createHash} from 'node:crypto'
 import {stripAnsi} from '../text/ansi.js'
 import {LIMITS} from './limits.js'
@@ -11,7 +12,7 @@ const TEMP_FOLDER = /(\/tmp|\/var\/folders\/[^/]+\/[^/]+\/T|\\Temp)([\\/])[^\\/\
 /** How Java and Python print an object that has no text of its own. */
 const ADDRESS = /(?<=[\w;]@)[0-9a-f]{6,8}(?![\w.])|(?<= at 0x)[0-9a-f]{6,16}\b/g
 
-/** Makes a case safe to keep and to compare with the same case from a run in another folder. */
+/** Makes a case small enough to store, and comparable with the same case from a run in another folder. */
 export function normalizeCase({id, status, message}: TestCase, roots: string[]): TestCase {
   const tidy = {id: stableId(id, roots), status}
   const text = status === 'failed' && normalizeMessage(message ?? '')

@@ -1,3 +1,4 @@
+/** Turns one file's bytes into a report with a verdict. */
 import {messageOf} from '../errors.js'
 import {decodeReport} from '../text/codec.js'
 import {detect, refuseByOpening} from './detect.js'

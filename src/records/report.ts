@@ -1,3 +1,5 @@
+/** The types of a parsed report, and the helpers that the formats' readers share. */
+
 export type Status = 'passed' | 'failed' | 'skipped' | 'flaky'
 
 export interface TestCase {
@@ -16,14 +18,14 @@ export interface Report {
   cases: TestCase[]
   /** Why the verdict is `unreadable`. */
   problem?: string
-  /** The file is positively something else, such as coverage or an image. A damaged report never is. */
+  /** The file is certainly not a report: it is coverage or an image, say. Never set for a damaged report. */
   foreign?: boolean
 }
 
 /** The file may be a report, and cannot be trusted. */
 export class UnreadableReportError extends Error {}
 
-/** The file is no report. */
+/** The file is certainly not a report. */
 export class NotAReportError extends UnreadableReportError {}
 
 export function isFailed(test: TestCase): boolean {
@@ -34,18 +36,18 @@ export function isExecuted(test: TestCase): boolean {
   return test.status !== 'skipped'
 }
 
-/** The case that stands for a failure of a suite, a file or, without a scope, the whole run. */
+/** A synthetic failed case, for a failure outside any test: in a suite, a file or, with no scope, the whole run. */
 export function outsideTests(scope: string, message: string): TestCase {
   return {id: `${scope} (outside any test)`.trim(), status: 'failed', message}
 }
 
 /** Adds a failed case if the report's own totals claim a failure and no case shows one. */
-export function withClaim(cases: TestCase[], claimsFailure: boolean, message?: string): TestCase[] {
+export function withUnlistedFailure(cases: TestCase[], claimsFailure: boolean, message?: string): TestCase[] {
   if (!claimsFailure || cases.some(isFailed)) return cases
   return [...cases, outsideTests('', message || 'The report says that the run failed, but lists no failed test.')]
 }
 
-/** A run that stopped early still proves its failures, but its passes prove nothing. */
+/** For a run that stopped early: its failures count, but without any it is unreadable and not green. */
 export function refuseUnlessFailed(cases: TestCase[], problem: string): void {
   if (!cases.some(isFailed)) throw new UnreadableReportError(problem)
 }

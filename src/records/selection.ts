@@ -1,11 +1,12 @@
+/** Selects report files by a gate's globs, and reads them within the limits. */
 import picomatch from 'picomatch'
 import {checkLimit, LIMITS} from './limits.js'
 import type {Report} from './report.js'
 
-/** Reading the opening of an oversized file can expand to this much. */
+/** The first compressed bytes of an oversized file can expand to this size. */
 const OVERSIZED_COST_BYTES = 8 * 2 ** 20
 
-/** The globs that take files in. With none, every file is taken. */
+/** The globs that include files. With none, every file is included. */
 export function including(globs: string[]): string[] {
   const positive = globs.filter(glob => !isExclusion(glob))
   return positive.length > 0 ? positive : ['**']

@@ -1,3 +1,5 @@
+/** Checks that an XML report is complete, which the parser does not. */
+
 const NAME = String.raw`[^\s<>/="'!?]+`
 const ATTRIBUTE = String.raw`\s+${NAME}\s*=\s*(?:"[^"]*"|'[^']*')`
 const OPENING_TAG = String.raw`<(${NAME})(?:${ATTRIBUTE})*\s*(/?)>`
@@ -12,7 +14,7 @@ const CDATA = String.raw`<!\[CDATA\[[^]*?\]\]>`
  * fast-xml-parser's own validator is deprecated, accepts some second roots, and takes half as long as the parse.
  * Characters that XML forbids are let through, since runners copy them from the output of tests.
  */
-export function faultInXml(text: string, start: number): string | undefined {
+export function findXmlError(text: string, start: number): string | undefined {
   const markup = new RegExp([OPENING_TAG, CLOSING_TAG, COMMENT, CDATA].join('|'), 'y')
   const open: string[] = []
   let end = start
@@ -29,7 +31,7 @@ export function faultInXml(text: string, start: number): string | undefined {
   } while (open.length > 0)
   const trailer = new RegExp(String.raw`\s+|${COMMENT}`, 'y')
   trailer.lastIndex = end
-  // A second declaration is the start of a second report, however little of it is there.
+  // A second declaration is the start of a second report, even if that one is cut short.
   while (!text.startsWith('<?xml ', end) && trailer.test(text)) end = trailer.lastIndex
   return end < text.length ? `Line ${lineAt(text, end)} goes on after the end of the document.` : undefined
 }

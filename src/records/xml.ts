@@ -1,12 +1,16 @@
+/** Parses XML reports into elements that are easy to query. */
 import {XMLParser} from 'fast-xml-parser'
 import {checkNodes, LIMITS} from './limits.js'
 import {UnreadableReportError} from './report.js'
-import {faultInXml} from './well-formed.js'
+import {findXmlError} from './well-formed.js'
 
 /** The parser's ordered form: one key is the element's name and holds its children, and `:@` holds its attributes. */
 type Node = Record<string, unknown>
 
-/** Often most of a report, and never read. With no angle bracket inside, it can be dropped without moving any markup. */
+/**
+ * Captured output is often most of a report, and is never read. If it has no angle bracket, it is dropped before
+ * parsing.
+ */
 const CAPTURED_OUTPUT = /<(system-(?:out|err))>[^<>]*<\/\1>/g
 
 /** A view of one parsed element. Names are in lower case, and have no namespace prefix. */
@@ -52,10 +56,10 @@ export class Element {
   }
 }
 
-/** Parses a whole document. Left to itself the parser accepts a cut one, which can turn red into green. */
+/** Parses a whole document. On its own, the parser accepts a truncated one, which can turn red into green. */
 export function parseXml(text: string): Element {
   checkNodes(text, '<', 'tags')
-  const fault = faultInXml(text, prologueLength(text))
+  const fault = findXmlError(text, prologueLength(text))
   if (fault) throw new UnreadableReportError(`The XML is cut short or damaged. ${fault}`)
   const parser = new XMLParser({
     preserveOrder: true,

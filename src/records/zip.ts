@@ -1,3 +1,4 @@
+/** Reads zip files in memory, with checksums and size limits. */
 import {posix} from 'node:path'
 import {constants, crc32, inflateRawSync} from 'node:zlib'
 import yauzl from 'yauzl'
@@ -10,14 +11,14 @@ const END_RECORD_BYTES = 22
 
 export interface Member {
   path: string
-  /** As the zip declares it. `read` holds the zip to that. */
+  /** The size that the zip declares. `read` fails if the content differs from it. */
   size: number
   read: () => Promise<Buffer>
   /** Expands only the first stored bytes, which no checksum covers. */
   peek: (storedBytes: number) => Promise<Buffer>
 }
 
-/** Either end is enough, so that a zip that is damaged at the other is refused and not taken for a plain file. */
+/** A signature at either end is enough, so that a damaged zip is refused and not taken for a plain file. */
 export function isZip(bytes: Uint8Array): boolean {
   const buffer = bufferOf(bytes)
   const opening = buffer.toString('latin1', 0, 4)
@@ -35,7 +36,7 @@ export async function listZip(bytes: Uint8Array): Promise<Member[]> {
     const members: Member[] = []
     for await (const entry of zip.eachEntry()) {
       checkLimit('depth', entry.fileName.split('/').length, 'The depth of a path in the zip')
-      if (!entry.fileName.endsWith('/')) members.push(await formatEntryRef(zip, entry, buffer))
+      if (!entry.fileName.endsWith('/')) members.push(await openMember(zip, entry, buffer))
     }
     return members
   })
@@ -49,10 +50,10 @@ export async function unzipFile(bytes: Uint8Array, name: string): Promise<Uint8A
   return member?.read()
 }
 
-async function formatEntryRef(zip: yauzl.ZipFile, entry: yauzl.Entry, buffer: Buffer): Promise<Member> {
+async function openMember(zip: yauzl.ZipFile, entry: yauzl.Entry, buffer: Buffer): Promise<Member> {
   const {fileName, uncompressedSize: size, compressionMethod: method} = entry
   const header = await zip.readLocalFileHeaderPromise(entry)
-  // No checksum covers a name, and a damaged one could take a red report out of the globs' reach.
+  // No checksum covers a name, and with a damaged name a red report might no longer match the globs.
   if (!header.fileName.equals(entry.fileNameRaw)) throw new Error(`${fileName} has two different names`)
   const stored = buffer.subarray(header.fileDataStart, header.fileDataStart + entry.compressedSize)
   const expand = (data: Buffer, options: object): Buffer => {

@@ -1,10 +1,14 @@
+/** Finds the commits that a release branch already has, by cherry-pick line or patch id. */
 import type {Git} from '../git/git.js'
 import {shortSha} from '../messages/text.js'
 
 const ORIGIN_LINE = /^\(cherry picked from commit ([0-9a-f]{40,64})\)\s*$/gm
 const TRAILER = /^([\w-]+: |\(cherry picked from commit |\s)/
 
-/** Adds the line that `git cherry-pick -x` adds. It joins closing trailers, which count only in the last paragraph. */
+/**
+ * Adds the line that `git cherry-pick -x` adds. It goes right under any trailers, since git reads those only in the
+ * last paragraph.
+ */
 export function withOrigin(message: string, commit: string): string {
   const text = message.trimEnd()
   const closing = text.split('\n\n').slice(1).at(-1)
@@ -12,8 +16,8 @@ export function withOrigin(message: string, commit: string): string {
   return `${text}${gap}(cherry picked from commit ${commit})\n`.trimStart()
 }
 
-/** By commit. A commit that changes nothing has none. */
-async function patchIds(git: Git, commits: readonly string[]): Promise<Map<string, string>> {
+/** Maps each commit to its patch id. A commit that changes nothing has none. */
+async function computePatchIds(git: Git, commits: readonly string[]): Promise<Map<string, string>> {
   if (commits.length === 0) return new Map()
   const diff = ['diff-tree', '--stdin', '--root', '--patch', '--full-index', '--no-renames']
   const patches = await git.bytes(diff, {input: `${commits.join('\n')}\n`})
@@ -26,7 +30,7 @@ export class AlreadyPicked {
   private constructor(
     /** From a commit of the base to its copy. */
     private readonly copies: Map<string, string>,
-    /** The branch's commits that name no origin. */
+    /** The branch's commits that have no "cherry picked from" line. */
     private readonly unmarked: string[],
     private readonly patches: Map<string, string>
   ) {}
@@ -40,13 +44,17 @@ export class AlreadyPicked {
       const commit = record.slice(0, record.indexOf('\n'))
       const origins = [...record.matchAll(ORIGIN_LINE)]
       for (const [, origin = ''] of origins) copies.set(origin, commit)
-      // The copy of another commit is not compared: after a revert, the base may well apply the same patch again.
+      // Commits with that line are not compared by patch: after a revert, the base may apply the same patch again.
       if (origins.length === 0) unmarked.push(commit)
     }
-    return new AlreadyPicked(copies, unmarked, await patchIds(git, unmarked.length > 0 ? [...unmarked, ...picks] : []))
+    return new AlreadyPicked(
+      copies,
+      unmarked,
+      await computePatchIds(git, unmarked.length > 0 ? [...unmarked, ...picks] : [])
+    )
   }
 
-  /** How the branch has this commit, if it does. */
+  /** Says, for a message, how the branch already contains this commit. Undefined if it does not. */
   explain(pick: string): string | undefined {
     const copy = this.copies.get(pick)
     if (copy) return `it was picked as ${shortSha(copy)}`

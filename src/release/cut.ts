@@ -1,3 +1,4 @@
+/** The `cut` command: plans a release branch, applies the picks, tests them and pushes. */
 import {join} from 'node:path'
 import {TrainError, type Problem} from '../errors.js'
 import {ScratchRepo} from '../local/scratch-repo.js'
@@ -10,11 +11,11 @@ import type {Log} from '../ports.js'
 import {GateRunner, type Failure} from './run-gates.js'
 import {OriginRemote} from './origin.js'
 import {Picker} from './picks.js'
-import {CutPlanner, type CutOrder} from './plan.js'
+import {CutPlanner, type CutRequest} from './plan.js'
 import type {Source} from './errors.js'
 import {cutsFolder, Scratch} from './scratch.js'
 
-export interface CutOptions extends CutOrder, Pick<Overrides, 'gates' | 'records' | 'timeout'> {
+export interface CutOptions extends CutRequest, Pick<Overrides, 'gates' | 'records' | 'timeout'> {
   /** A folder in the repository. */
   repo: string
   dryRun?: boolean
@@ -83,7 +84,7 @@ async function cutIn({folder, workTrees}: Scratch, repository: Repository, optio
   return {outcome: expected ? 'extended' : 'created', ...about, tip, picks, runs}
 }
 
-/** Makes or extends a release branch on origin. The push is its one effect, and comes last. */
+/** Makes or extends a release branch on origin. Nothing changes on origin until the push, which comes last. */
 export async function cutRelease(options: CutOptions): Promise<CutResult> {
   const repository = await Repository.open(options.repo)
   const scratch = await Scratch.create(repository, options.log)

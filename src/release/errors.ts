@@ -1,4 +1,4 @@
-/** Why a cut is not made. */
+/** The wording of each reason for which `cut` refuses its arguments. */
 import type {Problem} from '../errors.js'
 import {plainQuote} from '../messages/events.js'
 import {listOf, shortSha} from '../messages/text.js'

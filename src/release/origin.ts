@@ -1,3 +1,4 @@
+/** Reads from and pushes to the user's `origin` remote for a cut. */
 import {TrainError, type Problem} from '../errors.js'
 import {Git} from '../git/git.js'
 import {HEADS, type Repository} from '../local/repository.js'
@@ -8,7 +9,7 @@ const ALIAS = 'merge-train-cut'
 const TRANSPORT = '^remote\\.origin\\.(url|pushurl|proxy|proxyauthmethod|receivepack|vcs)$'
 const FETCH = ['--quiet', '--no-tags', '--no-prune', '--no-write-fetch-head', '--no-auto-gc', '--no-recurse-submodules']
 
-const lastWords = (text: string): string => text.trim().replace(/\s+/g, ' ').slice(-800)
+const tailOf = (text: string): string => text.trim().replace(/\s+/g, ' ').slice(-800)
 
 export interface Heads {
   defaultBranch?: string
@@ -28,7 +29,9 @@ export function tipMoved(branch: string, expected: string | undefined, now: stri
   }
 }
 
-/** The user's `origin`, reached with the user's own settings and credentials. It adds objects here, and never a ref. */
+/**
+ * The user's `origin`, reached with the user's own settings and credentials. Fetching adds objects, and never a ref.
+ */
 export class OriginRemote {
   private constructor(
     private readonly git: Git,
@@ -73,7 +76,7 @@ export class OriginRemote {
     // git skips the lease when the ref has the wanted value already.
     if (flag === '=') throw new TrainError(tipMoved(branch, expected, commit))
     if (code === 0) return
-    const said = lastWords(`${summary} ${stderr.replace(/^remote: */gm, '')}`)
+    const said = tailOf(`${summary} ${stderr.replace(/^remote: */gm, '')}`)
     // A connection can fail after the push has taken effect.
     const {tips} = await this.heads().catch((cause: unknown) => {
       const message = `The push failed, and origin cannot be read to see whether it took effect: ${said}`
@@ -82,9 +85,9 @@ export class OriginRemote {
     })
     const now = tips.get(branch)
     if (now === commit) return
-    // Without a verdict from origin the reply was lost, and someone may have built on the push since.
+    // If origin did not reject the push, its reply was lost. Someone may since have pushed on top of our commit.
     const isLost = !/rejected/.test(summary)
-    if (isLost && now !== undefined && now !== expected && (await this.holds(now, commit))) return
+    if (isLost && now !== undefined && now !== expected && (await this.contains(now, commit))) return
     if (now !== expected) throw new TrainError(tipMoved(branch, expected, now))
     throw new TrainError({
       code: 'push-failed',
@@ -93,7 +96,7 @@ export class OriginRemote {
     })
   }
 
-  private async holds(tip: string, commit: string): Promise<boolean> {
+  private async contains(tip: string, commit: string): Promise<boolean> {
     await this.fetch([tip])
     return (await this.git.attempt(['merge-base', '--is-ancestor', commit, tip])).code === 0
   }
@@ -103,7 +106,7 @@ export class OriginRemote {
     if (code === 0) return stdout.toString()
     throw new TrainError({
       code: 'remote-unreachable',
-      message: `The remote origin cannot be read: ${lastWords(stderr)}`,
+      message: `The remote origin cannot be read: ${tailOf(stderr)}`,
       hint: 'Check that "git fetch origin" works without asking for a password.'
     })
   }

@@ -1,3 +1,4 @@
+/** Cherry-picks commits onto the start of a release branch. */
 import type {Problem} from '../errors.js'
 import type {Identity} from '../git/combine.js'
 import type {ScratchRepo} from '../local/scratch-repo.js'
@@ -15,7 +16,7 @@ export interface Applied extends Source {
   as: string
 }
 
-/** A rebase of one commit is a cherry-pick. With its parent absorbed, nothing before it is replayed. */
+/** A rebase of one commit is a cherry-pick. Its parent is marked as applied, so no earlier commit is replayed. */
 function entryOf({commit, parents, subject}: PickCandidate): Entry {
   const request = {id: commit, by: '', atMs: Date.now(), order: 0, priority: false, fixesBase: false}
   return {id: commit, head: commit, title: subject, message: subject, request, after: [], alreadyApplied: parents}

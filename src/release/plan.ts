@@ -1,9 +1,10 @@
+/** Resolves the arguments of `cut` to commits, and checks them against `origin`. */
 import type {Problem} from '../errors.js'
 import {unknownBranch, HEADS, type Repository} from '../local/repository.js'
 import {tipMoved, type Heads, type OriginRemote} from './origin.js'
 import {REFUSALS, type Source} from './errors.js'
 
-export interface CutOrder {
+export interface CutRequest {
   branch: string
   base?: string
   from?: string
@@ -16,7 +17,7 @@ export interface PickCandidate extends Source {
   parents: string[]
 }
 
-/** An order as commits. What was refused is left out, so that the rest can still be checked. */
+/** The request, resolved to commits. Invalid parts are left out, so that the rest can still be checked. */
 export interface CutPlan {
   base: string
   baseTip: string
@@ -34,24 +35,24 @@ export function candidateOf(row: string): PickCandidate {
   return {commit, subject, parents: parents.split(' ').filter(Boolean)}
 }
 
-/** Checks an order against origin. It adds to `problems` and carries on, so that all are reported together. */
+/** Checks a request against origin. It adds to `problems` and carries on, so that all are reported together. */
 export class CutPlanner {
   constructor(
     private readonly repository: Repository,
-    private readonly order: CutOrder,
+    private readonly request: CutRequest,
     private readonly problems: Problem[]
   ) {}
 
   /** Undefined if there is no base to check anything against. */
   async plan(origin: OriginRemote): Promise<CutPlan | undefined> {
-    const {order, problems} = this
+    const {request, problems} = this
     const heads = await origin.heads()
-    const base = order.base ?? heads.defaultBranch
+    const base = request.base ?? heads.defaultBranch
     const baseTip = heads.tips.get(base ?? '')
-    const expected = heads.tips.get(order.branch)
+    const expected = heads.tips.get(request.branch)
     await this.checkBranch(heads, base)
-    if (order.from === undefined && !order.append) problems.push(REFUSALS.noStart())
-    if (order.picks.length === 0 && order.append) problems.push(REFUSALS.noPicks())
+    if (request.from === undefined && !request.append) problems.push(REFUSALS.noStart())
+    if (request.picks.length === 0 && request.append) problems.push(REFUSALS.noPicks())
     if (base === undefined) problems.push(REFUSALS.noDefaultBranch())
     else if (!baseTip) problems.push({...unknownBranch(base, [...heads.tips.keys()]), code: 'base-missing'})
     const isShallow = (await this.repository.git.text(['rev-parse', '--is-shallow-repository'])) === 'true'
@@ -60,14 +61,14 @@ export class CutPlanner {
 
     await origin.fetch([baseTip, expected ?? baseTip])
     const onBase = {base, baseTip}
-    const from = order.from === undefined ? undefined : await this.resolve('--from', order.from)
-    const tip = order.append ? expected : undefined
-    const isSound = from !== undefined && (await this.checkStart(from, tip, onBase))
-    return {...onBase, expected, start: tip ?? (isSound ? from.commit : undefined), picks: await this.picks(onBase)}
+    const from = request.from === undefined ? undefined : await this.resolve('--from', request.from)
+    const tip = request.append ? expected : undefined
+    const isValid = from !== undefined && (await this.checkStart(from, tip, onBase))
+    return {...onBase, expected, start: tip ?? (isValid ? from.commit : undefined), picks: await this.picks(onBase)}
   }
 
   private async checkBranch({tips}: Heads, base: string | undefined): Promise<void> {
-    const {branch, append} = this.order
+    const {branch, append} = this.request
     const {code} = await this.repository.git.attempt(['check-ref-format', HEADS + branch])
     const clash = [...tips.keys()].find(other => other.startsWith(`${branch}/`) || branch.startsWith(`${other}/`))
     const tip = tips.get(branch)
@@ -78,27 +79,27 @@ export class CutPlanner {
     else if (!tip && append) this.problems.push(REFUSALS.absent(branch))
   }
 
-  /** For an extension, a start that is not on the base can only be the tip that the user expects. */
+  /** With --append, a --from that is not on the base is taken as the tip that the user expects the branch to have. */
   private async checkStart(
     from: Source,
     tip: string | undefined,
     {base, baseTip}: Pick<CutPlan, 'base' | 'baseTip'>
   ): Promise<boolean> {
-    const {repository, order} = this
+    const {repository, request} = this
     if (from.commit === tip) return true
     if (!(await repository.isAncestor(from.commit, baseTip))) {
-      this.problems.push(tip ? tipMoved(order.branch, from.commit, tip) : REFUSALS.startOffBase(from, base))
+      this.problems.push(tip ? tipMoved(request.branch, from.commit, tip) : REFUSALS.startOffBase(from, base))
       return false
     }
     if (!tip || (await repository.isAncestor(from.commit, tip))) return true
-    this.problems.push(REFUSALS.startOffBranch(from, order.branch))
+    this.problems.push(REFUSALS.startOffBranch(from, request.branch))
     return false
   }
 
   private async picks({base, baseTip}: Pick<CutPlan, 'base' | 'baseTip'>): Promise<PickCandidate[]> {
     const seen = new Set<string>()
     const sound: PickCandidate[] = []
-    for (const revision of this.order.picks) {
+    for (const revision of this.request.picks) {
       const pick = await this.resolve('--pick', revision)
       if (!pick) continue
       if (seen.has(pick.commit)) this.problems.push(REFUSALS.repeated(pick))

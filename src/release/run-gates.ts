@@ -1,3 +1,4 @@
+/** Runs a cut's gates after each pick, to find the first pick that fails. */
 import {rm} from 'node:fs/promises'
 import {join} from 'node:path'
 import {ambientEnv} from '../git/git.js'
@@ -43,7 +44,7 @@ export class GateRunner {
       for (const gate of gates) {
         const failure = await this.run(gate, pick)
         if (!failure) continue
-        // No green run stands before the first pick, so it is blamed only if the start passes.
+        // Nothing was tested before the first pick, so test the start, and blame the pick only if that passes.
         return (pick && index === 0 && (await this.run(gate, undefined))) || failure
       }
     }
@@ -72,7 +73,7 @@ export class GateRunner {
     signal.addEventListener('abort', stop)
     const {state, cases, gap} = evidenceOf(gate, await run.observation)
     signal.removeEventListener('abort', stop)
-    // Its lease stays if this fails. The cut tries again as it ends, and says so then.
+    // If the removal fails, the work tree stays on record. `Scratch.clear` tries again, and warns.
     await workTrees.remove(lease).catch(() => undefined)
     if (state === 'green' || signal.aborted) await rm(log)
     signal.throwIfAborted()

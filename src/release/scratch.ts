@@ -1,3 +1,4 @@
+/** Creates and removes a cut's temporary folder. */
 import {mkdir, mkdtemp, rm} from 'node:fs/promises'
 import {join} from 'node:path'
 import {namesIn} from '../local/files.js'
@@ -11,7 +12,7 @@ const PREFIX = 'scratch-'
 
 export const cutsFolder = ({commonDir}: Repository): string => join(commonDir, 'merge-train', 'cuts')
 
-/** What one cut holds while it runs. It is kept in the repository, where the next cut finds it if this one is killed. */
+/** One cut's temporary files. They are inside the git folder, so the next cut can remove them if this one is killed. */
 export class Scratch {
   readonly workTrees: WorkTrees
   private readonly lock: string
@@ -41,7 +42,7 @@ export class Scratch {
     await rm(this.folder, {recursive: true, force: true})
   }
 
-  /** One with no claim yet belongs to a cut that is just starting. */
+  /** A folder whose lock has not been taken yet belongs to a cut that is just starting, and is not abandoned. */
   private async isAbandoned(): Promise<boolean> {
     return (await namesIn(this.lock)).length > 0 && (await ownerOf(this.lock)) === undefined
   }

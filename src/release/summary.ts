@@ -1,3 +1,4 @@
+/** The text that `cut` prints when it ends. */
 import {plainQuote} from '../messages/events.js'
 import {listOf, shortSha} from '../messages/text.js'
 import type {CutResult} from './cut.js'

@@ -1,5 +1,13 @@
+/** Reads the console output of `bun test`. */
 import {checkLimit} from '../limits.js'
-import {joinNames, outsideTests, statusTable, UnreadableReportError, withClaim, type TestCase} from '../report.js'
+import {
+  joinNames,
+  outsideTests,
+  statusTable,
+  UnreadableReportError,
+  withUnlistedFailure,
+  type TestCase
+} from '../report.js'
 
 /** With colours on, symbols stand in for the words. */
 const ROW = /^(?:\((pass|fail|skip|todo)\)|([✓✗»✎])) (.*)$/
@@ -45,7 +53,7 @@ function readRun(lines: string[]): TestCase[] {
   const unlisted = (totals.get('pass') ?? 0) - cases.filter(test => ['passed', 'flaky'].includes(test.status)).length
   checkLimit('cases', unlisted, 'The number of test cases')
   for (let index = 0; index < unlisted; index++) cases.push({id: '(unlisted)', status: 'passed'})
-  return withClaim(
+  return withUnlistedFailure(
     cases,
     ['fail', 'error', 'errors'].some(key => totals.get(key))
   )

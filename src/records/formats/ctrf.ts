@@ -1,5 +1,6 @@
+/** Reads reports in the Common Test Report Format (CTRF). */
 import {count, fields, listAt, text, type Fields} from '../json.js'
-import {joinNames, statusTable, withClaim, type TestCase} from '../report.js'
+import {joinNames, statusTable, withUnlistedFailure, type TestCase} from '../report.js'
 
 const statusOf = statusTable({passed: ['passed'], skipped: ['skipped', 'pending']})
 /** The status `other` has no fixed meaning, so it is a failure unless the runner's own word is a known one. */
@@ -16,5 +17,5 @@ export function readCtrf(report: Fields): TestCase[] {
       message: text(test.message) || text(test.trace)
     }
   })
-  return withClaim(cases, count(fields(results.summary).failed) > 0)
+  return withUnlistedFailure(cases, count(fields(results.summary).failed) > 0)
 }

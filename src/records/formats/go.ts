@@ -1,3 +1,4 @@
+/** Reads the event stream of `go test -json`. */
 import {isFields, parseOrUndefined, text, type Fields} from '../json.js'
 import {LIMITS} from '../limits.js'
 import {joinNames, outsideTests, UnreadableReportError, type Status, type TestCase} from '../report.js'
@@ -84,7 +85,7 @@ class Run {
   private endPackage(name: string, state: Package, event: Fields): void {
     this.open.delete(name)
     if (event.Action !== 'fail') return
-    // A timeout or a crash leaves tests without an ending. One that was waiting for its turn is not the cause.
+    // A timeout or a crash leaves tests without a result. A paused test was not running, so it is not the cause.
     for (const [test, {output, paused}] of state.running) {
       this.cases.push({id: joinNames([name, test], '.'), status: paused ? 'skipped' : 'failed', message: output})
       state.failed ||= !paused

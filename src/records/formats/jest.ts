@@ -1,5 +1,14 @@
+/** Reads the JSON reports of Jest and Vitest. */
 import {count, listAt, text, type Fields} from '../json.js'
-import {isExecuted, isFailed, joinNames, outsideTests, refuseUnlessFailed, statusTable, withClaim} from '../report.js'
+import {
+  isExecuted,
+  isFailed,
+  joinNames,
+  outsideTests,
+  refuseUnlessFailed,
+  statusTable,
+  withUnlistedFailure
+} from '../report.js'
 import type {TestCase} from '../report.js'
 
 const statusOf = statusTable({passed: ['passed'], skipped: ['pending', 'skipped', 'todo', 'disabled']})
@@ -9,9 +18,9 @@ export function readJest(report: Fields): TestCase[] {
   const cases = listAt(report, 'testResults').flatMap(readFile)
   if (report.wasInterrupted === true) refuseUnlessFailed(cases, 'The run was interrupted.')
   const totals = ['numFailedTests', 'numFailedTestSuites', 'numRuntimeErrorTestSuites']
-  // A run that found no tests is no success either, but that makes it empty and not red.
+  // `success` is also false when no tests were found. That report is empty, not red.
   const unsuccessful = report.success === false && cases.some(isExecuted)
-  return withClaim(cases, unsuccessful || totals.some(key => count(report[key]) > 0))
+  return withUnlistedFailure(cases, unsuccessful || totals.some(key => count(report[key]) > 0))
 }
 
 function readFile(file: Fields): TestCase[] {

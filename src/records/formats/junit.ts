@@ -1,4 +1,5 @@
-import {isFailed, joinNames, outsideTests, refuseUnlessFailed, withClaim} from '../report.js'
+/** Reads JUnit XML, in the dialects of many test runners. */
+import {isFailed, joinNames, outsideTests, refuseUnlessFailed, withUnlistedFailure} from '../report.js'
 import type {Status, TestCase} from '../report.js'
 import type {Element} from '../xml.js'
 
@@ -14,16 +15,16 @@ interface Tally {
   cases: TestCase[]
   failed: number
   /** Elements that a header may have counted as failures although their case did not fail. */
-  excused: number
+  tolerated: number
   nameless: boolean
 }
 
 export function readJunit(root: Element): TestCase[] {
-  const tally: Tally = {cases: [], failed: 0, excused: 0, nameless: false}
+  const tally: Tally = {cases: [], failed: 0, tolerated: 0, nameless: false}
   readSuite(root, tally)
   // node:test shows a parent that failed after its subtests passed only in its closing comments.
   const comments = root.children('#comment').map(comment => comment.text().trim())
-  const cases = withClaim(
+  const cases = withUnlistedFailure(
     tally.cases,
     comments.some(comment => /^(?:fail|cancelled) [1-9]\d*$/.test(comment))
   )
@@ -32,7 +33,7 @@ export function readJunit(root: Element): TestCase[] {
 }
 
 function readSuite(suite: Element, tally: Tally): void {
-  const before = {failed: tally.failed, excused: tally.excused}
+  const before = {failed: tally.failed, tolerated: tally.tolerated}
   const scope = suite.name === 'testsuite' ? (suite.attribute('name') ?? '') : ''
   const countsNothing = suite.attribute('tests') === '0'
   for (const child of suite.children()) {
@@ -40,9 +41,9 @@ function readSuite(suite: Element, tally: Tally): void {
     else if (FAILURES.has(child.name)) add(outsideTests(scope, describe(child)), tally)
     else if (!UNREAD.has(child.name)) readSuite(child, tally)
   }
-  // Headers miscount in both directions, so they serve only to reveal a failure that nothing else shows.
+  // A suite's totals can be too high or too low, so they are used only to reveal a failure that no case shows.
   const claimed = suite.count('failures') + suite.count('errors')
-  if (tally.failed === before.failed && claimed > tally.excused - before.excused) {
+  if (tally.failed === before.failed && claimed > tally.tolerated - before.tolerated) {
     add(outsideTests(scope, `The suite counts ${claimed} failed, but lists no failed test.`), tally)
   }
 }
@@ -59,7 +60,7 @@ function readCase(element: Element, uncounted: boolean, tally: Tally): void {
   if (status === 'passed' && retries > 0) status = 'flaky'
   // jest-junit writes a todo as a pass that took no time, and leaves it out of the header.
   if (status === 'passed' && uncounted && element.attribute('time') === '0') status = 'skipped'
-  if (status !== 'failed') tally.excused += failures.length + retries
+  if (status !== 'failed') tally.tolerated += failures.length + retries
   if (id === '') tally.nameless = true
   const cause = status === 'failed' ? (failures[0] ?? skip) : undefined
   add({id, status, message: cause && describe(cause)}, tally)

@@ -1,3 +1,4 @@
+/** Reads merge-train's own JSON list of tests. */
 import {listAt, text, type Fields} from '../json.js'
 import {statusTable, UnreadableReportError, type TestCase} from '../report.js'
 

@@ -1,5 +1,6 @@
+/** Reads Mocha's JSON reports. */
 import {count, fields, listAt, optionalListAt, text, type Fields} from '../json.js'
-import {withClaim, type Status, type TestCase} from '../report.js'
+import {withUnlistedFailure, type Status, type TestCase} from '../report.js'
 
 /** Reads the lists by outcome and not `tests`, which leaves out failed hooks. */
 export function readMocha(report: Fields): TestCase[] {
@@ -8,7 +9,7 @@ export function readMocha(report: Fields): TestCase[] {
     ...listAt(report, 'failures').map(test => caseOf(test, 'failed')),
     ...optionalListAt(report, 'pending').map(test => caseOf(test, 'skipped'))
   ]
-  return withClaim(cases, count(fields(report.stats).failures) > 0)
+  return withUnlistedFailure(cases, count(fields(report.stats).failures) > 0)
 }
 
 function caseOf(test: Fields, status: Status): TestCase {

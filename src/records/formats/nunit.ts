@@ -1,3 +1,4 @@
+/** Reads NUnit's XML reports. */
 import {isFailed, outsideTests, statusTable, type TestCase} from '../report.js'
 import type {Element} from '../xml.js'
 

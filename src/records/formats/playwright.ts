@@ -1,6 +1,14 @@
+/** Reads Playwright's JSON reports. */
 import {count, fields, listAt, optionalListAt, text, type Fields} from '../json.js'
 import {checkLimit} from '../limits.js'
-import {joinNames, outsideTests, refuseUnlessFailed, statusTable, withClaim, type TestCase} from '../report.js'
+import {
+  joinNames,
+  outsideTests,
+  refuseUnlessFailed,
+  statusTable,
+  withUnlistedFailure,
+  type TestCase
+} from '../report.js'
 
 const statusOf = statusTable({passed: ['expected'], flaky: ['flaky'], skipped: ['skipped']})
 
@@ -11,11 +19,11 @@ interface Located {
 
 export function readPlaywright(report: Fields): TestCase[] {
   const tests = listAt(report, 'suites').flatMap(suite => testsIn(suite, []))
-  // The only sign that a spec failed to load, or that the global setup or teardown threw.
+  // These errors are the only sign that a spec failed to load, or that the global setup or teardown threw.
   const errors = optionalListAt(report, 'errors').map(error => {
     return outsideTests(text(fields(error.location).file), text(error.message))
   })
-  const cases = withClaim([...tests.map(caseOf), ...errors], count(fields(report.stats).unexpected) > 0)
+  const cases = withUnlistedFailure([...tests.map(caseOf), ...errors], count(fields(report.stats).unexpected) > 0)
   if (tests.some(({test}) => lastResult(test).status === 'interrupted')) {
     refuseUnlessFailed(cases, 'The run was interrupted.')
   }

@@ -1,5 +1,6 @@
+/** Reads pytest's JSON reports. */
 import {count, fields, optionalListAt, text, type Fields} from '../json.js'
-import {outsideTests, refuseUnlessFailed, statusTable, withClaim, type TestCase} from '../report.js'
+import {outsideTests, refuseUnlessFailed, statusTable, withUnlistedFailure, type TestCase} from '../report.js'
 
 const statusOf = statusTable({passed: ['passed', 'xpassed'], flaky: ['rerun'], skipped: ['skipped', 'xfailed']})
 const EXIT = {passed: 0, failed: 1, noTests: 5}
@@ -10,12 +11,12 @@ export function readPytest(report: Fields): TestCase[] {
     .filter(collector => collector.outcome === 'failed')
     .map(collector => outsideTests(text(collector.nodeid), text(collector.longrepr)))
   const cases = [...optionalListAt(report, 'tests').map(caseOf), ...uncollected]
-  // An interrupted test is listed as passed: only the exit code is honest.
+  // An interrupted test is listed as passed: only the exit code shows the interruption.
   if (!Object.values<unknown>(EXIT).includes(report.exitcode)) {
     refuseUnlessFailed(cases, `pytest stopped early, with exit code ${text(report.exitcode)}.`)
   }
   const summary = fields(report.summary)
-  return withClaim(cases, report.exitcode === EXIT.failed || count(summary.failed) + count(summary.error) > 0)
+  return withUnlistedFailure(cases, report.exitcode === EXIT.failed || count(summary.failed) + count(summary.error) > 0)
 }
 
 function caseOf(test: Fields): TestCase {

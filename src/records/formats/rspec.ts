@@ -1,5 +1,6 @@
+/** Reads RSpec's JSON reports. */
 import {count, fields, listAt, text, type Fields} from '../json.js'
-import {joinNames, outsideTests, statusTable, withClaim, type TestCase} from '../report.js'
+import {joinNames, outsideTests, statusTable, withUnlistedFailure, type TestCase} from '../report.js'
 
 const statusOf = statusTable({passed: ['passed'], skipped: ['pending']})
 
@@ -12,5 +13,5 @@ export function readRspec(report: Fields): TestCase[] {
   }))
   const summary = fields(report.summary)
   if (count(summary.errors_outside_of_examples_count) > 0) cases.push(outsideTests('', text(report.messages)))
-  return withClaim(cases, count(summary.failure_count) > 0)
+  return withUnlistedFailure(cases, count(summary.failure_count) > 0)
 }

@@ -1,5 +1,13 @@
+/** Reads streams in the Test Anything Protocol (TAP). */
 import {checkLimit, LIMITS} from '../limits.js'
-import {isFailed, joinNames, outsideTests, refuseUnlessFailed, UnreadableReportError, withClaim} from '../report.js'
+import {
+  isFailed,
+  joinNames,
+  outsideTests,
+  refuseUnlessFailed,
+  UnreadableReportError,
+  withUnlistedFailure
+} from '../report.js'
 import type {Status, TestCase} from '../report.js'
 
 const POINT = /^(not )?ok(?=\s|$)\s*(\d+\b)?\s*(?:-(?:\s|$))?(.*)$/s
@@ -26,16 +34,16 @@ export function readTap(lines: string[]): TestCase[] {
   const stream = new Stream()
   for (const line of lines) stream.take(line)
   const points = stream.finish()
-  // tape's summary is the one that pads its figures.
+  // tape is recognised by the two spaces in its "# pass" line.
   const isTape = lines.some(line => /^# pass {2}\d+$/.test(line))
   const found = points.flatMap(point => casesOf(point, isTape ? point.heading : ''))
   if (stream.bailOut !== undefined) return [...found, outsideTests('', stream.bailOut)]
   if (stream.plans < Math.max(1, stream.versions))
     throw new UnreadableReportError('The TAP is cut short: it has no plan line.')
-  const cases = withClaim(found, stream.claimsFailure)
+  const cases = withUnlistedFailure(found, stream.claimsFailure)
   if (stream.planned !== stream.seen) {
     const problem = `The TAP plans ${stream.planned} tests, but has ${stream.seen}.`
-    // A plan at the end shows that the stream is whole. Mocha's is off when a hook fails.
+    // A plan at the end shows that the stream is whole. Its count may differ: Mocha's is wrong when a hook fails.
     if (!stream.endsWithPlan) throw new UnreadableReportError(problem)
     refuseUnlessFailed(cases, problem)
   }

@@ -1,4 +1,5 @@
-import {isFailed, joinNames, statusTable, UnreadableReportError, withClaim, type TestCase} from '../report.js'
+/** Reads Visual Studio's TRX reports. */
+import {isFailed, joinNames, statusTable, UnreadableReportError, withUnlistedFailure, type TestCase} from '../report.js'
 import type {Element} from '../xml.js'
 
 const statusOf = statusTable({passed: ['Passed', 'Warning', 'Completed'], skipped: ['NotExecuted', 'Inconclusive']})
@@ -15,7 +16,11 @@ export function readTrx(run: Element): TestCase[] {
   // A crashed test host shows only here.
   const errors = summary.find('runinfos')?.children('runinfo') ?? []
   const error = errors.find(info => info.attribute('outcome') === 'Error')
-  return withClaim(cases, counted || statusOf(summary.attribute('outcome')) === 'failed', error?.find('text')?.text())
+  return withUnlistedFailure(
+    cases,
+    counted || statusOf(summary.attribute('outcome')) === 'failed',
+    error?.find('text')?.text()
+  )
 }
 
 function classOf(definition: Element): string {

@@ -1,11 +1,12 @@
-import {outsideTests, statusTable, withClaim, type TestCase} from '../report.js'
+/** Reads xUnit.net's XML reports. */
+import {outsideTests, statusTable, withUnlistedFailure, type TestCase} from '../report.js'
 import type {Element} from '../xml.js'
 
 const statusOf = statusTable({passed: ['Pass'], skipped: ['Skip', 'NotRun']})
 
 export function readXunit(root: Element): TestCase[] {
   const headers = [root, ...root.children('assembly')]
-  return withClaim(
+  return withUnlistedFailure(
     readGroup(root),
     headers.some(header => header.count('failed') + header.count('errors') > 0)
   )
