@@ -1,5 +1,7 @@
-// Judges the stand-in's transcripts by GitHub's REST description, and reports which of the product's routes they cover.
-// usage: tsx scripts/check-rest.ts DESCRIPTION TRANSCRIPTS
+/**
+ * Judges the stand-in's transcripts by GitHub's REST description. They must cover every route that the product names.
+ * usage: tsx scripts/check-rest.ts DESCRIPTION TRANSCRIPTS
+ */
 import {createReadStream, readdirSync, readFileSync} from 'node:fs'
 import {join} from 'node:path'
 import {createInterface} from 'node:readline'
@@ -35,6 +37,7 @@ const coverage = new Map(routesInSource().map(route => [route, new Set<string>()
 const faults = new Set(
   [...coverage.keys()].flatMap(route => (description.operation(route) ? [] : `${route}: no such operation`))
 )
+const inSource = new Set(coverage.keys())
 const counts = {requests: 0, probes: 0, replies: 0}
 
 for await (const exchange of exchangesIn(folder)) {
@@ -54,6 +57,11 @@ for (const [route, statuses] of [...coverage].sort(([a], [b]) => a.localeCompare
     `  ${route.replace('/repos/{owner}/{repo}', '~').padEnd(62)} ${[...statuses].sort().join(' ') || 'NOT COVERED'}`
   )
 const covered = [...coverage.values()].filter(statuses => statuses.size > 0).length
+for (const [route, statuses] of coverage) {
+  if (statuses.size === 0) faults.add(`${route}: not in the transcripts. Run ".ci/run test slow rest", or add a test.`)
+  // Otherwise a new way of writing routes would hide the untested ones.
+  if (!inSource.has(route)) faults.add(`${route}: requested, but ROUTE_IN_SOURCE does not find it in src.`)
+}
 if (counts.requests === 0) faults.add('The transcripts hold no request of the product.')
 for (const fault of [...faults].sort().slice(0, FAULTS_SHOWN)) console.error(fault)
 console.log(
