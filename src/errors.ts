@@ -1,3 +1,5 @@
+/** Expected failures: each has a stable code, its cause and the next step. */
+
 /** Something that a person has to put right. The code is stable, and docs/troubleshooting.md lists it. */
 export interface Problem {
   /** Lower-case words joined by hyphens, such as `policy-missing`. */

@@ -1,12 +1,15 @@
-/** What the steps need from the world, by role. src/github and src/local each implement all of it. */
+/**
+ * What the steps need from the world, by role. src/github and src/local each implement all of it. Ports return facts,
+ * and never change the state.
+ */
 import type {Problem} from './errors.js'
 import type {Gate, MergeMethod, Policy} from './policy/policy.js'
-import type {Board, Checkpoint, Landed, TrainEvent} from './state/schema.js'
-import type {State} from './state/state.js'
+import type {Board, Checkpoint, Cursor, Landed, TickReason, TrainEvent} from './state/schema.js'
+import type {DeepReadonly, ReadonlyState, State} from './state/state.js'
 import type {Candidate} from './train/admission/admit.js'
+import type {Change, Graph, OpenChange} from './train/admission/shared-commits.js'
 import type {Observation} from './train/evidence.js'
 import type {TreeFile} from './train/fingerprint.js'
-import type {Change, Graph, OpenChange} from './train/admission/shared-commits.js'
 import type {Attempt, Entry, Prefix, Proof, Reason, Run} from './train/model.js'
 
 export interface Ports {
@@ -39,10 +42,9 @@ export interface Log {
 /** What most ports need to know of the tick that calls them. */
 export interface Context {
   policy: Policy
-  state: State
+  state: ReadonlyState
   /** The tip of the base. */
   baseCommit: string
-  dryRun: boolean
 }
 
 /** The place where the train runs. */
@@ -56,12 +58,12 @@ export interface Host {
    * Finds every problem of the setup, the policy's included, and changes nothing. Without `state` the train is idle,
    * and the check must be cheap.
    */
-  check(baseCommit: string, state?: State): Promise<Problem[]>
+  check(baseCommit: string, state?: ReadonlyState): Promise<Problem[]>
   /** Why the train should do no optional work for now. */
   throttle(): Reason | undefined
   dispatchAfterLand(workflow: string): Promise<void>
   /** Arranges for another tick. False if that is left to someone else. */
-  requestTick(): Promise<boolean>
+  requestTick(reasons: readonly TickReason[]): Promise<boolean>
 }
 
 export interface Commit {
@@ -103,17 +105,24 @@ export interface Repo {
   amend(commit: string, edits: readonly FileEdit[], parents?: readonly string[]): Promise<Built>
 }
 
+export interface OpenedState {
+  state: State
+  /** The stored document was gone, so the state has only what the checkpoint kept. */
+  rebuilt: boolean
+}
+
+/** Keeps the state, and lets one tick at a time work on it. */
 export interface Store {
-  /** The durable part alone, cheaply. Undefined before the first save. */
+  /** The checkpoint alone, cheaply. Undefined before the first save. */
   peek(): Promise<Checkpoint | undefined>
-  /** Changes nothing. Throws `busy` while another tick has the train. `rebuilt`: the stored document was gone. */
-  open(): Promise<{state: State; rebuilt: boolean}>
+  /** Changes nothing. Throws `busy` while another tick has the train.  */
+  open(): Promise<OpenedState>
   /** Takes the train, before any effect. Throws `busy` if another tick got in first. */
   claim(): Promise<void>
   /** Saves what has changed. Throws `busy` if another tick has taken the train. */
-  save(state: State): Promise<void>
+  save(state: ReadonlyState): Promise<void>
   /** Saves, and lets the next tick in at once. */
-  release(state: State): Promise<void>
+  release(state: ReadonlyState): Promise<void>
   /** Whether this very tick has released the train already. */
   isReleased(): boolean
 }
@@ -134,16 +143,28 @@ export interface ChangeList {
   freeze?: Reason
 }
 
+export interface CommandResults {
+  /** How far commands have now been read. */
+  cursor: Cursor | undefined
+  /** A writer has ended the freeze. */
+  unfreeze: boolean
+  /** There were too many for one step. */
+  hasMore: boolean
+}
+
+/** The changes that people have asked to land. */
 export interface Changes {
   /** Whether anything is asked of a train that has been idle. Cheap. */
-  hasRequests(durable: Checkpoint | undefined): Promise<boolean>
+  hasRequests(checkpoint: DeepReadonly<Checkpoint> | undefined): Promise<boolean>
   /** Carries out and acknowledges the requests and commands that have arrived. */
-  processCommands(context: Context): Promise<void>
+  processCommands(context: Context): Promise<CommandResults>
   read(context: Context): Promise<ChangeList>
+  /** As `read` would be once this run's own request had been recorded. It is for a dry run, which records none. */
+  preview(context: Context): Promise<ChangeList>
   /** Looks afresh, just before a landing. Returns why one of these entries may not land now. */
   confirm(entries: readonly Entry[], context: Context): Promise<{id: string; reason: Reason} | undefined>
-  /** Whether someone has asked for something since the state was saved. It is called repeatedly, so it is cheap. */
-  hasNewActivity(context: Context): Promise<boolean>
+  /** Returns whether someone has asked for something since the state was saved. Cheap, as it is called repeatedly. */
+  pollActivity(context: Context): Promise<boolean>
 }
 
 export type Progress =
@@ -175,26 +196,27 @@ export interface ReusableRun {
   observation: Observation
 }
 
+/** Runs the gates. */
 export interface Gates {
   /** The gates that can run only one prefix at a time. */
   serialGates(context: Context): Promise<Set<string>>
   /** The branch on which an attempt will run, if the host needs one. */
-  refFor(attempt: Attempt): string | undefined
+  refFor(attempt: Readonly<Attempt>): string | undefined
   /** Starts attempts that are saved as pending, in order. One result for each. */
-  start(attempts: readonly Attempt[], context: Context): Promise<Started[]>
+  start(attempts: readonly Readonly<Attempt>[], context: Context): Promise<Started[]>
   /** Whether `retry` can repeat just the failed part of this attempt's run. */
-  canRetry(failed: Attempt, context: Context): boolean
+  canRetry(failed: Readonly<Attempt>, context: Context): boolean
   /** Starts the execution that `attempt.run` numbers. Returns the run to expect, or undefined if the host refuses. */
-  retry(attempt: Attempt, context: Context): Promise<Run | undefined>
+  retry(attempt: Readonly<Attempt>, context: Context): Promise<Run | undefined>
   /** A finished run from outside the train that provably tested this prefix with this gate, if the gate allows one. */
   reusePullRun(gate: Gate, prefix: Prefix, context: Context): Promise<ReusableRun | undefined>
   /** Looks at pending attempts. One result for each. */
-  poll(attempts: readonly Attempt[], context: Context): Promise<Progress[]>
+  poll(attempts: readonly Readonly<Attempt>[], context: Context): Promise<Progress[]>
   /** Waits until a poll is worthwhile, for `maxMs` at most. */
   pause(maxMs: number): Promise<void>
-  cancel(attempt: Attempt, context: Context): Promise<void>
+  cancel(attempt: Readonly<Attempt>, context: Context): Promise<void>
   /** Removes what the train made for any attempt but these. */
-  prune(keep: readonly Attempt[], context: Context): Promise<void>
+  prune(keep: readonly Readonly<Attempt>[], context: Context): Promise<void>
 }
 
 export type Merged =
@@ -206,6 +228,7 @@ export type Merged =
   /** It may or may not have happened. */
   | {kind: 'unknown'; detail: string}
 
+/** Puts entries on the base. */
 export interface Lander {
   /** `move`: the base is moved to the prefix's commit. `merge`: the host makes its own commit for each entry. */
   mode(policy: Policy): 'move' | 'merge'
@@ -228,15 +251,17 @@ export type Moved =
 
 /** What stacks and pins need of a host. */
 export interface Stacks {
+  /** Why the train may not push to the entry's branch, or would leave the entry worse off by it. */
+  pushBlocker(entry: Entry): Promise<string | undefined>
   /** Pushes a commit to the entry's branch under a lease, having noted that its request covers that commit too. */
-  moveHead(entry: Entry, to: string, why: 'restack' | 'pin', context: Context): Promise<Moved>
+  moveHead(entry: Entry, to: string, why: 'restack' | 'pin'): Promise<Moved>
   /** Notes that the entry's request covers the head to which the host has rebased `from`. */
-  followHead(entry: Pick<Entry, 'id' | 'head' | 'request'>, from: string, context: Context): Promise<void>
+  followHead(entry: Pick<Entry, 'id' | 'head' | 'request'>, from: string): Promise<void>
   /** Whether the host merges this change in the background, and so may do it long after the request. */
   mergesLate(change: Change): Promise<boolean>
   /** The heads that this one has replaced under one request. */
-  formerHeads(head: string, context: Context): string[]
-  /** Whether a commit of another repository holds `ancestor`. Undefined if the host will not say. */
+  formerHeads(head: string): string[]
+  /** Whether a commit of another repository contains `ancestor`. Undefined if the host will not say. */
   upstreamContains(repository: string, commit: string, ancestor: string): Promise<boolean | undefined>
 }
 
@@ -248,12 +273,28 @@ export interface Removal {
   blame?: {gate: string; prefix: Prefix; proof: Proof}
 }
 
+export interface Publication {
+  board: Board
+  /** The events by which entries landed or left, of which their changes have not been told. */
+  outbox: readonly TrainEvent[]
+  /** The events of this step. */
+  events: readonly TrainEvent[]
+}
+
+export interface Published {
+  /** The ids in the outbox that are dealt with. */
+  delivered: readonly string[]
+  /** When to show what was left over: at once, or `later` because the host's quota is low. */
+  rest?: 'next-tick' | 'later'
+}
+
+/** Tells people what the train does. */
 export interface Notifier {
   /** Ends the entry's request and says why. Once this returns, `read` no longer lists that request. */
   remove(removal: Removal, context: Context): Promise<void>
   /** Makes a freeze visible. Returns a handle for `isLifted`. */
   freeze(reason: Reason): Promise<string | undefined>
   isLifted(handle: string): Promise<boolean>
-  /** Shows the train, and tells of events that have not been told. False if some of it is left for another tick. */
-  publish(board: Board, events: readonly TrainEvent[], context: Context): Promise<boolean>
+  /** Shows the train, and tells the changes in the outbox. */
+  publish(publication: Publication, context: Context): Promise<Published>
 }

@@ -7,25 +7,35 @@ import type {Attempt, Entry, Prefix} from '../../src/train/model.js'
 import {junit} from '../support/train.js'
 import {onGitHub, onThisMachine, type World} from './worlds.js'
 
+function frozen<T>(value: T): T {
+  if (typeof value === 'object' && value) Object.values(value).forEach(frozen)
+  return Object.freeze(value)
+}
+
 /** What a step has when it begins. */
 async function step(world: World) {
   const ports = await world.ports()
   const {state} = await ports.store.open()
   const baseCommit = await ports.host.baseTip()
-  const context: Context = {state, baseCommit, policy: await ports.host.policyAt(baseCommit), dryRun: false}
+  // The ports get a frozen copy, so one that writes to the state fails the test.
+  const context: Context = {
+    state: frozen(structuredClone(state)),
+    baseCommit,
+    policy: await ports.host.policyAt(baseCommit)
+  }
   const read = async () => {
     const view = await ports.changes.read(context)
     await ports.repo.fetch(view.asked.map(({head}) => head))
     return {...view, asked: view.asked.map(asked => ({...asked, contains: [], alreadyApplied: [], reorders: []}))}
   }
-  return {...ports, ...context, context, read}
+  return {...ports, ...context, state, context, read}
 }
 
 /** The step after the runs of `a` and `a+b` have been started. */
 async function underWay(world: World) {
   await buildTrain(await world.ports(), {dryRun: false})
   const next = await step(world)
-  const [first, second] = next.state.attempts.toSorted((a, b) => a.members.length - b.members.length)
+  const [first, second] = next.context.state.attempts.toSorted((a, b) => a.members.length - b.members.length)
   return {...next, first, second}
 }
 
@@ -52,7 +62,7 @@ describe.each([
     const world = await create({reruns: 3})
     const {host, baseCommit, state, policy} = await step(world)
     expect([host.base, policy.reruns, host.throttle()]).toEqual(['main', 3, undefined])
-    expect(await host.check(baseCommit, state)).toEqual([])
+    expect(await host.check(baseCommit, frozen(state))).toEqual([])
     const moved = world.push('main')
     expect(await host.baseTip()).toBe(moved)
   })
@@ -62,7 +72,7 @@ describe.each([
     const {store, state} = await step(world)
     await store.claim()
     state.minutes.today = 1
-    state.durable.owed = ['deploy.yml']
+    state.checkpoint.pendingDispatches = ['deploy.yml']
     await store.save(state)
     state.minutes.today = 2
     await expect(world.rival().then(rival => rival.store.open())).rejects.toThrow('[busy]')
@@ -70,7 +80,7 @@ describe.each([
     await world.restart()
     const next = await step(world)
     expect(next.state.minutes).toEqual({today: 1})
-    expect(await next.store.peek()).toMatchObject({owed: ['deploy.yml']})
+    expect(await next.store.peek()).toMatchObject({pendingDispatches: ['deploy.yml']})
     await next.store.claim()
     expect(next.store.isReleased()).toBe(false)
     await next.store.release(next.state)
@@ -101,11 +111,11 @@ describe.each([
     const {changes, context, read, policy} = await underWay(world)
     const [a, b] = (await read()).asked
     expect(await changes.confirm([a, b], context)).toBeUndefined()
-    expect(await changes.hasNewActivity(context)).toBe(false)
+    expect(await changes.pollActivity(context)).toBe(false)
     world.push('b')
     expect(await changes.confirm([a, b], context)).toEqual({id: b.id, reason: {code: 'head-changed'}})
     world.withdraw('a')
-    expect(await changes.hasNewActivity(context)).toBe(true)
+    expect(await changes.pollActivity(context)).toBe(true)
     expect(await changes.confirm([a], context)).toEqual({id: a.id, reason: {code: 'withdrawn'}})
     const {asked} = await (await step(world)).read()
     expect(asked.filter(each => !refusalOf(each, policy))).toEqual([])

@@ -1,4 +1,7 @@
+import {createHash} from 'node:crypto'
 import {expect} from '@jest/globals'
+import {unzipSync} from 'fflate'
+import {zip} from '../../sandbox/core/artifacts.js'
 import {startTrain, type Train, type TrainOptions} from '../support/train.js'
 
 export const MERGE = 'PUT /repos/{owner}/{repo}/pulls/{pull_number}/merge'
@@ -46,4 +49,15 @@ export const pointerOf = (train: Train) => JSON.parse(train.repo.log(pointerRef(
 export function writePointer(train: Train, message: string, ref = pointerRef(train)) {
   const {git} = train.repo.model
   git.setRef(ref, git.writeCommit({...train.repo.log()[0], tree: git.writeTree([]), parents: [], message}))
+}
+
+export const artifactOf = (train: Train) => train.repo.artifacts().find(({id}) => id === pointerOf(train).artifact.id)
+export const textOf = (train: Train) => Buffer.from(unzipSync(artifactOf(train).content)['state.json']).toString()
+
+/** Replaces the saved document, as a release that wrote this text would have left it. */
+export function plant(train: Train, text: string, pointer = pointerOf(train)) {
+  const artifact = artifactOf(train)
+  artifact.content = zip({'state.json': text})
+  const digest = createHash('sha256').update(text).digest('hex')
+  writePointer(train, JSON.stringify({...pointer, artifact: {...pointer.artifact, id: artifact.id, digest}}))
 }

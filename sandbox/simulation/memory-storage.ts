@@ -1,6 +1,6 @@
 import type {StateStorage} from '../../src/github/session.js'
 import {uploadFailed} from '../../src/github/store/artifact-storage.js'
-import {STATE_FILE} from '../../src/github/store/store.js'
+import {STATE_FILE} from '../../src/github/store/artifact.js'
 import {TWIRP_PATH} from '../api/results.js'
 import {runtimeToken, zip} from '../core/artifacts.js'
 import {timestamp} from '../core/hub.js'

@@ -1,3 +1,4 @@
+/** What the three actions share: opening the session, running the step, and reporting its outcome. */
 import {hasCode, messageOf, TrainError, type Problem} from '../errors.js'
 import type {ManualInput, Session} from '../github/session.js'
 import {summary} from '../messages/summary.js'

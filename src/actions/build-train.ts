@@ -1,6 +1,7 @@
+/** The `build-train` action: its inputs and outputs, and the manual commands that need no tick. */
 import {hasCode} from '../errors.js'
-import {fetchPolicy} from '../github/config/files.js'
 import {recordOnly} from '../github/changes/dispatch-inputs.js'
+import {fetchPolicy} from '../github/config/files.js'
 import {planManually} from '../github/dependencies/merge-plan.js'
 import {createGitHubPorts} from '../github/ports.js'
 import {HELP} from '../messages/comments.js'

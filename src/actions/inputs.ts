@@ -1,8 +1,9 @@
+/** Reads an action's inputs and environment. */
 import {TrainError, type Problem} from '../errors.js'
 import {parseDuration} from '../policy/duration.js'
 import type {Runner} from './runner.js'
 
-/** Reads an action's inputs, and gathers what is wrong with them. */
+/** Gathers what is wrong with the inputs, so that `check` can report it all at once. */
 export class Inputs {
   private readonly problems: Problem[] = []
 

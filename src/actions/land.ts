@@ -1,3 +1,4 @@
+/** The `land` action: its outputs. */
 import {createGitHubPorts} from '../github/ports.js'
 import {land} from '../steps/land.js'
 import {idsOf, type Action} from './action.js'

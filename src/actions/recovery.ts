@@ -1,9 +1,9 @@
+/** Asks for another tick after a step has failed for a cause that may pass. */
 import {TrainError, type Problem} from '../errors.js'
 import {createGitHubPorts} from '../github/ports.js'
 import type {Session} from '../github/session.js'
-import {GitHubStore} from '../github/store/store.js'
 
-/** Failures that the next try may well not meet. */
+/** Failures that may be gone by the next tick. */
 const TRANSIENT = ['github-unavailable', 'git-failed', 'state-save-failed']
 const FAILURES_MAX = 3
 
@@ -13,10 +13,11 @@ const FAILURES_MAX = 3
  */
 export async function tickAfterFailure(session: Session, problems: readonly Problem[]): Promise<boolean> {
   if (!problems.every(({code}) => TRANSIENT.includes(code))) return false
+  const {store, host} = createGitHubPorts(session)
   try {
-    if ((await new GitHubStore(session).abandon()) > FAILURES_MAX) return false
-    await createGitHubPorts(session).host.requestTick()
-    session.log.info('Another tick has been dispatched to try again.')
+    if ((await store.abandon()) > FAILURES_MAX) return false
+    await host.requestTick(['step-failed'])
+
     return true
   } catch (error) {
     // The hourly tick remains, and the step's own failure is the one to report.

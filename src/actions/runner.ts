@@ -1,3 +1,4 @@
+/** The process that an action runs in, as an interface, so that it can also be run in memory. */
 import type {Address, Connection} from '../github/connect.js'
 
 /** What an action needs of the process that it runs in. */

@@ -1,3 +1,4 @@
+/** The `verdict` action: its inputs and outputs. */
 import {createGitHubPorts} from '../github/ports.js'
 import {verdict} from '../steps/verdict.js'
 import {idsOf, type Action} from './action.js'

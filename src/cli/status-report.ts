@@ -1,16 +1,15 @@
 /** Collects the data for `merge-train status` from a train's saved state. */
 import {readTrain, type SavedTrain} from '../github/maintenance.js'
+import {readText} from '../local/files.js'
+import {localStatus} from '../local/maintenance.js'
 import {openLocalRepo} from '../local/preflight.js'
 import type {NotLanded} from '../local/result.js'
 import {FileStore} from '../local/store.js'
-import {localStatus} from '../local/maintenance.js'
-import {readText} from '../local/files.js'
 import {plainQuote} from '../messages/events.js'
 import {explainLocally} from '../messages/local.js'
 import {explain, type Explanation} from '../messages/reasons.js'
-import type {Document, Landed, EntryStatus, TrainEvent} from '../state/schema.js'
-import type {Flake} from '../train/model.js'
-import type {Reason} from '../train/model.js'
+import type {Document, EntryStatus, Landed, TrainEvent} from '../state/schema.js'
+import type {Flake, Reason} from '../train/model.js'
 import {findGitHubTarget, requireBase, withTempClone, type TargetFlags} from './find-train.js'
 
 const FREEZES = ['frozen', 'freeze-window', 'tree-mismatch']
@@ -70,14 +69,14 @@ function statusOf({hold, line, waiting}: Contents, {tick}: SavedTrain, isGone: b
 }
 
 function githubReport(repository: string, base: string, snapshot: SavedTrain): StatusReport {
-  const {pointer, document, tick} = snapshot
-  const state = document ? 'saved' : pointer?.artifact ? 'gone' : 'none'
+  const {stateRef, document, tick} = snapshot
+  const state = document ? 'saved' : stateRef?.artifact ? 'gone' : 'none'
   const {board = {line: [], waiting: []}, landed = [], flakes = [], events = []} = document ?? {}
   // The train's own freeze is kept in the ref, so it is known even when the artifact is gone.
-  const hold = pointer?.durable.freeze?.reason ?? board.hold
+  const hold = stateRef?.checkpoint.freeze?.reason ?? board.hold
   const contents = contentsOf({board: {...board, hold}, landed, flakes}, reason => explain(reason, plainQuote))
   const status = statusOf(contents, snapshot, state === 'gone')
-  const savedAtMs = pointer?.artifact?.savedAtMs
+  const savedAtMs = stateRef?.artifact?.savedAtMs
   return {train: 'github', repository, base, state, savedAtMs, status, tick, ...contents, events}
 }
 
@@ -97,7 +96,7 @@ export async function fetchStatusReport(flags: TargetFlags): Promise<StatusRepor
   if (!target) return readLocalReport(flags)
   return withTempClone(target, 'read', async train => {
     const snapshot = await readTrain(train)
-    if (!snapshot.pointer) await requireBase(train)
+    if (!snapshot.stateRef) await requireBase(train)
     return githubReport(target.repository, train.base, snapshot)
   })
 }

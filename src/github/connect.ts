@@ -1,3 +1,4 @@
+/** Connects to a repository on GitHub: its API, a clone of it, and the storage of its state. */
 import {randomBytes} from 'node:crypto'
 import {join} from 'node:path'
 import {setTimeout as sleep} from 'node:timers/promises'

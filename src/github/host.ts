@@ -1,19 +1,23 @@
+/** The `Host` port on a GitHub repository: its base, its policy, the checks of its setup, and dispatches. */
 import {closest} from 'fastest-levenshtein'
 import {z} from 'zod'
 import {hasCode, TrainError, type Problem} from '../errors.js'
 import {timeOf} from '../messages/text.js'
+import {describeNextTick} from '../messages/ticks.js'
 import {WORKFLOWS_FOLDER, type Policy} from '../policy/policy.js'
 import type {Host} from '../ports.js'
-import type {State} from '../state/state.js'
+import type {TickReason} from '../state/schema.js'
+import type {ReadonlyState} from '../state/state.js'
 import type {Reason} from '../train/model.js'
 import {ApiError} from './api/errors.js'
-import {fetchPolicy, type Configs} from './config/files.js'
 import type {DispatchInputs} from './changes/dispatch-inputs.js'
-import {sha256} from './names.js'
+import {fetchPolicy, type Configs} from './config/files.js'
 import {probeMissingPermissions} from './config/token-permissions.js'
-import type {PullReader} from './pulls/reader.js'
 import {gateWorkflows} from './gates/drivers.js'
+import {sha256} from './names.js'
+import type {PullReader} from './pulls/reader.js'
 import type {Session} from './session.js'
+import type {Cache} from './store/cache.js'
 
 const TICK_DELAYS_MS = [2000, 10_000]
 
@@ -27,7 +31,6 @@ async function gathered(check: () => Promise<Problem[]>): Promise<Problem[]> {
   }
 }
 
-/** The `Host` port on a GitHub repository. */
 export class GitHubHost implements Host {
   readonly base: string
 
@@ -35,7 +38,8 @@ export class GitHubHost implements Host {
     private readonly session: Session,
     private readonly configs: Configs,
     private readonly pulls: PullReader,
-    private readonly manual: DispatchInputs
+    private readonly manual: DispatchInputs,
+    private readonly cache: Cache
   ) {
     this.base = session.base
   }
@@ -56,7 +60,7 @@ export class GitHubHost implements Host {
     return this.configs.policy(commit)
   }
 
-  async check(baseCommit: string, state?: State): Promise<Problem[]> {
+  async check(baseCommit: string, state?: ReadonlyState): Promise<Problem[]> {
     if (state) await this.session.repo.fetch([baseCommit])
     const {policy, problems: own} = state
       ? await this.configs.read(baseCommit)
@@ -65,13 +69,13 @@ export class GitHubHost implements Host {
     problems.push(...(await gathered(() => this.methodProblems(policy))))
     // The costlier checks are made when the train wakes, and when its setup changes.
     const setup = sha256(JSON.stringify([policy, this.session.run.workflow])).slice(0, 16)
-    if (!state || state.durable.idle || state.durable.checkedSetup !== setup || problems.length > 0) {
+    if (!state || state.checkpoint.idle || this.cache.checkedSetup !== setup || problems.length > 0) {
       const isKnown = own.some(({code}) => code === 'workflow-unknown')
       if (policy && !isKnown) problems.push(...(await gathered(() => this.registryProblems(policy))))
       const [pull] = this.pulls.known.keys()
       if (state) problems.push(...(await probeMissingPermissions(this.session, baseCommit, pull)))
     }
-    if (state) state.durable.checkedSetup = setup
+    if (state) this.cache.checkedSetup = setup
     return [...new Map(problems.map(problem => [problem.message, problem])).values()]
   }
 
@@ -88,14 +92,15 @@ export class GitHubHost implements Host {
   }
 
   /** A tick too many does no harm, so this is the one write that is sent again after a lost reply. */
-  async requestTick(): Promise<boolean> {
-    const {api, run, defaultBranch} = this.session
+  async requestTick(reasons: readonly TickReason[]): Promise<boolean> {
+    const {api, run, defaultBranch, log} = this.session
     for (let tries = 0; ; tries++) {
       try {
         await api.write('POST /actions/workflows/{workflow_id}/dispatches', {
           workflow_id: run.workflow,
           ref: defaultBranch
         })
+        log.info(describeNextTick(reasons))
         return true
       } catch (error) {
         const delayMs = TICK_DELAYS_MS[tries]

@@ -1,16 +1,17 @@
+/** The `Lander` port on GitHub: its merge API, or a push with a lease. */
 import {z} from 'zod'
-import {hasCode} from '../errors.js'
 import {statuses} from '../messages/statuses.js'
 import type {Policy} from '../policy/policy.js'
 import type {Context, Lander, Merged} from '../ports.js'
 import type {Landed} from '../state/schema.js'
 import type {Change} from '../train/admission/shared-commits.js'
 import type {Entry, Prefix} from '../train/model.js'
-import {ApiError, isStatus, permissionMissing} from './api/errors.js'
+import {ApiError, isStatus, PermissionError, permissionMissing} from './api/errors.js'
 import {isWorkflowRefusal} from './gates/prefix-branches.js'
-import type {PullWriter} from './pulls/writer.js'
-import type {PullReader} from './pulls/reader.js'
+import type {Parents} from './pulls/parents.js'
 import type {Pull} from './pulls/queries.js'
+import type {PullReader} from './pulls/reader.js'
+import type {PullWriter} from './pulls/writer.js'
 import type {Session} from './session.js'
 
 /** Four minutes in all. After that the status is taken back, which fails the merge where it is required. */
@@ -31,11 +32,11 @@ function squashMessage({number, title, body}: Pull, {mergeMethod, squashMessage:
   return {commit_title: `${title} (#${number})`, commit_message: style === 'title' ? '' : body}
 }
 
-/** The `Lander` port: GitHub's merge API, or a push with a lease. */
 export class GitHubLander implements Lander {
   constructor(
     private readonly session: Session,
     private readonly pulls: PullReader,
+    private readonly parents: Parents,
     private readonly writer: PullWriter
   ) {}
 
@@ -51,7 +52,7 @@ export class GitHubLander implements Lander {
       // A stacked pull request would be merged into its parent's branch, or never be marked as merged.
       for (const {number, baseRefName} of pulls) if (baseRefName !== this.session.base) await this.retarget(number)
       if (policy.landVia === 'push') return await this.push(prefix.commit, from)
-      return await this.session.api.withDeadline(() => this.merge(pulls[0] as Pull, entries[0] as Entry, policy))
+      return await this.merge(pulls[0] as Pull, entries[0] as Entry, policy)
     } catch (error) {
       if (!(error instanceof ApiError)) throw error
       return error.isTransient ? {kind: 'unknown', detail: error.detail} : refusal(error.detail)
@@ -75,7 +76,7 @@ export class GitHubLander implements Lander {
     if (!pull || pull.isCrossRepository || pull.headRefName === defaultBranch) return
     const children = open.filter(({baseRefName}) => baseRefName === pull.headRefName)
     if (pull.stack || (children.length === 0 && !policy.deleteBranches)) return
-    if (await this.pulls.isDestination(pull.headRefName)) return
+    if (await this.parents.isDestination(pull.headRefName)) return
     // Deleting a branch closes the pull requests into it, for good. After a push GitHub must first see the merge.
     const deletes =
       policy.deleteBranches && (policy.landVia === 'api' || (await this.mergedAs({id, head})) !== undefined)
@@ -102,8 +103,10 @@ export class GitHubLander implements Lander {
   }
 
   private async merge(pull: Pull, {head}: Entry, policy: Policy): Promise<Merged> {
+    const {api} = this.session
+    const deadlineMs = api.deadlineMs()
     // A required status counts only on the pull request's own head.
-    await this.writer.setStatus(head, statuses.passed)
+    await this.writer.setStatus(head, statuses.passed, deadlineMs)
     const params = {
       pull_number: pull.number,
       sha: head,
@@ -111,25 +114,26 @@ export class GitHubLander implements Lander {
       ...squashMessage(pull, policy)
     }
     try {
-      if (pull.stack) return await this.mergeStacked(params)
-      const {sha} = await this.session.api.write('PUT /pulls/{pull_number}/merge', params, z.object({sha: z.string()}))
+      if (pull.stack) return await this.mergeStacked(params, deadlineMs)
+      const {sha} = await api.write('PUT /pulls/{pull_number}/merge', params, z.object({sha: z.string()}), deadlineMs)
       return {kind: 'merged', commit: sha}
     } catch (error) {
-      // An earlier request is still being carried out. If the entry were held for that, others would land in its way.
+      // 409: an earlier request is still being carried out. Holding the entry would let others land under that merge.
       if (pull.stack && isStatus(error, 409)) return {kind: 'unknown', detail: error.detail}
-      // The token's permissions were checked before. GitHub also says this of one pull request that edits a workflow.
-      if (!hasCode(error, 'permission-missing') || !error.message.includes('contents: write')) throw error
+      // The token was found to have this permission. GitHub gives the same refusal for a pull request that edits a workflow.
+      if (!(error instanceof PermissionError && error.permissions.includes('contents: write'))) throw error
       return {kind: 'refused', reason: {code: 'push-refused', detail: 'Resource not accessible by integration'}}
     }
   }
 
   /** GitHub's own stacks merge only in the background. The pull request targets the base, so none below it goes along. */
-  private async mergeStacked(params: {pull_number: number}): Promise<Merged> {
+  private async mergeStacked(params: {pull_number: number}, deadlineMs: number): Promise<Merged> {
     const {api} = this.session
     let reply = await api.write(
       'PUT /pulls/{pull_number}/merge-async',
       {...params, merge_action: 'direct_merge'},
-      asyncMerge
+      asyncMerge,
+      deadlineMs
     )
     const {uuid} = reply.details
     for (const delayMs of ASYNC_POLL_DELAYS_MS) {

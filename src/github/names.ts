@@ -1,3 +1,4 @@
+/** The names of what the train makes on GitHub: labels, the status, the state ref and the prefix branches. */
 import {createHash} from 'node:crypto'
 
 /** The label that asks for a landing, and the context of the commit status. */

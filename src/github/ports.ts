@@ -1,40 +1,45 @@
+/** Puts the GitHub ports together. */
 import type {Ports} from '../ports.js'
+import {Requests} from './changes/candidates.js'
 import {GitHubChanges} from './changes/changes.js'
+import {CommentCommands} from './changes/comment-commands.js'
+import {DispatchInputs} from './changes/dispatch-inputs.js'
 import {Configs} from './config/files.js'
-import {PullWriter} from './pulls/writer.js'
+import {GitHubStacks} from './dependencies/stacks.js'
 import {GitHubGates} from './gates/gates.js'
 import {GitHubHost} from './host.js'
-import {CommentCommands} from './changes/comment-commands.js'
 import {GitHubLander} from './lander.js'
-import {DispatchInputs} from './changes/dispatch-inputs.js'
-import {GitHubStacks} from './dependencies/stacks.js'
 import {GitHubNotifier} from './notifier/notifier.js'
 import {Authorizer} from './pulls/authority.js'
+import {Parents} from './pulls/parents.js'
 import {PullReader} from './pulls/reader.js'
-import {Requests} from './changes/candidates.js'
+import {PullWriter} from './pulls/writer.js'
 import type {Session} from './session.js'
+import {emptyCache} from './store/cache.js'
 import {GitHubStore} from './store/store.js'
 
 /** The ports for one step. They keep what they read, so each step needs its own. */
-export function createGitHubPorts(session: Session): Ports & {manual: DispatchInputs} {
+export function createGitHubPorts(session: Session): Ports & {store: GitHubStore; manual: DispatchInputs} {
+  const cache = emptyCache()
   const configs = new Configs(session)
   const pulls = new PullReader(session)
+  const parents = new Parents(session, pulls)
   const authorizer = new Authorizer(session.api)
   const writer = new PullWriter(session, pulls)
-  const requests = new Requests(session, pulls, authorizer)
-  const manual = new DispatchInputs(session, pulls, authorizer, writer)
-  const intake = new CommentCommands(session, {pulls, authorizer, requests, writer, manual})
+  const requests = new Requests(session, pulls, authorizer, cache)
+  const manual = new DispatchInputs(session, pulls, parents, authorizer, writer)
+  const commands = new CommentCommands(session, {pulls, parents, authorizer, requests, writer})
   return {
     clock: session.api,
     log: session.log,
     repo: session.repo,
-    host: new GitHubHost(session, configs, pulls, manual),
-    store: new GitHubStore(session),
-    changes: new GitHubChanges(session, pulls, requests, intake),
+    host: new GitHubHost(session, configs, pulls, manual, cache),
+    store: new GitHubStore(session, cache),
+    changes: new GitHubChanges(session, {pulls, parents, requests, commands, manual, cache}),
     gates: new GitHubGates(session, configs, pulls),
-    lander: new GitHubLander(session, pulls, writer),
+    lander: new GitHubLander(session, pulls, parents, writer),
     notifier: new GitHubNotifier(session, pulls, requests, writer),
-    stacks: new GitHubStacks(session, pulls, writer),
+    stacks: new GitHubStacks(session, pulls, writer, cache),
     manual
   }
 }

@@ -1,3 +1,4 @@
+/** What the GitHub ports of one step are given. */
 import type {Remote} from '../git/remote.js'
 import type {Log, Repo} from '../ports.js'
 import type {Api} from './api/client.js'

@@ -1,9 +1,10 @@
-import type {RequestedChange, Changes, Context, Removal, ChangeList} from '../ports.js'
+/** The `Changes` port on local branches. */
+import type {ChangeList, Changes, CommandResults, Context, Removal, RequestedChange} from '../ports.js'
 import type {Landed} from '../state/schema.js'
 import type {Entry, Reason} from '../train/model.js'
 import {replaceFile} from './files.js'
-import type {Branch, Repository} from './repository.js'
 import {hasLanded, landingsOf, type Journal, type Request} from './journal.js'
+import type {Branch, Repository} from './repository.js'
 
 export interface ChangesOptions {
   repository: Repository
@@ -25,7 +26,9 @@ export class LocalChanges implements Changes {
   constructor(private readonly options: ChangesOptions) {}
 
   hasRequests = (): Promise<boolean> => Promise.resolve(!this.options.journal.isFinished)
-  processCommands = (): Promise<void> => Promise.resolve()
+  /** A local train takes no commands while it runs. */
+  processCommands = (): Promise<CommandResults> => Promise.resolve({cursor: undefined, unfreeze: false, hasMore: false})
+  preview = (context: Context): Promise<ChangeList> => this.read(context)
 
   async read(context: Context): Promise<ChangeList> {
     const {repository, journal} = this.options
@@ -33,7 +36,7 @@ export class LocalChanges implements Changes {
     // An ejected branch stays open, which is what keeps its children from carrying it in.
     const open = [...this.unlanded(context), ...journal.ejected].map(({id, head}) => ({id, head}))
     return {
-      asked: this.standing(context).map(request => this.askedOf(request, branches, context)),
+      asked: this.activeRequests(context).map(request => this.toRequestedChange(request, branches, context)),
       open: journal.byAge.flatMap(id => open.find(change => change.id === id) ?? []),
       departed: []
     }
@@ -55,9 +58,9 @@ export class LocalChanges implements Changes {
     return undefined
   }
 
-  async hasNewActivity(context: Context): Promise<boolean> {
+  async pollActivity(context: Context): Promise<boolean> {
     const branches = await this.options.repository.branches()
-    return this.standing(context).some(request => objectionTo(request, branches))
+    return this.activeRequests(context).some(request => objectionTo(request, branches))
   }
 
   async end({entry, reason, blame}: Removal): Promise<void> {
@@ -83,7 +86,7 @@ export class LocalChanges implements Changes {
     return journal.requests.filter(request => !hasLanded(request, landings))
   }
 
-  private standing(context: Context): Request[] {
+  private activeRequests(context: Context): Request[] {
     return this.unlanded(context).filter(({exit}) => !exit)
   }
 
@@ -91,7 +94,7 @@ export class LocalChanges implements Changes {
     return this.answers.get(id) === false ? {code: 'declined'} : undefined
   }
 
-  private askedOf(request: Request, branches: Map<string, Branch>, {policy}: Context): RequestedChange {
+  private toRequestedChange(request: Request, branches: Map<string, Branch>, {policy}: Context): RequestedChange {
     const {id, head, nonce, title, squashMessage} = request
     const {askedAtMs: atMs, requests} = this.options.journal
     return {

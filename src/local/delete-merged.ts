@@ -1,3 +1,4 @@
+/** Deletes landed branches and their work trees, for `--delete-merged`. */
 import {existsSync} from 'node:fs'
 import {join, sep} from 'node:path'
 import {Git} from '../git/git.js'

@@ -1,8 +1,9 @@
+/** The files of a local train: where they are, and how they are read and replaced. */
 import {createHash, randomBytes} from 'node:crypto'
 import {mkdir, open, readdir, readFile, rename} from 'node:fs/promises'
 import {dirname, join} from 'node:path'
 import type {z} from 'zod'
-import {parseVersioned, type Origin} from '../state/state.js'
+import {parseVersioned, type Origin} from '../state/versioned.js'
 
 /** Where the train of one base keeps its things. */
 export type Paths = Record<'root' | 'state' | 'requests' | 'move' | 'locks' | 'scratch' | 'runs' | 'logs', string>
@@ -40,9 +41,10 @@ export function originOf(path: string): Origin {
   return {name: path, remedy: 'Delete that file and run again. No branch or commit is lost with it.'}
 }
 
+/** For the files that have had only one format. */
 export async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
   const text = await readText(path)
-  return text === undefined ? undefined : parseVersioned(text, schema, originOf(path))
+  return text === undefined ? undefined : parseVersioned(text, [schema], originOf(path))
 }
 
 /** Whenever the process dies, the file holds the old text or the new. Only the owner of the lock writes. */

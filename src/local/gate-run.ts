@@ -1,3 +1,4 @@
+/** Runs one command gate in a work tree, and reads the reports that it writes. */
 import {open, stat} from 'node:fs/promises'
 import {constants} from 'node:os'
 import {join} from 'node:path'
@@ -24,7 +25,7 @@ async function stampedReports({gate, folder}: Launch): Promise<Map<string, Repor
   const reports = gate.records.length > 0 ? await readFolder(folder, gate.records) : []
   const stamp = async (report: Report): Promise<[string, Report]> => {
     const info = await stat(join(folder, report.file)).catch(() => undefined)
-    // A refusal of the whole folder is never put down to the checkout.
+    // A report that names no file is an error about the whole folder. Its key is empty, so it never counts as committed.
     return [info?.isFile() ? `${info.ctimeMs} ${report.file}` : '', report]
   }
   return new Map(await Promise.all(reports.map(stamp)))

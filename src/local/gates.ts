@@ -1,3 +1,4 @@
+/** The `Gates` port on shell commands. */
 import {mkdir} from 'node:fs/promises'
 import {join} from 'node:path'
 import {messageOf} from '../errors.js'

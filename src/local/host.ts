@@ -1,3 +1,4 @@
+/** The `Host` port on the user's repository. */
 import {TrainError, type Problem} from '../errors.js'
 import {POLICY_PATH, type Policy} from '../policy/policy.js'
 import type {Host, Repo} from '../ports.js'

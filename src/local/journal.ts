@@ -1,7 +1,8 @@
+/** The journal of a local train: which branches the latest run was asked to land, and what became of each. */
 import {z} from 'zod'
 import {TrainError, type Problem} from '../errors.js'
 import type {Repo} from '../ports.js'
-import type {State} from '../state/state.js'
+import type {ReadonlyState} from '../state/state.js'
 import {findSharedCommits, type Change} from '../train/admission/shared-commits.js'
 import {reasonSchema} from '../train/model.js'
 import {newNonce, readJson} from './files.js'
@@ -49,8 +50,9 @@ export type Journal = z.infer<typeof journalSchema>
 
 export const readJournal = (path: string): Promise<Journal | undefined> => readJson(path, journalSchema)
 
+/** What the last run has left. */
 export interface PreviousRun {
-  state: State
+  state: ReadonlyState
   journal?: Journal
 }
 
@@ -65,7 +67,12 @@ export function hasLanded({id, head, exit}: Request, landings: Change[]): boolea
 }
 
 /** The named branches at their heads. One that has landed may have been deleted since. */
-export function pin(names: string[], base: string, branches: Map<string, Branch>, previousRun: PreviousRun): Change[] {
+export function resolveHeads(
+  names: string[],
+  base: string,
+  branches: Map<string, Branch>,
+  previousRun: PreviousRun
+): Change[] {
   const landed = [
     ...landingsOf(previousRun),
     ...(previousRun.journal?.requests ?? []).filter(each => hasLanded(each, []))
@@ -84,16 +91,16 @@ export function pin(names: string[], base: string, branches: Map<string, Branch>
   return changes
 }
 
-export interface Asking {
+export interface RequestContext {
   repository: Repository
   repo: Repo
   baseCommit: string
   branches: Map<string, Branch>
-  state: State
+  state: ReadonlyState
   command: string
 }
 
-async function oldestFirst(changes: Change[], {repository, branches}: Asking): Promise<Change[]> {
+async function oldestFirst(changes: Change[], {repository, branches}: RequestContext): Promise<Change[]> {
   const births = new Map<string, number | undefined>()
   for (const {id} of changes) {
     const ref = branches.get(id)?.ref
@@ -103,7 +110,7 @@ async function oldestFirst(changes: Change[], {repository, branches}: Asking): P
 }
 
 /** A single commit keeps its message. Several are listed under the name of their branch. */
-async function newRequest({id, head}: Change, others: string[], {repository}: Asking): Promise<Request> {
+async function newRequest({id, head}: Change, others: string[], {repository}: RequestContext): Promise<Request> {
   const list = ['rev-list', '--no-merges', '--no-commit-header', '--ignore-missing', `--max-count=${SUBJECTS_MAX}`]
   const text = await repository.git.text([...list, '--format=%B%x00', head, '--not', ...others, '--'])
   const messages = text
@@ -126,7 +133,7 @@ export function resumes(previous: Journal | undefined, command: string): previou
   return previous?.command === command && !previous.isFinished
 }
 
-function ejectedBefore(changes: Change[], previous: Journal | undefined, {branches}: Asking): Change[] {
+function ejectedBefore(changes: Change[], previous: Journal | undefined, {branches}: RequestContext): Change[] {
   const removeEntry = (previous?.requests ?? []).filter(
     ({exit}) => exit && !['already-landed', 'empty'].includes(exit.reason.code)
   )
@@ -137,13 +144,17 @@ function ejectedBefore(changes: Change[], previous: Journal | undefined, {branch
 }
 
 /** The requests for these branches. A resumed run keeps those whose heads have not moved, and so builds the same commits. */
-export async function ask(changes: Change[], previous: Journal | undefined, asking: Asking): Promise<Journal> {
-  const {repo, baseCommit, state, command} = asking
+export async function buildJournal(
+  changes: Change[],
+  previous: Journal | undefined,
+  context: RequestContext
+): Promise<Journal> {
+  const {repo, baseCommit, state, command} = context
   const resumed = resumes(previous, command) ? previous : undefined
   const missing = await repo.fetch(changes.map(({head}) => head))
-  const ejected = ejectedBefore(changes, previous, asking)
-  // Where ages do not tell, shared commits are the ejected branch's, and so stay out.
-  const byAge = await oldestFirst([...ejected, ...changes], asking)
+  const ejected = ejectedBefore(changes, previous, context)
+  // The ejected go first: between branches of equal age, shared commits then count as theirs, and do not land.
+  const byAge = await oldestFirst([...ejected, ...changes], context)
   const heads = changes.map(({head}) => head).filter(head => !missing.includes(head))
   const sharedCommitsOf = findSharedCommits(
     await repo.graph(baseCommit, heads),
@@ -153,7 +164,7 @@ export async function ask(changes: Change[], previous: Journal | undefined, aski
   const requests: Request[] = []
   for (const change of changes) {
     const kept = resumed?.requests.find(({id, head}) => id === change.id && head === change.head)
-    requests.push(kept ?? (await newRequest(change, [baseCommit, ...sharedCommitsOf(change).alreadyApplied], asking)))
+    requests.push(kept ?? (await newRequest(change, [baseCommit, ...sharedCommitsOf(change).alreadyApplied], context)))
   }
   const landed = (previous?.landed ?? []).filter(({id}) => changes.some(change => change.id === id))
   const askedAtMs = resumed?.askedAtMs ?? Date.now()

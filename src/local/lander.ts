@@ -1,3 +1,4 @@
+/** The `Lander` port on a local branch. */
 import {lstatSync} from 'node:fs'
 import {rm} from 'node:fs/promises'
 import {join} from 'node:path'
@@ -10,9 +11,9 @@ import type {Lander, Merged} from '../ports.js'
 import type {Landed} from '../state/schema.js'
 import type {Entry, Prefix, Reason} from '../train/model.js'
 import {readJson, replaceFile} from './files.js'
-import type {ScratchRepo} from './scratch-repo.js'
-import {HEADS, type Repository} from './repository.js'
 import type {PushRemote} from './push-remote.js'
+import {HEADS, type Repository} from './repository.js'
+import type {ScratchRepo} from './scratch-repo.js'
 import type {WorkTree, WorkTrees} from './work-trees.js'
 
 const FILES_MAX = 20
@@ -44,8 +45,8 @@ function occupantOf(root: string, file: string): string[] {
   return []
 }
 
-/** git itself would overwrite an ignored file, such as `.env`, without a word. */
-async function ignoredInTheWay(git: Git, {from, to}: Move): Promise<string[]> {
+/** The ignored files, such as `.env`, that the move would replace. git itself overwrites those silently. */
+async function findIgnoredInTheWay(git: Git, {from, to}: Move): Promise<string[]> {
   const namesFrom = async (args: string[]): Promise<string[]> => (await git.text(args)).split('\0').filter(Boolean)
   const added = await namesFrom(['diff-tree', '-r', '-z', '--name-only', '--diff-filter=A', from, to])
   const taken = [...new Set(added.flatMap(file => occupantOf(git.folder, file)))]
@@ -58,19 +59,19 @@ async function ignoredInTheWay(git: Git, {from, to}: Move): Promise<string[]> {
 }
 
 /** Why a work tree cannot be taken from one commit to another, by the rules of a fast-forward. */
-async function obstacleIn(path: string, move: Move): Promise<Reason | undefined> {
+async function checkWorkTree(path: string, move: Move): Promise<Reason | undefined> {
   const git = new Git(path)
   // A file that was only touched would count as changed.
   await git.attempt(['update-index', '-q', '--refresh'])
   const {code, stderr} = await git.attempt(['read-tree', '--dry-run', '-m', '-u', move.from, move.to])
-  const ignored = await ignoredInTheWay(git, move)
+  const ignored = await findIgnoredInTheWay(git, move)
   if (code === 0 && ignored.length === 0) return undefined
   if (stderr.includes('index.lock')) return {code: 'merge-delayed', detail: `Another git command is busy in ${path}.`}
   const files = [...stderr.matchAll(/^error: .*?'(.+)'/gm)].map(([, file = '']) => file)
   return {code: 'uncommitted-changes', detail: path, files: [...new Set([...files, ...ignored])].slice(0, FILES_MAX)}
 }
 
-/** Detached, or Ctrl-C could leave the work tree half written. */
+/** git runs detached from the terminal, or Ctrl-C could leave the work tree half written. */
 async function fastForward(path: string, {from, to}: Move): Promise<boolean> {
   const git = new Git(path)
   await git.attempt(['update-index', '-q', '--refresh'])
@@ -80,7 +81,7 @@ async function fastForward(path: string, {from, to}: Move): Promise<boolean> {
 /** Lands by moving the base to the tested commit: first on the remote, then here, then in its work tree. */
 export class LocalLander implements Lander {
   /** Why no landing can succeed any more in this run. */
-  deadEnd: Reason | undefined
+  permanentRefusal: Reason | undefined
   private readonly ref: string
 
   constructor(private readonly options: LanderOptions) {
@@ -101,40 +102,40 @@ export class LocalLander implements Lander {
     for (const {path, isMissing} of await this.checkouts()) {
       // It may only have been moved, and its next commit would then undo the landing.
       if (isMissing) return this.giveUp(NOTICES.missing(path))
-      const reason = await obstacleIn(path, move)
+      const reason = await checkWorkTree(path, move)
       if (reason) return {kind: 'refused', reason}
     }
     await replaceFile(intent, JSON.stringify(move))
     const failure = await pushRemote?.push(to)
     if (failure !== undefined) return this.giveUp(failure)
-    const refusal = await this.swap(move)
+    const refusal = await this.moveBase(move)
     if (refusal === undefined) {
-      await this.follow(move)
+      await this.updateWorkTrees(move)
       return {kind: 'merged', commit: to}
     }
     if (pushRemote) return this.giveUp(`${to} was pushed, and is to be pulled (${refusal})`)
     return (await repository.tip(this.ref)) === from ? this.giveUp(refusal) : {kind: 'raced'}
   }
 
-  /** Completes a move that a train began and did not live to finish. */
+  /** Completes a move that an earlier run began before it was killed. */
   async recover(): Promise<void> {
     const {intent, pushRemote, repository} = this.options
     const move = await readJson(intent, moveSchema)
     if (!move) return
-    if (pushRemote?.seen === move.to) await this.swap(move)
+    if (pushRemote?.seen === move.to) await this.moveBase(move)
     const tip = await repository.tip(this.ref)
-    if (tip === move.to) await this.follow(move)
+    if (tip === move.to) await this.updateWorkTrees(move)
     // Only a run with --push can tell whether the remote has moved.
     else if (pushRemote || tip !== move.from) await rm(intent)
   }
 
   private giveUp(detail: string): Merged {
-    this.deadEnd = {code: 'landing-refused', detail}
-    return {kind: 'refused', reason: this.deadEnd}
+    this.permanentRefusal = {code: 'landing-refused', detail}
+    return {kind: 'refused', reason: this.permanentRefusal}
   }
 
   /** Returns git's refusal, if any. */
-  private async swap({from, to, note}: Move): Promise<string | undefined> {
+  private async moveBase({from, to, note}: Move): Promise<string | undefined> {
     const {repository} = this.options
     const {code, stderr} = await repository.git.attempt(['update-ref', '-m', note, this.ref, to, from])
     // Ctrl-C can end git after it has moved the ref.
@@ -146,7 +147,7 @@ export class LocalLander implements Lander {
     return (await this.options.workTrees.list()).filter(({ref}) => ref === this.ref)
   }
 
-  private async follow(move: Move): Promise<void> {
+  private async updateWorkTrees(move: Move): Promise<void> {
     for (const {path, isMissing} of await this.checkouts()) {
       if (isMissing || (await fastForward(path, move))) continue
       throw new TrainError({

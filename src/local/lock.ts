@@ -1,3 +1,4 @@
+/** Lets one process at a time run the train of a base, and notices when that process has died. */
 import {execFile} from 'node:child_process'
 import {randomInt} from 'node:crypto'
 import {mkdir, rm, writeFile} from 'node:fs/promises'
@@ -19,7 +20,7 @@ export interface Owner {
   isHere: boolean
 }
 
-/** Tells a process from a later one that has its id, and from its own zombie. */
+/** A digest of when a process started. It differs for a later process with the same id, and for a zombie. */
 async function processStartId(pid: number): Promise<string> {
   const mark = (state = '', start = ''): string => (state.startsWith('Z') ? 'zombie' : shortHash(start))
   if (process.platform === 'linux') {

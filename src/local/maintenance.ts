@@ -1,11 +1,12 @@
+/** `status` and `prune` for a local train. */
 import {rm} from 'node:fs/promises'
 import {join} from 'node:path'
 import type {Board, Landed} from '../state/schema.js'
 import type {Flake} from '../train/model.js'
 import {namesIn} from './files.js'
+import {readJournal} from './journal.js'
 import {busy, ownerOf, takeLock} from './lock.js'
 import {openLocalRepo, type RunRequest} from './preflight.js'
-import {readJournal} from './journal.js'
 import {resultOf, type NotLanded} from './result.js'
 import {FileStore} from './store.js'
 import {WorkTrees} from './work-trees.js'

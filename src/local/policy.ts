@@ -1,3 +1,4 @@
+/** Works out a local train's policy from the base's policy file and the command's flags. */
 import {TrainError} from '../errors.js'
 import {parsePolicy, policyFrom} from '../policy/parse.js'
 import {gatesOfKind, POLICY_PATH, type CommandGate, type Gate, type MergeMethod, type Policy} from '../policy/policy.js'

@@ -1,3 +1,4 @@
+/** Opens a local train: takes its lock, enters the command's requests, and puts its ports together. */
 import {mkdtemp, rm} from 'node:fs/promises'
 import {tmpdir} from 'node:os'
 import {join} from 'node:path'
@@ -5,19 +6,20 @@ import {setTimeout as sleep} from 'node:timers/promises'
 import {NOTICES} from '../messages/local.js'
 import type {Log, Notifier, Ports} from '../ports.js'
 import type {Board, Landed} from '../state/schema.js'
+import {forgetLandings, liftHolds, startAfresh} from '../steps/reset.js'
 import type {Entry} from '../train/model.js'
 import {LocalChanges} from './changes.js'
 import {newNonce} from './files.js'
 import {LocalGates} from './gates.js'
 import {LocalHost, tipOf} from './host.js'
+import {buildJournal, readJournal, resolveHeads, resumes, type Journal} from './journal.js'
 import {LocalLander} from './lander.js'
 import {takeLock} from './lock.js'
-import {ScratchRepo} from './scratch-repo.js'
-import {forgetUndone, liftHolds, startAfresh} from './reset-state.js'
-import {preflight, type RunRequest, type LocalRepo} from './preflight.js'
-import {ask, pin, readJournal, resumes, type Journal} from './journal.js'
-import {FileStore} from './store.js'
+import {preflight, type LocalRepo, type RunRequest} from './preflight.js'
 import type {PushRemote} from './push-remote.js'
+import {ScratchRepo} from './scratch-repo.js'
+import {FileStore} from './store.js'
+import {checkLandings} from './undone-landings.js'
 import {WorkTrees} from './work-trees.js'
 
 export const ANONYMOUS = {name: 'merge-train', email: 'merge-train@localhost'}
@@ -52,7 +54,7 @@ export interface LocalTrain extends LocalRepo {
 type Cleanup = () => Promise<unknown>
 
 /** Enters the command's requests, and readies the state for them. */
-async function enter(
+async function enterRequests(
   localRepo: LocalRepo,
   {repo}: ScratchRepo,
   options: LocalOptions
@@ -64,15 +66,20 @@ async function enter(
   const baseCommit = await tipOf(repository, base)
   const branches = await repository.branches()
   const previousRun = {state, journal: previous}
-  await forgetUndone(previousRun, repo, baseCommit)
-  const changes = pin(options.branches, base, branches, previousRun)
+  const isOnBase = await checkLandings(previousRun, repo, baseCommit)
+  forgetLandings(state, isOnBase)
+  if (previous) previous.landed = previous.landed.filter(({commit}) => isOnBase(commit))
+  const changes = resolveHeads(options.branches, base, branches, previousRun)
   const command = JSON.stringify([options.branches, options.overrides])
   liftHolds(state)
   if (options.dryRun || !resumes(previous, command)) startAfresh(state)
   else options.log.info(NOTICES.resuming)
   if (options.dryRun) store.assume(state)
   else await store.save(state)
-  return {store, journal: await ask(changes, previous, {repository, repo, baseCommit, branches, state, command})}
+  return {
+    store,
+    journal: await buildJournal(changes, previous, {repository, repo, baseCommit, branches, state, command})
+  }
 }
 
 function notifierOf(changes: LocalChanges, show: LocalOptions['show']): Notifier {
@@ -80,9 +87,9 @@ function notifierOf(changes: LocalChanges, show: LocalOptions['show']): Notifier
     remove: removal => changes.end(removal),
     freeze: () => Promise.resolve(undefined),
     isLifted: () => Promise.resolve(false),
-    publish: board => {
+    publish: ({board, outbox}) => {
       show?.(board)
-      return Promise.resolve(true)
+      return Promise.resolve({delivered: outbox.flatMap(({id}) => id ?? [])})
     }
   }
 }
@@ -109,14 +116,14 @@ async function assemble(options: LocalOptions, cleanups: Cleanup[]): Promise<Omi
   if (!dryRun) await lander.recover()
   await pushRemote?.requireBehind(await tipOf(repository, base))
 
-  const {store, journal} = await enter(localRepo, scratch, options)
+  const {store, journal} = await enterRequests(localRepo, scratch, options)
   const changes = new LocalChanges({repository, journal, path: paths.requests, approve: options.approve})
   if (!dryRun) await changes.save()
   const shell = overrides.gates?.length ? SHELLS.flag : SHELLS.policy
   const gates = new LocalGates({scratch, workTrees, logs: paths.logs, shell, signal})
   cleanups.push(() => gates.close())
   const {repo} = scratch
-  const host = new LocalHost(base, repository, repo, overrides, () => !lander.deadEnd)
+  const host = new LocalHost(base, repository, repo, overrides, () => !lander.permanentRefusal)
   const clock = {nowMs: Date.now, sleep: (ms: number) => sleep(ms, undefined, {signal}), nonce: newNonce}
   const notifier = notifierOf(changes, options.show)
   return {...localRepo, journal, workTrees, ports: {clock, log, host, repo, store, changes, gates, lander, notifier}}

@@ -1,13 +1,14 @@
+/** Checks what a local train was asked to do, before anything is changed. */
 import {TrainError, type Problem} from '../errors.js'
 import {readFileAt} from '../git/repo.js'
 import {POLICY_PATH} from '../policy/policy.js'
 import {pathsOf, type Paths} from './files.js'
 import {tipOf} from './host.js'
+import {readJournal, resolveHeads} from './journal.js'
 import {localPolicy, type Overrides} from './policy.js'
-import {Repository} from './repository.js'
-import {pin, readJournal} from './journal.js'
-import {FileStore} from './store.js'
 import {PushRemote} from './push-remote.js'
+import {Repository} from './repository.js'
+import {FileStore} from './store.js'
 
 export interface RunRequest {
   /** A folder in the repository. */
@@ -50,7 +51,7 @@ export async function preflight(order: RunRequest): Promise<LocalRepo & {notRun:
       state: (await FileStore.load(paths.state, base)).read(),
       journal: await readJournal(paths.requests)
     }
-    pin(order.branches, base, await repository.branches(), previousRun)
+    resolveHeads(order.branches, base, await repository.branches(), previousRun)
   })
   const policy = await check(async () => {
     return localPolicy(await readFileAt(repository.git, await tipOf(repository, base), POLICY_PATH), order.overrides)

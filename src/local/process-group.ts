@@ -1,3 +1,4 @@
+/** Runs a command in a process group of its own, so that all that it starts can be ended. */
 import {spawn} from 'node:child_process'
 import {once} from 'node:events'
 import {readdirSync, readFileSync} from 'node:fs'

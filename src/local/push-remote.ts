@@ -1,7 +1,8 @@
+/** Keeps the base on a remote in step with the local one, for `--push`. */
 import {TrainError} from '../errors.js'
 import {HEADS, type Repository} from './repository.js'
 
-const lastWords = (text: string): string => text.trim().replace(/\s+/g, ' ').slice(-500)
+const tailOf = (text: string): string => text.trim().replace(/\s+/g, ' ').slice(-500)
 
 /** The base on the remote that `--push` keeps in step. */
 export class PushRemote {
@@ -52,7 +53,7 @@ export class PushRemote {
     // A connection can fail after the push has taken effect.
     const now = code === 0 ? commit : await this.read().catch(() => this.seen)
     if (now !== commit) {
-      return now === this.seen ? `the push failed: ${lastWords(stderr)}` : `${this.base} has moved on ${this.remote}`
+      return now === this.seen ? `the push failed: ${tailOf(stderr)}` : `${this.base} has moved on ${this.remote}`
     }
     this.seen = commit
     return undefined
@@ -68,7 +69,7 @@ export class PushRemote {
     if (code !== 0) {
       throw new TrainError({
         code: 'remote-unreachable',
-        message: `The remote ${this.remote} cannot be read: ${lastWords(stderr)}`,
+        message: `The remote ${this.remote} cannot be read: ${tailOf(stderr)}`,
         hint: 'Check that "git push" works without asking for a password, or leave out --push.'
       })
     }

@@ -1,6 +1,7 @@
+/** Reads branches and settings of the user's repository. */
+import {closest} from 'fastest-levenshtein'
 import {stat} from 'node:fs/promises'
 import {resolve} from 'node:path'
-import {closest} from 'fastest-levenshtein'
 import {TrainError, type Problem} from '../errors.js'
 import type {Identity} from '../git/combine.js'
 import {Git} from '../git/git.js'

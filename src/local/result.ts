@@ -1,3 +1,4 @@
+/** What a local run reports when it ends: what landed, what did not, and why. */
 import {explainLocally} from '../messages/local.js'
 import type {Board, TrainEvent} from '../state/schema.js'
 import type {State} from '../state/state.js'

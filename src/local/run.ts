@@ -1,3 +1,4 @@
+/** Runs a local train to its end, with the same three steps as on GitHub. */
 import {TrainError} from '../errors.js'
 import {NOTICES} from '../messages/local.js'
 import {buildTrain} from '../steps/build-train.js'
@@ -6,12 +7,12 @@ import {verdict} from '../steps/verdict.js'
 import {isPending} from '../train/attempts.js'
 import {deleteMerged} from './delete-merged.js'
 import type {RunNote} from './gates.js'
+import {landingsOf} from './journal.js'
 import {openLocalTrain, type LocalOptions, type LocalTrain} from './ports.js'
 import {HEADS} from './repository.js'
-import {landingsOf} from './journal.js'
 import {previewOf, resultOf, type Facts, type RunResult} from './result.js'
 
-/** Any time would do, as a tick that has waited in vain is followed by another. */
+/** How long `verdict` waits for a gate. The value hardly matters, since another tick follows and waits again. */
 const WAIT_MS = 3_600_000
 
 export interface RunOptions extends LocalOptions {
@@ -21,7 +22,7 @@ export interface RunOptions extends LocalOptions {
 }
 
 function factsOf({ports, journal, notRun}: LocalTrain): Facts {
-  return {journal, notRun, state: ports.store.read(), notes: ports.gates.notes, halt: ports.lander.deadEnd}
+  return {journal, notRun, state: ports.store.read(), notes: ports.gates.notes, halt: ports.lander.permanentRefusal}
 }
 
 async function tickToTheEnd({ports}: LocalTrain, signal: AbortSignal): Promise<void> {
@@ -31,7 +32,7 @@ async function tickToTheEnd({ports}: LocalTrain, signal: AbortSignal): Promise<v
       // Only a gate is waited for. A hold is left to whoever ran the command.
       const waitMs = ports.store.read().attempts.some(isPending) ? WAIT_MS : 0
       const {nextTick, problems} = await step(ports, {dryRun: false, waitMs})
-      // Whatever else a step tolerates is told by the result.
+      // The other problems that a step survives show in the result.
       for (const {code, message} of problems) if (code === 'effect-failed') ports.log.warn(message)
       goesOn = nextTick
     }
@@ -46,7 +47,7 @@ async function pushEarlierLandings({pushRemote, ports}: LocalTrain): Promise<voi
   throw new TrainError({code: 'push-failed', message, hint: 'Remove the cause, then run again.'})
 }
 
-async function noteCarried({repository, journal, base, ports}: LocalTrain): Promise<void> {
+async function warnOfContainedBranches({repository, journal, base, ports}: LocalTrain): Promise<void> {
   const tips = journal.requests.map(({head}) => head)
   const missing = await ports.repo.fetch(tips)
   const graph = await ports.repo.graph(
@@ -54,11 +55,11 @@ async function noteCarried({repository, journal, base, ports}: LocalTrain): Prom
     tips.filter(tip => !missing.includes(tip))
   )
   const known = [...journal.requests, ...journal.ejected, ...ports.store.read().landed]
-  const carried = [...(await repository.branches())].filter(
+  const contained = [...(await repository.branches())].filter(
     ([name, {ref, head}]) =>
       ref.startsWith(HEADS) && name !== base && graph.has(head) && !known.some(other => other.head === head)
   )
-  if (carried.length > 0) ports.log.warn(NOTICES.carried(carried.map(([name]) => name)))
+  if (contained.length > 0) ports.log.warn(NOTICES.carried(contained.map(([name]) => name)))
 }
 
 async function drive(train: LocalTrain, options: RunOptions): Promise<RunResult> {
@@ -76,7 +77,7 @@ async function drive(train: LocalTrain, options: RunOptions): Promise<RunResult>
   const result = resultOf(factsOf(train))
   journal.isFinished = true
   await ports.changes.save()
-  if (result.landed.length > 0 && !ports.lander.deadEnd) await pushEarlierLandings(train)
+  if (result.landed.length > 0 && !ports.lander.permanentRefusal) await pushEarlierLandings(train)
   if (!options.deleteMerged) return result
   const landings = landingsOf(factsOf(train))
   const landed = journal.requests
@@ -89,7 +90,7 @@ async function drive(train: LocalTrain, options: RunOptions): Promise<RunResult>
 export async function runLocalTrain(options: RunOptions): Promise<RunResult> {
   const train = await openLocalTrain(options)
   try {
-    await noteCarried(train)
+    await warnOfContainedBranches(train)
     if (options.dryRun) {
       const quiet = {...train.ports, log: {...options.log, info: () => undefined}}
       const {board, events} = await buildTrain(quiet, {dryRun: true})

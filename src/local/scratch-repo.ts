@@ -1,3 +1,4 @@
+/** The private repository in which a local train builds its prefixes. */
 import {copyFile, mkdir, writeFile} from 'node:fs/promises'
 import {join} from 'node:path'
 import type {Identity} from '../git/combine.js'

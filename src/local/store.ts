@@ -1,6 +1,7 @@
-import type {Store} from '../ports.js'
+/** The `Store` port on a file. */
+import type {OpenedState, Store} from '../ports.js'
 import type {Checkpoint} from '../state/schema.js'
-import {emptyState, parseState, serializeState, type State} from '../state/state.js'
+import {emptyState, parseState, serializeState, type ReadonlyState, type State} from '../state/state.js'
 import {originOf, readText, replaceFile} from './files.js'
 
 /** The state in one file. The lock is held for as long as the process runs the train, so a tick has nothing to claim. */
@@ -23,15 +24,15 @@ export class FileStore implements Store {
   }
 
   /** Takes this as the saved state without writing it, for a dry run. */
-  assume(state: State): void {
+  assume(state: ReadonlyState): void {
     this.text = serializeState(state)
   }
 
   peek(): Promise<Checkpoint | undefined> {
-    return Promise.resolve(this.text === undefined ? undefined : this.read().durable)
+    return Promise.resolve(this.text === undefined ? undefined : this.read().checkpoint)
   }
 
-  open(): Promise<{state: State; rebuilt: boolean}> {
+  open(): Promise<OpenedState> {
     return Promise.resolve({state: this.read(), rebuilt: false})
   }
 
@@ -40,13 +41,13 @@ export class FileStore implements Store {
     return Promise.resolve()
   }
 
-  async save(state: State): Promise<void> {
+  async save(state: ReadonlyState): Promise<void> {
     const text = serializeState(state)
     if (text !== this.text) await replaceFile(this.path, text)
     this.text = text
   }
 
-  async release(state: State): Promise<void> {
+  async release(state: ReadonlyState): Promise<void> {
     await this.save(state)
     this.released = true
   }

@@ -1,3 +1,4 @@
+/** Makes, lists and removes git work trees for a local train. */
 import {execFile} from 'node:child_process'
 import {existsSync} from 'node:fs'
 import {mkdir, rm} from 'node:fs/promises'

@@ -1,9 +1,10 @@
 /** Renders the train as Markdown, for the dashboard issue and the job summary. */
-import type {Board, Document, Landed, EntryStatus} from '../state/schema.js'
+import type {Board, EntryStatus, Landed} from '../state/schema.js'
+import type {ReadonlyState} from '../state/state.js'
 import type {Flake} from '../train/model.js'
+import {describeAnnotation} from './annotations.js'
 import {gateCell} from './comments.js'
 import {explain} from './reasons.js'
-import {describeAnnotation} from './annotations.js'
 import {
   code,
   codeBlock,
@@ -32,7 +33,7 @@ const PHASES: Record<EntryStatus['phase'], {label: string; colours: string}> = {
   waiting: {label: 'waiting', colours: 'fill:#f6f8fa,stroke:#8c959f'}
 }
 
-export type DashboardData = Pick<Document, 'base' | 'board' | 'landed' | 'flakes' | 'minutes'>
+export type DashboardData = Pick<ReadonlyState, 'base' | 'board' | 'landed' | 'flakes' | 'minutes'>
 
 /** In a Mermaid label, special characters are written as numeric entities. */
 const mermaidText = (text: string): string => text.replace(/[^\w ./]/gu, each => `#${each.codePointAt(0)};`)

@@ -1,19 +1,22 @@
+/** Adds to the state's lists and counters, and keeps each within its bound. */
 import {isGreen, isPending} from '../train/attempts.js'
 import {knownFlaky} from '../train/blame/flakes.js'
 import {parseEntryRef, type Attempt, type History, type Prefix} from '../train/model.js'
 import type {Landed, TrainEvent} from './schema.js'
-import type {State} from './state.js'
+import type {ReadonlyState, State} from './state.js'
 
 /** Every list in the state has a bound, so its size does not grow with the train's age. */
 const KEPT = {events: 300, landed: 100, spareGreens: 100, attempts: 600, entryOutcomes: 100, runOutcomes: 200, days: 14}
 
-export function historyOf(state: State, nowMs: number): History {
+const FINAL_EVENTS: TrainEvent['type'][] = ['landed', 'left', 'ejected']
+
+export function historyOf(state: ReadonlyState, nowMs: number): History {
   const count = (outcomes: string, letter: string): number => outcomes.split(letter).length - 1
   const {entries, runs} = state.outcomes
   return {
     attempts: state.attempts,
     flakyCases: knownFlaky(state.flakes, nowMs),
-    reorders: new Map(state.entries.map(({id, seats}) => [id, seats])),
+    reorders: new Map(state.entries.map(({id, reorders}) => [id, reorders])),
     recent: {
       landed: count(entries, 'l'),
       ejected: count(entries, 'e'),
@@ -25,11 +28,13 @@ export function historyOf(state: State, nowMs: number): History {
 
 export function addEvent(state: State, event: TrainEvent): void {
   state.events = [...state.events, event].slice(-KEPT.events)
-  state.durable.tick.events++
+  state.checkpoint.tick.events++
+  // Nothing else brings the train back to a change that it no longer tracks, so the event is kept until it is told.
+  if (FINAL_EVENTS.includes(event.type)) state.outbox = [...state.outbox.filter(({id}) => id !== event.id), event]
 }
 
 export function eventsOfTick(state: State): TrainEvent[] {
-  return state.events.slice(Math.max(0, state.events.length - state.durable.tick.events))
+  return state.events.slice(Math.max(0, state.events.length - state.checkpoint.tick.events))
 }
 
 export function addLanded(state: State, landed: Landed): void {
@@ -57,7 +62,7 @@ export function chargeMinutes(state: State, attempt: Attempt, minutes: number, n
   if (entry) entry.minutes += minutes
 }
 
-/** Forgets the attempts that no verdict can need, but for some greens whose content may come back. */
+/** Forgets the attempts that no verdict can need. Some recent greens are kept, since their content may come back. */
 export function forgetAttempts(state: State, prefixes: readonly Prefix[]): void {
   const present = new Set(state.entries.map(({id}) => id))
   const ofPresent = state.attempts.filter(({members}) => present.has(parseEntryRef(members.at(-1) ?? '@').id))

@@ -1,26 +1,57 @@
+/**
+ * The stored format, in two parts. The document holds evidence and history, and losing it costs only runs. The
+ * checkpoint holds whatever guards a promise, and is stored where it cannot expire.
+ */
 import {z} from 'zod'
-import {attemptSchema, flakeSchema, reasonSchema as reason, reorderSchema} from '../train/model.js'
+import {attemptSchema, flakeSchema, reasonSchema, reorderSchema} from '../train/model.js'
+import {boardSchema} from './board.js'
 
-export const STATE_VERSION = 1
+export type {Annotation, Board, EntryStatus, GateStatus} from './board.js'
 
-/** With an entry's id, the key of the note that holds the event of its leaving until it has been told. */
-export const FAREWELL = 'farewell '
+export const STATE_VERSION = 2
+
+/** Why a tick asks for another. src/messages/ticks.ts has the wording. */
+export const TICK_REASONS = [
+  'commands-left',
+  'requests-unchecked',
+  'new-activity',
+  'base-moved',
+  'run-ended',
+  'run-failing',
+  'run-lost',
+  'runs-pending',
+  'line-changed',
+  'hold-ending',
+  'landed',
+  'landing-called-off',
+  'landing-raced',
+  'landing-unconfirmed',
+  'notices-left',
+  'quota-low',
+  'step-failed',
+  'upgraded'
+] as const
 
 const strings = z.array(z.string()).readonly()
 
-/** What the train remembers of an entry. It is forgotten when the head or the request changes. */
-const tracked = z.object({
+/** What the train remembers of an entry. It is forgotten when the head changes. */
+export const entryStateSchema = z.object({
   id: z.string(),
   head: z.string(),
   request: z.string(),
-  seats: z.array(reorderSchema),
-  hold: z.object({reason, untilMs: z.number()}).optional(),
-  /** Holds so far, which lengthen the next. */
+  reorders: z.array(reorderSchema),
+  hold: z.object({reason: reasonSchema, untilMs: z.number()}).optional(),
+  /** How often it has been held. Each hold lasts longer than the one before. */
   holds: z.number(),
-  minutes: z.number()
+  /** The runner minutes that count against its budget. */
+  minutes: z.number(),
+  /** For how many ticks in a row its landing has lost a race for the base. */
+  races: z.number().optional(),
+  /** For how many ticks in a row the host has not said whether it landed. */
+  unknownOutcomes: z.number().optional()
 })
 
-const landed = z.object({
+const landedSchema = z.object({
   id: z.string(),
   head: z.string(),
   request: z.string(),
@@ -34,7 +65,7 @@ const landed = z.object({
   reused: z.boolean()
 })
 
-const event = z.object({
+export const eventSchema = z.object({
   atMs: z.number(),
   type: z.enum([
     'queued',
@@ -58,97 +89,62 @@ const event = z.object({
   gate: z.string().optional(),
   /** For `started`: first, rerun, control or borrowed. For `finished`: the evidence. */
   outcome: z.string().optional(),
-  reason: reason.optional(),
+  reason: reasonSchema.optional(),
   cases: strings.optional(),
   commit: z.string().optional(),
   url: z.string().optional(),
   detail: z.string().optional()
 })
 
-const gateStatus = z.object({
-  name: z.string(),
-  state: z.enum(['waiting', 'running', 'rerunning', 'green', 'red', 'incomplete', 'unaffected']),
-  url: z.string().optional(),
-  cases: strings
-})
-
-/** What ties an entry to other changes, and what the train adds to it. */
-const remark = z.discriminatedUnion('kind', [
-  z.object({kind: z.literal('after'), ids: strings}),
-  z.object({kind: z.literal('excused'), fixer: z.string(), checks: strings}),
-  z.object({kind: z.literal('version'), version: z.string()}),
-  z.object({kind: z.literal('upstream'), name: z.string(), commit: z.string(), pin: z.string().optional()}),
-  z.object({kind: z.literal('preview'), commits: strings, gates: z.array(gateStatus)})
-])
-
-const entryStatus = z.object({
-  id: z.string(),
-  head: z.string(),
-  title: z.string(),
-  url: z.string().optional(),
-  /** Absent while it waits outside the line. */
-  slot: z.number().optional(),
-  phase: z.enum(['waiting', 'queued', 'testing', 'suspect', 'held', 'ready']),
-  reason: reason.optional(),
-  gates: z.array(gateStatus),
-  edits: strings,
-  remarks: z.array(remark).optional(),
-  /** When it may be expected to land, from past run times. */
-  dueAtMs: z.number().optional()
-})
-
-/** The train as people are shown it. */
-const board = z.object({
-  line: z.array(entryStatus),
-  waiting: z.array(entryStatus),
-  /** Why nothing lands. */
-  hold: reason.optional()
-})
-
 export const documentSchema = z.object({
   version: z.literal(STATE_VERSION),
   base: z.string(),
-  entries: z.array(tracked),
+  entries: z.array(entryStateSchema),
   attempts: z.array(attemptSchema),
+  /** By evidence key: how many runs in a row the host has lost. */
+  lostRuns: z.record(z.string(), z.number()),
   flakes: z.array(flakeSchema),
-  landed: z.array(landed),
-  events: z.array(event),
-  /** The latest outcomes, a letter each. Entries: landed, ejected. Runs: green, flaky, other. */
+  landed: z.array(landedSchema),
+  events: z.array(eventSchema),
+  /** The events by which entries landed or left, each until its change has been told. One for each id. */
+  outbox: z.array(eventSchema),
+  /** The latest outcomes, a letter each. Entries: `l` landed, `e` ejected. Runs: `g` green, `f` flaky. */
   outcomes: z.object({entries: z.string(), runs: z.string()}),
   /** Runner minutes by UTC day. */
   minutes: z.record(z.string(), z.number()),
-  board,
-  /** Answers that a host's ports keep, to save asking again. They can always be found out afresh. */
-  notes: z.record(z.string(), z.string())
+  board: boardSchema
 })
 
-/** What must outlive the document, and what an idle tick needs without it. */
+/** An entry that is about to land, with the tree that it must produce. */
+const landingEntrySchema = landedSchema.omit({commit: true, atMs: true}).extend({
+  tree: z.string(),
+  /** That tree was itself tested. Within a span, only the last one was. */
+  endsSpan: z.boolean()
+})
+
 export const checkpointSchema = z.object({
-  /** A landing that may or may not have happened. */
-  landing: z
-    .object({
-      base: z.string(),
-      entries: z.array(landed.omit({commit: true, atMs: true}).extend({tree: z.string(), endsSpan: z.boolean()}))
-    })
-    .optional(),
+  /** The intent to land these entries on `base`, in order. It is saved first, so the first may or may not have landed. */
+  landing: z.object({base: z.string(), entries: z.array(landingEntrySchema)}).optional(),
+  /** Merges onto `base` that the host may still carry out in the background. One for each id. */
+  pendingMerges: z.array(landingEntrySchema.extend({base: z.string(), requestedAtMs: z.number()})),
   /** `after-land` workflows that are yet to be dispatched. */
-  owed: strings,
+  pendingDispatches: strings,
   /** A freeze that the train imposed itself. `handle` names the notice whose closing lifts it. */
-  freeze: z.object({reason, handle: z.string().optional()}).optional(),
-  /** The base holds a tree that was not tested. */
+  freeze: z.object({reason: reasonSchema, handle: z.string().optional()}).optional(),
+  /** The base has a tree that was not tested, so the gates must run on it. */
   gateBase: z.boolean(),
-  /** Commands are read from this time on. `seen` lists those near it that are done. */
+  /** Commands are read from `sinceMs` on. `seen` lists those since then that have been carried out. */
   cursor: z.object({sinceMs: z.number(), seen: strings}).optional(),
-  /** Names the setup that was last found sound. */
-  checkedSetup: z.string().optional(),
   /** There is nothing to do until someone asks. */
   idle: z.boolean(),
   /** Hints from one step of a tick to the next. No promise rests on them. */
   tick: z.object({
-    /** Something can be landed or decided now, so waiting would waste time. */
+    /** Something can land now, so `verdict` does not wait and `land` looks. */
     ready: z.boolean(),
-    /** Another tick would have something to do. */
-    progress: z.boolean(),
+    /** Why another tick should follow at once. */
+    reasons: z.array(z.enum(TICK_REASONS)).readonly(),
+    /** Something was left undone. The train stays awake, so that a later tick tries again. */
+    retryOwed: z.boolean(),
     /** `verdict` waits for runs, as opposed to being woken when they end. */
     waits: z.boolean(),
     /** How many of the latest events belong to this tick. */
@@ -158,17 +154,10 @@ export const checkpointSchema = z.object({
 
 export type Document = z.infer<typeof documentSchema>
 export type Checkpoint = z.infer<typeof checkpointSchema>
-export type EntryState = z.infer<typeof tracked>
-export type Landed = z.infer<typeof landed>
-export type Landing = NonNullable<Checkpoint['landing']>
-export type TrainEvent = z.infer<typeof event>
-export type Board = z.infer<typeof board>
-export type EntryStatus = z.infer<typeof entryStatus>
-export type Annotation = z.infer<typeof remark>
-export type GateStatus = z.infer<typeof gateStatus>
-
-export function farewellsIn(notes: Document['notes']): TrainEvent[] {
-  return Object.entries(notes).flatMap(([key, json]) =>
-    key.startsWith(FAREWELL) ? [JSON.parse(json) as TrainEvent] : []
-  )
-}
+export type EntryState = z.infer<typeof entryStateSchema>
+export type Landed = z.infer<typeof landedSchema>
+export type LandingEntry = z.infer<typeof landingEntrySchema>
+export type PendingMerge = Checkpoint['pendingMerges'][number]
+export type Cursor = NonNullable<Checkpoint['cursor']>
+export type TickReason = (typeof TICK_REASONS)[number]
+export type TrainEvent = z.infer<typeof eventSchema>

@@ -1,27 +1,28 @@
+/** The first step of a tick. It admits entries, builds their prefixes, and starts the runs that are needed. */
 import {TrainError, type Problem} from '../errors.js'
-import type {Ports} from '../ports.js'
-import type {State} from '../state/state.js'
-import {applySchedule, planRuns, pruneRefs} from './runs/start.js'
-import {publish, updateBoard} from './board/board.js'
-import {Queue, type QueueState} from './queue/queue.js'
+import type {OpenedState, Ports} from '../ports.js'
+import {publish, updateBoard} from './board/publish.js'
 import {dryRunPorts} from './dry-run.js'
-import {dispatchAfterLand, recover} from './landing/recover.js'
+import {dispatchAfterLand} from './landing/after-land.js'
+import {recover} from './landing/recover.js'
+import {processCommands} from './queue/commands.js'
+import {Queue, recordReadiness, type QueueState} from './queue/queue.js'
+import {planRuns} from './runs/plan.js'
+import {pruneRefs} from './runs/prune.js'
+import {applySchedule} from './runs/start.js'
 import {idleOutcome, Tick, type Outcome, type StepOptions} from './tick.js'
 
 /** For this long after a request, the host may simply be late in showing its head. */
 const HOST_LAG_MS = 3 * 60_000
 
-interface Opening {
-  /** Absent if the train is idle and nothing is asked of it, or if it cannot be opened. */
-  opened?: {state: State; rebuilt: boolean}
-  problems: Problem[]
-}
-
-/** Damaged state and missing permissions are returned, to be reported together with the other problems of the setup. */
-async function open({store, changes}: Ports): Promise<Opening> {
+/**
+ * Opens the state, unless the train is idle and nothing is asked of it. Damaged state and missing permissions are
+ * returned, to be reported together with the other problems of the setup.
+ */
+async function openIfNeeded({store, changes}: Ports): Promise<{opened?: OpenedState; problems: Problem[]}> {
   try {
-    const durable = await store.peek()
-    const isIdle = (durable?.idle ?? true) && !(await changes.hasRequests(durable))
+    const checkpoint = await store.peek()
+    const isIdle = (checkpoint?.idle ?? true) && !(await changes.hasRequests(checkpoint))
     return {opened: isIdle ? undefined : await store.open(), problems: []}
   } catch (error) {
     const isSetup = error instanceof TrainError && error.problems.every(({code}) => /^(state|permission)-/.test(code))
@@ -30,43 +31,38 @@ async function open({store, changes}: Ports): Promise<Opening> {
   }
 }
 
-function needsAnotherLook({waiting}: QueueState, nowMs: number): boolean {
+function hasUncheckedRequests({waiting}: QueueState, nowMs: number): boolean {
   return waiting.some(({entry, reason: {code}}) => {
     const isLagging = (code === 'head-undated' || code === 'head-missing') && nowMs - entry.request.atMs < HOST_LAG_MS
     return code === 'unchecked' || isLagging
   })
 }
 
-/** Admits entries, builds their prefixes, and starts the runs that are needed. It begins a tick. */
 export async function buildTrain(realPorts: Ports, {dryRun}: StepOptions): Promise<Outcome> {
   const ports = dryRun ? dryRunPorts(realPorts) : realPorts
-  const {opened, problems} = await open(ports)
+  const {opened, problems} = await openIfNeeded(ports)
   const baseCommit = await ports.host.baseTip()
   problems.push(...(await ports.host.check(baseCommit, opened?.state)))
   if (problems.length > 0) throw new TrainError(problems)
   if (!opened) return idleOutcome()
 
-  const {durable, notes} = opened.state
-  durable.idle = false
-  durable.tick = {...durable.tick, ready: false, progress: false}
-  delete notes.unfinished
-  const tick = await Tick.at(ports, opened, baseCommit, dryRun)
+  const tick = await Tick.begin(ports, opened, baseCommit, dryRun)
   await ports.store.claim()
   await recover(tick)
   await tick.followBase()
   await dispatchAfterLand(tick)
-  await ports.changes.processCommands(tick)
-  // What this step ejects or moves it also refills, so only a backlog of commands is work for another tick so far.
-  const hasBacklog = durable.tick.progress
+  await processCommands(tick)
+
   const queue = await Queue.read(tick)
-  const planned = await queue.applyEjections()
-  durable.tick.progress = hasBacklog
-  await applySchedule(tick, planned, await planRuns(tick, planned))
-  const queueState = await queue.evaluate()
-  await pruneRefs(tick, queueState)
-  updateBoard(tick, queueState)
-  if (needsAnotherLook(queueState, tick.nowMs)) tick.needAnotherTick()
+  // This step goes on to start the runs of the changed line, so an ejection here needs no further tick.
+  const current = await queue.applyEjections()
+  await applySchedule(tick, current, await planRuns(tick, current))
+  const started = await queue.evaluate()
+  await pruneRefs(tick, started)
+  recordReadiness(tick, started)
+  updateBoard(tick, started)
+  if (hasUncheckedRequests(started, tick.nowMs)) tick.needAnotherTick('requests-unchecked')
   await publish(tick)
   await tick.save()
-  return tick.outcome({landable: queueState.landable.length > 0})
+  return tick.outcome({landable: started.landable.length > 0})
 }

@@ -1,33 +1,117 @@
-import type {Ports} from '../ports.js'
+/**
+ * The ports for a dry run: they read as usual, and every write succeeds without happening. Each method is listed, and
+ * nothing is spread, so a new one does not compile until someone has decided what it does in a dry run.
+ */
+import type {Changes, Gates, Host, Lander, Notifier, Ports, Repo, Stacks, Store} from '../ports.js'
 
 const nothing = (): Promise<undefined> => Promise.resolve(undefined)
 
-function overriding<T extends object>(port: T, writes: Partial<T>): T {
-  return new Proxy(port, {
-    get: (target, name): unknown => {
-      const member: unknown = Reflect.get(writes, name) ?? Reflect.get(target, name)
-      return typeof member === 'function' ? member.bind(target) : member
-    }
-  })
+function dryHost(host: Host): Required<Host> {
+  return {
+    base: host.base,
+    baseTip: () => host.baseTip(),
+    policyAt: commit => host.policyAt(commit),
+    check: (baseCommit, state) => host.check(baseCommit, state),
+    throttle: () => host.throttle(),
+    dispatchAfterLand: nothing,
+    requestTick: () => Promise.resolve(false)
+  }
 }
 
-/** The ports for a dry run: they read as usual, and every write succeeds without happening. */
-export function dryRunPorts(ports: Ports): Ports {
+/** Building commits changes only the train's private clone. */
+function dryRepo(repo: Repo): Required<Repo> {
   return {
-    ...ports,
-    host: overriding(ports.host, {dispatchAfterLand: nothing, requestTick: () => Promise.resolve(false)}),
-    store: overriding(ports.store, {claim: nothing, save: nothing, release: nothing}),
-    gates: overriding(ports.gates, {
-      start: attempts => Promise.resolve(attempts.map(() => ({kind: 'started'}))),
-      retry: ({run}) => Promise.resolve(run),
-      cancel: nothing,
-      prune: nothing
-    }),
-    lander: overriding(ports.lander, {
-      land: (_entries, prefix) => Promise.resolve({kind: 'merged', commit: prefix.commit}),
-      retract: nothing,
-      finish: nothing
-    }),
-    notifier: overriding(ports.notifier, {remove: nothing, freeze: nothing, publish: () => Promise.resolve(true)})
+    fetch: commits => repo.fetch(commits),
+    commit: id => repo.commit(id),
+    firstParents: (tip, stop) => repo.firstParents(tip, stop),
+    graph: (base, heads) => repo.graph(base, heads),
+    readFile: (commit, path) => repo.readFile(commit, path),
+    files: tree => repo.files(tree),
+    changedFiles: (from, to, folder) => repo.changedFiles(from, to, folder),
+    prepare: (base, heads, options) => repo.prepare(base, heads, options),
+    combine: (onto, entry, method) => repo.combine(onto, entry, method),
+    amend: (commit, edits, parents) => repo.amend(commit, edits, parents)
+  }
+}
+
+function dryStore(store: Store): Required<Store> {
+  return {
+    peek: () => store.peek(),
+    open: () => store.open(),
+    isReleased: () => store.isReleased(),
+    claim: nothing,
+    save: nothing,
+    release: nothing
+  }
+}
+
+function dryChanges(changes: Changes): Required<Changes> {
+  return {
+    hasRequests: checkpoint => changes.hasRequests(checkpoint),
+    read: context => changes.preview(context),
+    preview: context => changes.preview(context),
+    confirm: (entries, context) => changes.confirm(entries, context),
+    pollActivity: context => changes.pollActivity(context),
+    processCommands: ({state}) => Promise.resolve({cursor: state.checkpoint.cursor, unfreeze: false, hasMore: false})
+  }
+}
+
+function dryGates(gates: Gates): Required<Gates> {
+  return {
+    serialGates: context => gates.serialGates(context),
+    refFor: attempt => gates.refFor(attempt),
+    canRetry: (failed, context) => gates.canRetry(failed, context),
+    reusePullRun: (gate, prefix, context) => gates.reusePullRun(gate, prefix, context),
+    poll: (attempts, context) => gates.poll(attempts, context),
+    pause: maxMs => gates.pause(maxMs),
+    start: attempts => Promise.resolve(attempts.map(() => ({kind: 'started'}))),
+    retry: ({run}) => Promise.resolve(run),
+    cancel: nothing,
+    prune: nothing
+  }
+}
+
+function dryLander(lander: Lander): Required<Lander> {
+  return {
+    mode: policy => lander.mode(policy),
+    mergedAs: change => lander.mergedAs(change),
+    land: (_entries, prefix) => Promise.resolve({kind: 'merged', commit: prefix.commit}),
+    retract: nothing,
+    finish: nothing
+  }
+}
+
+function dryNotifier(notifier: Notifier): Required<Notifier> {
+  return {
+    isLifted: handle => notifier.isLifted(handle),
+    remove: nothing,
+    freeze: nothing,
+    publish: () => Promise.resolve({delivered: []})
+  }
+}
+
+function dryStacks(stacks: Stacks): Required<Stacks> {
+  return {
+    pushBlocker: entry => stacks.pushBlocker(entry),
+    mergesLate: change => stacks.mergesLate(change),
+    formerHeads: head => stacks.formerHeads(head),
+    upstreamContains: (repository, commit, ancestor) => stacks.upstreamContains(repository, commit, ancestor),
+    moveHead: () => Promise.resolve({kind: 'moved'}),
+    followHead: nothing
+  }
+}
+
+export function dryRunPorts(ports: Ports): Record<keyof Ports, unknown> & Ports {
+  return {
+    clock: ports.clock,
+    log: ports.log,
+    host: dryHost(ports.host),
+    repo: dryRepo(ports.repo),
+    store: dryStore(ports.store),
+    changes: dryChanges(ports.changes),
+    gates: dryGates(ports.gates),
+    lander: dryLander(ports.lander),
+    notifier: dryNotifier(ports.notifier),
+    stacks: ports.stacks && dryStacks(ports.stacks)
   }
 }

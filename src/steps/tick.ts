@@ -1,10 +1,11 @@
+/** What the three steps share while one of them runs: the ports, the state, the policy and the base. */
 import {hasCode, messageOf, TrainError, type Problem} from '../errors.js'
 import type {DashboardData} from '../messages/dashboard.js'
 import {describeEvent} from '../messages/events.js'
 import type {Policy} from '../policy/policy.js'
-import type {Context, Ports} from '../ports.js'
+import type {Context, OpenedState, Ports} from '../ports.js'
 import {addEvent, eventsOfTick} from '../state/history.js'
-import type {Board, EntryState, TrainEvent} from '../state/schema.js'
+import type {Board, EntryState, TickReason, TrainEvent} from '../state/schema.js'
 import type {State} from '../state/state.js'
 import {backOffMs} from '../train/attempts.js'
 import type {Reason} from '../train/model.js'
@@ -43,13 +44,14 @@ export function idleOutcome(): Outcome {
   return {status: 'idle', events: [], tickEvents: [], board, problems: [], landable: false, nextTick: false}
 }
 
-/** One step's hold on the train: the state, the policy and the base that it works with. */
+/** One step's work on the train. Ports are given it as their `Context`, through which the state is read-only. */
 export class Tick implements Context {
   readonly events: TrainEvent[] = []
   readonly problems: Problem[] = []
+  /** The ids of the entries in the state as it was saved last. */
   private saved: Set<string>
 
-  constructor(
+  private constructor(
     readonly ports: Ports,
     readonly state: State,
     public policy: Policy,
@@ -59,14 +61,12 @@ export class Tick implements Context {
     this.saved = new Set(state.entries.map(({id}) => id))
   }
 
-  static async at(
-    ports: Ports,
-    opened: {state: State; rebuilt: boolean},
-    baseCommit: string,
-    dryRun: boolean
-  ): Promise<Tick> {
-    const tick = new Tick(ports, opened.state, await ports.host.policyAt(baseCommit), baseCommit, dryRun)
-    if (opened.rebuilt) tick.emit({type: 'state-rebuilt'})
+  /** Opens the train for `build-train`, which wakes it and starts with none of the last tick's hints. */
+  static async begin(ports: Ports, opened: OpenedState, baseCommit: string, dryRun: boolean): Promise<Tick> {
+    const tick = await Tick.at(ports, opened, baseCommit, dryRun)
+    const {checkpoint} = tick.state
+    checkpoint.idle = false
+    checkpoint.tick = {...checkpoint.tick, ready: false, reasons: [], retryOwed: false}
     return tick
   }
 
@@ -74,6 +74,16 @@ export class Tick implements Context {
   static async resume(ports: Ports, {dryRun}: StepOptions): Promise<Tick | undefined> {
     if ((await ports.store.peek())?.idle ?? true) return undefined
     return Tick.at(ports, await ports.store.open(), await ports.host.baseTip(), dryRun)
+  }
+
+  private static async at(ports: Ports, opened: OpenedState, baseCommit: string, dryRun: boolean): Promise<Tick> {
+    const tick = new Tick(ports, opened.state, await ports.host.policyAt(baseCommit), baseCommit, dryRun)
+    if (opened.rebuilt) {
+      tick.emit({type: 'state-rebuilt'})
+      // The list of prefix branches was lost too, so `build-train` must look for them before the train may rest.
+      tick.retryLater()
+    }
+    return tick
   }
 
   get nowMs(): number {
@@ -88,6 +98,7 @@ export class Tick implements Context {
     this.baseCommit = tip
   }
 
+  /** Adds an event to the state and to the log. */
   emit(event: Omit<TrainEvent, 'atMs'>): void {
     const dated = {atMs: this.nowMs, ...event}
     addEvent(this.state, dated)
@@ -95,9 +106,15 @@ export class Tick implements Context {
     this.ports.log.info(`${this.dryRun ? '(dry run) ' : ''}${describeEvent(dated)}`)
   }
 
-  /** Notes that another tick would have something to do. */
-  needAnotherTick(): void {
-    this.state.durable.tick.progress = true
+  /** Has `land` ask for another tick at once. */
+  needAnotherTick(reason: TickReason): void {
+    const {tick} = this.state.checkpoint
+    if (!tick.reasons.includes(reason)) tick.reasons = [...tick.reasons, reason]
+  }
+
+  /** Keeps the train from going idle, so that the next tick, whenever that comes, finishes what is undone. */
+  retryLater(): void {
+    this.state.checkpoint.tick.retryOwed = true
   }
 
   tracked(id: string): EntryState | undefined {
@@ -110,7 +127,11 @@ export class Tick implements Context {
     if (!tracked) return
     tracked.hold = {reason, untilMs: untilMs ?? this.nowMs + backOffMs(tracked.holds++)}
     this.emit({type: 'held', id, reason})
-    this.needAnotherTick()
+    this.needAnotherTick('line-changed')
+  }
+
+  isHeld(id: string): boolean {
+    return (this.tracked(id)?.hold?.untilMs ?? 0) > this.nowMs
   }
 
   /** When the first of the holds that keep an entry waiting ends, if that is soon. */
@@ -129,19 +150,19 @@ export class Tick implements Context {
     this.saved = new Set(this.state.entries.map(({id}) => id))
   }
 
-  /** Saves if someone has joined. Only an entry that the state knows is told when it has left. */
+  /** Saves if an entry has joined. Were it shown as queued first and the step died, nobody would tell it of leaving. */
   async saveArrivals(): Promise<void> {
     if (this.state.entries.some(({id}) => !this.saved.has(id))) await this.save()
   }
 
-  /** Carries out an effect whose failure must not stop the others. The train stays awake to try it again. */
+  /** Carries out an effect whose failure must not stop the others, and returns whether it worked. */
   async bestEffort(what: string, effect: () => Promise<unknown>): Promise<boolean> {
     try {
       await effect()
       return true
     } catch (error) {
       if (!(error instanceof TrainError) || FATAL.some(code => hasCode(error, code))) throw error
-      this.state.notes.unfinished = what
+      this.retryLater()
       this.problems.push({
         code: 'effect-failed',
         message: `Could not ${what}: ${messageOf(error)}`,

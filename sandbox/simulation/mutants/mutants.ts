@@ -88,7 +88,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     without: 'the check of what GitHub merged',
-    patches: [['steps/landing/recover.ts', 'await isAsTested(tick, item, commit, durable.landing.base)', 'true']],
+    patches: [['steps/landing/record.ts', 'await isAsTested(tick, entry, commit, checkpoint.landing.base)', 'true']],
     faults: 'outside push$',
     rule: 'landed-while-frozen|race-unnoticed'
   },
@@ -97,8 +97,8 @@ export const MUTANTS: Mutant[] = [
     patches: [
       [
         'github/store/store.ts',
-        'JSON.stringify(state.durable)',
-        'JSON.stringify({...state.durable, landing: undefined})'
+        'JSON.stringify(state.checkpoint)',
+        'JSON.stringify({...state.checkpoint, landing: undefined})'
       ]
     ],
     faults: 'death',
@@ -106,13 +106,13 @@ export const MUTANTS: Mutant[] = [
   },
   {
     without: 'the gate on a base that a span left untested',
-    patches: [['steps/landing/recover.ts', '!asTested || !item.endsSpan', 'false']],
+    patches: [['steps/landing/record.ts', '!asTested || !entry.endsSpan', 'false']],
     faults: 'batch abandoned',
     rule: 'base-not-gated'
   },
   {
     without: 'the limit on how late a merge is sent',
-    patches: [['github/api/client.ts', 'this.options.clock.nowMs() > this.writeByMs', 'false']],
+    patches: [['github/api/client.ts', 'this.options.clock.nowMs() > deadlineMs', 'false']],
     faults: 'secondary|outside push$|label removed',
     rule: 'untested-tree|not-asked-for'
   },
@@ -145,7 +145,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     without: 'the rebuild of a lost state',
-    patches: [['github/store/store.ts', 'isStatus(error, 404, 410)', 'false']],
+    patches: [['github/store/artifact.ts', 'isStatus(error, 404, 410)', 'false']],
     faults: 'state (deleted|expired)',
     rule: 'wrong-error|liveness'
   },

@@ -1,10 +1,11 @@
+/** The client of GitHub's REST and GraphQL APIs: retries, rate limits, pacing, and checked replies. */
 import {getOctokit} from '@actions/github'
 import {z} from 'zod'
 import {messageOf, TrainError} from '../../errors.js'
 import {timeOf} from '../../messages/text.js'
 import type {Clock} from '../../ports.js'
-import {ApiError, errorOf, failureOf, permissionMissing, rateLimitWaitMs} from './errors.js'
 import {sha256} from '../names.js'
+import {ApiError, errorOf, failureOf, permissionMissing, rateLimitWaitMs} from './errors.js'
 
 /** Later versions drop fields and parameters that the train uses. */
 export const API_VERSION = '2022-11-28'
@@ -15,8 +16,8 @@ const REQUEST_TIMEOUT_MS = 120_000
 const PAGES_MAX = 50
 /** GitHub allows 80 writes a minute. After this many at once, they go a second apart. */
 const WRITE_BURST = 20
-/** How long a decision to land stays good. */
-const PROMPT_MS = 20_000
+/** How long a write may rest on what was read before it. */
+const DEADLINE_MS = 20_000
 
 const FIELD_PERMISSIONS: Record<string, string> = {
   statusCheckRollup: 'checks: read',
@@ -68,7 +69,6 @@ export class Api implements Clock {
   private offsetMs: number | undefined
   private quota = {share: 1, resetMs: 0}
   private nextWriteMs = 0
-  private writeByMs = Infinity
 
   constructor(private readonly options: ApiOptions) {
     ;[this.owner = '', this.repo = ''] = options.repository.split('/')
@@ -106,7 +106,7 @@ export class Api implements Clock {
     return this.quota.share < 0.1 && this.quota.resetMs > this.nowMs() ? this.quota.resetMs : undefined
   }
 
-  /** Asking again for what has not changed costs no quota. */
+  /** Sends the last reply's ETag, so asking again for what has not changed costs no quota. */
   get<T>(route: string, params: Params, schema: z.ZodType<T>): Promise<T> {
     const key = JSON.stringify([route, params])
     return this.retrying(route, true, async () => {
@@ -133,26 +133,21 @@ export class Api implements Clock {
   }
 
   write(route: string, params: Params): Promise<unknown>
-  write<T>(route: string, params: Params, schema: z.ZodType<T>): Promise<T>
-  async write(route: string, params: Params, schema: z.ZodType = z.unknown()): Promise<unknown> {
+  write<T>(route: string, params: Params, schema: z.ZodType<T>, deadlineMs?: number): Promise<T>
+  async write(route: string, params: Params, schema: z.ZodType = z.unknown(), deadlineMs = Infinity): Promise<unknown> {
     await this.throttleWrites()
     return this.retrying(route, false, async () => {
-      if (this.options.clock.nowMs() > this.writeByMs) throw new ApiError(route, 0, 'it was held up, and not sent')
+      if (this.options.clock.nowMs() > deadlineMs) throw new ApiError(route, 0, 'it was held up, and not sent')
       return checked(route, schema, (await this.send(this.scoped(route), params)).data)
     })
   }
 
-  /** For writes that rest on what was read a moment ago. One that a rate limit holds up fails, and is not sent late. */
-  async withDeadline<T>(work: () => Promise<T>): Promise<T> {
-    this.writeByMs = this.options.clock.nowMs() + PROMPT_MS
-    try {
-      return await work()
-    } finally {
-      this.writeByMs = Infinity
-    }
+  /** A deadline for writes that rest on what was read just now. If a rate limit delays one past it, it is not sent. */
+  deadlineMs(): number {
+    return this.options.clock.nowMs() + DEADLINE_MS
   }
 
-  /** A write that GitHub is sure to refuse, sent to see how it does so. */
+  /** Sends a write that GitHub must refuse. The kind of refusal shows whether the token has the permission. */
   async probe(route: string, params: Params): Promise<void> {
     await this.retrying(route, false, () => this.send(this.scoped(route), params))
   }

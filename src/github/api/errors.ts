@@ -1,3 +1,4 @@
+/** Classifies failed requests: transient, refused, rate-limited, or short of a permission. */
 import {messageOf, TrainError} from '../../errors.js'
 
 /** The permission that a request needs, by the first pattern that fits its route. */
@@ -36,15 +37,20 @@ export function isStatus(error: unknown, ...statuses: number[]): error is ApiErr
   return error instanceof ApiError && statuses.includes(error.status)
 }
 
-export function permissionMissing(...permissions: string[]): TrainError {
-  return new TrainError(
-    permissions.map(permission => ({
-      code: 'permission-missing',
-      message: `The token lacks "${permission}".`,
-      hint: `Add "${permission}" under the job's "permissions", or grant it to the App.`
-    }))
-  )
+/** The token lacks these permissions, each spelt like `contents: write`. */
+export class PermissionError extends TrainError {
+  constructor(readonly permissions: readonly string[]) {
+    super(
+      permissions.map(permission => ({
+        code: 'permission-missing',
+        message: `The token lacks "${permission}".`,
+        hint: `Add "${permission}" under the job's "permissions", or grant it to the App.`
+      }))
+    )
+  }
 }
+
+export const permissionMissing = (...permissions: string[]): PermissionError => new PermissionError(permissions)
 
 interface Failure {
   status: number

@@ -1,32 +1,15 @@
-import {z} from 'zod'
+/** `ride-behind-fixer`: waives a pull request's own checks that fail only as the base does. The gates still judge it. */
 import {gatesOfKind, type WorkflowGate} from '../../policy/policy.js'
-import type {RequestedChange, Context} from '../../ports.js'
-import type {Entry} from '../../train/model.js'
+import type {Context, RequestedChange} from '../../ports.js'
 import {baseCases, failsOnlyAsBase, knownCases} from '../../train/admission/inherited-failures.js'
-import {sha256} from '../names.js'
-import {observe} from '../gates/workflow-gate.js'
-import {checksOf, type PullReader} from '../pulls/reader.js'
-import type {Pull} from '../pulls/queries.js'
+import type {Entry} from '../../train/model.js'
 import {fetchJobs, runsSchema, type WorkflowRun} from '../gates/runs.js'
+import {observe} from '../gates/workflow-gate.js'
+import {sha256} from '../names.js'
+import type {Pull} from '../pulls/queries.js'
+import {checksOf, type PullReader} from '../pulls/reader.js'
 import type {Session} from '../session.js'
-
-const strings = z.array(z.string())
-const noteSchema = z.object({
-  head: z.string(),
-  fixer: z.string(),
-  /** The fixer's request, and when that was made. */
-  request: z.string(),
-  sinceMs: z.number(),
-  /** What the pull request's own runs failed on. */
-  runs: z.array(z.object({gate: z.string(), jobs: strings, cases: strings})),
-  /** Its checks as they stood then. Absent while GitHub has yet to show a run whole, so that it is read again. */
-  seen: z.string().optional(),
-  /** The checks that are excused. */
-  checks: strings
-})
-type Note = z.infer<typeof noteSchema>
-
-export const waiverKey = (number: number): string => `excuse ${number}`
+import type {Cache, WaiverFacts} from '../store/cache.js'
 
 /** The pull request as it would be if these checks had passed. */
 export function withPassing(pull: Pull, names: readonly string[]): Pull {
@@ -37,7 +20,7 @@ export function withPassing(pull: Pull, names: readonly string[]): Pull {
 }
 
 /** Changes whenever one of the head's jobs starts or ends. */
-function checkRunsOf(pull: Pull): string {
+function checksDigest(pull: Pull): string {
   const runs = checksOf(pull).filter(({__typename}) => __typename === 'CheckRun')
   return sha256(
     runs
@@ -47,81 +30,81 @@ function checkRunsOf(pull: Pull): string {
   ).slice(0, 20)
 }
 
-/** Lets a pull request whose own checks fail only as the base does ride behind the fixer. The gates still judge it. */
 export class CheckWaivers {
   private readonly onBase = new Map<string, string[]>()
 
   constructor(
     private readonly session: Session,
-    private readonly pulls: PullReader
+    private readonly pulls: PullReader,
+    private readonly cache: Cache
   ) {}
 
-  /** An excuse lasts for its head, until its time is up or the fixer leaves the train without landing. */
-  async active(pull: Pull, context: Context): Promise<(Entry['waiver'] & {isAhead: boolean}) | undefined> {
+  /** A waiver lasts for its head, until its time is up or the fixer leaves the train without landing. */
+  async findActive(pull: Pull, context: Context): Promise<(Entry['waiver'] & {isAhead: boolean}) | undefined> {
     const {policy, state} = context
-    const note = this.noteOf(pull, context)
-    if (!note?.checks.length || this.session.api.nowMs() >= note.sinceMs + (policy.rideBehindFixerMs ?? -Infinity))
+    const facts = this.factsOf(pull)
+    if (!facts?.checks.length || this.session.api.nowMs() >= facts.sinceMs + (policy.rideBehindFixerMs ?? -Infinity))
       return undefined
-    const {fixer, checks} = note
+    const {fixer, checks} = facts
     if (state.landed.some(({id}) => id === fixer)) return {fixer, checks, isAhead: false}
     const {asked} = await this.pulls.cachedSnapshot()
     return asked.some(({number}) => String(number) === fixer) ? {fixer, checks, isAhead: true} : undefined
   }
 
-  /** Compares the pull request's failures with the base's. Returns whether any check is now excused. */
-  async consider(pull: Pull, fixer: RequestedChange, context: Context): Promise<boolean> {
-    const {policy, state} = context
+  /** Compares the pull request's failures with the base's. Returns whether any check is now waived. */
+  async compareWithBase(pull: Pull, fixer: RequestedChange, context: Context): Promise<boolean> {
+    const {policy} = context
     const {id: request, atMs: sinceMs} = fixer.request
     if (this.session.api.nowMs() >= sinceMs + (policy.rideBehindFixerMs ?? -Infinity)) return false
-    const known = this.noteOf(pull, context)
-    const checksNow = checkRunsOf(pull)
-    const {runs, seen} = known?.seen === checksNow ? known : await this.failuresOf(pull, context)
+    const known = this.factsOf(pull)
+    const checksNow = checksDigest(pull)
+    const {runs, seen} = known?.seen === checksNow ? known : await this.fetchOwnFailures(pull, context)
     const checks: string[] = []
     for (const {gate: name, jobs, cases} of runs) {
       const gate = gatesOfKind(policy.gates, 'workflow').find(each => each.name === name)
-      if (gate && failsOnlyAsBase(cases, await this.casesOnBase(gate, context))) checks.push(...jobs)
+      if (gate && failsOnlyAsBase(cases, await this.fetchBaseCases(gate, context))) checks.push(...jobs)
     }
-    const note: Note = {head: pull.headRefOid, fixer: fixer.id, request, sinceMs, runs, seen, checks}
-    state.notes[waiverKey(pull.number)] = JSON.stringify(note)
+    this.cache.waivers[pull.number] = {head: pull.headRefOid, fixer: fixer.id, request, sinceMs, runs, seen, checks}
+
     return checks.length > 0
   }
 
-  private noteOf(pull: Pull, {state}: Context): Note | undefined {
-    const note = noteSchema.safeParse(JSON.parse(state.notes[waiverKey(pull.number)] ?? 'null')).data
-    return note?.head === pull.headRefOid ? note : undefined
+  private factsOf(pull: Pull): WaiverFacts | undefined {
+    const facts = this.cache.waivers[pull.number]
+    return facts?.head === pull.headRefOid ? facts : undefined
   }
 
-  private async failuresOf(pull: Pull, {policy}: Context): Promise<Pick<Note, 'runs' | 'seen'>> {
-    const runs: Note['runs'] = []
+  private async fetchOwnFailures(pull: Pull, {policy}: Context): Promise<Pick<WaiverFacts, 'runs' | 'seen'>> {
+    const runs: WaiverFacts['runs'] = []
     const settled: boolean[] = []
     for (const gate of gatesOfKind(policy.gates, 'workflow')) {
-      const run = await this.runAt(gate, pull.headRefOid, 'pull_request')
-      const failure = await this.failureOf(gate, run)
+      const run = await this.findRun(gate, pull.headRefOid, 'pull_request')
+      const failure = await this.fetchFailure(gate, run)
       if (failure) runs.push({gate: gate.name, ...failure})
       if (run) settled.push(run.status === 'completed' && (run.conclusion !== 'failure' || failure !== undefined))
     }
-    return {runs, seen: settled.length > 0 && settled.every(Boolean) ? checkRunsOf(pull) : undefined}
+    return {runs, seen: settled.length > 0 && settled.every(Boolean) ? checksDigest(pull) : undefined}
   }
 
   /** The train's own runs of the base, or else the run that the push to it started. */
-  private async casesOnBase(gate: WorkflowGate, {state, baseCommit}: Context): Promise<string[]> {
+  private async fetchBaseCases(gate: WorkflowGate, {state, baseCommit}: Context): Promise<string[]> {
     const key = `${gate.name} ${baseCommit}`
     const cases =
       baseCases(state.attempts, gate.name, await this.session.repo.commit(baseCommit)) ??
       this.onBase.get(key) ??
-      (await this.failureOf(gate, await this.runAt(gate, baseCommit, 'push')))?.cases ??
+      (await this.fetchFailure(gate, await this.findRun(gate, baseCommit, 'push')))?.cases ??
       []
     this.onBase.set(key, cases)
     return cases
   }
 
-  private async runAt({workflow}: WorkflowGate, commit: string, event: string): Promise<WorkflowRun | undefined> {
+  private async findRun({workflow}: WorkflowGate, commit: string, event: string): Promise<WorkflowRun | undefined> {
     const params = {workflow_id: workflow, head_sha: commit}
     const runs = await this.session.api.get('GET /actions/workflows/{workflow_id}/runs', params, runsSchema)
     return runs.find(run => run.head_sha === commit && run.event === event)
   }
 
-  private async failureOf(
+  private async fetchFailure(
     gate: WorkflowGate,
     run?: WorkflowRun
   ): Promise<{jobs: string[]; cases: string[]} | undefined> {

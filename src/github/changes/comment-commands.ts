@@ -1,21 +1,22 @@
+/** Finds the `/train` commands in the repository's comments, and carries them out. */
 import {z} from 'zod'
 import {hasCode, TrainError} from '../../errors.js'
 import {frozenBy, replies} from '../../messages/comments.js'
-import type {Context} from '../../ports.js'
-import type {Checkpoint} from '../../state/schema.js'
+import type {CommandResults, Context} from '../../ports.js'
+import type {Cursor} from '../../state/schema.js'
 import {ApiError} from '../api/errors.js'
-import {commandIn, type Command} from '../pulls/parse-command.js'
-import type {PullWriter} from '../pulls/writer.js'
-import type {DispatchInputs} from './dispatch-inputs.js'
-import {markerIn} from '../pulls/marker.js'
 import type {Authorizer} from '../pulls/authority.js'
+import {markerIn} from '../pulls/marker.js'
+import type {Parents} from '../pulls/parents.js'
+import {commandIn, type Command} from '../pulls/parse-command.js'
 import {hasLabel, type PullReader} from '../pulls/reader.js'
-import type {Pull} from '../pulls/queries.js'
-import type {Requests} from './candidates.js'
+import type {PullWriter} from '../pulls/writer.js'
 import type {Session} from '../session.js'
+import type {Requests} from './candidates.js'
 
-/** How far back a train with no state reads, and how late a comment may turn up in the list. */
+/** How far back a train with no cursor reads. */
 const FIRST_LOOK_MS = 24 * 3_600_000
+/** How late a comment may turn up in the list. */
 const OVERLAP_MS = 5 * 60_000
 const PAGES_MAX = 10
 const COMMANDS_MAX = 20
@@ -42,8 +43,8 @@ const commentSchema = z
 type Comment = z.output<typeof commentSchema>
 
 /**
- * Reads commands from the repository's comments. The event that announced one may have been dropped, so they are found
- * by time. A request needs only the label from here: the pull request's own history is what it is read from.
+ * Comments are found by time, since the event that announced one may have been dropped. For a request, this only adds
+ * the label: the request itself is read from the pull request's history.
  */
 export class CommentCommands {
   constructor(
@@ -53,52 +54,48 @@ export class CommentCommands {
       authorizer: Authorizer
       requests: Requests
       writer: PullWriter
-      manual: DispatchInputs
+      parents: Parents
     }
   ) {}
 
   /** A full page counts too, so that a tick moves the cursor past it. */
-  async hasUnread(durable: Checkpoint | undefined): Promise<boolean> {
-    const cursor = this.cursorOf(durable)
-    const comments = await this.page(cursor.sinceMs, 1)
+  async hasUnread(saved: Cursor | undefined): Promise<boolean> {
+    const cursor = saved ?? this.firstCursor()
+    const comments = await this.fetchPage(cursor.sinceMs, 1)
     return comments.length === 100 || unread(comments, cursor).length > 0
   }
 
-  simulateRequests(): Promise<Pull[]> {
-    return this.parts.manual.simulateRequests()
-  }
-
-  async run(context: Context): Promise<void> {
-    if (context.dryRun) return
-    const {durable} = context.state
+  async run(context: Context): Promise<CommandResults> {
+    const saved = context.state.checkpoint.cursor
     const startMs = this.session.api.nowMs()
-    if ((await this.parts.manual.record())?.verb === 'unfreeze') durable.freeze = undefined
-    const cursor = this.cursorOf(durable)
+    const cursor = saved ?? this.firstCursor()
     const comments: Comment[] = []
     let page = 1
-    do comments.push(...(await this.page(cursor.sinceMs, page)))
+    do comments.push(...(await this.fetchPage(cursor.sinceMs, page)))
     while (comments.length === 100 * page && page++ < PAGES_MAX)
 
     const all = unread(comments, cursor)
     const due = all.slice(0, COMMANDS_MAX)
     await this.parts.pulls.fetch([...new Set(due.filter(({isOnPull}) => isOnPull).map(({number}) => number))])
-    for (const comment of due) await this.handleComment(comment, context)
+    let unfreeze = false
+    for (const comment of due) unfreeze = (await this.handleComment(comment, context)) === 'unfreeze' || unfreeze
 
     const left = all[COMMANDS_MAX] ?? (page > PAGES_MAX ? comments.at(-1) : undefined)
-    if (left) durable.tick.progress = true
+    const hasMore = left !== undefined
     const sinceMs = Math.max(cursor.sinceMs, Math.min(left?.atMs ?? Infinity, startMs - OVERLAP_MS))
     // With nothing read, the cursor stays, so that a step which has nothing to do changes nothing.
-    if (durable.cursor && due.length === 0 && comments.length < 50 && sinceMs - cursor.sinceMs < FIRST_LOOK_MS) return
+    if (saved && due.length === 0 && comments.length < 50 && sinceMs - cursor.sinceMs < FIRST_LOOK_MS)
+      return {cursor, unfreeze, hasMore}
     const done = new Set([...cursor.seen, ...due.map(({id}) => String(id))])
     const seen = comments.filter(({id, atMs}) => atMs >= sinceMs && done.has(String(id))).map(({id}) => String(id))
-    durable.cursor = {sinceMs, seen}
+    return {cursor: {sinceMs, seen}, unfreeze, hasMore}
   }
 
-  private cursorOf(durable: Checkpoint | undefined): NonNullable<Checkpoint['cursor']> {
-    return durable?.cursor ?? {sinceMs: this.session.api.nowMs() - FIRST_LOOK_MS, seen: []}
+  private firstCursor(): Cursor {
+    return {sinceMs: this.session.api.nowMs() - FIRST_LOOK_MS, seen: []}
   }
 
-  private async page(sinceMs: number, page: number): Promise<Comment[]> {
+  private async fetchPage(sinceMs: number, page: number): Promise<Comment[]> {
     const since = new Date(sinceMs).toISOString().replace(/\.\d+Z$/, 'Z')
     const params = {since, sort: 'created', direction: 'asc', per_page: 100, page}
     return this.session.api.get('GET /issues/comments', params, z.array(commentSchema))
@@ -106,21 +103,24 @@ export class CommentCommands {
 
   /** Whether a comment speaks to this train and not to that of another branch. */
   private async isOurs({isOnPull, number}: Comment): Promise<boolean> {
-    const {pulls} = this.parts
+    const {pulls, parents} = this.parts
     const {open, freezes, dashboards} = await pulls.cachedSnapshot()
     const pull = pulls.known.get(number)
-    if (isOnPull) return Boolean(pull && ((await pulls.openParents(pull, open)) ?? (await pulls.allParents(pull))))
+    if (isOnPull) return Boolean(pull && ((await parents.open(pull, open)) ?? (await parents.all(pull))))
     const marker = markerIn([...freezes, ...dashboards].find(issue => issue.number === number)?.body ?? '')
     return this.session.base === (marker && 'base' in marker ? marker.base : this.session.defaultBranch)
   }
 
-  private async handleComment(comment: Comment, context: Context): Promise<void> {
+  /** Returns the verb of the command that was carried out, if any was. */
+  private async handleComment(comment: Comment, context: Context): Promise<Command['verb'] | undefined> {
     const {id, by, number, command} = comment
-    if (!(await this.isOurs(comment))) return
+    if (!(await this.isOurs(comment))) return undefined
+    let executed: Command['verb'] | undefined
     try {
-      if (!command) return await this.ensureLabel(number, context)
+      if (!command) return void (await this.ensureLabel(number, context))
       const isAllowed = (await this.parts.authorizer.authorityOf(by, context.policy)) !== 'other'
       const reply = isAllowed ? await this.executeCommand(command, comment, context) : replies.notAWriter(by)
+      if (isAllowed) executed = command.verb
       if (reply) await this.parts.writer.comment(number, {kind: 'reply', to: id}, reply)
       else await this.session.api.write('POST /issues/comments/{comment_id}/reactions', {comment_id: id, content: '+1'})
     } catch (error) {
@@ -128,6 +128,7 @@ export class CommentCommands {
       if (!(error instanceof ApiError) || error.isTransient) throw error
       this.session.log.warn(`A command on #${number} could not be answered: ${error.message}`)
     }
+    return executed
   }
 
   /** Returns the reply, or nothing where a reaction says enough. */
@@ -153,7 +154,7 @@ export class CommentCommands {
           })
       case 'unfreeze':
         await writer.unfreeze()
-        context.state.durable.freeze = undefined
+
         return replies.unfrozen()
       default:
         if (!isOnPull || pulls.known.get(number)?.state !== 'OPEN') return replies.notAnOpenPull(command.verb)
@@ -171,7 +172,7 @@ export class CommentCommands {
 }
 
 /** Commands and manual requests that are neither marked as done nor answered. */
-function unread(comments: Comment[], {sinceMs, seen}: NonNullable<Checkpoint['cursor']>): Comment[] {
+function unread(comments: Comment[], {sinceMs, seen}: Cursor): Comment[] {
   const answered = new Set(
     comments.flatMap(({marker, by}) => (marker?.kind === 'reply' && by.endsWith('[bot]') ? [marker.to] : []))
   )

@@ -1,14 +1,17 @@
+/** The `prs` and `command` inputs of a manual run: checks them, and records the request on the pull requests. */
 import {z} from 'zod'
 import {TrainError, type Problem} from '../../errors.js'
 import {frozenBy, manualRequest} from '../../messages/comments.js'
 import {plainQuote} from '../../messages/events.js'
 import type {Policy} from '../../policy/policy.js'
-import {parseCommand, type Command} from '../pulls/parse-command.js'
-import type {PullWriter} from '../pulls/writer.js'
-import {marked, markerIn, type Marker} from '../pulls/marker.js'
 import type {Authorizer} from '../pulls/authority.js'
-import {hasLabel, type PullReader} from '../pulls/reader.js'
+import {JOB_LOGIN} from '../pulls/identity.js'
+import {marked, markerIn, type Marker} from '../pulls/marker.js'
+import type {Parents} from '../pulls/parents.js'
+import {parseCommand, type Command} from '../pulls/parse-command.js'
 import type {Pull} from '../pulls/queries.js'
+import {hasLabel, type PullReader} from '../pulls/reader.js'
+import type {PullWriter} from '../pulls/writer.js'
 import type {ManualInput, Session} from '../session.js'
 
 interface Item {
@@ -54,11 +57,12 @@ function commandProblem(command: Command, count: number): Problem | undefined {
   return undefined
 }
 
-/** What a manual run asks for. It is recorded on the pull requests, where no dropped run or lost state can lose it. */
+/** A request that is recorded on its pull request survives a dropped run and a lost state. */
 export class DispatchInputs {
   constructor(
     private readonly session: Session,
     private readonly pulls: PullReader,
+    private readonly parents: Parents,
     private readonly authorizer: Authorizer,
     private readonly writer: PullWriter
   ) {}
@@ -110,7 +114,7 @@ export class DispatchInputs {
         __typename: 'IssueComment',
         id: marker.id,
         createdAt: marker.atMs,
-        actor: 'github-actions[bot]',
+        actor: JOB_LOGIN,
         body: marked(marker, '')
       }
       return {...pull, timelineItems: {...pull.timelineItems, nodes: [...pull.timelineItems.nodes, item]}}
@@ -126,11 +130,11 @@ export class DispatchInputs {
     const created = await api.get('GET /actions/runs/{run_id}', {run_id: run.id}, z.object({created_at: z.string()}))
     const id = `run-${run.id}`
     const flags = {priority: false, fixesBase: false, ...command, verb: command.verb}
+    const {identity} = await this.pulls.cachedSnapshot()
     const isRecord = ({body = '', actor}: {body?: string; actor: string}): boolean => {
       const marker = markerIn(body)
-      return marker?.kind === 'request' && marker.id === id && this.pulls.isOwn(actor)
+      return marker?.kind === 'request' && marker.id === id && identity.isOwn(actor)
     }
-    await this.pulls.cachedSnapshot()
     return (await this.pulls.getOrFetch(items.map(({number}) => number))).flatMap((pull, index) => {
       const sha = items[index]?.sha ?? ('sha' in command ? command.sha : undefined)
       const marker = {
@@ -159,7 +163,7 @@ export class DispatchInputs {
     })
     if (!pull) return problem('pr-unknown', 'is not a pull request of this repository', 'Correct "prs".')
     if (pull.state !== 'OPEN') return problem('pr-closed', `is ${pull.state.toLowerCase()}`, 'Take it out of "prs".')
-    if (!(await this.pulls.openParents(pull, (await this.pulls.cachedSnapshot()).open))) {
+    if (!(await this.parents.open(pull, (await this.pulls.cachedSnapshot()).open))) {
       return problem(
         'pr-wrong-base',
         `targets ${pull.baseRefName}, not ${this.session.base}`,

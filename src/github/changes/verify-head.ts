@@ -1,3 +1,4 @@
+/** Decides whether a pull request's head is the one that was asked for. */
 import {z} from 'zod'
 import type {Policy} from '../../policy/policy.js'
 import type {Candidate} from '../../train/admission/admit.js'

@@ -1,24 +1,23 @@
+/** The `Stacks` port on GitHub: moves the heads of pull requests, and records that their requests still hold. */
 import {z} from 'zod'
 import {moveComment} from '../../messages/annotations.js'
-import type {Context, Stacks, Moved} from '../../ports.js'
+import type {Moved, Stacks} from '../../ports.js'
 import type {Change} from '../../train/admission/shared-commits.js'
 import type {Entry} from '../../train/model.js'
 import {isStatus} from '../api/errors.js'
-import type {PullWriter} from '../pulls/writer.js'
+import {JOB_LOGIN} from '../pulls/identity.js'
 import {markerIn} from '../pulls/marker.js'
-import type {PullReader} from '../pulls/reader.js'
 import type {Pull, TimelineItem} from '../pulls/queries.js'
+import type {PullReader} from '../pulls/reader.js'
 import {blockerOf, fetchRules} from '../pulls/readiness.js'
+import type {PullWriter} from '../pulls/writer.js'
 import type {Session} from '../session.js'
+import type {Cache} from '../store/cache.js'
 
-export const JOB_LOGIN = 'github-actions[bot]'
-const MOVES_KEPT = 50
+const UPDATES_KEPT = 50
 
-const moveSchema = z.object({request: z.string(), from: z.string(), to: z.string()})
-const notedMoves = z.array(moveSchema.extend({number: z.number()}))
-
-/** The train's word that a request for one head covers another, which has the same change on a later base. */
-export type HeadUpdate = z.infer<typeof moveSchema>
+/** The train's record that a request for the head `from` also covers `to`, which is the same change on a later base. */
+export type HeadUpdate = Omit<Cache['headUpdates'][number], 'number'>
 
 export function movesInComments(
   comments: readonly Pick<TimelineItem, 'actor' | 'body' | 'lastEditedAt'>[],
@@ -30,11 +29,6 @@ export function movesInComments(
   })
 }
 
-/** The state has them too, because a step trusts no comment that another step wrote with another App's token. */
-export function movesInNotes(notes: Record<string, string>): (HeadUpdate & {number: number})[] {
-  return notedMoves.safeParse(JSON.parse(notes.moves ?? '[]')).data ?? []
-}
-
 /** A head, and those that it was moved from, newest first. */
 export function headHistory(head: string, moves: readonly HeadUpdate[]): string[] {
   const heads = new Set([head])
@@ -42,32 +36,29 @@ export function headHistory(head: string, moves: readonly HeadUpdate[]): string[
   return [...heads]
 }
 
-/** The `Stacks` port on GitHub. */
 export class GitHubStacks implements Stacks {
-  private readonly holds = new Map<string, boolean>()
+  private readonly comparisons = new Map<string, boolean>()
 
   constructor(
     private readonly session: Session,
     private readonly pulls: PullReader,
-    private readonly writer: PullWriter
+    private readonly writer: PullWriter,
+    private readonly cache: Cache
   ) {}
 
-  async moveHead(entry: Entry, to: string, why: 'restack' | 'pin', context: Context): Promise<Moved> {
+  async moveHead(entry: Entry, to: string, why: 'restack' | 'pin'): Promise<Moved> {
     const [pull] = (await this.pulls.getOrFetch([Number(entry.id)])) as [Pull]
-    const bar = await this.pushBlocker(pull, context)
-    if (bar) return {kind: 'refused', detail: bar}
-    if (context.dryRun) return {kind: 'moved'}
-    // The note goes first. Without it, a tick that died after the push would leave a head that nobody asked for.
-    await this.note(pull, {request: entry.request.id, from: entry.head, to}, why, context)
+    // The record goes first. Without it, a tick that died after the push would leave a head that nobody asked for.
+    await this.recordUpdate(pull, {request: entry.request.id, from: entry.head, to}, why)
     const [outcome] = await this.session.remote.push([{ref: `refs/heads/${pull.headRefName}`, to, expect: entry.head}])
     if (outcome?.kind === 'done') return {kind: 'moved'}
     if (!outcome || outcome.kind === 'stale') return {kind: 'delayed', detail: 'Its branch was being pushed to.'}
     return {kind: outcome.kind === 'unknown' ? 'delayed' : 'refused', detail: outcome.detail}
   }
 
-  async followHead(entry: Pick<Entry, 'id' | 'head' | 'request'>, from: string, context: Context): Promise<void> {
+  async followHead(entry: Pick<Entry, 'id' | 'head' | 'request'>, from: string): Promise<void> {
     const [pull] = (await this.pulls.getOrFetch([Number(entry.id)])) as [Pull]
-    await this.note(pull, {request: entry.request.id, from, to: entry.head}, 'rebased', context)
+    await this.recordUpdate(pull, {request: entry.request.id, from, to: entry.head}, 'rebased')
   }
 
   async mergesLate({id}: Change): Promise<boolean> {
@@ -75,15 +66,15 @@ export class GitHubStacks implements Stacks {
     return Boolean(pull?.stack)
   }
 
-  formerHeads(head: string, {state}: Context): string[] {
-    return headHistory(head, movesInNotes(state.notes)).slice(1)
+  formerHeads(head: string): string[] {
+    return headHistory(head, this.cache.headUpdates).slice(1)
   }
 
   async upstreamContains(repository: string, commit: string, ancestor: string): Promise<boolean | undefined> {
     const [owner, repo] = repository.split('/')
     const basehead = `${ancestor}...${commit}`
-    const holds =
-      this.holds.get(basehead) ??
+    const contains =
+      this.comparisons.get(basehead) ??
       (await this.session.api
         .get('GET /compare/{basehead}', {owner, repo, basehead, per_page: 1}, z.object({status: z.string()}))
         .then(
@@ -94,34 +85,28 @@ export class GitHubStacks implements Stacks {
             throw error
           }
         ))
-    if (holds !== undefined) this.holds.set(basehead, holds)
-    return holds
+    if (contains !== undefined) this.comparisons.set(basehead, contains)
+    return contains
   }
 
-  /** Why a push would fail, or leave the pull request worse off. */
-  private async pushBlocker(pull: Pull, {state}: Context): Promise<string | undefined> {
+  async pushBlocker({id}: Entry): Promise<string | undefined> {
+    const [pull] = (await this.pulls.getOrFetch([Number(id)])) as [Pull]
     if (pull.isCrossRepository) return 'its branch is in a fork'
     if (pull.stack) return "it is in one of GitHub's own stacks"
     if (pull.headRefName === this.session.defaultBranch) return 'its branch is the default branch'
-    if ((await this.pulls.cachedSnapshot()).viewer !== JOB_LOGIN) return undefined
-    const unchecked = blockerOf({...pull, commits: []}, await fetchRules(this.session, state))
+    if ((await this.pulls.cachedSnapshot()).identity.viewer !== JOB_LOGIN) return undefined
+    const unchecked = blockerOf({...pull, commits: []}, await fetchRules(this.session, this.cache))
     return unchecked?.code === 'checks-pending'
       ? 'a push with GITHUB_TOKEN would not start its required checks'
       : undefined
   }
 
-  private async note(
-    pull: Pull,
-    move: HeadUpdate,
-    why: 'restack' | 'pin' | 'rebased',
-    context: Context
-  ): Promise<void> {
-    const {notes} = context.state
-    const isSame = ({request, to}: HeadUpdate): boolean => request === move.request && to === move.to
-    const told = movesInComments(pull.timelineItems.nodes, login => this.pulls.isOwn(login))
-    if (!context.dryRun && !told.some(isSame))
-      await this.writer.comment(pull.number, {kind: 'moved', ...move}, moveComment(why, move))
-    const others = movesInNotes(notes).filter(other => other.number !== pull.number || !isSame(other))
-    notes.moves = JSON.stringify([...others, {number: pull.number, ...move}].slice(-MOVES_KEPT))
+  private async recordUpdate(pull: Pull, update: HeadUpdate, why: 'restack' | 'pin' | 'rebased'): Promise<void> {
+    const {identity} = await this.pulls.cachedSnapshot()
+    const isSame = ({request, to}: HeadUpdate): boolean => request === update.request && to === update.to
+    const told = movesInComments(pull.timelineItems.nodes, login => identity.isOwn(login))
+    if (!told.some(isSame)) await this.writer.comment(pull.number, {kind: 'moved', ...update}, moveComment(why, update))
+    const others = this.cache.headUpdates.filter(other => other.number !== pull.number || !isSame(other))
+    this.cache.headUpdates = [...others, {number: pull.number, ...update}].slice(-UPDATES_KEPT)
   }
 }

@@ -1,3 +1,4 @@
+/** The `Notifier` port on GitHub: a comment and a status on each pull request, the dashboard, and the webhook. */
 import {z} from 'zod'
 import {hasCode} from '../../errors.js'
 import {finalComment, removalComment, statusComment} from '../../messages/comments.js'
@@ -6,21 +7,22 @@ import {plainQuote} from '../../messages/events.js'
 import {explain} from '../../messages/reasons.js'
 import {statuses} from '../../messages/statuses.js'
 import {code, paragraphs} from '../../messages/text.js'
-import type {Context, Notifier, Removal} from '../../ports.js'
-import {FAREWELL, farewellsIn, type Board, type TrainEvent} from '../../state/schema.js'
+import type {Context, Notifier, Publication, Published, Removal} from '../../ports.js'
+import type {Board, TrainEvent} from '../../state/schema.js'
 import type {Reason} from '../../train/model.js'
 import {ApiError, isStatus} from '../api/errors.js'
-import {bodyOf, type PullWriter, type Status} from '../pulls/writer.js'
-import {markerIn} from '../pulls/marker.js'
-import {DASHBOARD_LABEL} from '../names.js'
-import type {PullReader} from '../pulls/reader.js'
-import type {Pull, TimelineItem} from '../pulls/queries.js'
 import type {Requests} from '../changes/candidates.js'
+import {DASHBOARD_LABEL} from '../names.js'
+import {ownIssues, type Identity} from '../pulls/identity.js'
+import {markerIn} from '../pulls/marker.js'
+import type {Pull, TimelineItem} from '../pulls/queries.js'
+import type {PullReader} from '../pulls/reader.js'
+import {bodyOf, type PullWriter, type Status} from '../pulls/writer.js'
 import type {Session} from '../session.js'
 import {announce} from './webhook.js'
 
 /** GitHub limits how fast content is written. What is over this waits for the next tick. */
-const NOTICES_MAX = 20
+const NOTICES_MAX = {usual: 20, lowQuota: 2}
 
 type Edit = {mutation: 'addComment' | 'updateIssueComment' | 'updateIssue'; input: Record<string, string>}
 
@@ -30,13 +32,27 @@ interface Notice {
   head: string
   text: string
   status: Status
-  /** It only brings an existing comment up to date. */
-  isFarewell: boolean
+  /** It is about an entry that has landed or left, and so only edits a comment that exists. */
+  isFinal: boolean
 }
 
 const capitalized = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1)
 
-/** The `Notifier` port: a comment and a status on each pull request, the dashboard, and the webhook. */
+function noticesFor(board: Board, outbox: readonly TrainEvent[]): Notice[] {
+  const entries = [...board.line, ...board.waiting].filter(({reason}) => reason?.code !== 'unchecked')
+  const finals = outbox.flatMap((event): Notice[] => {
+    if (!event.id || entries.some(({id}) => id === event.id)) return []
+    const head = (event.type === 'landed' ? event.detail : event.commit) ?? ''
+    const status = event.reason ? statuses.removed(event.reason) : statuses.passed
+    return [{id: event.id, head, text: finalComment(event), status, isFinal: true}]
+  })
+  const current = entries.map((entry): Notice => {
+    const {id, head} = entry
+    return {id, head, text: statusComment(entry, board), status: statuses.of(entry, board), isFinal: false}
+  })
+  return [...finals, ...current]
+}
+
 export class GitHubNotifier implements Notifier {
   constructor(
     private readonly session: Session,
@@ -91,28 +107,24 @@ export class GitHubNotifier implements Notifier {
     }
   }
 
-  async publish(board: Board, events: readonly TrainEvent[], context: Context): Promise<boolean> {
-    const {notes} = context.state
-    // A farewell is owed until it is written: nothing else would bring the train back to that pull request.
-    for (const event of events)
-      if (['landed', 'left', 'ejected'].includes(event.type)) notes[FAREWELL + event.id] = JSON.stringify(event)
+  async publish({board, outbox, events}: Publication, context: Context): Promise<Published> {
+    const {api} = this.session
     await announce(this.session, events)
-    await this.pulls.cachedSnapshot()
-    const notices = this.noticesFor(board, notes)
+    const {identity} = await this.pulls.cachedSnapshot()
+    const notices = noticesFor(board, outbox)
     await this.pulls.getOrFetch(notices.map(({id}) => Number(id)))
-    const due = notices.filter(notice => this.editFor(notice) ?? this.needsStatus(notice))
-    const now = due.slice(0, this.session.api.quotaLowUntilMs() ? 2 : NOTICES_MAX)
-    const edits = now.flatMap(notice => this.editFor(notice) ?? [])
+    const due = notices.filter(
+      notice => this.editFor(notice, identity) ?? !this.writer.shows(notice.head, notice.status)
+    )
+    const now = due.slice(0, api.quotaLowUntilMs() ? NOTICES_MAX.lowQuota : NOTICES_MAX.usual)
+    const edits = now.flatMap(notice => this.editFor(notice, identity) ?? [])
     for (const {head, status} of now) await this.unlessRefused(this.writer.setStatus(head, status))
-    await this.unlessRefused(this.apply([...edits, ...(await this.dashboardEdits(context))]))
-    const waiting = due
-      .slice(now.length)
-      .filter(({isFarewell}) => isFarewell)
-      .map(({id}) => FAREWELL + id)
-    for (const key of Object.keys(notes)) if (key.startsWith(FAREWELL) && !waiting.includes(key)) delete notes[key]
-    const isQuotaLow = this.session.api.quotaLowUntilMs() !== undefined
-    if (isQuotaLow && now.length < due.length) notes.unfinished = 'show the train'
-    return isQuotaLow || now.length === due.length
+    await this.unlessRefused(this.apply([...edits, ...(await this.prepareDashboard(context))]))
+    const left = due.slice(now.length)
+    return {
+      delivered: outbox.flatMap(({id = ''}) => (left.some(notice => notice.isFinal && notice.id === id) ? [] : [id])),
+      rest: left.length === 0 ? undefined : api.quotaLowUntilMs() ? 'later' : 'next-tick'
+    }
   }
 
   /** A locked conversation refuses every comment, for good. Taking the label off still ends a request. */
@@ -125,49 +137,31 @@ export class GitHubNotifier implements Notifier {
     }
   }
 
-  private noticesFor(board: Board, notes: Record<string, string>): Notice[] {
-    const entries = [...board.line, ...board.waiting].filter(({reason}) => reason?.code !== 'unchecked')
-    const farewells = farewellsIn(notes).flatMap((event): Notice[] => {
-      if (!event.id || entries.some(({id}) => id === event.id)) return []
-      const head = (event.type === 'landed' ? event.detail : event.commit) ?? ''
-      const status = event.reason ? statuses.removed(event.reason) : statuses.passed
-      return [{id: event.id, head, text: finalComment(event), status, isFarewell: true}]
-    })
-    const current = entries.map((entry): Notice => {
-      const {id, head} = entry
-      return {id, head, text: statusComment(entry, board), status: statuses.of(entry, board), isFarewell: false}
-    })
-    return [...farewells, ...current]
-  }
-
-  private needsStatus({head, status}: Notice): boolean {
-    return !this.writer.shows(head, status)
-  }
-
   /** After an outcome a new request gets a new comment, so that the conversation reads in order. */
-  private statusComment({timelineItems}: Pull, isFarewell: boolean): TimelineItem | undefined {
-    const own = timelineItems.nodes.filter(({actor, body}) => body !== undefined && this.pulls.isOwn(actor))
-    const kinds = isFarewell ? ['status'] : ['status', 'outcome']
+  private commentToEdit({timelineItems}: Pull, isFinal: boolean, identity: Identity): TimelineItem | undefined {
+    const own = timelineItems.nodes.filter(({actor, body}) => body !== undefined && identity.isOwn(actor))
+    const kinds = isFinal ? ['status'] : ['status', 'outcome']
     const last = own.findLast(({body}) => kinds.includes(markerIn(body ?? '')?.kind ?? ''))
     return markerIn(last?.body ?? '')?.kind === 'status' ? last : undefined
   }
 
-  private editFor({id, text, isFarewell}: Notice): Edit | undefined {
+  private editFor({id, text, isFinal}: Notice, identity: Identity): Edit | undefined {
     const pull = this.pulls.known.get(Number(id))
     const body = bodyOf({kind: 'status'}, text)
-    const comment = pull && this.statusComment(pull, isFarewell)
+    const comment = pull && this.commentToEdit(pull, isFinal, identity)
     if (comment)
       return comment.body === body ? undefined : {mutation: 'updateIssueComment', input: {id: comment.id, body}}
-    return pull && !isFarewell ? {mutation: 'addComment', input: {subjectId: pull.id, body}} : undefined
+    return pull && !isFinal ? {mutation: 'addComment', input: {subjectId: pull.id, body}} : undefined
   }
 
-  private async dashboardEdits({policy, state}: Context): Promise<Edit[]> {
+  /** Opens the dashboard issue if there is none. Otherwise returns the edit that it needs, if any. */
+  private async prepareDashboard({policy, state}: Context): Promise<Edit[]> {
     const {api, base} = this.session
-    const {dashboards, hasIssuesEnabled} = await this.pulls.cachedSnapshot()
+    const {dashboards, hasIssuesEnabled, identity} = await this.pulls.cachedSnapshot()
     if (!policy.dashboard || !hasIssuesEnabled) return []
     const {title, body: text} = dashboardIssue(state)
     const body = bodyOf({kind: 'dashboard', base}, text)
-    const [issue] = this.pulls.ownIssues(dashboards, 'dashboard')
+    const [issue] = ownIssues(dashboards, 'dashboard', base, identity)
     if (issue) return issue.body === body ? [] : [{mutation: 'updateIssue', input: {id: issue.id, body}}]
     await api.write('POST /issues', {title, body, labels: [DASHBOARD_LABEL]})
     return []

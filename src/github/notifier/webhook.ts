@@ -1,3 +1,4 @@
+/** Tells a chat channel of ejections, red bases and freezes. */
 import {describeEvent} from '../../messages/events.js'
 import type {TrainEvent} from '../../state/schema.js'
 import type {Session} from '../session.js'

@@ -1,3 +1,4 @@
+/** Finds out whether a login may give the train orders. */
 import {z} from 'zod'
 import type {Policy} from '../../policy/policy.js'
 import type {Api} from '../api/client.js'

@@ -1,3 +1,4 @@
+/** Reads the pull requests that were opened from a branch, and whether that branch is protected. */
 import {z} from 'zod'
 import type {Api} from '../api/client.js'
 import {fetchRulesets, NO_RULES} from '../config/rulesets.js'
@@ -10,7 +11,7 @@ export const DEPTH_MAX = 10
 const DESTINATION_RULES = ['pull_request', 'required_status_checks', 'merge_queue']
 
 const BRANCH_INFO = `
-query Outlets($owner: String!, $repo: String!, $branch: String!) {
+query BranchInfo($owner: String!, $repo: String!, $branch: String!) {
   repository(owner: $owner, name: $repo) {
     ref(qualifiedName: $branch) { refUpdateRule { allowsDeletions } }
     pullRequests(headRefName: $branch, last: 50) { nodes { number state baseRefName mergedAt isCrossRepository } }
@@ -31,7 +32,7 @@ const branchInfoSchema = z.object({
   })
 })
 
-/** A pull request from a branch, by which the commits of that branch get further. */
+/** A pull request whose head is the branch. */
 export type PullFromBranch = z.output<typeof pullFromBranchSchema>
 
 export interface BranchInfo {

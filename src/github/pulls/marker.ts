@@ -1,3 +1,4 @@
+/** The hidden JSON at the start of the train's own comments and issues. */
 import {z} from 'zod'
 
 const markerSchema = z.discriminatedUnion('kind', [

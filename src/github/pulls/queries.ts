@@ -1,3 +1,4 @@
+/** The GraphQL documents that read pull requests, and the schemas of their replies. */
 import {z} from 'zod'
 import {DASHBOARD_LABEL, FREEZE_LABEL, LABEL} from '../names.js'
 
@@ -68,9 +69,21 @@ export const summarySchema = z.object({
   headRefOid: z.string(),
   headRefName: z.string(),
   baseRefName: z.string(),
-  isCrossRepository: z.boolean()
+  isCrossRepository: z.boolean(),
+  /** `refUpdateRule` is the classic protection of the branch that it targets. */
+  baseRef: z
+    .object({
+      refUpdateRule: z
+        .object({
+          requiredStatusCheckContexts: z.array(z.string().nullable()).nullable(),
+          requiredApprovingReviewCount: z.number().nullable()
+        })
+        .nullable()
+    })
+    .nullable()
 })
-const SUMMARY = 'number headRefOid headRefName baseRefName isCrossRepository'
+const SUMMARY = `number headRefOid headRefName baseRefName isCrossRepository
+  baseRef { refUpdateRule { requiredStatusCheckContexts requiredApprovingReviewCount } }`
 
 export const pullSchema = summarySchema.extend({
   id: z.string(),
@@ -84,16 +97,6 @@ export const pullSchema = summarySchema.extend({
   mergeCommit: z.object({oid: z.string()}).nullable(),
   autoMergeRequest: z.object({}).nullable(),
   stack: z.object({}).nullable(),
-  baseRef: z
-    .object({
-      refUpdateRule: z
-        .object({
-          requiredStatusCheckContexts: z.array(z.string().nullable()).nullable(),
-          requiredApprovingReviewCount: z.number().nullable()
-        })
-        .nullable()
-    })
-    .nullable(),
   reviewDecision: z.string().nullable(),
   latestOpinionatedReviews: nodesOf(z.object({state: z.string()})).nullable(),
   labels: nodesOf(z.object({name: z.string()})),
@@ -108,7 +111,6 @@ fragment Pull on PullRequest {
   mergeCommit { oid }
   autoMergeRequest { enabledAt }
   stack { number }
-  baseRef { refUpdateRule { requiredStatusCheckContexts requiredApprovingReviewCount } }
   latestOpinionatedReviews(first: 100, writersOnly: true) { nodes { state } }
   labels(first: 100) { nodes { name } }
   commits(last: 1) { nodes { commit { oid ${rollup('')} } } }

@@ -1,22 +1,33 @@
+/** Reads pull requests through GraphQL, and keeps the last reading of each for the rest of the step. */
 import {z} from 'zod'
 import {ApiError, isStatus} from '../api/errors.js'
-import {markerIn, type Marker} from './marker.js'
-import {LABEL, stateRefName} from '../names.js'
-import {DEPTH_MAX, hasProtectingRuleset, fetchBranchInfo, type PullFromBranch, type BranchInfo} from './branch-pulls.js'
-import {MORE_CHECKS, OLDER_TIMELINE, pullsQuery, pullsSchema, rollupSchema, SNAPSHOT} from './queries.js'
-import {snapshotSchema, timelineSchema, type PullSummary, type Check, type Issue, type Pull} from './queries.js'
+import {LABEL} from '../names.js'
 import type {Session} from '../session.js'
+import {fetchBranchInfo, type BranchInfo} from './branch-pulls.js'
+import {identityOf, type Identity} from './identity.js'
+import {
+  MORE_CHECKS,
+  OLDER_TIMELINE,
+  pullsQuery,
+  pullsSchema,
+  rollupSchema,
+  SNAPSHOT,
+  snapshotSchema,
+  timelineSchema,
+  type Check,
+  type Pull,
+  type PullSummary
+} from './queries.js'
 
 const PAGES_MAX = 100
 const EXTRA_PAGES_MAX = 10
-/** GitHub gives up on a query that takes it too long, every time. A smaller one may do. */
-const PULLS_A_QUERY = [50, 15, 5]
+/** Page sizes, tried in turn. A query that GitHub finds too slow fails however often it is sent, and a smaller may not. */
+const PAGE_SIZES = [50, 15, 5]
 
 type Repository = z.output<typeof snapshotSchema>['repository']
 
 export interface Snapshot extends Omit<Repository, 'asked' | 'open'> {
-  /** The login that the token acts as. */
-  viewer: string
+  identity: Identity
   /** The open pull requests with the label, whatever their base. */
   asked: Pull[]
   open: PullSummary[]
@@ -31,18 +42,16 @@ export function checksOf(pull: Pull): Check[] {
   return commit?.oid === pull.headRefOid ? (commit.statusCheckRollup?.contexts.nodes ?? []) : []
 }
 
-/** Reads pull requests, and keeps the last reading of each for the rest of the step. */
 export class PullReader {
+  /** The last reading of each pull request that has been read in full. */
   readonly known = new Map<number, Pull>()
   private cached: {snapshot: Snapshot; writes: number; atMs: number} | undefined
-  private readonly sizes = [...PULLS_A_QUERY]
+  private readonly sizes = [...PAGE_SIZES]
   private readonly branchInfo = new Map<string, BranchInfo>()
-  private readonly ruled = new Map<string, boolean>()
-  private trains: Promise<Map<string, string>> | undefined
 
   constructor(private readonly session: Session) {}
 
-  /** A reading from just now, before which the step has written nothing since. */
+  /** Refetches, unless the last snapshot is under 10 s old and nothing has been written since. */
   async snapshot(): Promise<Snapshot> {
     const {api} = this.session
     if (this.cached?.writes === api.writes && api.nowMs() - this.cached.atMs < 10_000) return this.cached.snapshot
@@ -52,7 +61,7 @@ export class PullReader {
     return snapshot
   }
 
-  /** The last reading, however old. */
+  /** The last snapshot, however old. */
   async cachedSnapshot(): Promise<Snapshot> {
     return this.cached?.snapshot ?? this.snapshot()
   }
@@ -80,76 +89,11 @@ export class PullReader {
     return numbers.flatMap(number => this.known.get(number) ?? [])
   }
 
-  /** Whether a login may be the train's own: the token can differ from step to step. */
-  isOwn(login: string): boolean {
-    return login.endsWith('[bot]') || login === this.cached?.snapshot.viewer
-  }
-
-  /** The train's own issues of a kind, for this base. */
-  ownIssues<K extends 'freeze' | 'dashboard'>(issues: Issue[], kind: K): (Issue & {marker: Marker & {kind: K}})[] {
-    return issues.flatMap(issue => {
-      const marker = markerIn(issue.body)
-      const isOwn =
-        marker?.kind === kind && 'base' in marker && marker.base === this.session.base && this.isOwn(issue.actor)
-      return isOwn ? [{...issue, marker: marker as Marker & {kind: K}}] : []
-    })
-  }
-
-  /**
-   * The pull requests between one and the base, nearest first: none if it targets the base, and undefined if it is not
-   * for this train. A branch that is protected or has a train of its own is a destination, never a step on the way.
-   */
-  async openParents(pull: PullSummary, open: readonly PullSummary[]): Promise<PullSummary[] | undefined> {
-    const {base, defaultBranch} = this.session
-    const below: PullSummary[] = []
-    for (let at = pull; at.baseRefName !== base;) {
-      const branch = at.baseRefName
-      const parent = open.find(other => other.headRefName === branch && !other.isCrossRepository)
-      const isProtected = this.known.get(at.number)?.baseRef?.refUpdateRule
-      if (!parent || below.includes(parent) || branch === defaultBranch || isProtected) return undefined
-      // Only a pull request that has been read in full can land, so the others are not worth a request.
-      if ((await this.hasTrain(branch)) || (this.known.has(at.number) && (await this.hasProtectingRuleset(branch))))
-        return undefined
-      below.push((at = parent))
-    }
-    return below
-  }
-
-  /** As `openParents`, but also through pull requests that are closed or merged. It asks GitHub about every branch. */
-  async allParents(pull: Pull): Promise<PullFromBranch[] | undefined> {
-    const below: PullFromBranch[] = []
-    for (let branch = pull.baseRefName; branch !== this.session.base;) {
-      if (pull.baseRef?.refUpdateRule || below.length === DEPTH_MAX || (await this.isDestination(branch)))
-        return undefined
-      const {pulls} = await this.fetchBranchInfo(branch)
-      const parent = pulls.find(({state}) => state === 'OPEN') ?? pulls.at(-1)
-      if (!parent) return undefined
-      below.push(parent)
-      branch = parent.baseRefName
-    }
-    return below
-  }
-
-  /** Read once for each reading of the open pull requests. */
+  /** Kept until the next snapshot is fetched. */
   async fetchBranchInfo(branch: string): Promise<BranchInfo> {
     const branchInfo = this.branchInfo.get(branch) ?? (await fetchBranchInfo(this.session.api, branch))
     this.branchInfo.set(branch, branchInfo)
     return branchInfo
-  }
-
-  async isDestination(branch: string): Promise<boolean> {
-    if (branch === this.session.defaultBranch || (await this.hasTrain(branch))) return true
-    return (await this.fetchBranchInfo(branch)).isProtected
-  }
-
-  private async hasProtectingRuleset(branch: string): Promise<boolean> {
-    const answer = this.ruled.get(branch) ?? (await hasProtectingRuleset(this.session.api, branch))
-    this.ruled.set(branch, answer)
-    return answer
-  }
-
-  private async hasTrain(branch: string): Promise<boolean> {
-    return (await (this.trains ??= this.session.remote.list('refs/merge-train/state/*'))).has(stateRefName(branch))
   }
 
   /** Asks for fewer pull requests at a time after a timeout, for the rest of the step. `wanted` is how many there are. */
@@ -177,7 +121,7 @@ export class PullReader {
       const wantAsked = repository.asked?.pageInfo.more ?? false
       // The other pull requests matter only to those that are asked for.
       const wantOpen = (repository.open?.pageInfo.more ?? false) && asked.length > 0
-      if (!wantAsked && !wantOpen) return {...repository, viewer: viewer.login, asked, open}
+      if (!wantAsked && !wantOpen) return {...repository, identity: identityOf(viewer.login), asked, open}
       variables = {
         wantAsked,
         wantOpen,

@@ -1,27 +1,23 @@
-import {z} from 'zod'
-import type {State} from '../../state/state.js'
+/** Whether a pull request meets what GitHub requires before a merge: reviews, required checks, and being no draft. */
 import type {Reason} from '../../train/model.js'
 import {fetchRulesets, NO_RULES} from '../config/rulesets.js'
 import {STATUS_CONTEXT} from '../names.js'
-import {checksOf} from './reader.js'
-import type {Check, Pull} from './queries.js'
 import type {Session} from '../session.js'
+import type {Cache} from '../store/cache.js'
+import type {Check, Pull} from './queries.js'
+import {checksOf} from './reader.js'
 
 const RULES_FRESH_MS = 15 * 60_000
 const PASSING = ['SUCCESS', 'NEUTRAL', 'SKIPPED']
 
-const rulesSchema = z.object({atMs: z.number(), approvals: z.number(), checks: z.array(z.string())})
-
 /** What the base's rulesets require of a pull request. GitHub enforces them at the merge in any case. */
-export type Rules = z.infer<typeof rulesSchema>
+export type Rules = NonNullable<Cache['rules']>
 
-export async function fetchRules({api, base}: Session, {notes}: State): Promise<Rules> {
-  const known = rulesSchema.safeParse(JSON.parse(notes.rules ?? 'null')).data
+export async function fetchRules({api, base}: Session, cache: Cache): Promise<Rules> {
+  const known = cache.rules
   if (known && api.nowMs() - known.atMs < RULES_FRESH_MS) return known
   const {approvals, checks} = (await fetchRulesets(api, base)).rules ?? NO_RULES
-  const rules = {atMs: api.nowMs(), approvals, checks}
-  notes.rules = JSON.stringify(rules)
-  return rules
+  return (cache.rules = {atMs: api.nowMs(), approvals, checks})
 }
 
 const startOf = ({startedAt}: Check): number => (startedAt ? Date.parse(startedAt) : Number.MAX_SAFE_INTEGER)

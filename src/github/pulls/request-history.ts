@@ -1,9 +1,11 @@
+/** Replays a pull request's labels and comments to find the request that is in force, and how earlier ones ended. */
 import type {Candidate} from '../../train/admission/admit.js'
 import {REASON_CODES, type Reason, type Request} from '../../train/model.js'
-import {commandIn} from './parse-command.js'
+import type {Identity} from './identity.js'
 import {markerIn} from './marker.js'
-import {isLabel} from './reader.js'
+import {commandIn} from './parse-command.js'
 import type {TimelineItem} from './queries.js'
+import {isLabel} from './reader.js'
 
 const BLAMED = ['culprit', 'unstable', 'incomplete']
 
@@ -27,13 +29,6 @@ export type RequestEvent =
   | {kind: 'unlabel'; isOwn: boolean}
   | {kind: 'ended'; reason: Reason}
   | {kind: 'outcome'; request: string; head: string; reason: string}
-
-export interface Identity {
-  /** May be the train. Enough for a marker that can only take something away. */
-  isOwn(login: string): boolean
-  /** Is certainly a workflow of this repository, or this very token. Needed for a marker that asks for a landing. */
-  isTrusted(login: string): boolean
-}
 
 function ofComment(
   {id, actor, createdAt, body = '', lastEditedAt}: TimelineItem,
@@ -71,7 +66,7 @@ export function toRequestEvents(items: readonly TimelineItem[], identity: Identi
   return items.flatMap(item => toRequestEvent(item, identity) ?? [])
 }
 
-/** A request that stands. `request.atMs` is when the wait began, and `askedAtMs` when this very request was made. */
+/** The request that is in force. `request.atMs` is when the wait began, and `askedAtMs` when this very request was made. */
 export interface ActiveRequest {
   request: Request
   askedAtMs: number
@@ -89,7 +84,8 @@ export interface RequestHistory {
   ejections: Map<string, number>
 }
 
-function ask(
+/** `before` is the request in force, whose place in line is kept. `last` is the latest, whose flags a retry keeps. */
+function nextRequest(
   before: ActiveRequest | undefined,
   last: ActiveRequest | undefined,
   command: RequestCommand,
@@ -111,8 +107,8 @@ function ask(
 }
 
 /**
- * Replays a pull request's history to find the request that stands. Requests and their outcomes both live there, so an
- * old request never readmits what was ejected, whatever has happened to the state.
+ * Requests and their outcomes are both in the pull request's history. So an old request never readmits what was
+ * ejected, whatever has happened to the state.
  */
 export function replayRequests(
   events: readonly RequestEvent[],
@@ -142,12 +138,16 @@ export function replayRequests(
     } else {
       const authority = authorityOf(event)
       const isValid = history.active !== undefined && history.active.askedBy !== 'other'
-      // The label that the train adds for a request is no new one, and nobody without rights can replace one.
+      // The label that the train adds for a request is not a new request. Nor can someone without rights replace one.
       const isIgnored =
         event.kind === 'label' ? isValid && (event.isOwn || authority === 'other') : authority === 'other'
       if (isIgnored) continue
       if (event.verb === 'remove') end({code: 'withdrawn'})
-      else Object.assign(history, {active: (last = ask(history.active, last, event, authority)), isAnswered: false})
+      else
+        Object.assign(history, {
+          active: (last = nextRequest(history.active, last, event, authority)),
+          isAnswered: false
+        })
     }
   }
   return history

@@ -1,12 +1,14 @@
+/** The writes to pull requests and issues that several ports make: comments, labels, statuses and the freeze issue. */
 import {z} from 'zod'
 import {TrainError} from '../../errors.js'
 import {freezeIssue} from '../../messages/comments.js'
 import {shorten} from '../../messages/text.js'
 import {isStatus} from '../api/errors.js'
-import {marked, type Marker} from './marker.js'
 import {FREEZE_LABEL, LABEL, STATUS_CONTEXT} from '../names.js'
-import {checksOf, type PullReader} from './reader.js'
 import type {Session} from '../session.js'
+import {ownIssues} from './identity.js'
+import {marked, type Marker} from './marker.js'
+import {checksOf, type PullReader} from './reader.js'
 
 const COMMENT_LENGTH_MAX = 65_000
 const DESCRIPTION_LENGTH_MAX = 140
@@ -19,7 +21,6 @@ export interface Status {
 
 export const bodyOf = (marker: Marker, text: string): string => shorten(marked(marker, text), COMMENT_LENGTH_MAX)
 
-/** The writes to pull requests and issues that several ports make. */
 export class PullWriter {
   private readonly statuses = new Map<string, string | undefined>()
 
@@ -61,20 +62,21 @@ export class PullWriter {
     return shown === `${state} ${descriptionOf(description)}`
   }
 
-  async setStatus(head: string, status: Status): Promise<void> {
+  async setStatus(head: string, status: Status, deadlineMs?: number): Promise<void> {
     if (this.shows(head, status)) return
     const description = descriptionOf(status.description)
+    // If the write fails, what the head shows is unknown.
     this.statuses.set(head, undefined)
     const params = {sha: head, state: status.state, context: STATUS_CONTEXT, description, target_url: status.url}
-    await this.session.api.write('POST /statuses/{sha}', params)
+    await this.session.api.write('POST /statuses/{sha}', params, z.unknown(), deadlineMs)
     this.statuses.set(head, `${status.state} ${description}`)
   }
 
   /** Opens the issue that is a freeze, unless one is open. Returns its number. */
   async freeze(reason: string, explanation: string): Promise<number> {
     const {api, base} = this.session
-    const {freezes, hasIssuesEnabled} = await this.pulls.snapshot()
-    const [open] = this.pulls.ownIssues(freezes, 'freeze')
+    const {freezes, hasIssuesEnabled, identity} = await this.pulls.snapshot()
+    const [open] = ownIssues(freezes, 'freeze', base, identity)
     if (open) return open.number
     if (!hasIssuesEnabled) {
       const message = 'A freeze is an issue, and this repository has issues turned off.'
@@ -86,7 +88,8 @@ export class PullWriter {
   }
 
   async unfreeze(): Promise<void> {
-    for (const {number} of this.pulls.ownIssues((await this.pulls.snapshot()).freezes, 'freeze')) {
+    const {freezes, identity} = await this.pulls.snapshot()
+    for (const {number} of ownIssues(freezes, 'freeze', this.session.base, identity)) {
       await this.session.api.write('PATCH /issues/{issue_number}', {issue_number: number, state: 'closed'})
     }
   }

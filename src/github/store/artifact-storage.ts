@@ -1,8 +1,9 @@
+/** Uploads the state as an artifact, and keeps a copy on disk for the later steps of the same job. */
 import {mkdir, readFile, writeFile} from 'node:fs/promises'
 import {join} from 'node:path'
 import {messageOf, TrainError} from '../../errors.js'
 import type {StateStorage} from '../session.js'
-import {STATE_FILE} from './store.js'
+import {STATE_FILE} from './artifact.js'
 
 export function uploadFailed(cause: unknown): TrainError {
   const problem = {

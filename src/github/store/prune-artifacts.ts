@@ -1,10 +1,11 @@
+/** Finds and deletes the state artifacts that the state ref has moved past. */
 import {z} from 'zod'
 import {unzipFile} from '../../records/zip.js'
 import type {Api} from '../api/client.js'
 import {isStatus} from '../api/errors.js'
-import type {StateRef} from './state-ref.js'
 import type {Session} from '../session.js'
-import {documentOf, STATE_FILE} from './store.js'
+import {parseArtifact, STATE_FILE} from './artifact.js'
+import type {StateRef} from './state-ref.js'
 
 const NAME = /^merge-train-state-(\d+)-[0-9a-f]{12}$/
 const PAGE = 100
@@ -28,7 +29,7 @@ export interface StateArtifact {
   id: number
   name: string
   bytes: number
-  /** That of the pointer which was to name it. */
+  /** The state's sequence number, from the artifact's name. */
   sequence: number
   run: number
 }
@@ -70,28 +71,29 @@ export class StateArtifacts {
   }
 
   /**
-   * The pointer must have been read after the listing. Then only an artifact made for the very next pointer can still
-   * become the state: the compare-and-swap for any other has been decided.
+   * `stateRef` must have been read after the listing. Then only an artifact with the very next sequence number can
+   * still become the state: for every other, the compare-and-swap has already succeeded or failed.
    */
   async prune(
-    pointer: StateRef,
+    stateRef: StateRef,
     {dryRun}: {dryRun: boolean}
   ): Promise<{artifacts: Pick<StateArtifact, 'id' | 'name' | 'bytes'>[]; more: boolean}> {
     const {api, listed} = this
-    const current = listed.find(({id}) => id === pointer.artifact?.id)
-    const superseded = listed.filter(each => each !== current && each.sequence !== pointer.sequence + 1)
-    const workflow = (await this.workflowOf(pointer.owner.run)) ?? (current && (await this.workflowOf(current.run)))
+    const current = listed.find(({id}) => id === stateRef.artifact?.id)
+    const superseded = listed.filter(each => each !== current && each.sequence !== stateRef.sequence + 1)
+    const workflow =
+      (await this.fetchWorkflowId(stateRef.owner.run)) ?? (current && (await this.fetchWorkflowId(current.run)))
     const artifacts = []
     for (const {id, name, bytes, run} of workflow === undefined ? [] : superseded) {
       if (artifacts.length === REMOVALS_MAX || api.quotaLowUntilMs()) return {artifacts, more: true}
-      if ((await this.workflowOf(run)) !== workflow || (await this.baseOf(id)) !== this.base) continue
+      if ((await this.fetchWorkflowId(run)) !== workflow || (await this.fetchBase(id)) !== this.base) continue
       if (!dryRun) await unlessGone(api.write('DELETE /actions/artifacts/{artifact_id}', {artifact_id: id}))
       artifacts.push({id, name, bytes})
     }
     return {artifacts, more: !this.isComplete}
   }
 
-  private async workflowOf(run: number): Promise<number | undefined> {
+  private async fetchWorkflowId(run: number): Promise<number | undefined> {
     if (!this.workflows.has(run)) {
       const schema = z.object({workflow_id: z.number()})
       const found = await unlessGone(this.api.get('GET /actions/runs/{run_id}', {run_id: run}, schema))
@@ -101,10 +103,10 @@ export class StateArtifacts {
   }
 
   /** One workflow can serve several bases, and only the content tells whose state an artifact is. */
-  private async baseOf(id: number): Promise<string | undefined> {
+  private async fetchBase(id: number): Promise<string | undefined> {
     const bytes = await unlessGone(this.api.download(id))
     try {
-      return bytes && documentOf(new TextDecoder().decode(await unzipFile(bytes, STATE_FILE)), id).base
+      return bytes && parseArtifact(new TextDecoder().decode(await unzipFile(bytes, STATE_FILE)), id).state.base
     } catch {
       // What cannot be read cannot be shown to be this train's, and is left to expire.
       return undefined

@@ -1,6 +1,9 @@
+/** The state ref: a commit with no files, whose message names the current artifact and holds the checkpoint. */
 import {z} from 'zod'
-import {checkpointSchema, farewellsIn, STATE_VERSION, type Document} from '../../state/schema.js'
-import {parseVersioned} from '../../state/state.js'
+import {checkpointOfFormat1} from '../../state/format-1.js'
+import {checkpointSchema, STATE_VERSION} from '../../state/schema.js'
+import type {ReadonlyState} from '../../state/state.js'
+import {parseVersioned, type Formats} from '../../state/versioned.js'
 import {stateRefName} from '../names.js'
 
 const stateRefSchema = z.object({
@@ -12,30 +15,38 @@ const stateRefSchema = z.object({
   atMs: z.number(),
   artifact: z.object({id: z.number(), digest: z.string().regex(/^[0-9a-f]{64}$/), savedAtMs: z.number()}).optional(),
   owner: z.object({run: z.number(), attempt: z.number(), released: z.boolean()}),
-  /** Who is in the train. Were this lost with the artifact, one who had left meanwhile would look queued for ever. */
+  /** The entries. Without these, one that left while the artifact was gone would be shown as queued for ever. */
   entries: z.array(z.object({id: z.string(), head: z.string(), request: z.string()})),
   /** Steps that have failed since a tick last came to its end. */
   failures: z.number().default(0),
-  durable: checkpointSchema
+  checkpoint: checkpointSchema
 })
 
-/** The message of the commit at the state ref. Artifacts have no order, lock or trustworthy name, so this has them. */
+/** Artifacts have no order, no lock and no name that can be trusted, so the ref supplies all three. */
 export type StateRef = z.infer<typeof stateRefSchema>
 
+const FORMATS: Formats<StateRef> = [
+  stateRefSchema
+    .omit({checkpoint: true})
+    .extend({version: z.literal(1), durable: checkpointOfFormat1})
+    .transform(({durable, ...rest}) => ({...rest, version: STATE_VERSION, checkpoint: durable})),
+  stateRefSchema
+]
+
 /** The entries, and those that have left and are yet to be told so. */
-export function entriesToCheckpoint({entries, notes}: Document): StateRef['entries'] {
-  const untold = farewellsIn(notes).flatMap(({type, id, commit}) =>
+export function entriesToCheckpoint({entries, outbox}: ReadonlyState): StateRef['entries'] {
+  const untold = outbox.flatMap(({type, id, commit}) =>
     type === 'left' && id && commit && !entries.some(entry => entry.id === id) ? [{id, head: commit, request: ''}] : []
   )
   return [...entries, ...untold]
 }
 
-export function serializeStateRef(pointer: StateRef): string {
-  return `${JSON.stringify(stateRefSchema.parse(pointer))}\n`
+export function serializeStateRef(stateRef: StateRef): string {
+  return `${JSON.stringify(stateRefSchema.parse(stateRef))}\n`
 }
 
 export function parseStateRef(message: string, base: string): StateRef {
   const ref = stateRefName(base)
   const remedy = `Delete it with "git push origin :${ref}". The train is then rebuilt from its requests.`
-  return parseVersioned(message, stateRefSchema, {name: `The state ref ${ref}`, remedy})
+  return parseVersioned(message, FORMATS, {name: `The state ref ${ref}`, remedy})
 }

@@ -1,12 +1,13 @@
-import type {GateStatus, Annotation} from '../../state/schema.js'
+/** The extra lines that the board shows for an entry: its dependencies, waivers, upstreams, previews and version. */
+import type {Annotation, GateStatus} from '../../state/schema.js'
 import {keyOf} from '../../train/admission/depends-on.js'
 import type {Entry, Prefix} from '../../train/model.js'
 import {previewKey} from '../prefixes/previews.js'
-import type {Tick} from '../tick.js'
+import type {BoardFacts} from './board.js'
 
 const CASES_SHOWN = 5
 
-function previewOf({policy, state}: Tick, entry: Entry): Annotation[] {
+function previewAnnotation({policy, state}: BoardFacts, entry: Entry): Annotation[] {
   const gates = policy.gates.flatMap(({name}): GateStatus[] => {
     const last = state.attempts.findLast(({key}) => key === previewKey(entry, name))
     if (!last || last.state === 'dropped') return []
@@ -17,13 +18,15 @@ function previewOf({policy, state}: Tick, entry: Entry): Annotation[] {
   return gates.length > 0 && commits.length > 0 ? [{kind: 'preview', commits, gates}] : []
 }
 
-/** What the board says of an entry beside its gates. `prefix` is absent while it waits. */
-export function annotationsOf(tick: Tick, entry: Entry, prefix?: Prefix): Annotation[] | undefined {
+/** `prefix` is absent while the entry waits outside the line. */
+export function annotationsOf(facts: BoardFacts, entry: Entry, prefix?: Prefix): Annotation[] | undefined {
   const {waiver, upstreams = []} = entry
-  const ids = prefix ? entry.after.filter(id => id !== waiver?.fixer && tick.tracked(id)) : []
+  const ids = prefix
+    ? entry.after.filter(id => id !== waiver?.fixer && facts.state.entries.some(other => other.id === id))
+    : []
   const pinOf = (repository: string): string | undefined =>
-    tick.policy.upstreams.find(config => config.repository === repository)?.pin?.path
-  const remarks: Annotation[] = [
+    facts.policy.upstreams.find(config => config.repository === repository)?.pin?.path
+  const annotations: Annotation[] = [
     ...(ids.length > 0 ? [{kind: 'after' as const, ids}] : []),
     ...(waiver ? [{kind: 'excused' as const, ...waiver}] : []),
     ...upstreams
@@ -34,8 +37,8 @@ export function annotationsOf(tick: Tick, entry: Entry, prefix?: Prefix): Annota
         commit: each.commit,
         pin: pinOf(each.repository)
       })),
-    ...previewOf(tick, entry),
+    ...previewAnnotation(facts, entry),
     ...(prefix?.version ? [{kind: 'version' as const, version: prefix.version}] : [])
   ]
-  return remarks.length > 0 ? remarks : undefined
+  return annotations.length > 0 ? annotations : undefined
 }

@@ -1,14 +1,21 @@
-import type {Board, GateStatus, EntryStatus} from '../../state/schema.js'
+/** Works out the board, which is the train as people see it. Nothing here changes anything. */
+import type {Policy} from '../../policy/policy.js'
+import type {Board, EntryStatus, GateStatus} from '../../state/schema.js'
+import type {ReadonlyState} from '../../state/state.js'
 import {endOf, isFailure, isGreen, isPending} from '../../train/attempts.js'
 import {VerdictIndex} from '../../train/blame/verdicts.js'
 import {BASE_ID, type Attempt, type Entry, type GateVerdict, type Prefix, type Reason} from '../../train/model.js'
-import {throttleReason} from '../runs/start.js'
 import type {QueueState} from '../queue/queue.js'
 import {annotationsOf} from './annotations.js'
-import type {Tick} from '../tick.js'
 
 const CASES_SHOWN = 5
-const SETUP_GAPS = ['job-skipped', 'job-missing', 'record-missing', 'record-empty', 'test-missing']
+
+export interface BoardFacts {
+  state: ReadonlyState
+  policy: Policy
+  /** Why no run may start now. */
+  throttle?: Reason
+}
 
 function gateStatus({gate, key, verdict}: GateVerdict, attempts: readonly Attempt[]): GateStatus {
   const own = attempts.filter(attempt => attempt.key === key && attempt.state !== 'dropped')
@@ -44,7 +51,7 @@ function phaseOf(own: GateVerdict[], gates: GateStatus[], isGreenNow: boolean): 
 }
 
 /** The median time of the slowest gate. */
-function typicalRunMs({state, policy}: Tick): number | undefined {
+function typicalRunMs({state, policy}: BoardFacts): number | undefined {
   const medians = policy.gates.flatMap(({name}) => {
     const runs = state.attempts.filter(attempt => attempt.gate === name && isGreen(attempt) && !attempt.borrowed)
     const times = runs.map(run => endOf(run) - run.requestedAtMs).sort((a, b) => a - b)
@@ -54,14 +61,14 @@ function typicalRunMs({state, policy}: Tick): number | undefined {
 }
 
 /** Estimates count from the last event and not from now, so that an unchanged train is shown unchanged. */
-function addEstimates(tick: Tick, line: EntryStatus[], train: Prefix[]): void {
-  const runMs = typicalRunMs(tick)
+function addEstimates(facts: BoardFacts, line: EntryStatus[], train: Prefix[]): void {
+  const runMs = typicalRunMs(facts)
   if (runMs === undefined) return
-  const fromMs = tick.state.events.at(-1)?.atMs ?? 0
+  const fromMs = facts.state.events.at(-1)?.atMs ?? 0
   for (const [index, entryStatus] of line.entries()) {
     const keys = Object.values(train[index]?.keys ?? {})
-    const running = tick.state.attempts.findLast(attempt => isPending(attempt) && keys.includes(attempt.key))
-    const startMs = running?.requestedAtMs ?? line[index - tick.policy.maxPrefixes]?.dueAtMs ?? fromMs
+    const running = facts.state.attempts.findLast(attempt => isPending(attempt) && keys.includes(attempt.key))
+    const startMs = running?.requestedAtMs ?? line[index - facts.policy.maxPrefixes]?.dueAtMs ?? fromMs
     entryStatus.dueAtMs = Math.max(
       line[index - 1]?.dueAtMs ?? fromMs,
       entryStatus.phase === 'ready' ? 0 : startMs + runMs
@@ -69,7 +76,7 @@ function addEstimates(tick: Tick, line: EntryStatus[], train: Prefix[]): void {
   }
 }
 
-export function boardOf(tick: Tick, queueState: QueueState): Board {
+export function boardOf(facts: BoardFacts, queueState: QueueState): Board {
   const verdicts = new VerdictIndex(queueState.verdicts)
   const about = ({id, head, title, url}: Entry): Pick<EntryStatus, 'id' | 'head' | 'title' | 'url'> => ({
     id,
@@ -77,60 +84,30 @@ export function boardOf(tick: Tick, queueState: QueueState): Board {
     title: title.slice(0, 120),
     url
   })
+  const tracked = new Set(facts.state.entries.map(({id}) => id))
   const hasWork = queueState.line.length > 0
   const hold =
     queueState.freeze ??
-    (hasWork && queueState.landable.length === 0 ? (baseHold(verdicts) ?? throttleReason(tick)) : undefined)
-  const train = queueState.train.filter(({entries}) => tick.tracked(entries.at(-1)?.id ?? ''))
-  const entries = queueState.line.filter(({id}) => tick.tracked(id))
+    (hasWork && queueState.landable.length === 0 ? (baseHold(verdicts) ?? facts.throttle) : undefined)
+  const train = queueState.train.filter(({entries}) => tracked.has(entries.at(-1)?.id ?? ''))
+  const entries = queueState.line.filter(({id}) => tracked.has(id))
   const line = entries.map((entry, index): EntryStatus => {
     const prefix = train[index]
     const own = prefix ? verdicts.of(prefix.id) : []
-    const gates = own.map(gateVerdict => gateStatus(gateVerdict, tick.state.attempts))
+    const gates = own.map(gateVerdict => gateStatus(gateVerdict, facts.state.attempts))
     const phase = hold ? 'held' : phaseOf(own, gates, prefix !== undefined && verdicts.isGreen(prefix.id))
     const edits = prefix?.edits.slice(0, 10) ?? []
-    const remarks = annotationsOf(tick, entry, prefix)
+    const remarks = annotationsOf(facts, entry, prefix)
     return {...about(entry), slot: index + 1, phase, reason: hold, gates, edits, remarks}
   })
-  if (!hold) addEstimates(tick, line, train)
+  if (!hold) addEstimates(facts, line, train)
   const waiting = queueState.waiting.map(({entry, reason}): EntryStatus => ({
     ...about(entry),
     phase: 'waiting',
     reason,
     gates: [],
     edits: [],
-    remarks: annotationsOf(tick, entry)
+    remarks: annotationsOf(facts, entry)
   }))
   return {line, waiting, hold}
-}
-
-/** Updates the board in the state, and notes what has become true of the train as a whole. */
-export function updateBoard(tick: Tick, queueState: QueueState): void {
-  const {state} = tick
-  const before = state.board.hold?.code
-  state.board = boardOf(tick, queueState)
-  state.durable.tick.ready = queueState.landable.length > 0
-  const onBase = new VerdictIndex(queueState.verdicts).of(BASE_ID)
-  if (onBase.every(({verdict}) => verdict.kind === 'green' || verdict.kind === 'broken')) state.durable.gateBase = false
-  const {hold} = state.board
-  if (hold && hold.code !== before) {
-    const type = hold.code.startsWith('base-') ? 'base-red' : queueState.freeze ? 'frozen' : 'held'
-    tick.emit({type, reason: hold})
-  }
-  for (const {gate, verdict} of onBase) {
-    const gap = verdict.kind === 'broken' ? verdict.last.gap : undefined
-    if (!gap || !SETUP_GAPS.includes(gap.code)) continue
-    tick.problems.push({
-      code: 'gate-never-green',
-      message: `The gate "${gate}" is incomplete on the base itself (${gap.code}: ${gap.detail ?? ''}), so no entry is at fault.`,
-      hint: 'Correct the workflow, or the gate\'s "jobs", "may-skip", "artifacts", "records" or "must-run".'
-    })
-  }
-}
-
-export async function publish(tick: Tick): Promise<void> {
-  await tick.saveArrivals()
-  await tick.bestEffort('show the train', async () => {
-    if (!(await tick.ports.notifier.publish(tick.state.board, tick.events, tick))) tick.needAnotherTick()
-  })
 }

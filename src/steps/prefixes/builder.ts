@@ -1,18 +1,19 @@
+/** Builds prefixes with git: one entry on top of another, with its pins and its version stamp. */
 import {TrainError} from '../../errors.js'
 import {POLICY_PATH, WORKFLOWS_FOLDER, type MergeMethod} from '../../policy/policy.js'
 import type {Built} from '../../ports.js'
+import type {BuildRequest} from '../../train/evaluate.js'
 import {fingerprinterFor, type Fingerprinter} from '../../train/fingerprint.js'
 import {BASE_ID, extendId, type Conflict, type Entry, type Prefix, type Reason} from '../../train/model.js'
-import type {BuildRequest} from '../../train/evaluate.js'
+import type {Tick} from '../tick.js'
 import {combineAround} from './commit-editor.js'
 import {pin, pinsOf} from './pins.js'
 import {stamp} from './stamp.js'
-import type {Tick} from '../tick.js'
 
 const FILES_MAX = 50
 
 /** One entry on top of a commit, with its pins set. */
-export async function entryOn(tick: Tick, onto: string, entry: Entry, method: MergeMethod): Promise<Built | Reason> {
+export async function buildEntry(tick: Tick, onto: string, entry: Entry, method: MergeMethod): Promise<Built | Reason> {
   const pins = pinsOf(tick, entry)
   const fields = [...pins.map(({field}) => field), ...(tick.policy.stamp?.versions ?? [])]
   const combined = await combineAround(tick.ports.repo, onto, entry, method, fields)
@@ -31,20 +32,20 @@ export class PrefixBuilder {
 
   async base(): Promise<Prefix> {
     const {id: commit, tree} = await this.tick.ports.repo.commit(this.tick.baseCommit)
-    return {id: BASE_ID, entries: [], commit, tree, keys: await this.keysOf(commit, tree), edits: []}
+    return {id: BASE_ID, entries: [], commit, tree, keys: await this.computeKeys(commit, tree), edits: []}
   }
 
-  async extend(order: BuildRequest): Promise<Prefix | Conflict> {
-    const id = extendId(order.onto.id, order.entry)
-    const result = this.built.get(id) ?? (await this.build(id, order))
+  async extend(request: BuildRequest): Promise<Prefix | Conflict> {
+    const id = extendId(request.onto.id, request.entry)
+    const result = this.built.get(id) ?? (await this.build(id, request))
     this.built.set(id, result)
-    return 'reason' in result ? {...result, entry: order.entry} : result
+    return 'reason' in result ? {...result, entry: request.entry} : result
   }
 
   private async build(id: string, {onto, entry}: BuildRequest): Promise<Prefix | Conflict> {
     const {ports, policy} = this.tick
     const failure = (reason: Conflict['reason']): Conflict => ({entry, onto: onto.id, reason})
-    const merged = await entryOn(this.tick, onto.commit, entry, policy.mergeMethod)
+    const merged = await buildEntry(this.tick, onto.commit, entry, policy.mergeMethod)
     if ('code' in merged) return failure(merged)
     if (merged.tree === onto.tree && policy.mergeMethod !== 'merge') return failure({code: 'empty'})
     const built = policy.stamp ? await stamp(ports.repo, policy.stamp, onto, merged) : merged
@@ -52,29 +53,29 @@ export class PrefixBuilder {
     const {commit, tree} = built
     const changed = await ports.repo.changedFiles(onto.tree, tree, '.github')
     const edits = changed.filter(path => path === POLICY_PATH || path.startsWith(`${WORKFLOWS_FOLDER}/`))
-    const flaw = edits.length > 0 ? await this.policyFlaw(commit) : undefined
-    if (flaw) return failure({code: 'policy-invalid', detail: flaw})
-    const keys = await this.keysOf(commit, tree)
+    const problem = edits.length > 0 ? await this.checkPolicy(commit) : undefined
+    if (problem) return failure({code: 'policy-invalid', detail: problem})
+    const keys = await this.computeKeys(commit, tree)
     return {id, entries: [...onto.entries, entry], parent: onto.id, ...built, keys, edits}
   }
 
   /** What would stop the train if this commit were the base. */
-  private async policyFlaw(commit: string): Promise<string | undefined> {
+  private async checkPolicy(commit: string): Promise<string | undefined> {
     try {
       await this.tick.ports.host.policyAt(commit)
       return undefined
     } catch (error) {
-      const flaws =
+      const problems =
         error instanceof TrainError ? error.problems.filter(({code}) => /^(policy|workflow)-/.test(code)) : []
-      if (flaws.length === 0) throw error
-      return flaws
+      if (problems.length === 0) throw error
+      return problems
         .map(({message}) => message)
         .join(' ')
         .slice(0, 1000)
     }
   }
 
-  private async keysOf(commit: string, tree: string): Promise<Prefix['keys']> {
+  private async computeKeys(commit: string, tree: string): Promise<Prefix['keys']> {
     return this.fingerprinter.keysOf(
       {commit, tree},
       this.fingerprinter.needsFiles ? await this.tick.ports.repo.files(tree) : []

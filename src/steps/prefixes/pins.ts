@@ -1,14 +1,15 @@
+/** Sets the pins of an entry's upstreams: the places that name a commit of another repository. */
 import type {Field} from '../../policy/policy.js'
 import type {Built} from '../../ports.js'
 import {describeMissingField} from '../../train/edits/fields.js'
 import type {Entry, Reason} from '../../train/model.js'
-import {CommitEditor} from './commit-editor.js'
 import type {Tick} from '../tick.js'
+import {CommitEditor} from './commit-editor.js'
 
 export interface Pin {
   field: Field
   repository: string
-  /** The commits of the upstream pull requests. The pin must hold them all. */
+  /** The commits of the upstream pull requests. The pinned commit must contain them all. */
   commits: string[]
 }
 
@@ -23,7 +24,7 @@ export function pinsOf({policy}: Tick, {upstreams = []}: Entry): Pin[] {
  * The newest of the upstream commits, or the pin that `onto` has if that is later still: a pin never moves back.
  * Undefined if their order cannot be told.
  */
-export async function valueOf(
+export async function resolvePin(
   {ports}: Tick,
   {field, repository, commits}: Pin,
   onto: string
@@ -46,7 +47,7 @@ export async function pin(tick: Tick, pins: readonly Pin[], onto: string, merged
   const editor = new CommitEditor(tick.ports.repo, merged.commit)
   for (const each of pins) {
     const {field} = each
-    const value = await valueOf(tick, each, onto)
+    const value = await resolvePin(tick, each, onto)
     if (value !== undefined && (await editor.set(field, value))) continue
     const detail =
       value === undefined

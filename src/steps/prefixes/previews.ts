@@ -5,19 +5,22 @@
 import {isPending} from '../../train/attempts.js'
 import type {Entry, Exclusion, GateVerdict, Prefix} from '../../train/model.js'
 import type {Schedule} from '../../train/planning/schedule.js'
-import {pinsOf} from './pins.js'
-import type {PrefixBuilder} from './builder.js'
 import type {Tick} from '../tick.js'
+import type {PrefixBuilder} from './builder.js'
+import {pinsOf} from './pins.js'
 
 /** A run that ends as dropped or incomplete is sent again, this often in all. */
 const RUNS_MAX = 2
 
-/** One run for each set of heads. A base that moves does not start another. */
+/** A preview's evidence key. It names the heads and not the base, so a base that moves starts no new run. */
 export function previewKey({id, head, upstreams = []}: Entry, gate: string): string {
   return `preview:${gate}:${id}@${head}:${upstreams.map(({commit}) => commit).join(',')}`
 }
 
-/** Gates have secrets, so never with a fork's head. No commit holds two open heads of one repository. */
+/**
+ * Whether a waiting entry gets a preview. Never against a fork's head, since gates have secrets. Nor against two open
+ * pull requests of one repository, since no commit contains both.
+ */
 export function isPreviewed(tick: Tick, {entry, reason}: Exclusion): boolean {
   const open = (entry.upstreams ?? []).filter(({merged}) => !merged)
   const allows = (repository: string): boolean =>
@@ -32,8 +35,8 @@ export function isPreviewed(tick: Tick, {entry, reason}: Exclusion): boolean {
   )
 }
 
-/** The previews that are running or due, as findings that no decision is given. */
-export async function previewsOf(
+/** The previews that are running or due. They have the shape of verdicts, but blame and the planner never see them. */
+export async function buildPreviews(
   tick: Tick,
   builder: PrefixBuilder,
   base: Prefix,

@@ -1,15 +1,17 @@
-import type {Removal, ChangeList} from '../../ports.js'
-import {addEntryOutcome, historyOf} from '../../state/history.js'
+/** Reads the requests, builds and judges their prefixes, and applies the ejections and moves that blame calls for. */
+import type {ChangeList, Removal} from '../../ports.js'
+import {historyOf} from '../../state/history.js'
 import {admit, type Candidate} from '../../train/admission/admit.js'
-import {openWindow} from '../../train/landing/freeze-window.js'
-import {landable} from '../../train/landing/landable.js'
-import type {Exclusion, GateVerdict, Prefix, Reason} from '../../train/model.js'
 import {nextAction} from '../../train/blame/next-action.js'
 import {evaluateQueue, type Evaluation} from '../../train/evaluate.js'
-import {candidatesOf, track, withHistory} from './candidates.js'
+import {openWindow} from '../../train/landing/freeze-window.js'
+import {landable} from '../../train/landing/landable.js'
+import {BASE_ID, type Exclusion, type GateVerdict, type Prefix, type Reason} from '../../train/model.js'
 import {PrefixBuilder} from '../prefixes/builder.js'
-import {previewsOf} from '../prefixes/previews.js'
+import {buildPreviews} from '../prefixes/previews.js'
 import type {Tick} from '../tick.js'
+import {loadCandidates, withHistory} from './candidates.js'
+import {liftRestackHolds, removeEntry, syncEntries} from './entries.js'
 
 /** The train as it is now: built from fresh facts, and judged on the stored attempts. */
 export interface QueueState extends Evaluation {
@@ -21,7 +23,7 @@ export interface QueueState extends Evaluation {
   previews: GateVerdict[]
 }
 
-/** A force push can take landings off the base. Their commits must not be left out of later changes as already there. */
+/** Forgets landings that a force push took off the base, or later changes would treat their commits as applied. */
 async function forgetErased({ports: {repo}, state, baseCommit}: Tick): Promise<void> {
   for (let last; (last = state.landed.at(-1)); state.landed.pop()) {
     if (await repo.firstParents(baseCommit, last.commit)) return
@@ -30,7 +32,7 @@ async function forgetErased({ports: {repo}, state, baseCommit}: Tick): Promise<v
   }
 }
 
-/** One reading of the host. Pictures can be drawn from it again as the state changes, with no further request. */
+/** The requests as the host listed them once. They can be evaluated again as the state changes, with no new request. */
 export class Queue {
   private constructor(
     private readonly tick: Tick,
@@ -44,8 +46,9 @@ export class Queue {
     const {changes, repo, lander} = tick.ports
     await forgetErased(tick)
     const changeList = await changes.read(tick)
-    const candidates = await candidatesOf(tick, changeList)
-    track(tick, candidates, changeList)
+    const candidates = await loadCandidates(tick, changeList)
+    syncEntries(tick, candidates, changeList)
+    liftRestackHolds(tick)
     const heads = admit(candidates, tick.policy).line.map(({head}) => head)
     // GitHub's own merge ignores merge=union, so it can be obeyed only where the tested commit is what lands.
     if (heads.length > 0) await repo.prepare(tick.baseCommit, heads, {union: lander.mode(tick.policy) === 'move'})
@@ -53,6 +56,7 @@ export class Queue {
     return new Queue(tick, changeList, candidates, builder, await builder.base())
   }
 
+  /** Changes nothing in the state. */
   async evaluate(): Promise<QueueState> {
     const {tick} = this
     const {policy, state, nowMs} = tick
@@ -71,7 +75,7 @@ export class Queue {
     const found = step.value
     const window = openWindow(policy.freezeWindows, nowMs)
     const freeze: Reason | undefined =
-      state.durable.freeze?.reason ??
+      state.checkpoint.freeze?.reason ??
       this.changeList.freeze ??
       (window && {code: 'freeze-window', detail: window.reason})
     const proved = landable(found.train, found.verdicts, policy)
@@ -79,14 +83,15 @@ export class Queue {
       ...found,
       waiting: [...waiting, ...found.blocked],
       refused,
-      previews: await previewsOf(tick, this.builder, this.base, waiting),
+      previews: await buildPreviews(tick, this.builder, this.base, waiting),
       freeze,
       landable: freeze ? proved.filter(({entries}) => entries.every(({request}) => request.fixesBase)) : proved
     }
   }
 
-  /** Puts out the entries that must go and moves those that must move. Returns the picture that is left. */
-  async applyEjections(): Promise<QueueState> {
+  /** Removes the entries that must go, moves those that must move, and evaluates what is left. */
+  async applyEjections(): Promise<QueueState & {hasChanged: boolean}> {
+    let hasChanged = false
     // Each pass removes an entry or uses up one of its few moves, so this ends.
     for (;;) {
       const queueState = await this.evaluate()
@@ -95,37 +100,30 @@ export class Queue {
       if (action?.kind === 'eject') removals.push({entry: action.entry, reason: {code: action.reason}, blame: action})
       if (action?.kind === 'reorder') {
         const {entry, why, behind} = action
-        this.tick.tracked(entry.id)?.seats.push({why, behind, atMs: this.tick.nowMs})
+        this.tick.tracked(entry.id)?.reorders.push({why, behind, atMs: this.tick.nowMs})
         this.tick.emit({type: 'reseated', id: entry.id, outcome: why, detail: behind})
-        this.tick.needAnotherTick()
+        hasChanged = true
       } else if (removals.length === 0) {
-        return queueState
+        return {...queueState, hasChanged}
       }
-      for (const removal of removals) await this.remove(removal)
+      for (const removal of removals) hasChanged = (await this.remove(removal)) || hasChanged
     }
   }
 
-  private async remove(removal: Removal): Promise<void> {
+  private async remove(removal: Removal): Promise<boolean> {
     this.candidates = this.candidates.filter(({id}) => id !== removal.entry.id)
-    await removeEntry(this.tick, removal)
+    const isRemoved = await removeEntry(this.tick, removal)
+    liftRestackHolds(this.tick)
+    return isRemoved
   }
 }
 
-/** Ends a request. The notice on the change is the record of it; if that fails, the next tick comes to the same ruling. */
-export async function removeEntry(tick: Tick, removal: Removal): Promise<void> {
-  const {entry, reason, blame} = removal
-  if (!(await tick.bestEffort(`put ${entry.id} out of the train`, () => tick.ports.notifier.remove(removal, tick))))
-    return
-  tick.state.entries = tick.state.entries.filter(({id}) => id !== entry.id)
-  if (blame) addEntryOutcome(tick.state, 'e')
-  tick.emit({
-    type: ['already-landed', 'withdrawn'].includes(reason.code) ? 'left' : 'ejected',
-    id: entry.id,
-    commit: entry.head,
-    reason,
-    gate: blame?.gate,
-    cases: blame?.proof.cases.map(({id}) => id),
-    url: blame?.proof.failures.at(-1)?.run?.url
-  })
-  tick.needAnotherTick()
+/**
+ * Notes whether `land` has anything to do, and that the base needs no run of its own once it has a result. `queueState`
+ * must be of the base as it is now: one from before a landing would pass the old base's green off as the new one's.
+ */
+export function recordReadiness({state: {checkpoint}}: Tick, {landable, verdicts}: QueueState): void {
+  checkpoint.tick.ready = landable.length > 0
+  const onBase = verdicts.filter(({prefix}) => prefix.id === BASE_ID)
+  if (onBase.every(({verdict}) => verdict.kind === 'green' || verdict.kind === 'broken')) checkpoint.gateBase = false
 }

@@ -1,18 +1,19 @@
+/** Finds out with git which changes contain the commits of others, open or already landed. */
 import type {RequestedChange} from '../../ports.js'
 import type {Landed} from '../../state/schema.js'
 import {
   findSharedCommits,
   type Change,
   type Graph,
-  type SharedCommits,
-  type OpenChange
+  type OpenChange,
+  type SharedCommits
 } from '../../train/admission/shared-commits.js'
 import type {Tick} from '../tick.js'
 
-/** A child may have grown from an earlier commit of its parent. That is seen for this many of the latest landings. */
+/** A child may branch off an early commit of a parent that was squashed. This many landed heads are fetched to see that. */
 const LANDINGS_FETCHED = 20
 
-/** Whose commits are inside whom, among the open changes and those that landed under other commits. */
+/** The commits of the open changes, and of those that landed squashed or rebased. */
 export class StackGraph {
   private readonly sharedCommits: (change: Change) => SharedCommits
 
@@ -25,7 +26,7 @@ export class StackGraph {
     this.sharedCommits = findSharedCommits(graph, open, headsOf(tick, tick.state.landed))
   }
 
-  static async of(tick: Tick, asked: readonly RequestedChange[], open: readonly OpenChange[]): Promise<StackGraph> {
+  static async load(tick: Tick, asked: readonly RequestedChange[], open: readonly OpenChange[]): Promise<StackGraph> {
     const {repo} = tick.ports
     const rewritten = tick.policy.mergeMethod === 'merge' ? [] : tick.state.landed.slice(-LANDINGS_FETCHED)
     const others = [...asked.flatMap(({rebasedFrom}) => rebasedFrom ?? []), ...headsOf(tick, rewritten)]
@@ -41,8 +42,11 @@ export class StackGraph {
     return !this.missing.has(head) && !this.graph.has(head)
   }
 
-  /** Once a change holds the commit as which its parent landed, git's own merge base is the right one. */
-  async sharedCommitsOf(change: Change): Promise<SharedCommits> {
+  /**
+   * The commits that a change shares with others. Those of a landed parent are left out once the change contains the
+   * commit as which that parent landed, since git's own merge base is then the right one.
+   */
+  async findShared(change: Change): Promise<SharedCommits> {
     const sharedCommits = this.sharedCommits(change)
     const {repo} = this.tick.ports
     const landed = this.tick.state.landed.filter(each => headsOf(this.tick, [each]).some(head => this.graph.has(head)))
@@ -65,26 +69,30 @@ export class StackGraph {
    * A host rebases the rest of its own stacks when their bottom lands. The request follows only if the new head lands as
    * the very tree that the old one would have, so nothing can slip in with the rebase.
    */
-  async followed(change: RequestedChange): Promise<RequestedChange> {
+  async followRebase(change: RequestedChange): Promise<RequestedChange> {
     const {tick} = this
     const {rebasedFrom: from, id, head} = change
     if (from === undefined || this.missing.has(from)) return change
     if (this.missing.has(head)) return {...change, headStatus: 'undated'}
     const {alreadyApplied} = findSharedCommits(this.graph, [], headsOf(tick, tick.state.landed))({id, head: from})
     // A landing that is still in flight may have ended since this step last looked at the base.
+    const {landing, pendingMerges} = tick.state.checkpoint
     const isExpected =
-      tick.state.durable.landing !== undefined || tick.state.landed.some(({atMs}) => atMs >= change.request.atMs)
+      landing !== undefined ||
+      pendingMerges.length > 0 ||
+      tick.state.landed.some(({atMs}) => atMs >= change.request.atMs)
     if (alreadyApplied.length === 0 && !isExpected) return change
     const [before, after] = [
       await tick.ports.repo.combine(tick.baseCommit, {...change, head: from, alreadyApplied}, 'squash'),
       await tick.ports.repo.combine(tick.baseCommit, {...change, alreadyApplied: []}, 'squash')
     ]
     if ('conflicts' in before || 'conflicts' in after || before.tree !== after.tree) return change
-    await tick.ports.stacks?.followHead(change, from, tick)
+    await tick.ports.stacks?.followHead(change, from)
     return {...change, headStatus: 'named'}
   }
 }
 
+/** The heads of landed changes, with those that the train had replaced by a restack or a pin. */
 function headsOf(tick: Tick, landed: readonly Landed[]): string[] {
-  return landed.flatMap(({head}) => [head, ...(tick.ports.stacks?.formerHeads(head, tick) ?? [])])
+  return landed.flatMap(({head}) => [head, ...(tick.ports.stacks?.formerHeads(head) ?? [])])
 }

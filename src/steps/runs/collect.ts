@@ -1,17 +1,17 @@
+/** Polls the runs under way, judges what they have left, and enters the evidence in the state. */
 import type {Gate} from '../../policy/policy.js'
 import type {Progress} from '../../ports.js'
 import {addRunOutcomes, chargeMinutes} from '../../state/history.js'
 import {isPending} from '../../train/attempts.js'
-import {evidenceOf, incomplete} from '../../train/evidence.js'
 import {flakesSeenIn, withOccurrences} from '../../train/blame/flakes.js'
+import {evidenceOf, incomplete} from '../../train/evidence.js'
 import {parseEntryRef, type Attempt, type Evidence} from '../../train/model.js'
 import type {Tick} from '../tick.js'
 
 /** A run that was lost this often in a row counts as incomplete, so that back-off applies. */
 const LOSSES_MAX = 3
 
-const lossesKey = ({key}: Attempt): string => `lost ${key}`
-
+/** The fields by which an event names a run. */
 export function aboutRun(attempt: Attempt): {prefix: string[]; gate: string; url?: string} {
   return {prefix: attempt.members.map(member => parseEntryRef(member).id), gate: attempt.gate, url: attempt.run?.url}
 }
@@ -34,18 +34,18 @@ export function recordResult(tick: Tick, attempt: Attempt, evidence: Evidence, e
     state.flakes = withOccurrences(state.flakes, occurrences, attempt.gate, endedAtMs)
     tick.emit({type: 'flake', ...aboutRun(attempt), cases: [...new Set(occurrences.map(({id}) => id))]})
   }
-  tick.needAnotherTick()
+  tick.needAnotherTick('run-ended')
 }
 
 function markLost(tick: Tick, attempt: Attempt): void {
-  const {notes} = tick.state
-  const losses = Number(notes[lossesKey(attempt)] ?? 0) + 1
-  notes[lossesKey(attempt)] = String(losses)
+  const {lostRuns} = tick.state
+  const losses = (lostRuns[attempt.key] ?? 0) + 1
+  lostRuns[attempt.key] = losses
   attempt.owesCancel = true
   if (losses >= LOSSES_MAX) return recordResult(tick, attempt, incomplete('not-started'), tick.nowMs)
   attempt.state = 'dropped'
   tick.emit({type: 'cancelled', ...aboutRun(attempt), outcome: 'lost'})
-  tick.needAnotherTick()
+  tick.needAnotherTick('run-lost')
 }
 
 /** Returns whether there is news for the decisions. */
@@ -58,10 +58,10 @@ function applyProgress(tick: Tick, gate: Gate, attempt: Attempt, progress: Progr
   const overdue = tick.nowMs - attempt.requestedAtMs > timeoutMs
   const newlyFailing = attempt.failedAtMs === undefined && progress.failedAtMs !== undefined
   attempt.run = progress.run ?? attempt.run
-  if (progress.kind === 'ended') delete tick.state.notes[lossesKey(attempt)]
+  if (progress.kind === 'ended') delete tick.state.lostRuns[attempt.key]
   attempt.failedAtMs ??= progress.failedAtMs
   if (progress.kind === 'running' && !overdue) {
-    if (newlyFailing) tick.needAnotherTick()
+    if (newlyFailing) tick.needAnotherTick('run-failing')
     return newlyFailing
   }
   if (progress.kind === 'running' || progress.stillRunning) attempt.owesCancel = true

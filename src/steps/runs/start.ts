@@ -1,63 +1,15 @@
+/** Starts, repeats and cancels runs, as the plan says. */
 import {WORKFLOWS_FOLDER} from '../../policy/policy.js'
 import type {Started} from '../../ports.js'
-import {chargeMinutes, dayOf, forgetAttempts, historyOf} from '../../state/history.js'
-import {endOf, isFailure, isGreen, isPending} from '../../train/attempts.js'
+import {chargeMinutes} from '../../state/history.js'
+import {isFailure, isGreen, isPending} from '../../train/attempts.js'
 import {evidenceOf, incomplete} from '../../train/evidence.js'
-import {formatEntryRef, parseEntryRef, type Attempt, type GateVerdict, type Reason} from '../../train/model.js'
-import {schedule, type Schedule} from '../../train/planning/schedule.js'
-import {aboutRun, recordResult, minutesSoFar} from './collect.js'
+import {formatEntryRef, parseEntryRef, type Attempt, type GateVerdict} from '../../train/model.js'
+import {type Schedule} from '../../train/planning/schedule.js'
 import type {QueueState} from '../queue/queue.js'
-import {withPreviews} from '../prefixes/previews.js'
-import {FOR_EVER, type Tick} from '../tick.js'
-
-/** Gates whose runs were cancelled from outside this often are taken to share a concurrency group. */
-const CANCELLATIONS_MIN = 2
-const SERIAL_FOR_MS = 6 * 3_600_000
-const DISPLACED_WITHIN_MS = 2 * 60_000
-
-/** A job that reaches its `timeout-minutes` ends as cancelled too. A group cancels a run just as another joins it. */
-function wasDisplaced(attempt: Attempt, all: readonly Attempt[]): boolean {
-  const isJustBefore = ({gate, requestedAtMs}: Attempt): boolean =>
-    gate === attempt.gate && requestedAtMs <= endOf(attempt) && endOf(attempt) - requestedAtMs <= DISPLACED_WITHIN_MS
-  return attempt.gap?.code === 'cancelled' && all.some(isJustBefore)
-}
-
-async function serialGates(tick: Tick): Promise<Set<string>> {
-  const {attempts} = tick.state
-  const cancelled = attempts.filter(
-    attempt => wasDisplaced(attempt, attempts) && tick.nowMs - attempt.requestedAtMs < SERIAL_FOR_MS
-  )
-  const learnt = tick.policy.gates.filter(
-    ({name}) => cancelled.filter(({gate}) => gate === name).length >= CANCELLATIONS_MIN
-  )
-  return new Set([...(await tick.ports.gates.serialGates(tick)), ...learnt.map(({name}) => name)])
-}
-
-export async function planRuns(tick: Tick, queueState: QueueState): Promise<Schedule> {
-  const {prefixes, verdicts} = queueState
-  const inputs = {verdicts, serialGates: await serialGates(tick), gateBase: tick.state.durable.gateBase}
-  const runs = schedule(prefixes, historyOf(tick.state, tick.nowMs), tick.policy, inputs)
-  return withPreviews(tick, runs, queueState, inputs.serialGates)
-}
-
-/** Why no run may start now. */
-export function throttleReason(tick: Tick): Reason | undefined {
-  const {state, policy, nowMs} = tick
-  const running = state.attempts.filter(isPending).reduce((sum, attempt) => sum + minutesSoFar(attempt, nowMs), 0)
-  const cap = policy.budget.dayMinutes
-  const isSpent = cap !== undefined && (state.minutes[dayOf(nowMs)] ?? 0) + running >= cap
-  return isSpent ? {code: 'day-budget', detail: String(cap)} : tick.ports.host.throttle()
-}
-
-function isWithinBudget(tick: Tick, {prefix}: GateVerdict): boolean {
-  const cap = tick.policy.budget.entryMinutes
-  const tracked = tick.tracked(prefix.entries.at(-1)?.id ?? '')
-  if (cap === undefined || !tracked || tracked.minutes < cap) return !prefix.entries.some(({id}) => isHeld(tick, id))
-  if (!isHeld(tick, tracked.id)) tick.hold(tracked.id, {code: 'entry-budget', detail: String(cap)}, FOR_EVER)
-  return false
-}
-
-const isHeld = (tick: Tick, id: string): boolean => (tick.tracked(id)?.hold?.untilMs ?? 0) > tick.nowMs
+import {type Tick} from '../tick.js'
+import {holdIfOverBudget, throttleReason} from './budget.js'
+import {aboutRun, minutesSoFar, recordResult} from './collect.js'
 
 /** Adds a pending attempt to the state. It takes over the last run of its key when that can be repeated. */
 async function createAttempt(tick: Tick, queueState: QueueState, {prefix, gate, key}: GateVerdict): Promise<Attempt> {
@@ -84,7 +36,7 @@ async function createAttempt(tick: Tick, queueState: QueueState, {prefix, gate, 
   if (reused) {
     const {run, endedAtMs} = found
     Object.assign(attempt, {run, endedAtMs, state: 'green', borrowed: true, requestedAtMs: endedAtMs})
-    tick.needAnotherTick()
+    tick.needAnotherTick('run-ended')
   } else if (last?.run && isFailure(last) && !last.owesCancel && gates.canRetry(last, tick)) {
     const {nonce, ref, base, commit, tree, run} = last
     Object.assign(attempt, {nonce, ref, base, commit, tree, run: {...run, attempt: run.attempt + 1}})
@@ -111,7 +63,8 @@ function dropAttempt(tick: Tick, attempt: Attempt): void {
 
 /**
  * A prefix that the host will not take was never tested, so it is no failure. One entry of the shortest such prefix is
- * held: for workflow files the last to edit any, and otherwise the last. False for the base alone.
+ * held: the last to edit a workflow if the refusal is about those, and otherwise the last. Returns false if the prefix
+ * is the base alone, which has no entry to hold.
  */
 function holdRefused(
   tick: Tick,
@@ -121,7 +74,7 @@ function holdRefused(
   detail: string
 ): boolean {
   const ids = attempt.members.map(member => parseEntryRef(member).id)
-  if (ids.some(id => isHeld(tick, id))) return true
+  if (ids.some(id => tick.isHeld(id))) return true
   const editor = queueState.prefixes.findLast(
     ({id, edits}) => `${ids.join(' ')} `.startsWith(`${id} `) && edits.some(path => path.startsWith(WORKFLOWS_FOLDER))
   )
@@ -160,28 +113,30 @@ async function retryAll(tick: Tick, queueState: QueueState, attempts: Attempt[])
   await startAll(tick, queueState, refused)
 }
 
-async function cancelOwed(tick: Tick): Promise<void> {
+async function cancelDropped(tick: Tick): Promise<void> {
   for (const attempt of tick.state.attempts.filter(({owesCancel}) => owesCancel)) {
     if (await tick.bestEffort('cancel a run', () => tick.ports.gates.cancel(attempt, tick)))
       attempt.owesCancel = undefined
   }
 }
 
-/** Cancels and starts runs as planned. The intent is saved first, so a tick that dies leaves nothing unaccounted for. */
+/** The attempts are saved before their runs start, so a step that dies leaves no run that the state does not know. */
 export async function applySchedule(tick: Tick, queueState: QueueState, {start, cancel}: Schedule): Promise<void> {
   for (const attempt of tick.state.attempts)
     if (isPending(attempt) && cancel.includes(attempt.key)) dropAttempt(tick, attempt)
   const created: Attempt[] = []
   for (const key of throttleReason(tick) ? [] : start) {
     const gateVerdict = [...queueState.verdicts, ...queueState.previews].find(other => other.key === key)
-    if (gateVerdict && isWithinBudget(tick, gateVerdict))
-      created.push(await createAttempt(tick, queueState, gateVerdict))
+    if (!gateVerdict) continue
+    const {entries} = gateVerdict.prefix
+    holdIfOverBudget(tick, entries.at(-1)?.id)
+    if (!entries.some(({id}) => tick.isHeld(id))) created.push(await createAttempt(tick, queueState, gateVerdict))
   }
   const pending = created.filter(isPending)
-  // A control must not count as later than the rerun that it is started beside.
+  // Blame compares start times, so a control and the rerun that is started with it must have the same one.
   for (const attempt of pending) attempt.requestedAtMs = pending.at(-1)?.requestedAtMs ?? attempt.requestedAtMs
   if (pending.length > 0) await tick.save()
-  await cancelOwed(tick)
+  await cancelDropped(tick)
   const retries = pending.filter(attempt => attempt.run)
   await startAll(
     tick,
@@ -189,21 +144,4 @@ export async function applySchedule(tick: Tick, queueState: QueueState, {start, 
     pending.filter(attempt => !attempt.run)
   )
   await retryAll(tick, queueState, retries)
-}
-
-/** Removes the refs and attempts that nothing needs. A ref goes after its run, since deleting it cancels nothing. */
-export async function pruneRefs(tick: Tick, queueState: QueueState): Promise<void> {
-  const {attempts} = tick.state
-  const keys = new Set(queueState.verdicts.map(({key}) => key))
-  const mayBeRerun = (attempt: Attempt): boolean =>
-    isFailure(attempt) &&
-    keys.has(attempt.key) &&
-    attempts.findLast(({key}) => key === attempt.key) === attempt &&
-    tick.state.entries.length > 0
-  const keep = attempts.filter(attempt => isPending(attempt) || attempt.owesCancel || mayBeRerun(attempt))
-  for (const attempt of attempts) if (!keep.includes(attempt)) attempt.ref = undefined
-  await tick.bestEffort('remove the prefix branches', () => tick.ports.gates.prune(keep, tick))
-  forgetAttempts(tick.state, queueState.prefixes)
-  const {notes} = tick.state
-  for (const name of Object.keys(notes)) if (name.startsWith('lost ') && !keys.has(name.slice(5))) delete notes[name]
 }

@@ -1,0 +1,73 @@
+/**
+ * Follows a stacked pull request down to the base. Its parent is the pull request from the branch that it targets. A
+ * branch that is protected or has a train of its own is a destination, and never part of a stack.
+ */
+import {stateRefName} from '../names.js'
+import type {Session} from '../session.js'
+import {DEPTH_MAX, hasProtectingRuleset, type PullFromBranch} from './branch-pulls.js'
+import type {Pull, PullSummary} from './queries.js'
+import type {PullReader} from './reader.js'
+
+export class Parents {
+  private readonly rulesets = new Map<string, boolean>()
+  private trains: Promise<Map<string, string>> | undefined
+
+  constructor(
+    private readonly session: Session,
+    private readonly pulls: PullReader
+  ) {}
+
+  /**
+   * The open pull requests between one and the base, nearest first: none if it targets the base, and undefined if it
+   * is not for this train.
+   */
+  async open(pull: PullSummary, open: readonly PullSummary[]): Promise<PullSummary[] | undefined> {
+    const parents = await this.apparent(pull, open)
+    for (const {headRefName} of parents ?? []) if (await this.hasRuleset(headRefName)) return undefined
+    return parents
+  }
+
+  /** As `open`, but blind to rulesets, which cost a request for each branch. For pull requests that cannot land. */
+  async apparent(pull: PullSummary, open: readonly PullSummary[]): Promise<PullSummary[] | undefined> {
+    const {base, defaultBranch} = this.session
+    const parents: PullSummary[] = []
+    for (let at = pull; at.baseRefName !== base;) {
+      const branch = at.baseRefName
+      const parent = open.find(other => other.headRefName === branch && !other.isCrossRepository)
+      if (!parent || parents.includes(parent) || branch === defaultBranch || at.baseRef?.refUpdateRule) return undefined
+      if (await this.hasTrain(branch)) return undefined
+      parents.push((at = parent))
+    }
+    return parents
+  }
+
+  /** As `open`, but also through pull requests that are closed or merged. It asks GitHub about every branch. */
+  async all(pull: Pull): Promise<PullFromBranch[] | undefined> {
+    const parents: PullFromBranch[] = []
+    for (let branch = pull.baseRefName; branch !== this.session.base;) {
+      if (pull.baseRef?.refUpdateRule || parents.length === DEPTH_MAX || (await this.isDestination(branch)))
+        return undefined
+      const {pulls} = await this.pulls.fetchBranchInfo(branch)
+      const parent = pulls.find(({state}) => state === 'OPEN') ?? pulls.at(-1)
+      if (!parent) return undefined
+      parents.push(parent)
+      branch = parent.baseRefName
+    }
+    return parents
+  }
+
+  async isDestination(branch: string): Promise<boolean> {
+    if (branch === this.session.defaultBranch || (await this.hasTrain(branch))) return true
+    return (await this.pulls.fetchBranchInfo(branch)).isProtected
+  }
+
+  private async hasRuleset(branch: string): Promise<boolean> {
+    const answer = this.rulesets.get(branch) ?? (await hasProtectingRuleset(this.session.api, branch))
+    this.rulesets.set(branch, answer)
+    return answer
+  }
+
+  private async hasTrain(branch: string): Promise<boolean> {
+    return (await (this.trains ??= this.session.remote.list('refs/merge-train/state/*'))).has(stateRefName(branch))
+  }
+}

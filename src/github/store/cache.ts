@@ -1,0 +1,80 @@
+/**
+ * What the GitHub ports have found out, kept from step to step to save requests. It is stored beside the state, and no
+ * step sees it. It is safe to lose: the ports then ask again, or refuse a request that they can no longer vouch for.
+ */
+import {z} from 'zod'
+import {notesOf, parseNote, type Notes} from '../../state/format-1.js'
+
+const strings = z.array(z.string())
+const requestAndHead = z.object({request: z.string(), head: z.string()})
+const headStatus = z.enum(['older', 'writer-push'])
+
+/** What has been found out about one pull request, and cannot change. */
+const pullFactsSchema = z.object({
+  /** By event: whether its actor was a writer when the event was first seen. */
+  writers: z.record(z.string(), z.boolean()),
+  /** How the head relates to the request, by GitHub's log of pushes. */
+  dated: requestAndHead.extend({headStatus}).optional(),
+  /** For a pull request in one of GitHub's stacks: the last head that the request was found to cover. */
+  covered: requestAndHead.optional(),
+  /** A digest of the dependencies that a writer's request covers. */
+  declared: z.object({request: z.string(), list: z.string()}).optional()
+})
+
+/** How a pull request's own failures compare with the base's, for `ride-behind-fixer`. */
+const waiverSchema = z.object({
+  head: z.string(),
+  fixer: z.string(),
+  /** The fixer's request, and when that was made. */
+  request: z.string(),
+  sinceMs: z.number(),
+  /** What the pull request's own runs failed on. */
+  runs: z.array(z.object({gate: z.string(), jobs: strings, cases: strings})),
+  /** A digest of its checks when `runs` was read. Absent if a run was unfinished, so that they are read again. */
+  seen: z.string().optional(),
+  /** The checks that are waived. */
+  checks: strings
+})
+
+const rulesSchema = z.object({atMs: z.number(), approvals: z.number(), checks: strings})
+const headUpdatesSchema = z.array(z.object({number: z.number(), request: z.string(), from: z.string(), to: z.string()}))
+
+export const cacheSchema = z.object({
+  /** By pull request number. */
+  pulls: z.record(z.string(), pullFactsSchema),
+  waivers: z.record(z.string(), waiverSchema),
+  /** The pull requests that had the label at the last reading. */
+  labelled: z.array(z.number()),
+  /** The heads that the train has moved. Its comments say so too, but a step cannot trust those of another App. */
+  headUpdates: headUpdatesSchema,
+  /** What the base's rulesets require. */
+  rules: rulesSchema.optional(),
+  /** A digest of the setup that was last found sound. */
+  checkedSetup: z.string().optional()
+})
+
+export type Cache = z.infer<typeof cacheSchema>
+export type PullFacts = z.infer<typeof pullFactsSchema>
+export type WaiverFacts = z.infer<typeof waiverSchema>
+
+export function emptyCache(): Cache {
+  return {pulls: {}, waivers: {}, labelled: [], headUpdates: [], rules: undefined, checkedSetup: undefined}
+}
+
+const pullFactsOfFormat1 = pullFactsSchema
+  .extend({dated: requestAndHead.extend({headIs: headStatus}).optional()})
+  .transform(({dated, ...rest}): PullFacts => ({
+    ...rest,
+    dated: dated && {request: dated.request, head: dated.head, headStatus: dated.headIs}
+  }))
+
+/** Format 1 kept the cache in the state's `notes`, as JSON within strings. */
+export function cacheOfFormat1(notes: Notes): Cache {
+  return {
+    pulls: notesOf(notes, 'pull', pullFactsOfFormat1),
+    waivers: notesOf(notes, 'excuse', waiverSchema),
+    labelled: (notes.labelled ?? '').split(' ').filter(Boolean).map(Number),
+    headUpdates: parseNote(notes.moves, headUpdatesSchema) ?? [],
+    rules: parseNote(notes.rules, rulesSchema)
+  }
+}

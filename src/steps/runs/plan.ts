@@ -1,0 +1,20 @@
+/** Gathers what the planner needs to know, and asks it which runs to start and to cancel. */
+import {historyOf} from '../../state/history.js'
+import {schedule, type Schedule} from '../../train/planning/schedule.js'
+import {gatesSeenSerial} from '../../train/planning/serial-gates.js'
+import {withPreviews} from '../prefixes/previews.js'
+import type {QueueState} from '../queue/queue.js'
+import type {Tick} from '../tick.js'
+
+export async function planRuns(tick: Tick, queueState: QueueState): Promise<Schedule> {
+  const {state, policy, nowMs} = tick
+  const {prefixes, verdicts} = queueState
+  const seen = gatesSeenSerial(state.attempts, nowMs).filter(name => policy.gates.some(gate => gate.name === name))
+  const serialGates = new Set([...(await tick.ports.gates.serialGates(tick)), ...seen])
+  const runs = schedule(prefixes, historyOf(state, nowMs), policy, {
+    verdicts,
+    serialGates,
+    gateBase: state.checkpoint.gateBase
+  })
+  return withPreviews(tick, runs, queueState, serialGates)
+}
