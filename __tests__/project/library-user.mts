@@ -27,7 +27,10 @@ assert.throws(
 
 const report = readReport('unit.xml', Buffer.from('<testsuite><testcase name="adds"><failure/></testcase></testsuite>'))
 assert.equal(report.verdict, 'red')
-assert.equal(evidenceOf(policy.gates[0]!, {jobs: [{name: 'test', outcome: 'success'}], records: [report]}).state, 'red')
+assert.equal(
+  evidenceOf(policy.gates[0]!, {kind: 'jobs', jobs: [{name: 'test', outcome: 'success'}], reports: [report]}).state,
+  'red'
+)
 
 const candidate = (id: string, askedBy: Candidate['askedBy']): Candidate => ({
   id,
@@ -42,7 +45,7 @@ const candidate = (id: string, askedBy: Candidate['askedBy']): Candidate => ({
   fork: false,
   ejections: 0,
   contains: [],
-  seats: []
+  reorders: []
 })
 const {line, refused} = admit([candidate('1', 'writer'), candidate('2', 'other')], policy)
 assert.deepEqual([line.map(({id}) => id), refused.map(({reason}) => reason.code)], [['1'], ['not-a-writer']])
