@@ -105,7 +105,12 @@ export class LocalGates implements Gates {
 
   /** A run removes its own work tree as it ends, so only those that still run are left to deal with. */
   async prune(keep: readonly Attempt[]): Promise<void> {
-    for (const nonce of this.jobs.keys()) if (!keep.some(kept => kept.nonce === nonce)) await this.cancel({nonce})
+    for (const [nonce, job] of this.jobs) {
+      if (keep.some(kept => kept.nonce === nonce)) continue
+      await this.cancel({nonce})
+      // No step will poll this run again, and its reports can hold many thousands of tests.
+      if (job.progress.kind === 'ended' && 'reports' in job.progress.observation) job.progress = {kind: 'lost'}
+    }
   }
 
   /** Ends every run, and waits until its work tree is gone. */
