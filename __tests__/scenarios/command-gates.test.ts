@@ -35,3 +35,20 @@ test('a secret that the runner workflow does not list is a setup error', async (
   const train = (await startTrain({files, policy: {gates: {test: {...gate, 'pass-env': 'UNLISTED'}}}})).queue('a')
   expect((await train.only('build-train')).result.problems.map(({code}) => code)).toEqual(['workflow-secret-unlisted'])
 })
+
+test('gates of both kinds each get the result of their own run', async () => {
+  const gates = {first: {workflow: 'ci.yml'}, shell: {command: 'make test'}}
+  const train = (await startTrain({files, policy: {gates}})).queue('a', 'b')
+  await train.tick()
+  const run = train.run('a', 'merge-train-gate.yml')
+  const attestation = JSON.stringify({tree: train.repo.tree(run.sha), exitCode: 0, timedOut: false})
+  const artifacts = {'merge-train-attestation': {'attestation.json': attestation}}
+  run.finish({jobs: [{name: 'gate', conclusion: 'success', artifacts}]})
+  train.run('a+b', 'ci.yml').finish({jobs: [{name: 'test', conclusion: 'failure'}]})
+
+  const finished = (await train.tick()).result.events.filter(({type}) => type === 'finished')
+  expect(finished.map(({gate, prefix, outcome}) => `${gate} ${prefix.length} ${outcome}`).sort()).toEqual([
+    'first 2 red',
+    'shell 1 green'
+  ])
+})
