@@ -295,21 +295,25 @@ describe("GitHub's own stacks", () => {
     expect(train.landed()).toEqual(['a', 'b', 'c', 'other'])
   })
 
-  test('freeze the train if a merge comes so late that another has landed in its way', async () => {
-    const train = await slow(3_600_000)
-    await train.queue('other').tick()
-    train.finish('a')
-    await train.tick()
-    train.pulls.a.unlabel('merge-train')
-    await train.drain()
-    train.github.clock.advance(600_000)
-    await train.drain()
-    expect([train.landed(), (await train.tick()).outputs.status]).toEqual([['other'], 'held'])
-    train.github.clock.advance(3_600_000)
-    const {outputs} = await train.tick()
-    expect([train.landed(), outputs.status]).toEqual([['other', 'a'], 'frozen'])
-    expect(train.gateRuns('active').map(({sha}) => sha)).toContain(train.repo.sha())
-  })
+  test.each(['kept', 'lost'])(
+    'freeze the train if another has landed under a late merge, with the artifact %s',
+    async artifact => {
+      const train = await slow(3_600_000)
+      await train.queue('other').tick()
+      train.finish('a')
+      await train.tick()
+      train.pulls.a.unlabel('merge-train')
+      await train.drain()
+      train.github.clock.advance(600_000)
+      await train.drain()
+      expect([train.landed(), (await train.tick()).outputs.status]).toEqual([['other'], 'held'])
+      if (artifact === 'lost') train.repo.deleteArtifacts()
+      train.github.clock.advance(3_600_000)
+      const {outputs} = await train.tick()
+      expect([train.landed(), outputs.status]).toEqual([['other', 'a'], 'frozen'])
+      expect(train.gateRuns('active').map(({sha}) => sha)).toContain(train.repo.sha())
+    }
+  )
 
   test('are followed when GitHub ends a slow merge between two steps', async () => {
     const train = await slow(3_600_000, {'merge-method': 'squash'})

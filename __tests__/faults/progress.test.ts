@@ -159,3 +159,12 @@ test('a stacked entry that had to wait for its parent is tested again when the b
   await train.drain()
   expect(train.landed()).toEqual(['a', 'b'])
 })
+
+test('the log says why another tick is dispatched', async () => {
+  const train = (await memoryTrain()).queue('a', 'b')
+  await train.tick()
+  train.finish('a')
+  expect((await train.tick({wait: '1s'})).log).toContain(
+    'Another tick has been dispatched: a run has ended; an entry has landed; runs are under way.'
+  )
+})

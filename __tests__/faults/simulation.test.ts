@@ -10,6 +10,11 @@ test('the promises hold under the faults of a few seeds', async () => {
   expect(played.some(({landed, faults}) => landed > 0 && Object.keys(faults).length > 5)).toBe(true)
 })
 
+test('nothing wrong lands when the state is lost before every tick', async () => {
+  const {violations, landed, faults} = await simulate(3, {faults: /^$/, loseState: true})
+  expect([violations, landed > 0, faults['state lost before a tick'] > 1]).toEqual([[], true, true])
+})
+
 test('a seed replays exactly', async () => {
   expect(await simulate(7)).toEqual(await simulate(7))
 })

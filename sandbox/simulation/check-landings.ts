@@ -17,6 +17,7 @@ const RACE_MS = 45 * SECOND
 export class Landings {
   count = 0
   private seen = 0
+  private movedAt = 0
   private movedByOthersAt = 0
   /** By head: the commit that it landed as. */
   readonly landed = new Map<string, string>()
@@ -35,19 +36,26 @@ export class Landings {
       if (move.ref !== 'refs/heads/main') continue
       if (move.actor.login === ACTIONS_BOT) this.check(move, readings)
       else [this.movedByOthersAt, this.midSpan] = [world.moment(), undefined]
+      this.movedAt = world.moment()
       if (step && move.type === 'force_push') world.violate('base-rewritten', move.after)
     }
     this.seen = repo.model.activity.length
   }
 
+  /** An untested tree that a race has put on the base, if no freeze has followed. */
+  unfrozenRaces(): string[] {
+    const {race} = this
+    return race && this.lifted() === race.lifted ? [`race-unnoticed: ${race.commit} brought no freeze`] : []
+  }
+
   outstanding(): string[] {
     const {plan, ci} = this.site
-    const {race, midSpan} = this
+    const {midSpan} = this
     const judged = ci.trials.filter(({isGreen, failedAtMs}) => isGreen || failedAtMs !== undefined)
     const isGated = (commit: string) => (gate: GatePlan) =>
       judged.some(trial => contentFor(this.site, trial.gate, trial.commit) === contentFor(this.site, gate, commit))
     return [
-      ...(race && this.lifted() === race.lifted ? [`race-unnoticed: ${race.commit} brought no freeze`] : []),
+      ...this.unfrozenRaces(),
       ...(midSpan && !plan.gates.every(isGated(midSpan)) ? [`base-not-gated: a span stopped at ${midSpan}`] : [])
     ]
   }
@@ -65,8 +73,10 @@ export class Landings {
   private check({before, after}: Activity, readings: Readings): void {
     const {repo, world, people, plan} = this.site
     const {git} = repo.model
-    if (this.race && this.lifted() === this.race.lifted) world.violate('landed-while-frozen', after)
-    this.race = undefined
+    if (!readings.isLate) {
+      if (this.unfrozenRaces().length > 0) world.violate('landed-while-frozen', after)
+      this.race = undefined
+    }
     for (const change of people.changes) {
       const isNew = (head: string): boolean => git.isAncestor(head, after) && !git.isAncestor(head, before)
       const head = change.pull.mergeSha === after ? change.pull.headSha : [...change.heads.keys()].findLast(isNew)
@@ -108,7 +118,8 @@ export class Landings {
     if (untested.length === 0) return
     const isApi = plan.landVia === 'api'
     if (isApi && plan.verify === 'batch' && this.leadsToGreen(commit)) this.midSpan = commit
-    else if (isApi && this.isRace(this.movedByOthersAt, readings.refs)) this.race = {commit, lifted: this.lifted()}
+    else if (isApi && this.isRace(readings.isLate ? this.movedAt : this.movedByOthersAt, readings.refs))
+      this.race = {commit, lifted: this.lifted()}
     else world.violate('untested-tree', `${commit} was never green on ${untested.map(({name}) => name).join()}`)
   }
 

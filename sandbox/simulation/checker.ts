@@ -16,6 +16,8 @@ export interface Reading {
 export interface Readings {
   pulls?: Reading
   refs?: Reading
+  /** The landing is a background merge, which comes whatever the train has done since it asked. */
+  isLate?: boolean
 }
 
 /**

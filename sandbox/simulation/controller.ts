@@ -15,6 +15,8 @@ export class Controller {
   ticks = 0
   /** Each is told how every step has ended. */
   readonly listeners: ((step: Step, result: StepResult) => void)[] = []
+  /** Each is called just before the first step of a tick. */
+  readonly beforeTick: (() => void)[] = []
   private readonly seen = new WeakSet<Attempt>()
 
   constructor(private readonly site: Site) {
@@ -71,6 +73,7 @@ export class Controller {
   private runSteps(job: JobHandle, [name, ...rest]: StepName[], done: (succeeded: boolean) => void): void {
     const {world} = this.site
     if (!name) return done(true)
+    if (name === 'build-train') this.beforeTick.forEach(act => act())
     world.agenda.spawn(
       task => this.runStep(job, name, task),
       ({exitCode}) => {

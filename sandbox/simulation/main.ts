@@ -5,16 +5,16 @@ import {text} from 'node:stream/consumers'
 import {Command, InvalidArgumentError} from 'commander'
 import {commandLine, wholeNumber} from './options.js'
 import {simulate} from './simulate.js'
-import type {Violation} from './world.js'
+import type {Mode, Violation} from './world.js'
 
 /** A process takes about as long to warm up as this many seeds take. */
 const SEEDS_A_JOB_MIN = 25
 
-interface Options {
+interface Options extends Mode {
   seeds: number
   firstSeed: number
   jobs: number
-  faults?: RegExp
+
   json?: boolean
   trace?: boolean
   bail?: boolean
@@ -55,10 +55,10 @@ function sum(parts: Report[]): Report {
   }
 }
 
-async function playHere({seeds, firstSeed, faults: only, trace: traces, bail, json}: Options): Promise<Report[]> {
+async function playHere({seeds, firstSeed, faults, loseState, trace: traces, bail, json}: Options): Promise<Report[]> {
   const parts: Report[] = []
   for (let seed = firstSeed; seed < firstSeed + seeds; seed++) {
-    const {trace, faults: faultsByKind, ...played} = await simulate(seed, only)
+    const {trace, faults: faultsByKind, ...played} = await simulate(seed, {faults, loseState})
     parts.push({...played, seeds: 1, faults: Object.values(faultsByKind).reduce((a, b) => a + b, 0), faultsByKind})
     if (traces) console.error(trace.join('\n'))
     if (!json) played.violations.forEach(show)
@@ -71,6 +71,7 @@ async function playElsewhere(options: Options, job: number, jobs: number): Promi
   const [from = 0, to = 0] = [job, job + 1].map(share => Math.floor((options.seeds * share) / jobs))
   const args = ['--seeds', to - from, '--first-seed', options.firstSeed + from, '--jobs', 1, '--json']
   if (options.faults) args.push('--faults', options.faults.source)
+  if (options.loseState) args.push('--lose-state')
   const child = fork(process.argv[1] ?? '', args.map(String), {stdio: ['ignore', 'pipe', 'inherit', 'ipc']})
   const [output] = await Promise.all([child.stdout && text(child.stdout), once(child, 'close')])
   const report = JSON.parse(output ?? '') as Report
@@ -89,6 +90,7 @@ const options = commandLine<Options>(
     .option('--first-seed <seed>', 'the seed to start with', wholeNumber(0), 1)
     .option('--jobs <count>', 'how many processes share the seeds', wholeNumber(1), availableParallelism())
     .option('--faults <pattern>', 'inject these kinds in every seed, and no others', pattern)
+    .option('--lose-state', "delete the state's artifacts before every tick, and check safety only")
     .option('--json', 'print the result as JSON')
     .option('--trace', 'print all that happens, on standard error')
     .option('--bail', 'stop at the first seed with a violation')

@@ -3,10 +3,12 @@ import {FEATURES} from './features/index.js'
 import {connectNetwork} from './network.js'
 import {defaultPlan} from './plan.js'
 import {Site} from './site.js'
-import {World, type Violation} from './world.js'
+import {World, type Mode, type Violation} from './world.js'
 
 /** Once faults stop, the hourly tick and a few holds must be enough. */
 const RECOVERY_MS = 8 * HOUR
+/** A train that loses its state before every tick may never come to rest, so it is watched for this long. */
+const WATCH_MS = HOUR
 const TICKS_MAX = 400
 
 export interface Played {
@@ -26,29 +28,31 @@ async function play(world: World, forMs: number): Promise<void> {
       checker.landings.observe()
       ci.notice()
       controller.notice()
-      if (controller.ticks > TICKS_MAX) world.violate('unbounded', `more than ${TICKS_MAX} ticks`)
+      if (controller.ticks > TICKS_MAX && !world.mode.loseState)
+        world.violate('unbounded', `more than ${TICKS_MAX} ticks`)
     }
   }
 }
 
 async function recover(world: World): Promise<void> {
+  const {loseState} = world.mode
   const outstanding = (): string[] => world.sites.flatMap(({checker}) => checker.outstanding())
-  const deadlineMs = world.nowMs + RECOVERY_MS
+  const deadlineMs = world.nowMs + (loseState ? WATCH_MS : RECOVERY_MS)
   world.isHealed = true
   world.note('the faults stop')
   for (const heal of world.healers) heal()
   do await play(world, 5 * MINUTE)
   while (world.violations.length === 0 && world.nowMs < deadlineMs && outstanding().length > 0)
   if (world.violations.length > 0) return
-  for (const debt of outstanding()) world.violate(debt.slice(0, debt.indexOf(':')), debt.slice(debt.indexOf(':') + 2))
+  const debts = loseState ? world.sites.flatMap(({checker}) => checker.landings.unfrozenRaces()) : outstanding()
+  for (const debt of debts) world.violate(debt.slice(0, debt.indexOf(':')), debt.slice(debt.indexOf(':') + 2))
 }
 
 /**
- * Plays one seed: faults for a while, checked at every step, and then none until the train has come to rest. `only`
- * chooses the kinds of fault.
+ * Plays one seed: faults for a while, checked at every step, and then none until the train has come to rest.
  */
-export async function simulate(seed: number, only?: RegExp): Promise<Played> {
-  const world = new World(seed, only)
+export async function simulate(seed: number, mode: Mode = {}): Promise<Played> {
+  const world = new World(seed, mode)
   try {
     const plan = defaultPlan()
     for (const feature of FEATURES) feature.plan?.(plan, world)

@@ -23,6 +23,13 @@ export interface Violation {
   detail: string
 }
 
+export interface Mode {
+  /** Inject these kinds of fault in every seed, and no others. */
+  faults?: RegExp
+  /** Delete the state's artifacts before every tick. The train then forgets its runs, so only safety is checked. */
+  loseState?: boolean
+}
+
 /** All that one seed plays out: a GitHub, its repositories, and the time. */
 export class World {
   readonly github: GitHub
@@ -50,7 +57,7 @@ export class World {
 
   constructor(
     readonly seed: number,
-    private readonly only?: RegExp
+    readonly mode: Mode = {}
   ) {
     this.github = memoryGitHub({seed})
     // Replies that are to be judged by GitHub's description must be whole.
@@ -82,7 +89,7 @@ export class World {
   /** Each seed has its own half of the kinds, since with all at once the train would seldom get far. */
   suffers(kind: string): boolean {
     if (!this.enabled.has(kind))
-      this.enabled.set(kind, this.only?.test(kind) ?? new Random(`${this.seed} ${kind}`).chance(0.5))
+      this.enabled.set(kind, this.mode.faults?.test(kind) ?? new Random(`${this.seed} ${kind}`).chance(0.5))
     return !this.isHealed && this.enabled.get(kind) === true
   }
 
@@ -124,7 +131,7 @@ export class World {
     })
   }
 
-  private count(kind: string, what = ''): void {
+  count(kind: string, what = ''): void {
     this.faults[kind] = (this.faults[kind] ?? 0) + 1
     this.note(`FAULT ${kind} ${what}`)
   }

@@ -11,6 +11,8 @@ function mergeInBackground({world, repo, checker}: Site): void {
   const {hub, quirks} = world.github
   const looked = {pulls: 0, refs: 0}
   quirks.asyncMergeMs = world.strikes('asynchronous merge is slow') ? world.random.between(30, 200) * SECOND : SECOND
+  // So late that the train lets other entries land first.
+  if (world.strikes('asynchronous merge is overtaken', 0.5)) quirks.asyncMergeMs = world.random.between(15, 30) * MINUTE
   world.observers.push(({kind, route}, step) => {
     if (step.site.repo !== repo) return
     if (kind === 'graphql') looked.pulls = world.moment()
@@ -19,7 +21,7 @@ function mergeInBackground({world, repo, checker}: Site): void {
     const {pulls, refs} = looked
     const reading = (moment: number): Reading => ({moment, atMs: world.nowMs})
     hub.later(quirks.asyncMergeMs, () =>
-      checker.landings.observe(undefined, {pulls: reading(pulls), refs: reading(refs)})
+      checker.landings.observe(undefined, {pulls: reading(pulls), refs: reading(refs), isLate: true})
     )
     if (world.strikes('death during an asynchronous merge', 0.3)) world.agenda.after(0, () => step.kill())
   })
@@ -39,11 +41,21 @@ export const nativeStacks: Feature = {
     const stack = [bottom, middle, top]
     repo.stack(...stack.map(({pull}) => pull))
     mergeInBackground(site)
+    let isWithdrawn = false
     for (const change of stack.toReversed()) {
       change.isSpared = true
       followMoves(site, change, [middle.file])
       people.ask(change)
     }
+    world.observers.push(({route}) => {
+      // The train keeps asking for a merge that is wanted, so only a withdrawn one lets the others pass soon.
+      if (!route.endsWith('/merge-async') || world.github.quirks.asyncMergeMs < 15 * MINUTE || isWithdrawn) return
+      isWithdrawn = true
+      world.agenda.after(MINUTE, () => {
+        people.withdraw(bottom, pull => pull.comment('/train remove'))
+        people.ask(people.open('sound'))
+      })
+    })
     world.upset('top of a native stack pushed to', () => {
       if (top.pull.state !== 'open') return undefined
       people.push(top, 'sound')

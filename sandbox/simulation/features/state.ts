@@ -5,8 +5,14 @@ const isState = ({name, finalized}: Artifact): boolean => finalized && name.star
 
 /** The loss of the state's artifacts, of which the newest alone leaves older ones to be mistaken for it. */
 export const state: Feature = {
-  start({world, repo}) {
+  start({world, repo, controller}) {
     const saved = (): Artifact[] => repo.artifacts().filter(isState)
+    if (world.mode.loseState) {
+      controller.beforeTick.push(() => {
+        if (saved().length > 0) world.count('state lost before a tick')
+        repo.deleteArtifacts(isState)
+      })
+    }
     world.upset('state deleted', () => {
       const doomed = saved().slice(world.random.pick([0, -1]))
       repo.deleteArtifacts(artifact => doomed.includes(artifact))

@@ -40,8 +40,9 @@ async function bundle(outfile: string, patches: Mutant['patches']): Promise<void
   })
 }
 
-function play(file: string, {faults}: Mutant, firstSeed: number, seeds: number): Promise<Report> {
+function play(file: string, {faults, loseState}: Mutant, firstSeed: number, seeds: number): Promise<Report> {
   const args = [file, '--first-seed', firstSeed, '--seeds', seeds, '--faults', faults, '--bail', '--json']
+  if (loseState) args.push('--lose-state')
   return new Promise((resolve, reject) =>
     execFile(process.execPath, args.map(String), (_, stdout, stderr) =>
       stdout ? resolve(JSON.parse(stdout) as Report) : reject(new Error(stderr))

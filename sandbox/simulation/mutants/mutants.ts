@@ -5,6 +5,8 @@ export interface Mutant {
   patches: [file: string, from: string, to: string][]
   /** The kinds of fault that the safeguard is there for. */
   faults: string
+  /** Play with `--lose-state`. */
+  loseState?: true
   /** The checker's rule that must notice. */
   rule: string
 }
@@ -103,6 +105,19 @@ export const MUTANTS: Mutant[] = [
     ],
     faults: 'death',
     rule: 'after-land-lost|success-left'
+  },
+  {
+    without: 'the pending merges in the state ref',
+    patches: [
+      [
+        'github/store/store.ts',
+        'JSON.stringify(state.checkpoint)',
+        'JSON.stringify({...state.checkpoint, pendingMerges: []})'
+      ]
+    ],
+    faults: 'overtaken',
+    loseState: true,
+    rule: 'race-unnoticed|landed-while-frozen'
   },
   {
     without: 'the gate on a base that a span left untested',
