@@ -1,3 +1,4 @@
+/** Judges what a host observed of a run: green, red, or incomplete. */
 import {matchesJob, matchesName} from '../policy/patterns.js'
 import {declaresReports, reportPatterns, type Gate, type WorkflowGate} from '../policy/policy.js'
 import type {Evidence, FailedCase, IncompleteReason} from './model.js'

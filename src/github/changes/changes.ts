@@ -1,3 +1,4 @@
+/** The `Changes` port on pull requests. */
 interface Parts {
   pulls: PullReader
   parents: Parents
