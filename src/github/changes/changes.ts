@@ -1,13 +1,4 @@
 /** The `Changes` port on pull requests. */
-interface Parts {
-  pulls: PullReader
-  parents: Parents
-  requests: Requests
-  commands: CommentCommands
-  manual: DispatchInputs
-  cache: Cache
-}
-
 import {z} from 'zod'
 import {hasCode} from '../../errors.js'
 import type {ChangeList, Changes, CommandResults, Context, RequestedChange} from '../../ports.js'
@@ -46,6 +37,15 @@ function withBrokenStack(asked: RequestedChange, {baseRefName}: Pull): Requested
 const candidateOf = (asked: RequestedChange): Candidate => ({...asked, contains: [], alreadyApplied: [], reorders: []})
 
 /** The `Changes` port on pull requests. */
+interface Parts {
+  pulls: PullReader
+  parents: Parents
+  requests: Requests
+  commands: CommentCommands
+  manual: DispatchInputs
+  cache: Cache
+}
+
 export class GitHubChanges implements Changes {
   /** The labelled pull requests and their times of change, when this step first polled. */
   private firstProbe: string | undefined
