@@ -1,0 +1,1441 @@
+/** Expected failures: each has a stable code, its cause and the next step. */
+/** Something that a person has to put right. The code is stable, and docs/troubleshooting.md lists it. */
+interface Problem {
+    /** Lower-case words joined by hyphens, such as `policy-missing`. */
+    code: string;
+    /** What is wrong, as a sentence. */
+    message: string;
+    /** The next step, as a sentence. */
+    hint: string;
+}
+/** An expected failure, as opposed to a bug. It carries every problem found, so that all can be fixed at once. */
+declare class TrainError extends Error {
+    readonly problems: Problem[];
+    constructor(problems: Problem | Problem[], options?: ErrorOptions);
+}
+
+type MergeMethod = 'merge' | 'squash' | 'rebase';
+type Weekday = 'mon' | 'tue' | 'wed' | 'thu' | 'fri' | 'sat' | 'sun';
+/** What every kind of gate has. docs/policy.md describes the keys that these fields come from. */
+interface GateBase {
+    name: string;
+    /** Globs of the test reports. */
+    records: string[];
+    mustRun: string[];
+    paths: string[];
+    pathsIgnore: string[];
+    needs: string[];
+    timeoutMs: number;
+    /** How long a result stays valid. */
+    reuseMs: number;
+    /** A result is valid only for the commit that was tested, not for others with the same tree. */
+    byCommit: boolean;
+}
+/** Dispatches one of the repository's own workflows, and is judged by its jobs. */
+interface WorkflowGate extends GateBase {
+    kind: 'workflow';
+    /** A file name in `.github/workflows`. */
+    workflow: string;
+    inputs: Record<string, string>;
+    jobs: string[];
+    maySkip: string[];
+    mayFail: string[];
+    artifacts: string[];
+    reusePrRun: boolean;
+}
+/** Runs a shell command, and is judged by its exit code. */
+interface CommandGate extends GateBase {
+    kind: 'command';
+    command: string;
+    passEnv: string[];
+    incompleteExitCodes: number[];
+}
+type Gate = WorkflowGate | CommandGate;
+interface FreezeWindow {
+    days: Weekday[];
+    /** Minutes after midnight. A window whose end is not after its start ends on the next day. */
+    fromMinute: number;
+    toMinute: number;
+    timeZone: string;
+    reason?: string;
+}
+/** A value in a file. `pattern` is the text around it, with `{version}` or `{commit}` in its place. */
+interface Field {
+    path: string;
+    /** Absent for a submodule, whose value is its commit. */
+    pattern?: string;
+    /** How many occurrences are the value, counted from the top of the file. */
+    matches: number;
+}
+type Bump = 'major' | 'minor' | 'patch';
+interface Stamp {
+    /** The current version is read from the first. The next one is written to all. */
+    versions: Field[];
+    bump: Bump;
+    changelog?: {
+        path: string;
+        fragments: string;
+        heading: string;
+    };
+}
+/** How this repository consumes another. */
+interface UpstreamConfig {
+    /** `owner/name`, in lower case. */
+    repository: string;
+    /** Where this repository records the upstream's commit. Absent if the upstream only has to land first. */
+    pin?: Field;
+    /** The branch that the upstream's pull requests must be merged into. By default, its default branch. */
+    branch?: string;
+    preview: boolean;
+    needsGoAhead: boolean;
+}
+interface Policy {
+    gates: Gate[];
+    mergeMethod: MergeMethod;
+    landVia: 'api' | 'push';
+    verify: 'each' | 'batch';
+    maxPrefixes: number;
+    reruns: number;
+    afterLand: string[];
+    bots: string[];
+    forks: boolean;
+    readmit: boolean;
+    freezeWindows: FreezeWindow[];
+    squashMessage: 'repository' | 'title' | 'title-and-description';
+    deleteBranches: boolean;
+    dashboard: boolean;
+    budget: {
+        entryMinutes?: number;
+        dayMinutes?: number;
+    };
+    /** For how long after the request of a fix for a red base an entry whose checks fail as the base's do may follow it. */
+    rideBehindFixerMs?: number;
+    upstreams: UpstreamConfig[];
+    stamp?: Stamp;
+}
+
+/** The board: the train as people are shown it. `status --json` and the `result` output print these fields. */
+
+type Board = {
+    line: readonly {
+        id: string;
+        head: string;
+        title: string;
+        phase: "suspect" | "waiting" | "queued" | "testing" | "held" | "ready";
+        gates: readonly {
+            name: string;
+            state: "incomplete" | "green" | "red" | "unaffected" | "waiting" | "running" | "rerunning";
+            cases: readonly string[];
+            url?: string | undefined;
+        }[];
+        edits: readonly string[];
+        url?: string | undefined;
+        slot?: number | undefined;
+        reason?: {
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            detail?: string | undefined;
+            ids?: readonly string[] | undefined;
+            files?: readonly string[] | undefined;
+            commands?: readonly string[] | undefined;
+        } | undefined;
+        remarks?: readonly ({
+            kind: "after";
+            ids: readonly string[];
+        } | {
+            kind: "excused";
+            fixer: string;
+            checks: readonly string[];
+        } | {
+            kind: "version";
+            version: string;
+        } | {
+            kind: "upstream";
+            name: string;
+            commit: string;
+            pin?: string | undefined;
+        } | {
+            kind: "preview";
+            commits: readonly string[];
+            gates: readonly {
+                name: string;
+                state: "incomplete" | "green" | "red" | "unaffected" | "waiting" | "running" | "rerunning";
+                cases: readonly string[];
+                url?: string | undefined;
+            }[];
+        })[] | undefined;
+        dueAtMs?: number | undefined;
+    }[];
+    waiting: readonly {
+        id: string;
+        head: string;
+        title: string;
+        phase: "suspect" | "waiting" | "queued" | "testing" | "held" | "ready";
+        gates: readonly {
+            name: string;
+            state: "incomplete" | "green" | "red" | "unaffected" | "waiting" | "running" | "rerunning";
+            cases: readonly string[];
+            url?: string | undefined;
+        }[];
+        edits: readonly string[];
+        url?: string | undefined;
+        slot?: number | undefined;
+        reason?: {
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            detail?: string | undefined;
+            ids?: readonly string[] | undefined;
+            files?: readonly string[] | undefined;
+            commands?: readonly string[] | undefined;
+        } | undefined;
+        remarks?: readonly ({
+            kind: "after";
+            ids: readonly string[];
+        } | {
+            kind: "excused";
+            fixer: string;
+            checks: readonly string[];
+        } | {
+            kind: "version";
+            version: string;
+        } | {
+            kind: "upstream";
+            name: string;
+            commit: string;
+            pin?: string | undefined;
+        } | {
+            kind: "preview";
+            commits: readonly string[];
+            gates: readonly {
+                name: string;
+                state: "incomplete" | "green" | "red" | "unaffected" | "waiting" | "running" | "rerunning";
+                cases: readonly string[];
+                url?: string | undefined;
+            }[];
+        })[] | undefined;
+        dueAtMs?: number | undefined;
+    }[];
+    hold?: {
+        code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+        detail?: string | undefined;
+        ids?: readonly string[] | undefined;
+        files?: readonly string[] | undefined;
+        commands?: readonly string[] | undefined;
+    } | undefined;
+};
+
+/**
+ * The stored format, in two parts. The document holds evidence and history, and losing it costs only runs. The
+ * checkpoint holds whatever guards a promise, and is stored where it cannot expire.
+ */
+
+/** Why a tick asks for another. src/messages/ticks.ts has the wording. */
+declare const TICK_REASONS: readonly ["commands-left", "requests-unchecked", "new-activity", "base-moved", "run-ended", "run-failing", "run-lost", "runs-pending", "line-changed", "hold-ending", "landed", "landing-called-off", "landing-raced", "landing-unconfirmed", "notices-left", "quota-low", "step-failed", "upgraded"];
+type Document = {
+    version: 2;
+    base: string;
+    entries: {
+        id: string;
+        head: string;
+        request: string;
+        reorders: {
+            why: "unstable" | "unattributed" | "fixer";
+            atMs: number;
+            behind?: string | undefined;
+        }[];
+        holds: number;
+        minutes: number;
+        hold?: {
+            reason: {
+                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+                detail?: string | undefined;
+                ids?: readonly string[] | undefined;
+                files?: readonly string[] | undefined;
+                commands?: readonly string[] | undefined;
+            };
+            untilMs: number;
+        } | undefined;
+        races?: number | undefined;
+        unknownOutcomes?: number | undefined;
+    }[];
+    attempts: {
+        nonce: string;
+        gate: string;
+        key: string;
+        state: "incomplete" | "pending" | "green" | "red" | "dropped";
+        cases: readonly {
+            id: string;
+            message?: string | undefined;
+        }[];
+        flaky: readonly string[];
+        base: string;
+        commit: string;
+        tree: string;
+        members: readonly string[];
+        requestedAtMs: number;
+        parentKey?: string | undefined;
+        gap?: {
+            code: "not-started" | "cancelled" | "timeout" | "no-steps" | "job-missing" | "job-skipped" | "record-missing" | "record-damaged" | "record-empty" | "test-missing" | "wrong-content" | "could-not-measure";
+            detail?: string | undefined;
+        } | undefined;
+        failedAtMs?: number | undefined;
+        endedAtMs?: number | undefined;
+        ref?: string | undefined;
+        run?: {
+            id: string;
+            attempt: number;
+            url: string;
+        } | undefined;
+        owesCancel?: boolean | undefined;
+        borrowed?: boolean | undefined;
+        minutes?: number | undefined;
+    }[];
+    lostRuns: Record<string, number>;
+    flakes: {
+        id: string;
+        gate: string;
+        count: number;
+        lastAtMs: number;
+        runs: readonly string[];
+    }[];
+    landed: {
+        id: string;
+        head: string;
+        request: string;
+        title: string;
+        commit: string;
+        askedAtMs: number;
+        atMs: number;
+        flaky: readonly string[];
+        reused: boolean;
+    }[];
+    events: {
+        atMs: number;
+        type: "base-red" | "frozen" | "cancelled" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
+        id?: string | undefined;
+        prefix?: readonly string[] | undefined;
+        gate?: string | undefined;
+        outcome?: string | undefined;
+        reason?: {
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            detail?: string | undefined;
+            ids?: readonly string[] | undefined;
+            files?: readonly string[] | undefined;
+            commands?: readonly string[] | undefined;
+        } | undefined;
+        cases?: readonly string[] | undefined;
+        commit?: string | undefined;
+        url?: string | undefined;
+        detail?: string | undefined;
+    }[];
+    outbox: {
+        atMs: number;
+        type: "base-red" | "frozen" | "cancelled" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
+        id?: string | undefined;
+        prefix?: readonly string[] | undefined;
+        gate?: string | undefined;
+        outcome?: string | undefined;
+        reason?: {
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            detail?: string | undefined;
+            ids?: readonly string[] | undefined;
+            files?: readonly string[] | undefined;
+            commands?: readonly string[] | undefined;
+        } | undefined;
+        cases?: readonly string[] | undefined;
+        commit?: string | undefined;
+        url?: string | undefined;
+        detail?: string | undefined;
+    }[];
+    outcomes: {
+        entries: string;
+        runs: string;
+    };
+    minutes: Record<string, number>;
+    board: {
+        line: readonly {
+            id: string;
+            head: string;
+            title: string;
+            phase: "suspect" | "waiting" | "queued" | "testing" | "held" | "ready";
+            gates: readonly {
+                name: string;
+                state: "incomplete" | "green" | "red" | "unaffected" | "waiting" | "running" | "rerunning";
+                cases: readonly string[];
+                url?: string | undefined;
+            }[];
+            edits: readonly string[];
+            url?: string | undefined;
+            slot?: number | undefined;
+            reason?: {
+                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+                detail?: string | undefined;
+                ids?: readonly string[] | undefined;
+                files?: readonly string[] | undefined;
+                commands?: readonly string[] | undefined;
+            } | undefined;
+            remarks?: readonly ({
+                kind: "after";
+                ids: readonly string[];
+            } | {
+                kind: "excused";
+                fixer: string;
+                checks: readonly string[];
+            } | {
+                kind: "version";
+                version: string;
+            } | {
+                kind: "upstream";
+                name: string;
+                commit: string;
+                pin?: string | undefined;
+            } | {
+                kind: "preview";
+                commits: readonly string[];
+                gates: readonly {
+                    name: string;
+                    state: "incomplete" | "green" | "red" | "unaffected" | "waiting" | "running" | "rerunning";
+                    cases: readonly string[];
+                    url?: string | undefined;
+                }[];
+            })[] | undefined;
+            dueAtMs?: number | undefined;
+        }[];
+        waiting: readonly {
+            id: string;
+            head: string;
+            title: string;
+            phase: "suspect" | "waiting" | "queued" | "testing" | "held" | "ready";
+            gates: readonly {
+                name: string;
+                state: "incomplete" | "green" | "red" | "unaffected" | "waiting" | "running" | "rerunning";
+                cases: readonly string[];
+                url?: string | undefined;
+            }[];
+            edits: readonly string[];
+            url?: string | undefined;
+            slot?: number | undefined;
+            reason?: {
+                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+                detail?: string | undefined;
+                ids?: readonly string[] | undefined;
+                files?: readonly string[] | undefined;
+                commands?: readonly string[] | undefined;
+            } | undefined;
+            remarks?: readonly ({
+                kind: "after";
+                ids: readonly string[];
+            } | {
+                kind: "excused";
+                fixer: string;
+                checks: readonly string[];
+            } | {
+                kind: "version";
+                version: string;
+            } | {
+                kind: "upstream";
+                name: string;
+                commit: string;
+                pin?: string | undefined;
+            } | {
+                kind: "preview";
+                commits: readonly string[];
+                gates: readonly {
+                    name: string;
+                    state: "incomplete" | "green" | "red" | "unaffected" | "waiting" | "running" | "rerunning";
+                    cases: readonly string[];
+                    url?: string | undefined;
+                }[];
+            })[] | undefined;
+            dueAtMs?: number | undefined;
+        }[];
+        hold?: {
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            detail?: string | undefined;
+            ids?: readonly string[] | undefined;
+            files?: readonly string[] | undefined;
+            commands?: readonly string[] | undefined;
+        } | undefined;
+    };
+};
+type Checkpoint = {
+    pendingMerges: {
+        title: string;
+        flaky: readonly string[];
+        id: string;
+        head: string;
+        request: string;
+        askedAtMs: number;
+        reused: boolean;
+        tree: string;
+        endsSpan: boolean;
+        base: string;
+        requestedAtMs: number;
+    }[];
+    pendingDispatches: readonly string[];
+    gateBase: boolean;
+    idle: boolean;
+    tick: {
+        ready: boolean;
+        reasons: readonly ("commands-left" | "requests-unchecked" | "new-activity" | "base-moved" | "run-ended" | "run-failing" | "run-lost" | "runs-pending" | "line-changed" | "hold-ending" | "landed" | "landing-called-off" | "landing-raced" | "landing-unconfirmed" | "notices-left" | "quota-low" | "step-failed" | "upgraded")[];
+        retryOwed: boolean;
+        waits: boolean;
+        events: number;
+    };
+    landing?: {
+        base: string;
+        entries: {
+            title: string;
+            flaky: readonly string[];
+            id: string;
+            head: string;
+            request: string;
+            askedAtMs: number;
+            reused: boolean;
+            tree: string;
+            endsSpan: boolean;
+        }[];
+    } | undefined;
+    freeze?: {
+        reason: {
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            detail?: string | undefined;
+            ids?: readonly string[] | undefined;
+            files?: readonly string[] | undefined;
+            commands?: readonly string[] | undefined;
+        };
+        handle?: string | undefined;
+    } | undefined;
+    cursor?: {
+        sinceMs: number;
+        seen: readonly string[];
+    } | undefined;
+};
+type Landed = {
+    id: string;
+    head: string;
+    request: string;
+    title: string;
+    commit: string;
+    askedAtMs: number;
+    atMs: number;
+    flaky: readonly string[];
+    reused: boolean;
+};
+type Cursor = NonNullable<Checkpoint['cursor']>;
+type TickReason = (typeof TICK_REASONS)[number];
+type TrainEvent = {
+    atMs: number;
+    type: "base-red" | "frozen" | "cancelled" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
+    id?: string | undefined;
+    prefix?: readonly string[] | undefined;
+    gate?: string | undefined;
+    outcome?: string | undefined;
+    reason?: {
+        code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+        detail?: string | undefined;
+        ids?: readonly string[] | undefined;
+        files?: readonly string[] | undefined;
+        commands?: readonly string[] | undefined;
+    } | undefined;
+    cases?: readonly string[] | undefined;
+    commit?: string | undefined;
+    url?: string | undefined;
+    detail?: string | undefined;
+};
+
+/** All that a train remembers. Only steps change it, in place, and a store saves it. */
+interface State extends Document {
+    checkpoint: Checkpoint;
+}
+type DeepReadonly<T> = T extends object ? {
+    readonly [K in keyof T]: DeepReadonly<T[K]>;
+} : T;
+/** The state as everything but a step sees it. */
+type ReadonlyState = DeepReadonly<State>;
+
+/**
+ * The types that the decisions share. docs/glossary.md explains the words. What is also stored is declared by its
+ * schema alone, so that no field can be dropped on saving.
+ */
+
+declare const REASON_CODES: readonly ["not-a-writer", "fork-not-allowed", "fork-needs-sha", "head-changed", "retargeted", "stack-broken", "no-request", "withdrawn", "closed", "already-landed", "dependency-cycle", "dependency-unknown", "dependencies-changed", "upstream-undeclared", "unchecked", "head-undated", "head-missing", "draft", "review-required", "changes-requested", "checks-pending", "checks-failed", "auto-merge", "contains-other", "dependency-waiting", "dependency-left", "dependency-closed", "dependency-astray", "upstream-waiting", "upstream-unreadable", "upstream-wrong-base", "needs-go-ahead", "native-stack", "asked-too-often", "conflict-ahead", "policy-invalid", "push-refused", "prefix-refused", "merge-delayed", "needs-restack", "needs-pin", "restack-waiting", "head-moving", "stamp-failed", "pin-failed", "declined", "uncommitted-changes", "landing-refused", "entry-budget", "base-red", "base-incomplete", "day-budget", "rate-limit", "frozen", "freeze-window", "tree-mismatch", "conflict", "empty", "culprit", "unstable", "incomplete", "merge-refused"];
+type ReasonCode = (typeof REASON_CODES)[number];
+/** Why something waits, is held or left. The code is stable; src/messages has the wording. */
+type Reason = {
+    code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+    detail?: string | undefined;
+    ids?: readonly string[] | undefined;
+    files?: readonly string[] | undefined;
+    commands?: readonly string[] | undefined;
+};
+/** Who asked for a change to land, and how. */
+interface Request {
+    /** Unique to one act of asking. */
+    id: string;
+    by: string;
+    /** Decides the place in line. */
+    atMs: number;
+    /** The place among the changes that were asked for together. */
+    order: number;
+    priority: boolean;
+    fixesBase: boolean;
+}
+/** A pull request of another repository that a change depends on. */
+interface Upstream {
+    /** `owner/name`, in lower case. */
+    repository: string;
+    number: number;
+    merged: boolean;
+    /** The commit as which it was merged, or until then its head. */
+    commit: string;
+    fork: boolean;
+}
+/** A change in the train, pinned to one head commit. */
+interface Entry {
+    /** A pull request's number, or a local branch's name. */
+    id: string;
+    head: string;
+    title: string;
+    url?: string;
+    /** The message of the commit that merges or squashes it. */
+    message: string;
+    request: Request;
+    /** The entries that must be ahead of it. */
+    after: string[];
+    /** Its commits that reach the base as part of another change, perhaps squashed. They are not applied again. */
+    alreadyApplied: string[];
+    upstreams?: Upstream[];
+    /** Its own required checks that are waived because they fail only as the base does, and the fixer that it must follow. */
+    waiver?: {
+        fixer: string;
+        checks: string[];
+    };
+}
+/** Entries in slot order. */
+type Chain = Entry[];
+/** A gate's definition and the fingerprint of what it reads. Evidence belongs to a key. */
+type EvidenceKey = string;
+/** The base plus some entries, built. Prefixes form a tree whose root is the base alone. */
+interface Prefix {
+    /** The ids of the entries, joined. The base's is empty. */
+    id: string;
+    entries: Chain;
+    /** The id of the prefix without the last entry. */
+    parent?: string;
+    commit: string;
+    tree: string;
+    /** By gate name. */
+    keys: Record<string, EvidenceKey>;
+    /** The policy and workflow files that the last entry changes. */
+    edits: string[];
+    /** The version that the last entry is stamped with. */
+    version?: string;
+}
+/** An entry that cannot be put on top of a prefix. */
+interface Conflict {
+    entry: Entry;
+    onto: string;
+    reason: Reason;
+}
+/** One execution of a gate on some content. Attempts are stored; verdicts are derived from them. */
+type Attempt = {
+    nonce: string;
+    gate: string;
+    key: string;
+    state: "incomplete" | "pending" | "green" | "red" | "dropped";
+    cases: readonly {
+        id: string;
+        message?: string | undefined;
+    }[];
+    flaky: readonly string[];
+    base: string;
+    commit: string;
+    tree: string;
+    members: readonly string[];
+    requestedAtMs: number;
+    parentKey?: string | undefined;
+    gap?: {
+        code: "not-started" | "cancelled" | "timeout" | "no-steps" | "job-missing" | "job-skipped" | "record-missing" | "record-damaged" | "record-empty" | "test-missing" | "wrong-content" | "could-not-measure";
+        detail?: string | undefined;
+    } | undefined;
+    failedAtMs?: number | undefined;
+    endedAtMs?: number | undefined;
+    ref?: string | undefined;
+    run?: {
+        id: string;
+        attempt: number;
+        url: string;
+    } | undefined;
+    owesCancel?: boolean | undefined;
+    borrowed?: boolean | undefined;
+    minutes?: number | undefined;
+};
+type FailedCase = Attempt['cases'][number];
+type IncompleteReason = NonNullable<Attempt['gap']>;
+/** A gate's run, as its host names it. */
+type Run = NonNullable<Attempt['run']>;
+/** What a finished run says. */
+interface Evidence extends Pick<Attempt, 'cases' | 'flaky' | 'gap'> {
+    state: 'green' | 'red' | 'incomplete';
+}
+/** A move within the line that blame gave an entry. Each kind happens once for a request, so reordering ends. */
+type Reorder = {
+    why: "unstable" | "unattributed" | "fixer";
+    atMs: number;
+    behind?: string | undefined;
+};
+/** All that the decisions know of the past. */
+interface History {
+    /** Oldest first. */
+    attempts: readonly Attempt[];
+    flakyCases: ReadonlySet<string>;
+    /** By entry id. */
+    reorders: ReadonlyMap<string, readonly Reorder[]>;
+    /** Counts of the latest outcomes, for planning only. `flakyRuns` were red on content that later went green. */
+    recent?: {
+        landed: number;
+        ejected: number;
+        greenRuns: number;
+        flakyRuns: number;
+    };
+}
+type EjectionReason = 'culprit' | 'unstable' | 'incomplete';
+/** What an ejection rests on: the entry's failures, and a green run without it. */
+interface Proof {
+    failures: Attempt[];
+    control: Attempt;
+    cases: readonly FailedCase[];
+}
+/** What the evidence says of the last entry of a prefix, on one gate. */
+type Verdict = {
+    kind: 'untested';
+} | {
+    kind: 'pending';
+    failing: boolean;
+} | {
+    kind: 'green';
+    by: Attempt;
+}
+/** The entry does not change what the gate reads, so the parent's verdict is its own. */
+ | {
+    kind: 'unaffected';
+}
+/** It failed as the prefix before it did. */
+ | {
+    kind: 'inherited';
+    rerun: boolean;
+    control: boolean;
+}
+/** It failed, and nothing is proved yet. `failures` is empty when an outage excused them all. */
+ | {
+    kind: 'suspect';
+    failures: Attempt[];
+    rerun: boolean;
+    control: boolean;
+} | {
+    kind: 'reorder';
+    why: Reorder['why'];
+    behind?: string;
+}
+/** Its fault is proved. `final` once the entries ahead are green, since one that leaves may take the failure with it. */
+ | {
+    kind: 'at-fault';
+    reason: EjectionReason;
+    proof: Proof;
+    final: boolean;
+}
+/** Only for the base: it keeps failing, and is tried again at `retryAtMs`. */
+ | {
+    kind: 'broken';
+    last: Attempt;
+    retryAtMs: number;
+    rerun: boolean;
+};
+/** The verdict on one prefix by one gate. */
+interface GateVerdict {
+    prefix: Prefix;
+    gate: string;
+    key: EvidenceKey;
+    verdict: Verdict;
+}
+/** A change that is kept out of the line, or put out of the train. */
+interface Exclusion {
+    entry: Entry;
+    reason: Reason;
+}
+
+/** Decides which requests take a slot in the line, which wait outside it, and which are refused. */
+
+/** A change that someone has asked to land, with the facts that decide whether it may. */
+interface Candidate extends Entry {
+    /** `bot` is one that the policy names. */
+    askedBy: 'writer' | 'bot' | 'other';
+    /**
+     * How the head relates to the request. `named`: the request names it. `older`: the host dates it before the request.
+     * `writer-push`: it is newer, and only writers have pushed since. `changed`: it is newer or other than the one named.
+     */
+    headStatus: 'named' | 'older' | 'writer-push' | 'changed' | 'undated' | 'unchecked';
+    fork: boolean;
+    /** How often this head has been ejected. */
+    ejections: number;
+    /** Open changes whose unlanded commits are inside this one. */
+    contains: string[];
+    /** Why the host's adapter has already found the request invalid. */
+    rejection?: Reason;
+    /** Why it cannot land yet: a draft, a missing review, a hold. */
+    blocker?: Reason;
+    reorders: readonly Reorder[];
+}
+interface Admission {
+    line: Chain;
+    waiting: Exclusion[];
+    /** Invalid requests. They end, and must be made again. */
+    refused: Exclusion[];
+}
+/** Decides who is in the line, and in what order. */
+declare function admit(candidates: readonly Candidate[], policy: Policy): Admission;
+
+/** Finds which open changes contain the commits of others, so that no change lands someone else's work. */
+/** Commits that are not on the base, each with its parents. */
+type Graph = ReadonlyMap<string, readonly string[]>;
+interface Change {
+    id: string;
+    head: string;
+}
+interface OpenChange extends Change {
+    /** The changes that it is stacked on, or depends on. */
+    after?: readonly string[];
+}
+
+interface JobResult {
+    name: string;
+    /** `aborted`: cancelled, timed out, or failed without running a step. */
+    outcome: 'success' | 'failure' | 'skipped' | 'aborted';
+    failedStep?: string;
+    /** Why it was aborted. */
+    gap?: IncompleteReason['code'];
+}
+interface ReportResult {
+    file: string;
+    verdict: 'green' | 'red' | 'empty' | 'unreadable';
+    cases: readonly {
+        id: string;
+        status: 'passed' | 'failed' | 'skipped' | 'flaky';
+        message?: string;
+    }[];
+    problem?: string;
+}
+/** A run that consists of jobs. */
+interface JobsObservation {
+    kind: 'jobs';
+    jobs: JobResult[];
+    reports: ReportResult[];
+    /** A reason to doubt the run that only the host can see. A failed job or test still makes the run red. */
+    gap?: IncompleteReason;
+}
+/** What a host saw of a finished run. `evidenceOf` judges it. */
+type Observation = JobsObservation
+/** A command that ended by itself. */
+ | {
+    kind: 'exit';
+    exitCode: number;
+    reports: ReportResult[];
+}
+/** The run left nothing that can be judged. */
+ | {
+    kind: 'no-result';
+    gap: IncompleteReason;
+};
+declare function evidenceOf(gate: Gate, observation: Observation): Evidence;
+
+interface TreeFile {
+    path: string;
+    mode: string;
+    oid: string;
+}
+
+/**
+ * What the steps need from the world, by role. src/github and src/local each implement all of it. Ports return facts,
+ * and never change the state.
+ */
+
+interface Ports {
+    clock: Clock;
+    log: Log;
+    host: Host;
+    repo: Repo;
+    store: Store;
+    changes: Changes;
+    gates: Gates;
+    lander: Lander;
+    notifier: Notifier;
+    /** Absent where there are no pull requests. */
+    stacks?: Stacks;
+}
+interface Clock {
+    nowMs(): number;
+    sleep(ms: number): Promise<void>;
+    /** Twelve hexadecimal digits that have not been given before. */
+    nonce(): string;
+}
+/** Lines may hold untrusted text. The implementation keeps it text. */
+interface Log {
+    info(line: string): void;
+    warn(line: string): void;
+}
+/** What most ports need to know of the tick that calls them. */
+interface Context {
+    policy: Policy;
+    state: ReadonlyState;
+    /** The tip of the base. */
+    baseCommit: string;
+}
+/** The place where the train runs. */
+interface Host {
+    readonly base: string;
+    /** Never cached. */
+    baseTip(): Promise<string>;
+    /** The policy at a commit of the base. Throws with every problem of the policy. */
+    policyAt(commit: string): Promise<Policy>;
+    /**
+     * Finds every problem of the setup, the policy's included, and changes nothing. Without `state` the train is idle,
+     * and the check must be cheap.
+     */
+    check(baseCommit: string, state?: ReadonlyState): Promise<Problem[]>;
+    /** Why the train should do no optional work for now. */
+    throttle(): Reason | undefined;
+    dispatchAfterLand(workflow: string): Promise<void>;
+    /** Arranges for another tick. False if that is left to someone else. */
+    requestTick(reasons: readonly TickReason[]): Promise<boolean>;
+}
+interface Commit {
+    id: string;
+    tree: string;
+    parents: string[];
+}
+interface Built {
+    commit: string;
+    tree: string;
+}
+type Combined = Built | {
+    conflicts: string[];
+};
+interface FileEdit {
+    path: string;
+    /** Undefined deletes the file. */
+    content: Uint8Array | {
+        submodule: string;
+    } | undefined;
+}
+/** Git objects. Nothing here moves a branch. */
+interface Repo {
+    /** Makes these commits readable, and returns those that cannot be had. */
+    fetch(commits: readonly string[]): Promise<string[]>;
+    commit(id: string): Promise<Commit>;
+    /** Newest first, from `tip` back to just after `stop`. Undefined if `stop` is not among its recent first parents. */
+    firstParents(tip: string, stop: string): Promise<Commit[] | undefined>;
+    /** The commits that lead to `heads` and are not on `base`. */
+    graph(base: string, heads: readonly string[]): Promise<Graph>;
+    readFile(commit: string, path: string): Promise<Uint8Array | undefined>;
+    files(tree: string): Promise<TreeFile[]>;
+    changedFiles(from: string, to: string, folder: string): Promise<string[]>;
+    /** Readies `combine` for these heads on this base. With `union`, the base's `merge=union` attributes are obeyed. */
+    prepare(base: string, heads: readonly string[], options: {
+        union: boolean;
+    }): Promise<void>;
+    /** Puts an entry on top of a commit in the shape of a merge method. Equal arguments give the same commit. */
+    combine(onto: string, entry: Entry, method: MergeMethod): Promise<Combined>;
+    /** A copy of a commit with other files, and perhaps other parents. Equal arguments give the same commit. */
+    amend(commit: string, edits: readonly FileEdit[], parents?: readonly string[]): Promise<Built>;
+}
+interface OpenedState {
+    state: State;
+    /** The stored document was gone, so the state has only what the checkpoint kept. */
+    rebuilt: boolean;
+}
+/** Keeps the state, and lets one tick at a time work on it. */
+interface Store {
+    /** The checkpoint alone, cheaply. Undefined before the first save. */
+    peek(): Promise<Checkpoint | undefined>;
+    /** Changes nothing. Throws `busy` while another tick has the train.  */
+    open(): Promise<OpenedState>;
+    /** Takes the train, before any effect. Throws `busy` if another tick got in first. */
+    claim(): Promise<void>;
+    /** Saves what has changed. Throws `busy` if another tick has taken the train. */
+    save(state: ReadonlyState): Promise<void>;
+    /** Saves, and lets the next tick in at once. */
+    release(state: ReadonlyState): Promise<void>;
+    /** Whether this very tick has released the train already. */
+    isReleased(): boolean;
+}
+/** A candidate as its host sees it. The steps add what git and the state know. */
+type RequestedChange = Omit<Candidate, 'contains' | 'alreadyApplied' | 'reorders'> & {
+    /** The head that was asked for, if the host may have rebased it since. */
+    rebasedFrom?: string;
+};
+interface ChangeList {
+    asked: RequestedChange[];
+    /** Every open change for this base, asked for or not, oldest first. */
+    open: OpenChange[];
+    /** Why changes that the state tracks are asked for no longer. */
+    departed: {
+        id: string;
+        reason: Reason;
+    }[];
+    /** A freeze that a person can see and lift. */
+    freeze?: Reason;
+}
+interface CommandResults {
+    /** How far commands have now been read. */
+    cursor: Cursor | undefined;
+    /** A writer has ended the freeze. */
+    unfreeze: boolean;
+    /** There were too many for one step. */
+    hasMore: boolean;
+}
+/** The changes that people have asked to land. */
+interface Changes {
+    /** Whether anything is asked of a train that has been idle. Cheap. */
+    hasRequests(checkpoint: DeepReadonly<Checkpoint> | undefined): Promise<boolean>;
+    /** Carries out and acknowledges the requests and commands that have arrived. */
+    processCommands(context: Context): Promise<CommandResults>;
+    read(context: Context): Promise<ChangeList>;
+    /** As `read` would be once this run's own request had been recorded. It is for a dry run, which records none. */
+    preview(context: Context): Promise<ChangeList>;
+    /** Looks afresh, just before a landing. Returns why one of these entries may not land now. */
+    confirm(entries: readonly Entry[], context: Context): Promise<{
+        id: string;
+        reason: Reason;
+    } | undefined>;
+    /** Returns whether someone has asked for something since the state was saved. Cheap, as it is called repeatedly. */
+    pollActivity(context: Context): Promise<boolean>;
+}
+type Progress = {
+    kind: 'running';
+    run?: Run;
+    failedAtMs?: number;
+} | {
+    kind: 'ended';
+    run?: Run;
+    observation: Observation;
+    endedAtMs: number;
+    failedAtMs?: number;
+    minutes: number;
+    stillRunning?: boolean;
+}
+/** The run does not exist and never will. It is started again, and counts against nobody. */
+ | {
+    kind: 'lost';
+};
+type Started = 
+/** Without a run, the outcome is unknown and `poll` finds it by its nonce. */
+{
+    kind: 'started';
+    run?: Run;
+} | {
+    kind: 'failed';
+    detail: string;
+}
+/** The host will not take this content, because of an entry's workflow files. */
+ | {
+    kind: 'forbidden';
+    detail: string;
+}
+/** The host will not take it for some other reason, such as a rule. That says nothing of the content. */
+ | {
+    kind: 'refused';
+    detail: string;
+};
+interface ReusableRun {
+    run: Run;
+    endedAtMs: number;
+    observation: Observation;
+}
+/** Runs the gates. */
+interface Gates {
+    /** The gates that can run only one prefix at a time. */
+    serialGates(context: Context): Promise<Set<string>>;
+    /** The branch on which an attempt will run, if the host needs one. */
+    refFor(attempt: Readonly<Attempt>): string | undefined;
+    /** Starts attempts that are saved as pending, in order. One result for each. */
+    start(attempts: readonly Readonly<Attempt>[], context: Context): Promise<Started[]>;
+    /** Whether `retry` can repeat just the failed part of this attempt's run. */
+    canRetry(failed: Readonly<Attempt>, context: Context): boolean;
+    /** Starts the execution that `attempt.run` numbers. Returns the run to expect, or undefined if the host refuses. */
+    retry(attempt: Readonly<Attempt>, context: Context): Promise<Run | undefined>;
+    /** A finished run from outside the train that provably tested this prefix with this gate, if the gate allows one. */
+    reusePullRun(gate: Gate, prefix: Prefix, context: Context): Promise<ReusableRun | undefined>;
+    /** Looks at pending attempts. One result for each. */
+    poll(attempts: readonly Readonly<Attempt>[], context: Context): Promise<Progress[]>;
+    /** Waits until a poll is worthwhile, for `maxMs` at most. */
+    pause(maxMs: number): Promise<void>;
+    cancel(attempt: Readonly<Attempt>, context: Context): Promise<void>;
+    /** Removes what the train made for any attempt but these. */
+    prune(keep: readonly Readonly<Attempt>[], context: Context): Promise<void>;
+}
+type Merged = {
+    kind: 'merged';
+    commit: string;
+}
+/** Nothing happened, and it is worth trying again at once. */
+ | {
+    kind: 'raced';
+}
+/** Nothing happened. `reason` becomes the entries' hold. */
+ | {
+    kind: 'refused';
+    reason: Reason;
+}
+/** It may or may not have happened. */
+ | {
+    kind: 'unknown';
+    detail: string;
+};
+/** Puts entries on the base. */
+interface Lander {
+    /** `move`: the base is moved to the prefix's commit. `merge`: the host makes its own commit for each entry. */
+    mode(policy: Policy): 'move' | 'merge';
+    /** Lands `entries`, which take the base from `from` to the content of `prefix`. In `merge` mode there is one. */
+    land(entries: readonly Entry[], prefix: Prefix, from: string, context: Context): Promise<Merged>;
+    /** The commit as which the host says that a change was merged. */
+    mergedAs(change: Change): Promise<string | undefined>;
+    /** Takes back whatever would let a change land, after a landing that did not happen. */
+    retract(change: Change): Promise<void>;
+    /** Tidies up after a landing: dependent changes, the branch. It may be called again. */
+    finish(landed: Landed, context: Context): Promise<void>;
+}
+type Moved = {
+    kind: 'moved';
+}
+/** Perhaps nothing happened, and it is worth trying again later. */
+ | {
+    kind: 'delayed';
+    detail: string;
+}
+/** The train may not push there, so a person has to. */
+ | {
+    kind: 'refused';
+    detail: string;
+};
+/** What stacks and pins need of a host. */
+interface Stacks {
+    /** Why the train may not push to the entry's branch, or would leave the entry worse off by it. */
+    pushBlocker(entry: Entry): Promise<string | undefined>;
+    /** Pushes a commit to the entry's branch under a lease, having noted that its request covers that commit too. */
+    moveHead(entry: Entry, to: string, why: 'restack' | 'pin'): Promise<Moved>;
+    /** Notes that the entry's request covers the head to which the host has rebased `from`. */
+    followHead(entry: Pick<Entry, 'id' | 'head' | 'request'>, from: string): Promise<void>;
+    /** Whether the host merges this change in the background, and so may do it long after the request. */
+    mergesLate(change: Change): Promise<boolean>;
+    /** The heads that this one has replaced under one request. */
+    formerHeads(head: string): string[];
+    /** Whether a commit of another repository contains `ancestor`. Undefined if the host will not say. */
+    upstreamContains(repository: string, commit: string, ancestor: string): Promise<boolean | undefined>;
+}
+/** An entry's way out of the train, other than by landing. */
+interface Removal {
+    entry: Entry;
+    reason: Reason;
+    /** For an ejection by a gate. */
+    blame?: {
+        gate: string;
+        prefix: Prefix;
+        proof: Proof;
+    };
+}
+interface Publication {
+    board: Board;
+    /** The events by which entries landed or left, of which their changes have not been told. */
+    outbox: readonly TrainEvent[];
+    /** The events of this step. */
+    events: readonly TrainEvent[];
+}
+interface Published {
+    /** The ids in the outbox that are dealt with. */
+    delivered: readonly string[];
+    /** When to show what was left over: at once, or `later` because the host's quota is low. */
+    rest?: 'next-tick' | 'later';
+}
+/** Tells people what the train does. */
+interface Notifier {
+    /** Ends the entry's request and says why. Once this returns, `read` no longer lists that request. */
+    remove(removal: Removal, context: Context): Promise<void>;
+    /** Makes a freeze visible. Returns a handle for `isLifted`. */
+    freeze(reason: Reason): Promise<string | undefined>;
+    isLifted(handle: string): Promise<boolean>;
+    /** Shows the train, and tells the changes in the outbox. */
+    publish(publication: Publication, context: Context): Promise<Published>;
+}
+
+type DashboardData = Pick<ReadonlyState, 'base' | 'board' | 'landed' | 'flakes' | 'minutes'>;
+
+/** What the three steps share while one of them runs: the ports, the state, the policy and the base. */
+
+interface StepOptions {
+    dryRun: boolean;
+}
+/** What a step has to say when it ends. */
+interface Outcome {
+    status: 'idle' | 'running' | 'held' | 'frozen';
+    /** Of this step alone. */
+    events: TrainEvent[];
+    /** Of the tick so far. */
+    tickEvents: TrainEvent[];
+    board: Board;
+    /** What the dashboard is drawn from. Absent when the train is idle and its state was not opened. */
+    shown?: DashboardData;
+    /** What went wrong without stopping the step. */
+    problems: Problem[];
+    landable: boolean;
+    nextTick: boolean;
+}
+
+declare function buildTrain(realPorts: Ports, { dryRun }: StepOptions): Promise<Outcome>;
+
+/** The second step of a tick. It collects evidence, reruns failures beside their controls, and ejects culprits. */
+
+interface VerdictOptions extends StepOptions {
+    /** How long to wait for a run to end. */
+    waitMs: number;
+}
+declare function verdict(realPorts: Ports, options: VerdictOptions): Promise<Outcome>;
+
+/** The last step of a tick. It lands what is proved, in order, and asks for the next tick if one is needed. */
+
+declare function land(realPorts: Ports, options: StepOptions): Promise<Outcome>;
+
+/** A run, as people are told of it. */
+interface RunNote {
+    gate: string;
+    prefix: string[];
+    log: string;
+    startedAtMs: number;
+    outcome: Evidence['state'] | 'running' | 'cancelled';
+}
+
+/** What the command line says. It overrides the policy of the base. */
+interface Overrides {
+    gates?: {
+        command: string;
+        records: string[];
+    }[];
+    /** For every gate. */
+    records?: string[];
+    timeout?: string;
+    mergeMethod?: MergeMethod;
+    verify?: Policy['verify'];
+    maxPrefixes?: number;
+    reruns?: number;
+}
+
+interface RunRequest {
+    /** A folder in the repository. */
+    repo: string;
+    base?: string;
+    branches: string[];
+    overrides: Overrides;
+    push?: boolean;
+}
+
+interface LocalOptions extends RunRequest {
+    dryRun?: boolean;
+    log: Log;
+    signal: AbortSignal;
+    approve?: (entries: readonly Entry[]) => Promise<boolean>;
+    show?: (board: Board) => void;
+}
+
+/** Opens the ports for users of the library, who see the port types and none of the classes behind them. */
+
+interface GitHubOptions {
+    token: string;
+    /** The branch to land on. By default, the repository's default branch. */
+    base?: string;
+    webhookUrl?: string;
+    /** Its lines are already safe to print in a job's log. */
+    log: Log;
+}
+interface OpenLocalPorts {
+    ports: Ports;
+    /** Ends every run, removes its work tree, and releases the train's lock. */
+    close(): Promise<void>;
+}
+/** The ports for one step, inside a JavaScript action. They cache what they read, so each step needs its own. */
+declare function openGitHubPorts({ token, base, webhookUrl, log }: GitHubOptions): Promise<Ports>;
+/** Takes the lock of a local train and queues the branches. The ports serve any number of steps, until `close`. */
+declare function openLocalPorts(options: LocalOptions): Promise<OpenLocalPorts>;
+
+interface Deletion {
+    deleted: string[];
+    kept: {
+        id: string;
+        why: string;
+    }[];
+}
+
+/** A branch that did not land. */
+interface NotLanded {
+    id: string;
+    reason: ReasonCode | 'interrupted';
+    why: string;
+    next: string;
+    failedCases: string[];
+    files?: readonly string[];
+    /** Of the run that shows the failure. */
+    log?: string;
+}
+interface RunResult extends Partial<Deletion> {
+    base: string;
+    /** In the order in which they landed, whether in this run or before it. */
+    landed: string[];
+    ejected: NotLanded[];
+    held: NotLanded[];
+    flakyCases: string[];
+    /** How many gate runs this process started. */
+    runs: number;
+    logs: Omit<RunNote, 'startedAtMs'>[];
+    gatesNotRun: string[];
+    /** Only for a dry run: the branches that can be built, in slot order. */
+    order?: string[];
+    interrupted?: true;
+}
+
+interface RunOptions extends LocalOptions {
+    deleteMerged?: boolean;
+    /** Called once the train is taken, with a way to look at its runs. */
+    onStart?: (base: string, runs: () => RunNote[]) => void;
+}
+/** Runs the three steps on the local ports until `land` asks for no further tick. */
+declare function runLocalTrain(options: RunOptions): Promise<RunResult>;
+
+/** The loop that works out the state of the queue: propose chains, have them built, blame them, and repeat. */
+
+interface Evaluation {
+    /** The admitted entries, less those that cannot be built. */
+    line: Chain;
+    /** The prefixes of the line, from slot 1 for as far as they were built. */
+    train: Prefix[];
+    /** Every prefix that was built: the base first, parents before children. */
+    prefixes: Prefix[];
+    verdicts: GateVerdict[];
+    /** Entries that cannot be built on the base itself. They are to be ejected. */
+    unbuildable: Exclusion[];
+    /** Entries that wait: they conflict with one ahead, are held by `isHold`, or depend on one that left the line. */
+    blocked: Exclusion[];
+}
+/** Asks the caller to put an entry on top of a prefix, and to answer with the new prefix or the conflict. */
+interface BuildRequest {
+    onto: Prefix;
+    entry: Entry;
+}
+type EvaluationSteps<T> = Generator<BuildRequest, T, Prefix | Conflict>;
+/**
+ * Proposes chains, has them built and blames them, until nothing more is worth building. It is a generator so that it
+ * stays pure: the steps answer it with git, and the benchmark with a model. `whole` builds the line to its end,
+ * and not only as far as runs can reach.
+ */
+declare function evaluateQueue(base: Prefix, admitted: Chain, facts: {
+    history: History;
+    policy: Policy;
+    nowMs: number;
+    whole?: boolean;
+}): EvaluationSteps<Evaluation>;
+
+/** Derives a verdict for each prefix and gate from the stored attempts, by the table in docs/blame.md. */
+
+/** Judges the last entry of every prefix on every gate. `prefixes` lists parents before their children. */
+declare function blame(prefixes: readonly Prefix[], history: History, nowMs: number, { gates, reruns }: Pick<Policy, 'gates' | 'reruns'>): GateVerdict[];
+
+type QueueAction = {
+    kind: 'eject';
+    entry: Entry;
+    prefix: Prefix;
+    gate: string;
+    reason: EjectionReason;
+    proof: Proof;
+} | {
+    kind: 'reorder';
+    entry: Entry;
+    why: Reorder['why'];
+    behind?: string;
+};
+/**
+ * Only the line's own prefixes, `train`, can eject an entry: an alternative chain never does. An action changes every
+ * prefix behind it, so this returns the first alone, and the caller evaluates the queue again.
+ */
+declare function nextAction(train: readonly Prefix[], found: readonly GateVerdict[]): QueueAction | undefined;
+
+/**
+ * Decides which runs to start and which to cancel, by ranking the candidates and filling `max-prefixes` from the top.
+ */
+
+interface ScheduleInputs {
+    verdicts: readonly GateVerdict[];
+    /** Gates that can run only one prefix at a time. */
+    serialGates: ReadonlySet<string>;
+    /** The base must be tested whether or not an entry needs it. */
+    gateBase: boolean;
+}
+interface Schedule {
+    /** Most needed first. A key that has a failed attempt is rerun. */
+    start: EvidenceKey[];
+    cancel: EvidenceKey[];
+}
+/** Spends `max-prefixes` on the prefixes most likely to be needed, and cancels every other run. */
+declare function schedule(prefixes: readonly Prefix[], history: History, policy: Policy, { verdicts: found, serialGates, gateBase }: ScheduleInputs): Schedule;
+
+/** Decides which prefixes may land. */
+
+/**
+ * The prefixes that the base may be moved to, one after the other. Each is green on every gate and extends the one
+ * before it: by one entry with `verify: each`, by a span with `batch`. `train` lists the prefixes of the line.
+ */
+declare function landable(train: readonly Prefix[], found: readonly GateVerdict[], policy: Policy): Prefix[];
+
+interface PolicyOptions {
+    /** The policy is for a local train. */
+    local?: boolean;
+}
+interface PolicyReading {
+    /** If there are problems, this lacks the faulty keys and gates. Use it then only to look for further problems. */
+    policy?: Policy;
+    problems: Problem[];
+}
+/** Reads the policy file, or the lack of one, and reports everything that is wrong with it. */
+declare function readPolicy(source: Uint8Array | string | undefined, options?: PolicyOptions): PolicyReading;
+declare function parsePolicy(source: Uint8Array | string | undefined, options?: PolicyOptions): Policy;
+
+/** The types of a parsed report, and the helpers that the formats' readers share. */
+type Status = 'passed' | 'failed' | 'skipped' | 'flaky';
+interface TestCase {
+    /** The same from run to run, but not unique: tests may share a name. */
+    id: string;
+    /** `flaky` means that the test passed after a retry that the report marks as one. */
+    status: Status;
+    /** Only for failed cases. */
+    message?: string;
+}
+interface Report {
+    file: string;
+    verdict: 'green' | 'red' | 'empty' | 'unreadable';
+    format?: string;
+    cases: TestCase[];
+    /** Why the verdict is `unreadable`. */
+    problem?: string;
+    /** The file is certainly not a report: it is coverage or an image, say. Never set for a damaged report. */
+    foreign?: boolean;
+}
+
+/**
+ * Reads the reports in a work tree, in the order of their paths, and never throws. Files that are not reports are
+ * left out. A folder that is refused as a whole gives one unreadable report.
+ */
+declare function readFolder(root: string, globs: string[]): Promise<Report[]>;
+
+/** Reads the report at `path` under the name `file`, and never throws. The path may be a pipe. */
+declare function readFileReport(path: string, file?: string, roots?: string[]): Promise<Report>;
+
+/** Reads one report, and never throws. `roots` are folders, each ending in a separator, to take out of ids. */
+declare function readReport(file: string, bytes: Uint8Array, roots?: string[]): Report;
+
+export { TrainError, admit, blame, buildTrain, evaluateQueue, evidenceOf, land, landable, nextAction, openGitHubPorts, openLocalPorts, parsePolicy, readFileReport, readFolder, readPolicy, readReport, runLocalTrain, schedule, verdict };
+export type { Admission, Attempt, Board, BuildRequest, Candidate, Changes, Clock, Conflict, Context, Entry, Evaluation, Evidence, Gate, GateVerdict, Gates, GitHubOptions, History, Host, Lander, LocalOptions, Log, Notifier, Observation, OpenLocalPorts, Outcome, Policy, PolicyOptions, PolicyReading, Ports, Prefix, Problem, QueueAction, Reason, Repo, Report, RunOptions, RunResult, Schedule, ScheduleInputs, Stacks, StepOptions, Store, TestCase, TrainEvent, VerdictOptions };
