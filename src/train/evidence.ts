@@ -1,6 +1,7 @@
 /** Judges what a host observed of a run: green, red, or incomplete. */
 import {matchesJob, matchesName} from '../policy/patterns.js'
 import {declaresReports, reportPatterns, type Gate, type WorkflowGate} from '../policy/policy.js'
+import {clip, shortenId} from '../text/shorten.js'
 import type {Evidence, FailedCase, IncompleteReason} from './model.js'
 
 /** Bounds on what an attempt keeps, so that a run with thousands of failures cannot swell the state. */
@@ -50,20 +51,34 @@ type JobRules = Pick<WorkflowGate, 'jobs' | 'maySkip' | 'mayFail'>
 const EVERY_JOB_COUNTS: JobRules = {jobs: [], maySkip: [], mayFail: []}
 
 export function incomplete(code: IncompleteReason['code'], detail?: string): Evidence {
-  return {state: 'incomplete', cases: [], flaky: [], gap: {code, detail: detail?.slice(0, MESSAGE_LENGTH_MAX)}}
+  return {state: 'incomplete', cases: [], flaky: [], gap: {code, detail: detail && clip(detail, MESSAGE_LENGTH_MAX)}}
 }
 
 const listed = (patterns: string[], job: JobResult): boolean => patterns.some(pattern => matchesJob(pattern, job.name))
 
+/** A test's id or a job's name as evidence spells it: short enough to store, and different for different ids. */
+export const caseId = (rawId: string): string => shortenId(rawId, ID_LENGTH_MAX)
+
+/** The reports of a run that count for or against it. */
+export function countedReports(_gate: Gate, observation: Observation): ReportResult[] {
+  return observation.kind === 'no-result' ? [] : observation.reports
+}
+
 function bounded(cases: FailedCase[]): FailedCase[] {
-  const distinct = new Map(cases.map(({id, message}) => [id.slice(0, ID_LENGTH_MAX), message]))
-  return [...distinct.keys()]
-    .sort()
+  const distinct = new Map(cases.map(each => [caseId(each.id), each]))
+  return [...distinct]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
     .slice(0, CASES_MAX)
-    .map((id, index) => ({
+    .map(([id, {message, job, step}], index) => ({
       id,
-      message: index < MESSAGES_MAX ? distinct.get(id)?.slice(0, MESSAGE_LENGTH_MAX) : undefined
+      message: index < MESSAGES_MAX ? message && clip(message, MESSAGE_LENGTH_MAX) : undefined,
+      job: job && caseId(job),
+      step: step && caseId(step)
     }))
+}
+
+function jobCase({name, failedStep}: JobResult): FailedCase {
+  return {id: failedStep ? `${name}: ${failedStep}` : name, job: name, step: failedStep}
 }
 
 function jobProblem(rules: JobRules, all: JobResult[], counted: JobResult[]): IncompleteReason | undefined {
@@ -102,7 +117,7 @@ function evidenceOfJobs(gate: Gate, {jobs, reports, gap: hostProblem}: JobsObser
   const flaky = bounded(cases.filter(({status}) => status === 'flaky')).map(({id}) => id)
   const redReports = reports.filter(report => report.verdict === 'red')
   if (failedJobs.length + redReports.length + failedTests.length > 0) {
-    const jobCases = failedJobs.map(({name, failedStep}) => ({id: failedStep ? `${name}: ${failedStep}` : name}))
+    const jobCases = failedJobs.map(jobCase)
     const named = [failedTests, jobCases, redReports.map(({file}) => ({id: file}))].find(list => list.length > 0)
     return {state: 'red', cases: bounded(named ?? []), flaky}
   }

@@ -187,8 +187,17 @@ export const attemptSchema = z.object({
   parentKey: z.string().optional(),
   /** `dropped`: cancelled by the train or lost by the host, so it is no evidence. */
   state: z.enum(['pending', 'green', 'red', 'incomplete', 'dropped']),
-  /** The tests, or else the jobs, that failed. */
-  cases: z.array(z.object({id: z.string(), message: z.string().optional()})).readonly(),
+  /** What failed. `job` and `step` are set on a case that stands for a failed job. */
+  cases: z
+    .array(
+      z.object({
+        id: z.string(),
+        message: z.string().optional(),
+        job: z.string().optional(),
+        step: z.string().optional()
+      })
+    )
+    .readonly(),
   /** Tests that passed only on a retry within the run. */
   flaky: strings,
   /** Why the attempt is incomplete. */
