@@ -89,7 +89,7 @@ export class GitHubLander implements Lander {
   }
 
   private async retarget(number: number): Promise<void> {
-    await this.session.api.write('PATCH /pulls/{pull_number}', {pull_number: number, base: this.session.base})
+    await this.writer.retarget(number)
   }
 
   private async push(commit: string, from: string): Promise<Merged> {

@@ -35,7 +35,7 @@ export function createGitHubPorts(session: Session): Ports & {store: GitHubStore
     repo: session.repo,
     host: new GitHubHost(session, configs, pulls, manual, cache),
     store: new GitHubStore(session, cache),
-    changes: new GitHubChanges(session, {pulls, parents, requests, commands, manual, cache}),
+    changes: new GitHubChanges(session, {pulls, parents, requests, commands, manual, writer, cache}),
     gates: new GitHubGates(session, configs, pulls),
     lander: new GitHubLander(session, pulls, parents, writer),
     notifier: new GitHubNotifier(session, pulls, requests, writer),

@@ -12,6 +12,7 @@ import {ownIssues} from '../pulls/identity.js'
 import type {Parents} from '../pulls/parents.js'
 import type {Pull} from '../pulls/queries.js'
 import {hasLabel, type PullReader, type Snapshot} from '../pulls/reader.js'
+import type {PullWriter} from '../pulls/writer.js'
 import type {Session} from '../session.js'
 import type {Cache} from '../store/cache.js'
 import {type Requests} from './candidates.js'
@@ -43,6 +44,7 @@ interface Parts {
   requests: Requests
   commands: CommentCommands
   manual: DispatchInputs
+  writer: PullWriter
   cache: Cache
 }
 
@@ -173,7 +175,7 @@ export class GitHubChanges implements Changes {
   /** Catches up on the entries that could not be retargeted when the train landed their parent. */
   private async retargetOrphans({state, policy}: Context): Promise<void> {
     if (state.entries.length === 0 || state.landed.length === 0) return
-    const {api, base, log} = this.session
+    const {log} = this.session
     const {asked, open} = await this.parts.pulls.snapshot()
     for (const pull of asked) {
       const isEntry = state.entries.some(({id}) => id === String(pull.number))
@@ -181,7 +183,7 @@ export class GitHubChanges implements Changes {
       const [parent] = (await this.parts.parents.all(pull)) ?? []
       const isOrphan = parent?.state === 'MERGED' && state.landed.some(({id}) => id === String(parent.number))
       if (!isOrphan || !(await this.parts.requests.fetchHistory(pull, policy)).active) continue
-      await api.write('PATCH /pulls/{pull_number}', {pull_number: pull.number, base}).catch((error: unknown) => {
+      await this.parts.writer.retarget(pull.number).catch((error: unknown) => {
         if (!(error instanceof ApiError) || error.isTransient) throw error
         log.warn(`#${pull.number} could not be retargeted: ${error.message}`)
       })

@@ -52,6 +52,11 @@ export class PullWriter {
     }
   }
 
+  /** Points a stacked pull request at the base. Every retarget by the train goes through here. */
+  async retarget(number: number): Promise<void> {
+    await this.session.api.write('PATCH /pulls/{pull_number}', {pull_number: number, base: this.session.base})
+  }
+
   /** Whether a head is known to show this status already. */
   shows(head: string, {state, description}: Status): boolean {
     const pull = [...this.pulls.known.values()].find(({headRefOid}) => headRefOid === head)
