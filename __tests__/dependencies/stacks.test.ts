@@ -315,6 +315,21 @@ describe("GitHub's own stacks", () => {
     }
   )
 
+  test('have the base tested when a late merge slips in just before another, though the late one is as tested', async () => {
+    const train = await slow(3_600_000)
+    await train.queue('other').tick()
+    train.finish('a')
+    await train.tick()
+    train.pulls.a.unlabel('merge-train')
+    await train.drain()
+    train.github.clock.advance(600_000)
+    train.github.intercept(/\/pulls\/\d+\/merge$/, {before: () => train.github.clock.advance(3_600_000)})
+    expect((await train.tick()).outputs.status).toBe('frozen')
+    await train.tick()
+    expect(train.landed()).toEqual(['a', 'other'])
+    expect(train.gateRuns('active').map(({sha}) => sha)).toContain(train.repo.sha())
+  })
+
   test('are followed when GitHub ends a slow merge between two steps', async () => {
     const train = await slow(3_600_000, {'merge-method': 'squash'})
     await train.drain()

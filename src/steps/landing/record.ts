@@ -36,7 +36,7 @@ export async function recordLanding(tick: Tick, entry: LandingEntry, commit: Com
   checkpoint.pendingMerges = checkpoint.pendingMerges.filter(other => other.id !== id)
   checkpoint.pendingDispatches = [...new Set([...checkpoint.pendingDispatches, ...policy.afterLand])]
   // Until its last entry lands, a span leaves the base on a tree that nothing has tested.
-  checkpoint.gateBase = !asTested || !entry.endsSpan
+  if (!asTested || !entry.endsSpan) checkpoint.gateBase = true
   tick.emit({type: 'landed', id, commit: commit.id, detail: head})
   tick.needAnotherTick('landed')
   if (!asTested) {
@@ -53,6 +53,8 @@ export async function advanceIntent(tick: Tick, commit: Commit): Promise<boolean
   if (!entry || !checkpoint.landing) return false
   const asTested = await isAsTested(tick, entry, commit, checkpoint.landing.base)
   checkpoint.landing = {base: commit.id, entries: asTested ? rest : []}
+  // This landing replaces whatever tree the base had. A background merge may not: it can be found beneath a later one.
+  checkpoint.gateBase = false
   await recordLanding(tick, entry, commit, asTested)
   return asTested
 }
