@@ -330,6 +330,21 @@ describe("GitHub's own stacks", () => {
     expect(train.gateRuns('active').map(({sha}) => sha)).toContain(train.repo.sha())
   })
 
+  test('are still watched when GitHub accepts the merge and then refuses to say how it is going', async () => {
+    const train = await slow(3_600_000)
+    await train.tick()
+    train.finish('a')
+    train.github.intercept(/\/merge-async\/.+$/, {times: Infinity, fail: {status: 404, message: 'Not Found'}})
+    train.github.intercept(/\/merge-async$/, {after: () => train.pulls.a.unlabel('merge-train')})
+    await train.tick()
+    await train.queue('other').drain()
+    train.github.clock.advance(600_000)
+    await train.drain()
+    train.github.clock.advance(3_600_000)
+    const {outputs} = await train.tick()
+    expect([train.landed(), outputs.status]).toEqual([['other', 'a'], 'frozen'])
+  })
+
   test('are followed when GitHub ends a slow merge between two steps', async () => {
     const train = await slow(3_600_000, {'merge-method': 'squash'})
     await train.drain()

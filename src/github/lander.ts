@@ -139,11 +139,17 @@ export class GitHubLander implements Lander {
     for (const delayMs of ASYNC_POLL_DELAYS_MS) {
       if (reply.status !== 'pending') break
       await api.sleep(delayMs)
-      reply = await api.get(
-        'GET /pulls/{pull_number}/merge-async/{uuid}',
-        {pull_number: params.pull_number, uuid},
-        asyncMerge
-      )
+      try {
+        reply = await api.get(
+          'GET /pulls/{pull_number}/merge-async/{uuid}',
+          {pull_number: params.pull_number, uuid},
+          asyncMerge
+        )
+      } catch (error) {
+        // GitHub has accepted the merge. A refusal to report on it does not stop it.
+        if (error instanceof ApiError) return {kind: 'unknown', detail: error.detail}
+        throw error
+      }
     }
     const {sha, message} = reply.details
     if (reply.status === 'merged' && sha) return {kind: 'merged', commit: sha}
