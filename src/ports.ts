@@ -37,6 +37,8 @@ export interface Clock {
 export interface Log {
   info(line: string): void
   warn(line: string): void
+  /** What the log calls a change. Without this, an id of digits is shown as a pull request's number. */
+  naming?: (id: string) => string
 }
 
 /** What most ports need to know of the tick that calls them. */

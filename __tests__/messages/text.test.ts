@@ -1,8 +1,10 @@
 import {execFileSync} from 'node:child_process'
 import {expect, test} from '@jest/globals'
 import fc from 'fast-check'
+import {describeEvent, plainQuote} from '../../src/messages/events.js'
+import {explainLocally} from '../../src/messages/local.js'
 import {explain} from '../../src/messages/reasons.js'
-import {code, codeBlock, logLine, shellWord, table} from '../../src/messages/text.js'
+import {branchName, code, codeBlock, logLine, shellWord, table} from '../../src/messages/text.js'
 import {REASON_CODES} from '../../src/train/model.js'
 
 const pieces = [
@@ -61,4 +63,18 @@ test.each(REASON_CODES)('%s says why and what comes next, and quotes its detail'
   const {why, next} = explain({code: reasonCode, detail: '@all', ids: ['7'], files: ['@file']}, code)
   expect([why, next]).toEqual([expect.stringMatching(/\S/), expect.stringMatching(/\S/)])
   expect(`${why} ${next}`.replace(/```[^]*?```|`[^`]*`/g, '')).not.toContain('@')
+})
+
+test('a branch named by a number gets no "#", and a test name keeps its own', () => {
+  const event = {
+    atMs: 0,
+    type: 'finished',
+    gate: 'test',
+    prefix: ['7', '12'],
+    outcome: 'red',
+    cases: ['bug #12']
+  } as const
+  expect(describeEvent(event)).toBe('test on #7 + #12 is red: bug #12.')
+  expect(describeEvent(event, plainQuote, branchName)).toBe('test on 7 + 12 is red: bug #12.')
+  expect(explainLocally({code: 'contains-other', ids: ['12']}).why).toContain('commits of 12.')
 })

@@ -2,7 +2,7 @@
 import {Option, type Command} from 'commander'
 import type {Overrides} from '../local/policy.js'
 import type {RunResult} from '../local/result.js'
-import {withBranchNames} from '../messages/local.js'
+import {branchName} from '../messages/text.js'
 import {someText, wholeNumber} from './arguments.js'
 import {Interruption} from './interruption.js'
 import {examples, EXIT, print, printJson} from './output.js'
@@ -83,7 +83,7 @@ async function run(branches: string[], flags: Flags, given: Overrides): Promise<
       branches,
       overrides: {...given, timeout, mergeMethod, verify, maxPrefixes, reruns},
       signal,
-      log: {info: line => screen.info(withBranchNames(line, branches)), warn: line => screen.warn(line)},
+      log: {info: line => screen.info(line), warn: line => screen.warn(line), naming: branchName},
       show: board => screen.show(board),
       onStart: (base, runs) => screen.watch(base, runs),
       approve: flags.confirm ? entries => prompt.ask(`Land ${entries.map(({id}) => id).join(', ')}?`) : undefined

@@ -1,9 +1,19 @@
 /** Formats the data of `merge-train status` as text. */
 import type {NotLanded} from '../local/result.js'
 import {describeEvent, plainQuote} from '../messages/events.js'
-import {withBranchNames} from '../messages/local.js'
 import {describeAnnotation} from '../messages/annotations.js'
-import {durationOf, listOf, nameOf, oneLine, paragraphs, shorten, shortSha, timeOf} from '../messages/text.js'
+import type {Naming} from '../messages/text.js'
+import {
+  branchName,
+  durationOf,
+  listOf,
+  nameOf,
+  oneLine,
+  paragraphs,
+  shorten,
+  shortSha,
+  timeOf
+} from '../messages/text.js'
 import type {GateStatus, Landed} from '../state/schema.js'
 import type {Flake} from '../train/model.js'
 import type {ExplainedEntry, StatusReport} from './status-report.js'
@@ -35,7 +45,7 @@ function gateLine({name, state, cases, url}: GateStatus): string {
 const annotationsOf = ({remarks = []}: ExplainedEntry): string[] =>
   remarks.map(remark => describeAnnotation(remark, ({state}) => state, plainQuote))
 
-type Naming = (id: string) => string
+const namingOf = ({train}: StatusReport): Naming => (train === 'local' ? branchName : nameOf)
 
 const inLine = (place: ExplainedEntry, name: Naming): Item => [
   [String(place.slot), name(place.id), place.phase, titleOf(place)],
@@ -94,7 +104,7 @@ function headOf(report: StatusReport): string {
 
 export function statusText(report: StatusReport): string {
   const {hold, line, state} = report
-  const name: Naming = report.train === 'local' ? id => id : nameOf
+  const name = namingOf(report)
   return paragraphs(
     headOf(report),
     hold && `Nothing lands. ${hold.why}\n${hold.next}`,
@@ -118,9 +128,9 @@ export function statusText(report: StatusReport): string {
 }
 
 export function logText(report: StatusReport): string {
-  const branches = report.train === 'local' ? report.events.flatMap(({id, prefix = []}) => [id ?? '', ...prefix]) : []
+  const naming = namingOf(report)
   const lines = report.events.map(event =>
-    oneLine([timeOf(event.atMs), withBranchNames(describeEvent(event), branches), event.url].filter(Boolean).join('  '))
+    oneLine([timeOf(event.atMs), describeEvent(event, plainQuote, naming), event.url].filter(Boolean).join('  '))
   )
   return paragraphs(headOf(report), lines.join('\n') || (report.state === 'saved' && 'The log is empty.'))
 }

@@ -1,7 +1,7 @@
 /** Describes each event of the train in one line. */
 import type {TrainEvent} from '../state/schema.js'
 import {explain, type Quote} from './reasons.js'
-import {listOf, nameOf, oneLine, shorten, shortSha} from './text.js'
+import {listOf, nameOf, oneLine, shorten, shortSha, type Naming} from './text.js'
 
 export const plainQuote: Quote = text => shorten(oneLine(text), 300)
 
@@ -12,23 +12,23 @@ const STARTS: Record<string, string> = {
   borrowed: "Taking the pull request's own green run for"
 }
 
-function describeMove(name: string, {outcome, detail}: TrainEvent): string {
+function describeMove(name: string, {outcome, detail}: TrainEvent, naming: Naming): string {
   if (outcome === 'fixer') return `${name} turns a red base green, and moves to slot 1.`
-  const place = detail ? `moves behind ${nameOf(detail)}` : 'starts afresh'
+  const place = detail ? `moves behind ${naming(detail)}` : 'starts afresh'
   const cause = outcome === 'unstable' ? 'failed on changing cases' : 'is red, yet a later prefix is green'
   return `${name} ${cause}, so it ${place}.`
 }
 
 /** One line for a log or a summary. */
-export function describeEvent(event: TrainEvent, quote: Quote = plainQuote): string {
-  const name = nameOf(event.id ?? '')
-  const prefix = event.prefix?.length ? event.prefix.map(nameOf).join(' + ') : 'the base'
+export function describeEvent(event: TrainEvent, quote: Quote = plainQuote, naming: Naming = nameOf): string {
+  const name = naming(event.id ?? '')
+  const prefix = event.prefix?.length ? event.prefix.map(naming).join(' + ') : 'the base'
   const run = `${event.gate} on ${prefix}`
   const cases = listOf(
     (event.cases ?? []).map(id => quote(id)),
     3
   )
-  const why = event.reason ? explain(event.reason, quote).why : ''
+  const why = event.reason ? explain(event.reason, quote, naming).why : ''
   switch (event.type) {
     case 'queued':
       return `${name} is in the train at ${shortSha(event.commit ?? '')}.`
@@ -45,7 +45,7 @@ export function describeEvent(event: TrainEvent, quote: Quote = plainQuote): str
     case 'flake':
       return `Flaky in ${run}: ${cases}.`
     case 'reseated':
-      return describeMove(name, event)
+      return describeMove(name, event, naming)
     case 'held':
       return event.id ? `${name} is held. ${why}` : `The train holds. ${why}`
     case 'ejected':

@@ -2,7 +2,7 @@
 import type {Reason, ReasonCode} from '../train/model.js'
 import {plainQuote} from './events.js'
 import {explain, type Explanation} from './reasons.js'
-import {listOf} from './text.js'
+import {branchName, listOf} from './text.js'
 
 const AGAIN = 'then run the train again.'
 
@@ -26,19 +26,13 @@ const NEXT: Partial<Record<ReasonCode, (ids: string) => string>> = {
   incomplete: () => `Look for the cause in the log, ${AGAIN}`
 }
 
-/** The shared wording takes an id of digits for a pull request's number. Here it is the name of a branch. */
-export function withBranchNames(text: string, ids: readonly string[]): string {
-  return text.replace(/(?<![^\s(])#(\d+)\b/g, (number, id: string) => (ids.includes(id) ? id : number))
-}
-
 export function explainLocally(reason: Reason | 'interrupted' | 'unproved'): Explanation {
   if (reason === 'interrupted') return {why: 'The train was interrupted.', next: 'The same command resumes it.'}
   if (reason === 'unproved') {
     return {why: 'The gates have neither passed it nor proved it at fault.', next: `Look at the log, ${AGAIN}`}
   }
-  const {why, next} = explain(reason, plainQuote)
-  const {ids = []} = reason
-  return {why: withBranchNames(why, ids), next: NEXT[reason.code]?.(listOf(ids)) ?? withBranchNames(next, ids)}
+  const {why, next} = explain(reason, plainQuote, branchName)
+  return {why, next: NEXT[reason.code]?.(listOf(reason.ids ?? [])) ?? next}
 }
 
 export const NOTICES = {

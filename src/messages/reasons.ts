@@ -1,5 +1,5 @@
 /** The wording of every reason code: why an entry waits or has left, and what to do next. */
-import {shortSha, listOf, nameOf} from './text.js'
+import {shortSha, listOf, nameOf, type Naming} from './text.js'
 import type {Reason, ReasonCode} from '../train/model.js'
 
 /** Escapes untrusted text for its destination, such as Markdown or a log. */
@@ -248,8 +248,12 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
 }
 
 /** Says why, and what to do next. */
-export function explain({code, detail, ids = [], files = [], commands = []}: Reason, quote: Quote): Explanation {
-  const names = ids.map(id => (nameOf(id) === id ? quote(id) : nameOf(id)))
+export function explain(
+  {code, detail, ids = [], files = [], commands = []}: Reason,
+  quote: Quote,
+  naming: Naming = nameOf
+): Explanation {
+  const names = ids.map(id => (naming(id) === id ? quote(id) : naming(id)))
   const shown = code === 'tree-mismatch' && detail ? shortSha(detail) : detail
   const [why, next] = WORDING[code]({
     detail: shown ? quote(shown.replace(/\.$/, '')) : '',

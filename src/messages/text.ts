@@ -59,7 +59,13 @@ export function shellWord(text: string): string {
   return /^[\w./@=+][\w./@=+:-]*$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`
 }
 
-/** `#12` for a pull request. A local branch goes by its name. */
+/** Turns a change's id into what people call it. */
+export type Naming = (id: string) => string
+
+/** A local branch goes by its name, even if that is a number. */
+export const branchName: Naming = id => id
+
+/** `#12` for a pull request. Any other id is left as it is. */
 export function nameOf(id: string): string {
   return /^\d+$/.test(id) ? `#${id}` : id
 }

@@ -1,7 +1,7 @@
 /** What the three steps share while one of them runs: the ports, the state, the policy and the base. */
 import {hasCode, messageOf, TrainError, type Problem} from '../errors.js'
 import type {DashboardData} from '../messages/dashboard.js'
-import {describeEvent} from '../messages/events.js'
+import {describeEvent, plainQuote} from '../messages/events.js'
 import type {Policy} from '../policy/policy.js'
 import type {Context, OpenedState, Ports} from '../ports.js'
 import {addEvent, eventsOfTick} from '../state/history.js'
@@ -103,7 +103,8 @@ export class Tick implements Context {
     const dated = {atMs: this.nowMs, ...event}
     addEvent(this.state, dated)
     this.events.push(dated)
-    this.ports.log.info(`${this.dryRun ? '(dry run) ' : ''}${describeEvent(dated)}`)
+    const {log} = this.ports
+    log.info(`${this.dryRun ? '(dry run) ' : ''}${describeEvent(dated, plainQuote, log.naming)}`)
   }
 
   /** Has `land` ask for another tick at once. */
