@@ -39,14 +39,14 @@ function clockOf(ms: number): string {
 export function frameOf({base, board, runs, startedAtMs, nowMs, rowsMax, colour}: ViewData): string[] {
   const paint = (style: number, text: string): string => (colour ? `\x1b[${style}m${text}\x1b[0m` : text)
   const running = runs.filter(({outcome}) => outcome === 'running')
-  const standings = [...board.line, ...board.waiting]
+  const entries = [...board.line, ...board.waiting]
   const nameOf = ({id}: EntryStatus): string => shorten(oneLine(id), NAME_LENGTH_MAX)
-  const width = Math.max(0, ...standings.map(entryStatus => nameOf(entryStatus).length))
+  const width = Math.max(0, ...entries.map(entryStatus => nameOf(entryStatus).length))
   const gateOf = ({name, state, url}: GateStatus): string => {
     const run = running.find(({log}) => log === url)
     return `${name} ${paint(STYLES[state], state)}${run ? ` ${clockOf(nowMs - run.startedAtMs)}` : ''}`
   }
-  const slots = standings.map(entryStatus => {
+  const slots = entries.map(entryStatus => {
     const {slot, phase, reason, gates} = entryStatus
     const details = reason ? [reason.code] : gates.map(gateOf)
     const cells = [nameOf(entryStatus).padEnd(width), paint(STYLES[phase], phase.padEnd(7)), ...details]

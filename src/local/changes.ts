@@ -49,7 +49,7 @@ export class LocalChanges implements Changes {
       const answer = await approve(unasked)
       for (const {id} of unasked) this.answers.set(id, answer)
     }
-    // Read after the question, which may have stood for hours.
+    // The branches are read after the prompt, since a person may take hours to answer it.
     const branches = await this.options.repository.branches()
     for (const entry of entries) {
       const reason = objectionTo(entry, branches) ?? this.refusalOf(entry.id)

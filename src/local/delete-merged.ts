@@ -13,7 +13,7 @@ export interface Deletion {
 }
 
 export interface Merged extends Change {
-  /** What a train landed it as. Absent for a branch that was on the base already. */
+  /** The commit as which a train landed it. Absent for a branch that was on the base already. */
   commit?: string
 }
 
@@ -30,7 +30,7 @@ async function reasonToKeep(workTree: WorkTree, all: WorkTree[], here: string[])
   const {path, isMain, isMissing} = workTree
   if (isMissing) return NOTICES.missing(path)
   if (isMain || here.some(folder => isWithin(folder, path))) return `it is checked out in ${path}`
-  // In an ignored folder, git would remove that one too, whatever it holds.
+  // If another work tree sits in an ignored folder of this one, git would delete it too, with any unsaved work.
   const inner = all.find(other => other !== workTree && !other.isMissing && isWithin(other.path, path))
   if (inner) return `its work tree holds another, ${inner.path}`
   const git = new Git(path)
@@ -43,7 +43,7 @@ async function reasonToKeep(workTree: WorkTree, all: WorkTree[], here: string[])
   return unwatched && `git is told to overlook changes to ${unwatched}`
 }
 
-/** Returns why one of them stays. */
+/** Returns why a work tree of the branch stays, if one does. */
 async function removeWorkTrees(ref: string, {repository: {git}, workTrees}: Place): Promise<string | undefined> {
   const all = await workTrees.list()
   for (const workTree of all.filter(other => other.ref === ref)) {

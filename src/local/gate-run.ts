@@ -25,7 +25,8 @@ async function stampedReports({gate, folder}: Launch): Promise<Map<string, Repor
   const reports = gate.records.length > 0 ? await readFolder(folder, gate.records) : []
   const stamp = async (report: Report): Promise<[string, Report]> => {
     const info = await stat(join(folder, report.file)).catch(() => undefined)
-    // A report that names no file is an error about the whole folder. Its key is empty, so it never counts as committed.
+    // A report with no file name is an error about the whole folder. Its key is empty, so it never passes for a
+    // report that came with the checkout.
     return [info?.isFile() ? `${info.ctimeMs} ${report.file}` : '', report]
   }
   return new Map(await Promise.all(reports.map(stamp)))

@@ -14,7 +14,7 @@ import type {Lease, WorkTrees} from './work-trees.js'
 /** How soon a moved base or branch is noticed while gates run. The end of a gate is noticed at once. */
 const PAUSE_MAX_MS = 2000
 
-/** A run, as people are told of it. */
+/** A gate run, as the terminal and the result show it. */
 export interface RunNote {
   gate: string
   prefix: string[]
@@ -153,7 +153,7 @@ export class LocalGates implements Gates {
     if (job.note.outcome === 'running') job.note.outcome = evidenceOf(gate, observation).state
     this.hasNews = true
     this.wake?.()
-    // Its lease stays if this fails. The train tries again as it ends, and says so then.
+    // If the work tree cannot be removed, its lease stays. The train tries again as it ends, and warns then.
     await this.options.workTrees.remove(lease).catch(() => undefined)
   }
 }

@@ -5,7 +5,7 @@ import type {Host, Repo} from '../ports.js'
 import {localPolicy, type Overrides} from './policy.js'
 import {HEADS, type Repository} from './repository.js'
 
-export async function tipOf(repository: Repository, base: string): Promise<string> {
+export async function requireTip(repository: Repository, base: string): Promise<string> {
   const tip = await repository.tip(HEADS + base)
   if (tip !== undefined) return tip
   throw new TrainError({
@@ -26,7 +26,7 @@ export class LocalHost implements Host {
     private readonly mayGoOn: () => boolean
   ) {}
 
-  baseTip = (): Promise<string> => tipOf(this.repository, this.base)
+  baseTip = (): Promise<string> => requireTip(this.repository, this.base)
   throttle = (): undefined => undefined
   /** A local policy has no `after-land`. */
   dispatchAfterLand = (): Promise<void> => Promise.resolve()

@@ -101,12 +101,12 @@ export interface RequestContext {
 }
 
 async function oldestFirst(changes: Change[], {repository, branches}: RequestContext): Promise<Change[]> {
-  const births = new Map<string, number | undefined>()
+  const createdAt = new Map<string, number | undefined>()
   for (const {id} of changes) {
     const ref = branches.get(id)?.ref
-    births.set(id, ref === undefined ? undefined : await repository.birthOf(ref))
+    createdAt.set(id, ref === undefined ? undefined : await repository.readCreationTime(ref))
   }
-  return changes.toSorted((a, b) => (births.get(a.id) ?? 0) - (births.get(b.id) ?? 0))
+  return changes.toSorted((a, b) => (createdAt.get(a.id) ?? 0) - (createdAt.get(b.id) ?? 0))
 }
 
 /** A single commit keeps its message. Several are listed under the name of their branch. */
@@ -134,10 +134,10 @@ export function resumes(previous: Journal | undefined, command: string): previou
 }
 
 function ejectedBefore(changes: Change[], previous: Journal | undefined, {branches}: RequestContext): Change[] {
-  const removeEntry = (previous?.requests ?? []).filter(
+  const ejectedLast = (previous?.requests ?? []).filter(
     ({exit}) => exit && !['already-landed', 'empty'].includes(exit.reason.code)
   )
-  return [...(previous?.ejected ?? []), ...removeEntry]
+  return [...(previous?.ejected ?? []), ...ejectedLast]
     .filter(({id}) => branches.has(id) && !changes.some(change => change.id === id))
     .slice(-EJECTED_KEPT)
     .map(({id, head}) => ({id, head}))

@@ -33,7 +33,7 @@ export interface LanderOptions {
   onLanded: (landed: Landed) => Promise<void>
 }
 
-/** What stands where a new file is to go: anything of its name, or a file or link in place of one of its folders. */
+/** Whatever is in the way of a new file: anything of its name, or a file or link in place of one of its folders. */
 function occupantOf(root: string, file: string): string[] {
   const parts = file.split('/')
   for (let depth = 1; depth <= parts.length; depth++) {
@@ -100,7 +100,7 @@ export class LocalLander implements Lander {
     if (await workTrees.isBeingRebased(this.ref)) return this.giveUp(`${base} is being rebased`)
     await scratch.share(to, from)
     for (const {path, isMissing} of await this.checkouts()) {
-      // It may only have been moved, and its next commit would then undo the landing.
+      // The folder may only have been moved. Its files would stay old, and its next commit would undo the landing.
       if (isMissing) return this.giveUp(NOTICES.missing(path))
       const reason = await checkWorkTree(path, move)
       if (reason) return {kind: 'refused', reason}

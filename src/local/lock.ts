@@ -50,7 +50,7 @@ async function claimsIn(folder: string): Promise<(Owner & {isLive: boolean})[]> 
   )
 }
 
-export async function ownerOf(folder: string): Promise<Owner | undefined> {
+export async function findOwner(folder: string): Promise<Owner | undefined> {
   return (await claimsIn(folder)).find(({isLive}) => isLive)
 }
 

@@ -5,7 +5,7 @@ import type {Board, Landed} from '../state/schema.js'
 import type {Flake} from '../train/model.js'
 import {namesIn} from './files.js'
 import {readJournal} from './journal.js'
-import {busy, ownerOf, takeLock} from './lock.js'
+import {busy, findOwner, takeLock} from './lock.js'
 import {openLocalRepo, type RunRequest} from './preflight.js'
 import {resultOf, type NotLanded} from './result.js'
 import {FileStore} from './store.js'
@@ -21,7 +21,7 @@ export interface LocalStatus {
   /** As the last run left it, unless one is running. */
   board: Board
   landed: Landed[]
-  /** By the latest run. */
+  /** The branches that the latest run ejected. */
   ejected: NotLanded[]
   flakes: Flake[]
 }
@@ -31,7 +31,7 @@ export async function localStatus(where: Where): Promise<LocalStatus> {
   const {base, paths} = await openLocalRepo(where)
   const state = (await FileStore.load(paths.state, base)).read()
   const journal = await readJournal(paths.requests)
-  const owner = await ownerOf(paths.locks)
+  const owner = await findOwner(paths.locks)
   const status = owner ? 'running' : journal?.isFinished === false ? 'interrupted' : 'idle'
   const ejected = journal ? resultOf({journal, state, notes: [], notRun: []}).ejected : []
   return {base, status, pid: owner?.pid, board: state.board, landed: state.landed, ejected, flakes: state.flakes}
@@ -47,7 +47,7 @@ export interface Pruned {
 /** Removes the work trees that a dead train left, and the logs that nothing refers to. Throws `busy` while one runs. */
 export async function localPrune(where: Where, {dryRun}: {dryRun: boolean}): Promise<Pruned> {
   const {repository, base, paths} = await openLocalRepo(where)
-  const owner = await ownerOf(paths.locks)
+  const owner = await findOwner(paths.locks)
   if (owner) throw busy(base, owner)
   const release = dryRun ? undefined : await takeLock(paths.locks, base)
   try {

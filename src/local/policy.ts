@@ -28,7 +28,7 @@ function policyOfFlags(flags: Overrides, file: Policy | undefined): Policy {
     all.length === 1 ? 'gate' : `gate-${index + 1}`,
     {command: gate.command, records: [...records, ...gate.records], timeout}
   ])
-  // With no --gate, a stand-in carries --records and --timeout through the same checks.
+  // With no --gate, a placeholder gate carries --records and --timeout through the same checks.
   const gates = Object.fromEntries(given.length > 0 ? given : [['gate', {command: 'false', records, timeout}]])
   const value = {
     gates,

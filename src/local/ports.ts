@@ -11,7 +11,7 @@ import type {Entry} from '../train/model.js'
 import {LocalChanges} from './changes.js'
 import {newNonce} from './files.js'
 import {LocalGates} from './gates.js'
-import {LocalHost, tipOf} from './host.js'
+import {LocalHost, requireTip} from './host.js'
 import {buildJournal, readJournal, resolveHeads, resumes, type Journal} from './journal.js'
 import {LocalLander} from './lander.js'
 import {takeLock} from './lock.js'
@@ -63,7 +63,7 @@ async function enterRequests(
   const store = await FileStore.load(paths.state, base)
   const state = store.read()
   const previous = await readJournal(paths.requests)
-  const baseCommit = await tipOf(repository, base)
+  const baseCommit = await requireTip(repository, base)
   const branches = await repository.branches()
   const previousRun = {state, journal: previous}
   const isOnBase = await checkLandings(previousRun, repo, baseCommit)
@@ -114,7 +114,7 @@ async function assemble(options: LocalOptions, cleanups: Cleanup[]): Promise<Omi
   const onLanded = (landed: Landed): Promise<void> => changes.noteLanded(landed)
   const lander = new LocalLander({repository, base, scratch, workTrees, pushRemote, intent: paths.move, onLanded})
   if (!dryRun) await lander.recover()
-  await pushRemote?.requireBehind(await tipOf(repository, base))
+  await pushRemote?.requireBehind(await requireTip(repository, base))
 
   const {store, journal} = await enterRequests(localRepo, scratch, options)
   const changes = new LocalChanges({repository, journal, path: paths.requests, approve: options.approve})

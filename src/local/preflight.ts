@@ -3,7 +3,7 @@ import {TrainError, type Problem} from '../errors.js'
 import {readFileAt} from '../git/repo.js'
 import {POLICY_PATH} from '../policy/policy.js'
 import {pathsOf, type Paths} from './files.js'
-import {tipOf} from './host.js'
+import {requireTip} from './host.js'
 import {readJournal, resolveHeads} from './journal.js'
 import {localPolicy, type Overrides} from './policy.js'
 import {PushRemote} from './push-remote.js'
@@ -54,7 +54,10 @@ export async function preflight(order: RunRequest): Promise<LocalRepo & {notRun:
     resolveHeads(order.branches, base, await repository.branches(), previousRun)
   })
   const policy = await check(async () => {
-    return localPolicy(await readFileAt(repository.git, await tipOf(repository, base), POLICY_PATH), order.overrides)
+    return localPolicy(
+      await readFileAt(repository.git, await requireTip(repository, base), POLICY_PATH),
+      order.overrides
+    )
   })
   const pushRemote = order.push ? await check(() => PushRemote.open(repository, base)) : undefined
   if (problems.length > 0) throw new TrainError(problems)

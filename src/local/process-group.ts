@@ -55,7 +55,7 @@ export class ProcessGroup {
 
   private constructor(
     readonly id: number,
-    /** Of the command itself. */
+    /** How the command itself ended. Processes that it started may still be running. */
     readonly exit: Promise<Exit>,
     private readonly closePipe: () => void
   ) {}

@@ -81,18 +81,18 @@ export class Repository {
   }
 
   /** When a branch was made, in seconds, as far as its reflog reaches back. */
-  async birthOf(ref: string): Promise<number | undefined> {
-    const seconds = /@\{(\d+)\}$/.exec(await this.reflogOf(ref, '%gd'))?.[1]
+  async readCreationTime(ref: string): Promise<number | undefined> {
+    const seconds = /@\{(\d+)\}$/.exec(await this.readReflog(ref, '%gd'))?.[1]
     return seconds === undefined ? undefined : Number(seconds)
   }
 
   /** Whether a branch's reflog holds its creation and nothing else. */
   async hasNeverMoved(ref: string): Promise<boolean> {
-    return /^branch: Created from .*$/.test(await this.reflogOf(ref, '%gs'))
+    return /^branch: Created from .*$/.test(await this.readReflog(ref, '%gs'))
   }
 
   /** A line for each entry, newest first. `rev-list` would leave these formats empty. */
-  private async reflogOf(ref: string, format: string): Promise<string> {
+  private async readReflog(ref: string, format: string): Promise<string> {
     return (
       (await this.answer(['log', '-g', '--no-show-signature', '--date=unix', `--format=${format}`, ref, '--'])) ?? ''
     )
@@ -104,7 +104,7 @@ export class Repository {
     return [origin?.slice(`${REMOTES}origin/`.length) ?? '', 'main', 'master', current?.slice(HEADS.length) ?? '']
   }
 
-  /** The output of a question to which "there is none" is an answer. */
+  /** The output of a git command that may rightly find nothing. */
   private async answer(args: string[]): Promise<string | undefined> {
     const {code, stdout} = await this.git.attempt(args)
     return code === 0 ? stdout.toString().trimEnd() : undefined

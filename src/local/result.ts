@@ -16,7 +16,7 @@ export interface NotLanded {
   next: string
   failedCases: string[]
   files?: readonly string[]
-  /** Of the run that shows the failure. */
+  /** The log file of the run that shows the failure. */
   log?: string
 }
 

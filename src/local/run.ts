@@ -17,7 +17,7 @@ const WAIT_MS = 3_600_000
 
 export interface RunOptions extends LocalOptions {
   deleteMerged?: boolean
-  /** Called once the train is taken, with a way to look at its runs. */
+  /** Called once the lock is held. `runs` lists the gate runs so far. */
   onStart?: (base: string, runs: () => RunNote[]) => void
 }
 

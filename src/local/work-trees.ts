@@ -14,7 +14,7 @@ import type {Repository} from './repository.js'
 const RECORD = /^([0-9a-f]{12})\.json$/
 const recordSchema = z.object({parent: z.string(), group: z.int().min(2).optional()})
 
-/** What a run holds. It is written down first, so that a later train can clear it away. */
+/** A gate run's work tree and process group. It is saved first, so a later train can clean up after a crash. */
 export interface Lease {
   nonce: string
   folder: string

@@ -2,7 +2,7 @@
 import {mkdir, mkdtemp, rm} from 'node:fs/promises'
 import {join} from 'node:path'
 import {namesIn} from '../local/files.js'
-import {ownerOf, takeLock} from '../local/lock.js'
+import {findOwner, takeLock} from '../local/lock.js'
 import type {Repository} from '../local/repository.js'
 import {WorkTrees} from '../local/work-trees.js'
 import {NOTICES} from '../messages/local.js'
@@ -44,6 +44,6 @@ export class Scratch {
 
   /** A folder whose lock has not been taken yet belongs to a cut that is just starting, and is not abandoned. */
   private async isAbandoned(): Promise<boolean> {
-    return (await namesIn(this.lock)).length > 0 && (await ownerOf(this.lock)) === undefined
+    return (await namesIn(this.lock)).length > 0 && (await findOwner(this.lock)) === undefined
   }
 }

@@ -151,7 +151,10 @@ export class Tick implements Context {
     this.saved = new Set(this.state.entries.map(({id}) => id))
   }
 
-  /** Saves if an entry has joined. Were it shown as queued first and the step died, nobody would tell it of leaving. */
+  /**
+   * Saves if an entry has joined, before its pull request says so. If the step died in between, the state would not
+   * know the entry, and its comment would say "queued" even after it had left.
+   */
   async saveArrivals(): Promise<void> {
     if (this.state.entries.some(({id}) => !this.saved.has(id))) await this.save()
   }

@@ -16,7 +16,7 @@ const REQUEST_TIMEOUT_MS = 120_000
 const PAGES_MAX = 50
 /** GitHub allows 80 writes a minute. After this many at once, they go a second apart. */
 const WRITE_BURST = 20
-/** How long a write may rest on what was read before it. */
+/** The longest that a write may be delayed after the read that it depends on. */
 const DEADLINE_MS = 20_000
 
 const FIELD_PERMISSIONS: Record<string, string> = {

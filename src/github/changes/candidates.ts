@@ -49,7 +49,8 @@ export class Requests {
     const authorities = new Map<string, Authority>()
     for (const {id, by} of events.flatMap(event => ('by' in event ? [event] : []))) {
       const known = facts.writers[id]
-      const authority = known === undefined ? await this.authorizer.authorityOf(by, policy) : known ? 'writer' : 'other'
+      const authority =
+        known === undefined ? await this.authorizer.fetchAuthority(by, policy) : known ? 'writer' : 'other'
       if (!by.endsWith('[bot]')) facts.writers[id] = authority === 'writer'
       authorities.set(id, authority)
     }
@@ -126,7 +127,7 @@ export class Requests {
     const isAsAsked =
       (pull.lastEditedAt ?? -Infinity) < active.askedAtMs ||
       (facts.declared?.request === seen.request && facts.declared.list === seen.list)
-    if (!isAsAsked && (await this.authorizer.authorityOf(pull.editor, context.policy)) === 'other')
+    if (!isAsAsked && (await this.authorizer.fetchAuthority(pull.editor, context.policy)) === 'other')
       return {after: [], rejection: {code: 'dependencies-changed', detail: pull.editor}}
     facts.declared = seen
     return this.dependencies.resolve(pull, declared, goAheads, context)

@@ -37,7 +37,6 @@ function withBrokenStack(asked: RequestedChange, {baseRefName}: Pull): Requested
 
 const candidateOf = (asked: RequestedChange): Candidate => ({...asked, contains: [], alreadyApplied: [], reorders: []})
 
-/** The `Changes` port on pull requests. */
 interface Parts {
   pulls: PullReader
   parents: Parents

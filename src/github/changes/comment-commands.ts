@@ -58,7 +58,7 @@ export class CommentCommands {
     }
   ) {}
 
-  /** A full page counts too, so that a tick moves the cursor past it. */
+  /** Also true if the first page is full of other comments, so that a tick runs and moves the cursor past them. */
   async hasUnread(saved: Cursor | undefined): Promise<boolean> {
     const cursor = saved ?? this.firstCursor()
     const comments = await this.fetchPage(cursor.sinceMs, 1)
@@ -118,7 +118,7 @@ export class CommentCommands {
     let executed: Command['verb'] | undefined
     try {
       if (!command) return void (await this.ensureLabel(number, context))
-      const isAllowed = (await this.parts.authorizer.authorityOf(by, context.policy)) !== 'other'
+      const isAllowed = (await this.parts.authorizer.fetchAuthority(by, context.policy)) !== 'other'
       const reply = isAllowed ? await this.executeCommand(command, comment, context) : replies.notAWriter(by)
       if (isAllowed) executed = command.verb
       if (reply) await this.parts.writer.comment(number, {kind: 'reply', to: id}, reply)

@@ -75,7 +75,7 @@ export class DispatchInputs {
     const {items, problems} = parseItems(manual.prs)
     const flaw = commandProblem(command, items.length + problems.length)
     if (flaw) problems.push(flaw)
-    if (policy && (await this.authorizer.authorityOf(run.actor, policy)) === 'other') {
+    if (policy && (await this.authorizer.fetchAuthority(run.actor, policy)) === 'other') {
       const hint = 'Someone with write access must start the run. A bot must be named under "bots".'
       problems.push({code: 'not-a-writer', message: `${run.actor} may not give commands to the train.`, hint})
     }

@@ -45,6 +45,6 @@ export async function verifyHeadByPushLog(
   if (pushes[0]?.after !== pull.headRefOid) return 'undated'
   if (!asked?.after.startsWith(active.sha ?? '')) return 'changed'
   for (const {actor} of later)
-    if ((await authorizer.authorityOf(actor?.login ?? 'ghost', policy)) === 'other') return 'changed'
+    if ((await authorizer.fetchAuthority(actor?.login ?? 'ghost', policy)) === 'other') return 'changed'
   return later.length > 0 ? 'writer-push' : 'older'
 }

@@ -1,4 +1,4 @@
-/** Reads what a `Depends-On` names, and has `dependency-rules.ts` judge it: once for any caller, and as the train uses it. */
+/** Reads what a `Depends-On` names, and has train/admission/dependency-rules.ts judge it. */
 import type {Policy} from '../../policy/policy.js'
 import type {Context} from '../../ports.js'
 import {

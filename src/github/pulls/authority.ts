@@ -13,7 +13,7 @@ export class Authorizer {
 
   constructor(private readonly api: Api) {}
 
-  async authorityOf(login: string, policy: Policy): Promise<Authority> {
+  async fetchAuthority(login: string, policy: Policy): Promise<Authority> {
     if (login.endsWith('[bot]')) return policy.bots.some(bot => bare(bot) === bare(login)) ? 'bot' : 'other'
     const isWriter = this.writers.get(login) ?? (await this.isWriter(login))
     this.writers.set(login, isWriter)
