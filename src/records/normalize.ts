@@ -1,6 +1,6 @@
 /** Makes test ids the same from run to run, and bounds the length of ids and messages. */
-import {createHash} from 'node:crypto'
 import {stripAnsi} from '../text/ansi.js'
+import {clip, shortenId} from '../text/shorten.js'
 import {LIMITS} from './limits.js'
 import type {TestCase} from './report.js'
 
@@ -11,6 +11,7 @@ const LEADING_FOLDERS = /^(test\.)?(?:[A-Za-z]:)?[\\/](?:[^\\/>]+[\\/])+(?=[^\\/
 const TEMP_FOLDER = /(\/tmp|\/var\/folders\/[^/]+\/[^/]+\/T|\\Temp)([\\/])[^\\/\s]+(?=[\\/])/g
 /** How Java and Python print an object that has no text of its own. */
 const ADDRESS = /(?<=[\w;]@)[0-9a-f]{6,8}(?![\w.])|(?<= at 0x)[0-9a-f]{6,16}\b/g
+const CONTROL = /\p{Cc}+/gu
 
 /** Makes a case small enough to store, and comparable with the same case from a run in another folder. */
 export function normalizeCase({id, status, message}: TestCase, roots: string[]): TestCase {
@@ -20,25 +21,24 @@ export function normalizeCase({id, status, message}: TestCase, roots: string[]):
 }
 
 export function normalizeMessage(message: string): string {
-  const text = stripAnsi(message.trim().slice(0, 8 * LIMITS.messageChars))
+  const text = stripAnsi(clip(message.trim(), 8 * LIMITS.messageChars))
     .replace(/\r\n?/g, '\n')
     .replace(/[^\P{Cc}\n\t]/gu, '')
     .trim()
-  return detach(text.length > LIMITS.messageChars ? `${text.slice(0, LIMITS.messageChars - 1)}…` : text)
+  return detach(clip(text, LIMITS.messageChars) === text ? text : `${clip(text, LIMITS.messageChars - 1)}…`)
 }
 
 function stableId(raw: string, roots: string[]): string {
-  let id = stripAnsi(raw.slice(0, 8 * LIMITS.idChars)).replace(/\p{Cc}+/gu, ' ')
+  // Only the start is searched for what varies, which bounds the cost. The rest still tells ids apart.
+  const start = clip(raw, 8 * LIMITS.idChars)
+  let id = stripAnsi(start).replace(CONTROL, ' ')
   if (/[\\/]/.test(id)) {
     for (const root of roots) id = id.replaceAll(root, '')
     id = id.replace(WORKSPACE, '').replace(LEADING_FOLDERS, '$1').replace(TEMP_FOLDER, '$1$2*')
   }
   if (id.includes('@') || id.includes(' at 0x')) id = id.replace(ADDRESS, '*')
-  id = id.trim() || '(unnamed)'
-  if (id.length <= LIMITS.idChars) return detach(id)
-  // Long parameterised names tend to differ only near the end.
-  const hash = createHash('sha256').update(id).digest('hex').slice(0, 8)
-  return detach(`${id.slice(0, LIMITS.idChars - hash.length - 1)}…${hash}`)
+  id += raw.slice(start.length).replace(CONTROL, ' ')
+  return detach(shortenId(id.trim() || '(unnamed)', LIMITS.idChars))
 }
 
 /** A slice of a string keeps the whole report in memory. A copy does not. */

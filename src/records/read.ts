@@ -3,7 +3,7 @@ import {messageOf} from '../errors.js'
 import {decodeReport} from '../text/codec.js'
 import {detect, refuseByOpening} from './detect.js'
 import {checkLimit} from './limits.js'
-import {NotAReportError, isExecuted, isFailed, type Report} from './report.js'
+import {NotAReportError, StoppedEarlyError, isExecuted, isFailed, type Report, type TestCase} from './report.js'
 import {normalizeCase, normalizeMessage} from './normalize.js'
 
 /** How much of an oversized file is read, to see whether it is a report at all. */
@@ -22,13 +22,22 @@ export function readSized(file: string, bytes: Uint8Array, size: number, roots: 
     checkLimit('fileBytes', size, 'The size of the file')
     const reader = detect(file, decodeReport(bytes))
     format = reader.format
-    const found = reader.read()
+    const {found, stoppedEarly} = readCases(reader)
     checkLimit('cases', found.length, 'The number of test cases')
     const cases = found.map(test => normalizeCase(test, roots))
     const verdict = cases.some(isFailed) ? 'red' : cases.some(isExecuted) ? 'green' : 'empty'
-    return {file, verdict, format, cases}
+    return {file, verdict, format, cases, ...(stoppedEarly && {stoppedEarly})}
   } catch (error) {
     return {...refusal(file, error), ...(format && {format})}
+  }
+}
+
+function readCases(reader: {read(): TestCase[]}): {found: TestCase[]; stoppedEarly?: string} {
+  try {
+    return {found: reader.read()}
+  } catch (error) {
+    if (!(error instanceof StoppedEarlyError) || !error.cases.some(isFailed)) throw error
+    return {found: error.cases, stoppedEarly: normalizeMessage(error.message)}
   }
 }
 

@@ -18,6 +18,8 @@ export interface Report {
   cases: TestCase[]
   /** Why the verdict is `unreadable`. */
   problem?: string
+  /** Why a `red` report may lack tests. Without its failures it would be `unreadable`. */
+  stoppedEarly?: string
   /** The file is certainly not a report: it is coverage or an image, say. Never set for a damaged report. */
   foreign?: boolean
 }
@@ -27,6 +29,16 @@ export class UnreadableReportError extends Error {}
 
 /** The file is certainly not a report. */
 export class NotAReportError extends UnreadableReportError {}
+
+/** The run stopped early. Its failures count, but without any the report is unreadable and not green. */
+export class StoppedEarlyError extends UnreadableReportError {
+  constructor(
+    problem: string,
+    readonly cases: TestCase[]
+  ) {
+    super(problem)
+  }
+}
 
 export function isFailed(test: TestCase): boolean {
   return test.status === 'failed'
@@ -45,11 +57,6 @@ export function outsideTests(scope: string, message: string): TestCase {
 export function withUnlistedFailure(cases: TestCase[], claimsFailure: boolean, message?: string): TestCase[] {
   if (!claimsFailure || cases.some(isFailed)) return cases
   return [...cases, outsideTests('', message || 'The report says that the run failed, but lists no failed test.')]
-}
-
-/** For a run that stopped early: its failures count, but without any it is unreadable and not green. */
-export function refuseUnlessFailed(cases: TestCase[], problem: string): void {
-  if (!cases.some(isFailed)) throw new UnreadableReportError(problem)
 }
 
 /** Looks up a format's word for an outcome. A word that is not listed is a failure. */

@@ -1,6 +1,7 @@
 /** Reads the event stream of `go test -json`. */
 import {isFields, parseOrUndefined, text, type Fields} from '../json.js'
 import {LIMITS} from '../limits.js'
+import {skipIdleGoParents} from '../placeholders.js'
 import {joinNames, outsideTests, UnreadableReportError, type Status, type TestCase} from '../report.js'
 
 const ENDINGS = new Map<unknown, Status>([
@@ -39,7 +40,7 @@ export function readGoEvents(lines: string[]): TestCase[] {
   const [unfinished] = run.open.keys()
   if (unfinished !== undefined)
     throw new UnreadableReportError(`The events are cut short: package "${unfinished}" never ends.`)
-  return run.cases
+  return skipIdleGoParents(run.cases)
 }
 
 class Run {

@@ -5,7 +5,7 @@ import {
   isFailed,
   joinNames,
   outsideTests,
-  refuseUnlessFailed,
+  StoppedEarlyError,
   statusTable,
   withUnlistedFailure
 } from '../report.js'
@@ -16,7 +16,7 @@ const statusOf = statusTable({passed: ['passed'], skipped: ['pending', 'skipped'
 /** Jest's `--json`, and Vitest's imitation of it. */
 export function readJest(report: Fields): TestCase[] {
   const cases = listAt(report, 'testResults').flatMap(readFile)
-  if (report.wasInterrupted === true) refuseUnlessFailed(cases, 'The run was interrupted.')
+  if (report.wasInterrupted === true) throw new StoppedEarlyError('The run was interrupted.', cases)
   const totals = ['numFailedTests', 'numFailedTestSuites', 'numRuntimeErrorTestSuites']
   // `success` is also false when no tests were found. That report is empty, not red.
   const unsuccessful = report.success === false && cases.some(isExecuted)

@@ -1,5 +1,6 @@
 /** Reads JUnit XML, in the dialects of many test runners. */
-import {isFailed, joinNames, outsideTests, refuseUnlessFailed, withUnlistedFailure} from '../report.js'
+import {asSkipped, isTestFilePath, skipIdleGoParents} from '../placeholders.js'
+import {isExecuted, isFailed, joinNames, outsideTests, StoppedEarlyError, withUnlistedFailure} from '../report.js'
 import type {Status, TestCase} from '../report.js'
 import type {Element} from '../xml.js'
 
@@ -17,18 +18,26 @@ interface Tally {
   /** Elements that a header may have counted as failures although their case did not fail. */
   tolerated: number
   nameless: boolean
+  /** node:test wrote the report. */
+  isNode: boolean
+  /** How many passes stood for a file in which nothing ran. */
+  idleFiles: number
 }
 
 export function readJunit(root: Element): TestCase[] {
-  const tally: Tally = {cases: [], failed: 0, tolerated: 0, nameless: false}
-  readSuite(root, tally)
-  // node:test shows a parent that failed after its subtests passed only in its closing comments.
   const comments = root.children('#comment').map(comment => comment.text().trim())
+  const passes = comments.find(comment => /^pass \d+$/.test(comment))
+  const tally: Tally = {cases: [], failed: 0, tolerated: 0, nameless: false, isNode: passes !== undefined, idleFiles: 0}
+  readSuite(root, tally)
+  // node:test writes an empty suite as a passing case, and leaves it out of the count in its closing comments.
+  const found = passes === `pass ${tally.idleFiles}` ? tally.cases.map(asSkipped) : skipIdleGoParents(tally.cases)
+  // It shows a parent that failed after its subtests passed only in those comments.
   const cases = withUnlistedFailure(
-    tally.cases,
+    found,
     comments.some(comment => /^(?:fail|cancelled) [1-9]\d*$/.test(comment))
   )
-  if (tally.nameless) refuseUnlessFailed(cases, 'A test case has no name, which is how an interrupted run ends.')
+  if (tally.nameless)
+    throw new StoppedEarlyError('A test case has no name, which is how an interrupted run ends.', cases)
   return cases
 }
 
@@ -60,14 +69,28 @@ function readCase(element: Element, uncounted: boolean, tally: Tally): void {
   if (status === 'passed' && retries > 0) status = 'flaky'
   // jest-junit writes a todo as a pass that took no time, and leaves it out of the header.
   if (status === 'passed' && uncounted && element.attribute('time') === '0') status = 'skipped'
+  if (status === 'passed' && tally.isNode && standsForFile(element)) {
+    status = 'skipped'
+    tally.idleFiles++
+  }
   if (status !== 'failed') tally.tolerated += failures.length + retries
   if (id === '') tally.nameless = true
   const cause = status === 'failed' ? (failures[0] ?? skip) : undefined
-  add({id, status, message: cause && describe(cause)}, tally)
+  const index = tally.cases.length
+  const test = {id, status, message: cause && describe(cause)}
+  add(test, tally)
   for (const child of children) {
     if (child.name === 'testcase') readCase(child, false, tally)
     if (child.name === 'testsuite') readSuite(child, tally)
   }
+  const nested = tally.cases.slice(index + 1)
+  if (nested.length > 0 && !nested.some(isExecuted)) tally.cases[index] = asSkipped(test)
+}
+
+/** Newer versions of node:test give each case's file, which settles whether its name is that file's. */
+function standsForFile(element: Element): boolean {
+  const [name = '', file] = ['name', 'file'].map(key => element.attribute(key)?.replaceAll('\\', '/'))
+  return file === undefined ? isTestFilePath(name) : `/${file}`.endsWith(`/${name.replace(/^(?:\.{0,2}\/)+/, '')}`)
 }
 
 function statusOf(element: Element, hasFailure: boolean, skip: Element | undefined): Status {

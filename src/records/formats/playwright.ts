@@ -1,14 +1,7 @@
 /** Reads Playwright's JSON reports. */
 import {count, fields, listAt, optionalListAt, text, type Fields} from '../json.js'
 import {checkLimit} from '../limits.js'
-import {
-  joinNames,
-  outsideTests,
-  refuseUnlessFailed,
-  statusTable,
-  withUnlistedFailure,
-  type TestCase
-} from '../report.js'
+import {joinNames, outsideTests, StoppedEarlyError, statusTable, withUnlistedFailure, type TestCase} from '../report.js'
 
 const statusOf = statusTable({passed: ['expected'], flaky: ['flaky'], skipped: ['skipped']})
 
@@ -25,7 +18,7 @@ export function readPlaywright(report: Fields): TestCase[] {
   })
   const cases = withUnlistedFailure([...tests.map(caseOf), ...errors], count(fields(report.stats).unexpected) > 0)
   if (tests.some(({test}) => lastResult(test).status === 'interrupted')) {
-    refuseUnlessFailed(cases, 'The run was interrupted.')
+    throw new StoppedEarlyError('The run was interrupted.', cases)
   }
   return cases
 }

@@ -1,10 +1,12 @@
 /** Reads streams in the Test Anything Protocol (TAP). */
 import {checkLimit, LIMITS} from '../limits.js'
+import {asSkipped, isScriptPath, isTestFilePath} from '../placeholders.js'
 import {
+  isExecuted,
   isFailed,
   joinNames,
   outsideTests,
-  refuseUnlessFailed,
+  StoppedEarlyError,
   UnreadableReportError,
   withUnlistedFailure
 } from '../report.js'
@@ -24,6 +26,8 @@ interface Point {
   type?: string
   notes: string
   children: Point[]
+  /** It has subtests or a plan for them, even one of none. */
+  isParent: boolean
 }
 
 export function isTap(text: string): boolean {
@@ -36,6 +40,7 @@ export function readTap(lines: string[]): TestCase[] {
   const points = stream.finish()
   // tape is recognised by the two spaces in its "# pass" line.
   const isTape = lines.some(line => /^# pass {2}\d+$/.test(line))
+  if (lines.some(line => /^# suites \d+$/.test(line))) skipIdleFiles(points)
   const found = points.flatMap(point => casesOf(point, isTape ? point.heading : ''))
   if (stream.bailOut !== undefined) return [...found, outsideTests('', stream.bailOut)]
   if (stream.plans < Math.max(1, stream.versions))
@@ -45,9 +50,21 @@ export function readTap(lines: string[]): TestCase[] {
     const problem = `The TAP plans ${stream.planned} tests, but has ${stream.seen}.`
     // A plan at the end shows that the stream is whole. Its count may differ: Mocha's is wrong when a hook fails.
     if (!stream.endsWithPlan) throw new UnreadableReportError(problem)
-    refuseUnlessFailed(cases, problem)
+    throw new StoppedEarlyError(problem, cases)
   }
   return cases
+}
+
+/**
+ * Marks node:test's placeholders for files as skipped. One for a script of any name looks just like a test that is named
+ * after that script, so such a name is taken for a placeholder only if the stream has no other kind.
+ */
+function skipIdleFiles(points: Point[]): void {
+  const areAllScripts = points.every(({name, type, isParent}) => type === 'test' && !isParent && isScriptPath(name))
+  for (const point of points) {
+    if (point.status === 'passed' && !point.isParent && (areAllScripts || isTestFilePath(point.name)))
+      point.status = 'skipped'
+  }
 }
 
 class Stream {
@@ -63,6 +80,8 @@ class Stream {
   private last: Point | undefined
   private heading = ''
   private yamlIndent: number | undefined
+  /** The depth of the last plan of subtests, until the next point. */
+  private subplanDepth: number | undefined
 
   take(line: string): void {
     const body = line.trim()
@@ -75,7 +94,8 @@ class Stream {
     else if (/^Bail out!/i.test(body) && Number.isInteger(depth)) this.bailOut = body
     else if (body === '}' && Number.isInteger(depth)) this.closeBrace(depth)
     else if (indent === 0) this.takeTopLine(body)
-    else if (!/^(?:# Subtest|1\.\.\d)/.test(body)) this.note(body)
+    else if (/^1\.\.\d/.test(body)) this.subplanDepth = depth
+    else if (!body.startsWith('# Subtest')) this.note(body)
   }
 
   finish(): Point[] {
@@ -105,13 +125,16 @@ class Stream {
     const status = word === 'todo' ? 'skipped' : not ? 'failed' : word === 'skip' ? 'skipped' : 'passed'
     // Bats appends the time taken, and a brace opens subtests that follow their parent.
     const name = rest.slice(0, directive?.index).replace(/(?: in \d+ms| \{)$/, '')
+    const children = this.levels.splice(depth + 1).flat()
     this.last = {
       name: name.replace(/\\([#\\])/g, '$1').trim() || `test ${number ?? this.seen + 1}`,
       status,
       heading: this.heading,
       notes: '',
-      children: this.levels.splice(depth + 1).flat()
+      children,
+      isParent: children.length > 0 || this.subplanDepth === depth + 1
     }
+    this.subplanDepth = undefined
     ;(this.levels[depth] ??= []).push(this.last)
     if (depth > 0) return
     this.seen++
@@ -121,6 +144,7 @@ class Stream {
   private closeBrace(depth: number): void {
     const parent = this.levels[depth]?.at(-1)
     if (parent?.children.length === 0) parent.children = this.levels.splice(depth + 1).flat()
+    this.subplanDepth = undefined
   }
 
   private takeTopLine(body: string): void {
@@ -147,6 +171,7 @@ function casesOf(point: Point, scope: string): TestCase[] {
   const id = joinNames([scope, point.name])
   const inner = point.children.flatMap(child => casesOf(child, id))
   const isGroup = point.type === 'suite' || (point.type !== 'test' && inner.length > 0)
-  if (!isGroup) return [...inner, {id, status: point.status, message: point.notes}]
+  const own = {id, status: point.status, message: point.notes}
+  if (!isGroup) return [...inner, point.isParent && !inner.some(isExecuted) ? asSkipped(own) : own]
   return point.status === 'failed' && !inner.some(isFailed) ? [...inner, outsideTests(id, point.notes)] : inner
 }
