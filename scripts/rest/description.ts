@@ -1,3 +1,4 @@
+/** Reads GitHub's OpenAPI description: finds the operation for a request, and checks values against its schemas. */
 import {readFileSync} from 'node:fs'
 import {Ajv, type ValidateFunction} from 'ajv'
 import addFormats from 'ajv-formats'

@@ -1,3 +1,4 @@
+/** Lists where a recorded REST exchange departs from GitHub's description of its API. */
 import type {Exchange} from '../../sandbox/api/transcript.js'
 import {API_VERSION} from '../../src/github/api/client.js'
 import type {Description, Operation, Schema} from './description.js'
