@@ -1,5 +1,5 @@
 /** Matches the policy's patterns against the names of jobs, tests and artifacts, and against file paths. */
-import picomatch from 'picomatch'
+import {globMatcher, opposite, type Reach} from '../text/glob.js'
 
 /** Matches the name of a job, test or artifact. `*` is any text, slashes included; all else is literal. */
 export function matchesName(pattern: string, name: string): boolean {
@@ -21,16 +21,22 @@ export function matchesJob(pattern: string, name: string): boolean {
   return [pattern, `${pattern} (*`, `${pattern} / *`].some(form => matchesName(form, name))
 }
 
-/** Matches paths as a workflow's `paths` filter does: the last matching pattern decides, and `!` negates. */
-export function pathMatcher(patterns: readonly string[]): (path: string) => boolean {
-  const rules = patterns.map(pattern => {
-    const negated = pattern.startsWith('!')
+/**
+ * Matches paths as a workflow's `paths` filter does: the last matching pattern decides, and `!` negates. `reach` is
+ * `wide` where a match runs a gate, and `narrow` where it spares one.
+ */
+export function pathMatcher(patterns: readonly string[], reach: Reach = 'wide'): (path: string) => boolean {
+  const rule = (pattern: string, negated: boolean): {negated: boolean; matches: (path: string) => boolean} => {
     const glob = pattern
-      .slice(negated ? 1 : 0)
       .replace(/^\.?\//, '')
       .replace(/\/$/, '/**')
       .replace(/(^|\/)\*\*(?=[^/])/g, '$1**/*')
-    return {negated, matches: picomatch(glob || '**', {dot: true, nonegate: true, windows: false, flags: 's'})}
+    return {negated, matches: globMatcher(glob || '**', negated ? opposite(reach) : reach)}
+  }
+  const rules = patterns.flatMap(pattern => {
+    if (!pattern.startsWith('!')) return [rule(pattern, false)]
+    // The `!` may also be the start of a folder's name.
+    return [rule(pattern.slice(1), true), ...(reach === 'wide' ? [rule(`\\${pattern}`, false)] : [])]
   })
-  return path => rules.findLast(rule => rule.matches(path))?.negated === false
+  return path => rules.findLast(({matches}) => matches(path))?.negated === false
 }

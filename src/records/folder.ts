@@ -45,7 +45,8 @@ class Search {
 
   /** Starts at the glob's fixed part, so that a large tree costs nothing unless the glob ranges over it. */
   async follow(glob: string): Promise<void> {
-    const base = posix.normalize(picomatch.scan(glob, {unescape: true}).base)
+    // After braces that offer no choice, picomatch takes even wildcards for fixed text.
+    const base = posix.normalize(picomatch.scan(glob, {unescape: true}).base.replace(/[^/]*\{.*/s, ''))
     if (isAbsolute(base) || base.split('/')[0] === '..') {
       throw new UnreadableReportError(`The glob ${glob} leads out of the work tree.`)
     }

@@ -1,5 +1,5 @@
 /** Selects report files by a gate's globs, and reads them within the limits. */
-import picomatch from 'picomatch'
+import {globMatcher} from '../text/glob.js'
 import {checkLimit, LIMITS} from './limits.js'
 import type {Report} from './report.js'
 
@@ -14,9 +14,9 @@ export function including(globs: string[]): string[] {
 
 /** Tests a relative path with forward slashes. A glob that starts with `!` leaves files out. */
 export function matcher(globs: string[]): (path: string) => boolean {
-  const ignore = globs.filter(isExclusion).map(glob => glob.slice(1))
-  const matches = picomatch(including(globs), {dot: true, ignore, windows: false, flags: 's'})
-  return path => matches(path)
+  const included = including(globs).map(glob => globMatcher(glob, 'wide'))
+  const excluded = globs.filter(isExclusion).map(glob => globMatcher(glob.slice(1), 'narrow'))
+  return path => included.some(matches => matches(path)) && !excluded.some(matches => matches(path))
 }
 
 function isExclusion(glob: string): boolean {

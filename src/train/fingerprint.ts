@@ -61,9 +61,9 @@ const readsSubset = (gate: Gate): boolean => !gate.byCommit && gate.paths.length
  * example, may matter to all.
  */
 export function readerOf(gate: Gate, gates: readonly Gate[]): (path: string) => boolean {
-  const claims = gates.filter(other => other.paths.length > 0).map(other => pathMatcher(other.paths))
+  const claims = gates.filter(other => other.paths.length > 0).map(other => pathMatcher(other.paths, 'narrow'))
   const own = pathMatcher(gate.paths)
-  const ignored = pathMatcher(gate.pathsIgnore)
+  const ignored = pathMatcher(gate.pathsIgnore, 'narrow')
   const isRead = (path: string): boolean => gate.paths.length === 0 || own(path) || !claims.some(claim => claim(path))
   return path => path.startsWith('.github/') || (!ignored(path) && isRead(path))
 }

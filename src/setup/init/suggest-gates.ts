@@ -11,6 +11,7 @@ import {isTestJob, jobPublishes, needsPull, usesAction} from '../analysis/heuris
 import type {GateDraft} from '../templates/policy.js'
 import {trace, type TracedJob} from '../analysis/job-conditions.js'
 import {stepsOf, type Workflow} from '../../workflow/parse.js'
+import {importPaths} from './import-paths.js'
 
 /** Only a file that can be nothing but a test report is taken. A wrong guess would keep the gate from being green. */
 const REPORT_FILE = /^(.*junit.*\.xml|TEST-.*\.xml|.*\.trx)$/i
@@ -108,8 +109,8 @@ function suggestGate(name: string, workflow: Workflow, jobs: TracedJob[], base: 
     inputs: requiredInputs(workflow),
     exemptions: exemptionsOf(jobs),
     ...reportsOf(jobs),
-    paths: trigger?.paths,
-    pathsIgnore: trigger?.['paths-ignore'],
+    paths: importPaths(trigger?.paths, 'wide'),
+    pathsIgnore: importPaths(trigger?.['paths-ignore'], 'narrow'),
     timeout: minutes > DEFAULT_TIMEOUT_MINUTES ? `${minutes}m` : undefined
   }
 }

@@ -26,7 +26,7 @@ function noReports(checkout: Checkout, gateName: string, commands: string, nextS
 }
 
 export function* checkCommandReports(checkout: Checkout, gate: CommandGate): Generator<Finding> {
-  for (const glob of gate.records.filter(each => /\{.*,.*\}|\(.*\)/.test(each))) {
+  for (const glob of gate.records.filter(each => /\{.*,.*\}|\(.*\|.*\)|[@!+*?]\(.*\)/.test(each))) {
     const message = `The upload of a command's records knows no braces or groups, so ${quote(glob)} finds nothing on GitHub.`
     const hint = `List each alternative by itself in "records" of ${quote(gate.name)}.`
     yield finding('error', 'records-glob', POLICY, message, hint)
