@@ -10,6 +10,7 @@ const stamp = (more = {}) => ({'land-via': 'push', stamp: {versions: [{file: 'VE
 const upstream = (config: object) => ({upstreams: {'acme/lib': config}})
 const STAMPED = {VERSION: '1.0.0', 'app.txt': '1.0.0'}
 const PINNED = {'lib.lock': `${'a'.repeat(40)}\n`}
+const WITH_LOCK = {file: 'lib.lock', 'also-in': [{file: 'a.lock'}]}
 
 test.each([
   [{}, {'.github/pull_request_template.md': 'Depends-On: <!-- #12 -->\n'}, []],
@@ -17,7 +18,16 @@ test.each([
   [{}, {'.gitattributes': 'NEWS merge=union\n'}, ['note union-ignored']],
   [{'ride-behind-fixer': '1h'}, {}, ['warning rider-refused']],
   [stamp(), {VERSION: '1.0.0\r\n', 'app.txt': 'v1.0.0', '.gitattributes': 'NEWS merge=union\n'}, []],
-  [stamp(), {VERSION: '1.0.0', 'app.txt': 'needs 2.3.4'}, ['warning stamp-disagrees']],
+  [stamp(), {VERSION: '1.0.0', 'app.txt': 'needs 2.3.4'}, ['error stamp-disagrees']],
+  [stamp({versions: [{file: 'VERSION', matches: 2}]}), {VERSION: '1.0.0 2.3.4'}, ['error stamp-disagrees']],
+  [upstream(WITH_LOCK), {...PINNED, 'a.lock': PINNED['lib.lock']}, ['note upstream-token']],
+  [upstream(WITH_LOCK), PINNED, ['error pin-failed', 'note upstream-token']],
+  [upstream(WITH_LOCK), {...PINNED, 'a.lock': 'b'.repeat(40)}, ['warning pin-disagrees', 'note upstream-token']],
+  [
+    upstream({file: 'lib.lock'}),
+    {...PINNED, 'a.lock': PINNED['lib.lock']},
+    ['warning pin-elsewhere', 'note upstream-token']
+  ],
   [stamp({changelog: 'NEWS', fragments: 'news'}), {VERSION: '1.0.0-rc.1'}, Array(3).fill('error stamp-failed')],
   [upstream({submodule: 'lib'}), {'.gitmodules': '[submodule "lib"]\n\tpath = lib\n'}, ['note upstream-token']],
   [stamp({changelog: 'NEWS', fragments: 'news'}), {...STAMPED, NEWS: '# News\n\n## 1.0.0\n'}, []],

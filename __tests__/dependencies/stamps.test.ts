@@ -1,7 +1,7 @@
 import {describe, expect, test} from '@jest/globals'
 import {readPolicy} from '../../src/policy/parse.js'
 import {openText} from '../../src/text/edit.js'
-import {withValue} from '../../src/train/edits/fields.js'
+import {valueIn, withValues} from '../../src/train/edits/fields.js'
 import {addChangelogSection, nextVersion} from '../../src/train/edits/versions.js'
 import {startTrain, WITH_RECORDS} from '../support/train.js'
 import {dashboard, dryRun, testedTrees, told, waiting} from './support.js'
@@ -115,6 +115,87 @@ test('a fragment that cannot be copied exactly fails the stamp, and the cause is
   expect(told(train, 'b')).toMatch(/changes\/b.md.*not valid utf-8/)
 })
 
+test.each([
+  ['version = "{version}"', 'rust-version = "1.70.0"\nminversion = "6.0.0"\na.version = "2.0.0"\nversion = "0.4.1"'],
+  ['VERSION={version}', 'API_VERSION=2.0.0\nVERSION=0.4.1'],
+  ['{version} # app', '2.0.0 # app-server\n0.4.1 # app'],
+  ['v{version}', 'rev2.0.0 app-v0.4.1']
+])('the pattern %j does not fit inside another key', (pattern, text) => {
+  expect(valueIn(text, {path: '', pattern, matches: 1})).toBe('0.4.1')
+})
+
+describe('a version beside those of dependencies', () => {
+  const cargo = (own: string, above = '') => `${above}[package]\nversion = "${own}"\n\n[deps.x]\nversion = "5.0.0"\n`
+  const withCargo = (matches = 1, version = '1.0.0') => {
+    const versions = [{file: 'Cargo.toml', pattern: 'version = "{version}"', matches}, {file: 'VERSION'}]
+    return stamped({stamp: {versions}}, {'Cargo.toml': cargo(version), VERSION: `${version}\n`})
+  }
+
+  test.each([
+    [{'Cargo.toml': cargo('2.0.0-rc.1')}, 'holds 2.0.0-rc.1, which is not three numbers'],
+    [{'Cargo.toml': cargo('2.0.0b1')}, 'holds 2.0.0b1, which is not three numbers'],
+    [{VERSION: '1.0.0-SNAPSHOT\n'}, 'holds 1.0.0-SNAPSHOT, which is not three numbers'],
+    [{VERSION: 'needs 3.1.4\n1.0.0\n'}, 'holds 3.1.4 where 1.0.0 is expected'],
+    [{'Cargo.toml': cargo('2.0')}, 'holds 5.0.0 where 1.0.0 is expected'],
+    [{'Cargo.toml': cargo('1.0.0', '[deps.y]\nversion = "7.0.0"\n\n')}, 'holds 7.0.0 where 1.0.0 is expected']
+  ])('%j is held', async (files, cause) => {
+    const {train, add} = await withCargo()
+    add('a', files)
+    expect(await waiting(train)).toEqual({a: 'stamp-failed'})
+    expect(told(train, 'a')).toContain(cause)
+  })
+
+  test('a pre-release is held behind an entry that has moved the version on, too', async () => {
+    const {train, add} = await withCargo()
+    add('a', {})
+    add('rc', {'Cargo.toml': cargo('2.0.0-rc.1')})
+    await train.drain()
+    expect([train.landed(), await waiting(train)]).toEqual([['a'], {rc: 'stamp-failed'}])
+  })
+
+  test("an old bump by hand does not replace the base's pre-release", async () => {
+    const {train, add} = await withCargo()
+    add('a', {'Cargo.toml': cargo('1.0.1'), VERSION: '1.0.1\n'})
+    train.repo.commit('main', {'Cargo.toml': cargo('2.0.0-rc.1'), VERSION: '2.0.0-rc.1\n'})
+    await train.drain()
+    expect([train.landed(), train.outcomes('a')]).toEqual([[], ['conflict']])
+  })
+
+  test('"matches" that reaches a dependency rewrites nothing', async () => {
+    const {train, add} = await withCargo(2)
+    add('a', {})
+    expect(await waiting(train)).toEqual({a: 'stamp-failed'})
+  })
+
+  test("an edit next to the version does not bring the entry's old version back", async () => {
+    const {train, add} = await stamped()
+    add('a', {})
+    add('b', {VERSION: '1.0.0\nstable\n'})
+    await train.drain()
+    expect(train.repo.file('VERSION')).toBe('1.0.2\nstable\n')
+  })
+})
+
+test.each(['## [{version}] - {date}', '## {date}: {version}'])(
+  'the heading %j has the day of the request, so midnight costs no run',
+  async heading => {
+    const section = (version, date, text) =>
+      `${heading.replace('{version}', version).replace('{date}', date)}\n\n- ${text}\n`
+    const old = section('1.0.0', '2020-01-02', 'First.')
+    const {train, add} = await stamped({stamp: {...STAMP, heading}}, {'CHANGELOG.md': old})
+    const {clock} = train.github
+    clock.advance(2 * 86_400_000 - (clock.now() % 86_400_000) - 60_000)
+    const day = new Date(clock.now()).toISOString().slice(0, 10)
+    add('a')
+    await train.tick()
+    const tested = train.run('a').sha
+    clock.advance(120_000)
+    await train.drain()
+    expect([train.repo.tree('main'), train.gateRuns().length]).toEqual([train.repo.tree(tested), 1])
+    expect(train.repo.file('CHANGELOG.md')).toBe(`${section('1.0.1', day, 'Add a.')}\n${old}`)
+  }
+)
+
 describe('merge=union', () => {
   const rivals = async policy => {
     const train = await startTrain({
@@ -146,6 +227,7 @@ test.each([
   ['land-via: push\nstamp: {versions: [{file: V}], changelog: C.md}', 'must go with "fragments"'],
   ['upstreams: {lib: {}}', 'Use owner/name'],
   ['upstreams: {a/lib: {submodule: lib, file: F}}', 'must not be set beside "submodule"'],
+  ['upstreams: {a/lib: {also-in: [{file: F}]}}', 'must go with "submodule" or "file"'],
   ['upstreams: {a/lib: {preview: true}}', 'must go with "submodule" or "file"']
 ])('the policy %j is refused', (text, said) => {
   const {problems} = readPolicy(`gates: {test: {command: x}}\n${text}`)
@@ -165,15 +247,17 @@ test.each([
 
 test('only the first places of a pattern are written, whatever the white space', () => {
   const field = {path: 'lock', pattern: 'version = "{version}"', matches: 2}
-  expect(withValue('version="1.0.0" version =\n"1.0.0" version = "5.0.0"', field, '1.0.10')).toBe(
+  expect(withValues('version="1.0.0" version =\n"1.0.0" version = "5.0.0"', field, ['1.0.10', '1.0.10'])).toBe(
     'version="1.0.10" version =\n"1.0.10" version = "5.0.0"'
   )
-  expect(withValue('version = "1.0.0"', field, '1.0.1')).toBeUndefined()
+  expect(withValues('version = "1.0.0"', field, ['1.0.1', '1.0.1'])).toBeUndefined()
 })
 
 test('a section goes below "Unreleased", or at the end, with the line ends of the file', () => {
   const fold = text =>
-    addChangelogSection(text, {heading: '## [{version}]', path: '', fragments: ''}, '1.0.1', ['- $& a\n'])
+    addChangelogSection(text, {heading: '## [{version}]', path: '', fragments: ''}, {version: '1.0.1', date: ''}, [
+      '- $& a\n'
+    ])
   expect(fold('## [Unreleased]\r\n\r\n## [1.0.0] - May\r\n')).toBe(
     '## [Unreleased]\r\n\r\n## [1.0.1]\r\n\r\n- $& a\r\n\r\n## [1.0.0] - May\r\n'
   )

@@ -66,11 +66,19 @@ export function restackCommands(entry: Entry, base: string): string[] {
   ]
 }
 
-export function pinCommands(entry: Entry, pins: readonly {field: Field; value: string; was?: string}[]): string[] {
-  const edits = pins.flatMap(({field: {path, pattern}, value, was}) =>
-    pattern === undefined
-      ? [`git update-index --add --cacheinfo ${shellWord(`160000,${value},${path}`)}`]
-      : [`perl -pi -e s/${was ?? 'OLD'}/${value}/g -- ${shellWord(path)}`, `git add -- ${shellWord(path)}`]
-  )
+/** A pin that a person has to set. */
+export interface PinEdit {
+  field: Field
+  value: string
+  /** Which of the file's commit ids to replace, counted from 1. The same id may stand elsewhere for something else. */
+  positions: number[]
+}
+
+export function pinCommands(entry: Entry, pins: readonly PinEdit[]): string[] {
+  const edits = pins.flatMap(({field: {path, pattern}, value, positions}) => {
+    if (pattern === undefined) return [`git update-index --add --cacheinfo ${shellWord(`160000,${value},${path}`)}`]
+    const script = `s/[0-9a-f]{40}/$n++; grep($_ == $n, ${positions.join(', ')}) ? "${value}" : $&/ge`
+    return [`perl -pi -e ${shellWord(script)} -- ${shellWord(path)}`, `git add -- ${shellWord(path)}`]
+  })
   return [checkOut(entry), ...edits, `git commit -m 'Pin the merged upstream'`, 'git push']
 }

@@ -80,6 +80,8 @@ export interface UpstreamConfig {
   repository: string
   /** Where this repository records the upstream's commit. Absent if the upstream only has to land first. */
   pin?: Field
+  /** Further places that name the same commit, such as a lock file. */
+  otherPins?: Field[]
   /** The branch that the upstream's pull requests must be merged into. By default, its default branch. */
   branch?: string
   preview: boolean
@@ -110,6 +112,11 @@ export interface Policy {
 
 export function gatesOfKind<K extends Gate['kind']>(gates: readonly Gate[], kind: K): Extract<Gate, {kind: K}>[] {
   return gates.filter((gate): gate is Extract<Gate, {kind: K}> => gate.kind === kind)
+}
+
+/** Every place that names an upstream's commit. */
+export function pinFieldsOf({pin, otherPins = []}: UpstreamConfig): Field[] {
+  return pin ? [pin, ...otherPins] : []
 }
 
 /** The patterns that say where a gate's test reports are: artifact names, then file globs. */

@@ -1,6 +1,6 @@
 /** Turns a validated policy file into a `Policy`. */
 import {parseDuration} from './duration.js'
-import type {Gate, GateBase, Policy, Stamp, UpstreamConfig} from './policy.js'
+import type {Field, Gate, GateBase, Policy, Stamp, UpstreamConfig} from './policy.js'
 import {list, type GateFile, type PolicyFile} from './schema.js'
 
 const DAY_MS = 86_400_000
@@ -51,15 +51,20 @@ function resolveGate(name: string, gate: GateFile, defaultReuse: string | false)
   return undefined
 }
 
+function toField({file, pattern, matches}: {file: string; pattern: string; matches: number}): Field {
+  return {path: file, pattern, matches}
+}
+
 function resolveUpstream([repository, rule]: [string, PolicyFile['upstreams'][string]]): UpstreamConfig {
   const {submodule, file, pattern = '{commit}', matches = 1, branch, preview} = rule
   const pin = submodule ? {path: submodule, matches: 1} : file ? {path: file, pattern, matches} : undefined
-  return {repository: repository.toLowerCase(), pin, branch, preview, needsGoAhead: rule['go-ahead']}
+  const otherPins = rule['also-in']?.map(toField)
+  return {repository: repository.toLowerCase(), pin, otherPins, branch, preview, needsGoAhead: rule['go-ahead']}
 }
 
 function resolveStamp({versions, bump, changelog, fragments, heading}: NonNullable<PolicyFile['stamp']>): Stamp {
   return {
-    versions: versions.map(({file, pattern, matches}) => ({path: file, pattern, matches})),
+    versions: versions.map(toField),
     bump,
     changelog: changelog && fragments ? {path: changelog, fragments, heading} : undefined
   }

@@ -92,6 +92,12 @@ const textAround = (placeholder: string): z.ZodString =>
 const matches = z.int().min(1).max(100)
 const MATCHES_HELP = 'How many places hold it, from the top of the file.'
 
+const otherPinSchema = z.strictObject({
+  file: repoPath.describe('A further file that names the same commit.'),
+  pattern: textAround('{commit}').default('{commit}').describe('The text around it, with `{commit}` in its place.'),
+  matches: matches.default(1).describe(MATCHES_HELP)
+})
+
 export const upstreamSchema = z
   .strictObject({
     submodule: repoPath.optional().describe('The submodule that pins it.'),
@@ -100,6 +106,7 @@ export const upstreamSchema = z
       .optional()
       .describe('The text around the pin in `file`, with `{commit}` in its place.'),
     matches: matches.optional().describe(`${MATCHES_HELP} By default, one.`),
+    'also-in': z.array(otherPinSchema).optional().describe('Further places that pin it, such as a lock file.'),
     branch: text.optional().describe('The branch that its pull requests must be merged into. By default, its default.'),
     preview: z
       .boolean()
@@ -112,7 +119,8 @@ export const upstreamSchema = z
       issues.push({code: 'custom', input: value, path: [key], message})
     if (value.submodule && value.file) flag('file', 'must not be set beside "submodule"')
     for (const key of ['pattern', 'matches'] as const) if (value[key] && !value.file) flag(key, 'must go with "file"')
-    if (value.preview && !value.submodule && !value.file) flag('preview', 'must go with "submodule" or "file"')
+    for (const key of ['preview', 'also-in'] as const)
+      if (value[key] && !value.submodule && !value.file) flag(key, 'must go with "submodule" or "file"')
   })
 
 export const versionSchema = z.strictObject({
@@ -130,7 +138,9 @@ export const stampSchema = z
     bump: z.enum(['patch', 'minor', 'major']).default('patch').describe('The step for an entry that names none.'),
     changelog: repoPath.optional().describe('The file that fragments are folded into.'),
     fragments: repoPath.optional().describe('The folder to which pull requests add their changelog fragments.'),
-    heading: textAround('{version}').default('## {version}').describe("The heading of a version's section.")
+    heading: textAround('{version}')
+      .default('## {version}')
+      .describe("The heading of a version's section. `{date}` is the day of the request, in UTC.")
   })
   .check(({value, issues}) => {
     const [key, other] = value.changelog ? ['changelog', 'fragments'] : ['fragments', 'changelog']

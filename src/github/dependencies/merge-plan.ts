@@ -4,7 +4,7 @@ import {hasCode, TrainError, type Problem} from '../../errors.js'
 import {plainQuote} from '../../messages/events.js'
 import {planMarkdown, planText, type PlanStep} from '../../messages/plan.js'
 import {readPolicy, type PolicyReading} from '../../policy/parse.js'
-import {POLICY_PATH, type Field} from '../../policy/policy.js'
+import {pinFieldsOf, POLICY_PATH, type Field} from '../../policy/policy.js'
 import {openText} from '../../text/edit.js'
 import {
   lookupProblem,
@@ -165,10 +165,10 @@ class MergePlanner {
     for (const {code, message, hint} of problems) this.report(code, `${repository}: ${message}`, hint)
     if (!policy) return
     for (const ref of refs) {
-      const pin = upstreamConfigOf(policy, ref)?.pin
-      if (!pin) continue
-      await this.examinePin(repository, base, pin, pull.head)
-      step.pins.push({upstream: keyOf(ref), path: pin.path})
+      const config = upstreamConfigOf(policy, ref)
+      const fields = config ? pinFieldsOf(config) : []
+      for (const field of fields) await this.examinePin(repository, base, field, pull.head)
+      for (const path of new Set(fields.map(field => field.path))) step.pins.push({upstream: keyOf(ref), path})
     }
     const upstreams: Linked[] = []
     for await (const result of this.resolver.resolveCrossRepo(refs, policy)) {

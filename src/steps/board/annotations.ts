@@ -1,4 +1,5 @@
 /** The extra lines that the board shows for an entry: its dependencies, waivers, upstreams, previews and version. */
+import {pinFieldsOf} from '../../policy/policy.js'
 import type {Annotation, GateStatus} from '../../state/schema.js'
 import {keyOf} from '../../train/admission/depends-on.js'
 import type {Entry, Prefix} from '../../train/model.js'
@@ -24,8 +25,10 @@ export function annotationsOf(facts: BoardFacts, entry: Entry, prefix?: Prefix):
   const ids = prefix
     ? entry.after.filter(id => id !== waiver?.fixer && facts.state.entries.some(other => other.id === id))
     : []
-  const pinOf = (repository: string): string | undefined =>
-    facts.policy.upstreams.find(config => config.repository === repository)?.pin?.path
+  const pinOf = (repository: string): string | undefined => {
+    const fields = facts.policy.upstreams.filter(config => config.repository === repository).flatMap(pinFieldsOf)
+    return [...new Set(fields.map(({path}) => path))].join(', ') || undefined
+  }
   const annotations: Annotation[] = [
     ...(ids.length > 0 ? [{kind: 'after' as const, ids}] : []),
     ...(waiver ? [{kind: 'excused' as const, ...waiver}] : []),

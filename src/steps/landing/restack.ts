@@ -1,7 +1,9 @@
 /** Moves a pull request's head when the host's own merge of it would not make the tree that was tested. */
-import {pinCommands, restackCommands} from '../../messages/annotations.js'
+import {pinCommands, restackCommands, type PinEdit} from '../../messages/annotations.js'
 import {shortSha} from '../../messages/text.js'
 import type {Moved} from '../../ports.js'
+import {openText} from '../../text/edit.js'
+import {ownValues, positionsAmongCommits} from '../../train/edits/fields.js'
 import type {Entry, Prefix, Reason} from '../../train/model.js'
 import {buildEntry} from '../prefixes/builder.js'
 import {CommitEditor} from '../prefixes/commit-editor.js'
@@ -26,13 +28,20 @@ async function buildHead(tick: Tick, entry: Entry, from: string, tree: string): 
 /** The hold for a head that the train may not push, with the commands by which a person can. */
 async function explainByHand(tick: Tick, entry: Entry, from: string, detail: string): Promise<Reason> {
   const {repo, host} = tick.ports
-  const wrong = []
+  const head = new CommitEditor(repo, entry.head)
+  const edits: PinEdit[] = []
   for (const pin of pinsOf(tick, entry)) {
-    const [value, was] = [await resolvePin(tick, pin, from), await new CommitEditor(repo, entry.head).get(pin.field)]
-    if (value !== undefined && value !== was) wrong.push({field: pin.field, value, was})
+    const value = await resolvePin(tick, pin, from)
+    for (const field of pin.fields) {
+      const isSet = ownValues(await head.values(field), field)?.every(each => each === value)
+      if (value === undefined || isSet) continue
+      const bytes = field.pattern === undefined ? undefined : await head.bytes(field.path)
+      edits.push({field, value, positions: bytes ? positionsAmongCommits(openText(bytes).text, field) : []})
+    }
   }
-  if (wrong.length === 0) return {code: 'needs-restack', detail, commands: restackCommands(entry, host.base)}
-  return {code: 'needs-pin', detail, files: wrong.map(({field}) => field.path), commands: pinCommands(entry, wrong)}
+  if (edits.length === 0) return {code: 'needs-restack', detail, commands: restackCommands(entry, host.base)}
+  const files = [...new Set(edits.map(({field}) => field.path))]
+  return {code: 'needs-pin', detail, files, commands: pinCommands(entry, edits)}
 }
 
 async function moveHead(tick: Tick, entry: Entry, to: string): Promise<Moved | undefined> {

@@ -15,7 +15,7 @@ const FILES_MAX = 50
 /** One entry on top of a commit, with its pins set. */
 export async function buildEntry(tick: Tick, onto: string, entry: Entry, method: MergeMethod): Promise<Built | Reason> {
   const pins = pinsOf(tick, entry)
-  const fields = [...pins.map(({field}) => field), ...(tick.policy.stamp?.versions ?? [])]
+  const fields = [...pins.flatMap(each => each.fields), ...(tick.policy.stamp?.versions ?? [])]
   const combined = await combineAround(tick.ports.repo, onto, entry, method, fields)
   if ('conflicts' in combined) return {code: 'conflict', files: combined.conflicts.slice(0, FILES_MAX)}
   return pin(tick, pins, onto, combined)
@@ -48,7 +48,7 @@ export class PrefixBuilder {
     const merged = await buildEntry(this.tick, onto.commit, entry, policy.mergeMethod)
     if ('code' in merged) return failure(merged)
     if (merged.tree === onto.tree && policy.mergeMethod !== 'merge') return failure({code: 'empty'})
-    const built = policy.stamp ? await stamp(ports.repo, policy.stamp, onto, merged) : merged
+    const built = policy.stamp ? await stamp(ports.repo, policy.stamp, onto, merged, entry.request.atMs) : merged
     if ('code' in built) return failure(built)
     const {commit, tree} = built
     const changed = await ports.repo.changedFiles(onto.tree, tree, '.github')

@@ -1,22 +1,23 @@
 /** Sets the pins of an entry's upstreams: the places that name a commit of another repository. */
-import type {Field} from '../../policy/policy.js'
+import {pinFieldsOf, type Field} from '../../policy/policy.js'
 import type {Built} from '../../ports.js'
-import {describeMissingField} from '../../train/edits/fields.js'
 import type {Entry, Reason} from '../../train/model.js'
 import type {Tick} from '../tick.js'
 import {CommitEditor} from './commit-editor.js'
 
 export interface Pin {
-  field: Field
+  /** The places that name the commit. The current one is read from the first. */
+  fields: Field[]
   repository: string
   /** The commits of the upstream pull requests. The pinned commit must contain them all. */
   commits: string[]
 }
 
 export function pinsOf({policy}: Tick, {upstreams = []}: Entry): Pin[] {
-  return policy.upstreams.flatMap(({repository, pin}) => {
+  return policy.upstreams.flatMap(config => {
+    const {repository} = config
     const commits = upstreams.filter(each => each.repository === repository).map(({commit}) => commit)
-    return pin && commits.length > 0 ? [{field: pin, repository, commits}] : []
+    return config.pin && commits.length > 0 ? [{fields: pinFieldsOf(config), repository, commits}] : []
   })
 }
 
@@ -26,10 +27,10 @@ export function pinsOf({policy}: Tick, {upstreams = []}: Entry): Pin[] {
  */
 export async function resolvePin(
   {ports}: Tick,
-  {field, repository, commits}: Pin,
+  {fields, repository, commits}: Pin,
   onto: string
 ): Promise<string | undefined> {
-  const current = await new CommitEditor(ports.repo, onto).get(field)
+  const current = await new CommitEditor(ports.repo, onto).get(fields[0] as Field)
   let [newest = ''] = commits
   for (const other of [...commits.slice(1), ...(current ? [current] : [])]) {
     const isLater =
@@ -46,14 +47,15 @@ export async function pin(tick: Tick, pins: readonly Pin[], onto: string, merged
   if (pins.length === 0 || merged.commit === onto) return merged
   const editor = new CommitEditor(tick.ports.repo, merged.commit)
   for (const each of pins) {
-    const {field} = each
     const value = await resolvePin(tick, each, onto)
-    if (value !== undefined && (await editor.set(field, value))) continue
-    const detail =
+    const problem =
       value === undefined
-        ? 'holds a commit that GitHub will not compare with the upstream'
-        : describeMissingField(field)
-    return {code: 'pin-failed', files: [field.path], detail}
+        ? {
+            path: (each.fields[0] as Field).path,
+            detail: 'holds a commit that GitHub will not compare with the upstream'
+          }
+        : await editor.replaceCurrent(each.fields, new CommitEditor(tick.ports.repo, onto), value)
+    if (problem) return {code: 'pin-failed', files: [problem.path], detail: problem.detail}
   }
   return editor.write()
 }

@@ -3,37 +3,79 @@ import type {Field} from '../../policy/policy.js'
 
 const VALUES: Record<string, string> = {
   // Match pre-releases too. If one were skipped, the next match could be a dependency's version, not the project's.
-  '{version}': String.raw`(?<![\d.])(\d{1,9}\.\d{1,9}\.\d{1,9}(?:[-+.]\w+){0,20})(?!\w)`,
+  '{version}': String.raw`(?<![\d.])(\d{1,9}\.\d{1,9}\.\d\w{0,40}(?:[-+.~]\w+){0,20})(?!\w)`,
   '{commit}': '(?<![0-9a-f])([0-9a-f]{40})(?![0-9a-f])'
+}
+
+/** Keeps a pattern from starting inside a longer key, such as `rust-version`, `minversion` or `java.version`. */
+function startOf(before: string): string {
+  if (!/^\w/.test(before)) return ''
+  // A word that the value is glued to, as in `v{version}`, is no key, and may follow a name: `app-v1.2.3`.
+  return /^\w+$/.test(before) ? String.raw`(?<![A-Za-z\d])` : String.raw`(?<![\w.-])`
 }
 
 /** White space in a pattern matches any white space or none, so that reformatting the file does not break it. */
 export function patternOf(pattern: string): RegExp {
-  const parts = pattern.trim().split(/(\{version\}|\{commit\})/)
+  const [before = '', placeholder = '', ...rest] = pattern.trim().split(/(\{version\}|\{commit\})/)
+  const after = rest.join('')
   const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/\s+/g, '\\s*')
-  return new RegExp(parts.map((part, index) => (index === 1 ? VALUES[part] : literal(part))).join(''), 'dg')
+  const end = /\w$/.test(after) ? String.raw`(?![\w-])` : ''
+  return new RegExp(`${startOf(before)}${literal(before)}${VALUES[placeholder] ?? ''}${literal(after)}${end}`, 'dg')
 }
 
-function spansOf(text: string, {pattern = '', matches}: Field): [number, number][] | undefined {
-  const spans: [number, number][] = []
-  for (const {indices} of text.matchAll(patternOf(pattern))) {
-    if (indices?.[1]) spans.push(indices[1])
-    if (spans.length === matches) return spans
-  }
-  return undefined
+/** The offsets of every value that fits the pattern. The field's own places are the first `matches` of them. */
+function spansIn(text: string, {pattern = ''}: Field): [from: number, to: number][] {
+  return [...text.matchAll(patternOf(pattern))].flatMap(({indices}) => (indices?.[1] ? [indices[1]] : []))
+}
+
+/** Every value that fits the pattern, from the top. */
+export function valuesIn(text: string, field: Field): string[] {
+  return spansIn(text, field).map(span => text.slice(...span))
+}
+
+/** Those of `values` that are in the field's own places. Undefined if there are too few. */
+export function ownValues(values: readonly string[], {matches}: Field): string[] | undefined {
+  return values.length < matches ? undefined : values.slice(0, matches)
 }
 
 /** The field's first value. Undefined if the text has fewer than `field.matches` of them. */
 export function valueIn(text: string, field: Field): string | undefined {
-  const [first] = spansOf(text, field) ?? []
-  return first && text.slice(...first)
+  return ownValues(valuesIn(text, field), field)?.[0]
 }
 
-export function withValue(text: string, field: Field, value: string): string | undefined {
-  return spansOf(text, field)?.reduceRight(
-    (result, [from, to]) => result.slice(0, from) + value + result.slice(to),
+/** Which of the text's runs of 40 hexadecimal digits are the places of a pin, counted from 1. */
+export function positionsAmongCommits(text: string, field: Field): number[] {
+  const starts = [...text.matchAll(/[0-9a-f]{40}/g)].map(({index}) => index)
+  return spansIn(text, field)
+    .slice(0, field.matches)
+    .map(([from]) => starts.indexOf(from) + 1)
+}
+
+/** Writes one value to each of the field's places, in order. */
+export function withValues(text: string, field: Field, values: readonly string[]): string | undefined {
+  const spans = spansIn(text, field).slice(0, field.matches)
+  if (spans.length < field.matches) return undefined
+  return spans.reduceRight(
+    (result, [from, to], index) => result.slice(0, from) + values[index] + result.slice(to),
     text
   )
+}
+
+/**
+ * Whether a change has made some other value the first that fits, by adding a dependency above the field or by taking
+ * the field away. An edit of the field itself leaves one fewer of the old value, and one more of the new.
+ */
+export function isDisplaced(before: readonly string[], after: readonly string[]): boolean {
+  const [was, is] = [before[0], after[0]]
+  if (was === undefined || is === undefined || was === is) return false
+  const gain = (value: string): number =>
+    after.filter(each => each === value).length - before.filter(each => each === value).length
+  return gain(was) >= 0 || gain(is) <= 0
+}
+
+/** Completes a sentence that starts with the path of a field whose place holds `found`. */
+export function describeForeignValue(found: string, current: string): string {
+  return `holds ${found} where ${current} is expected`
 }
 
 /** Completes a sentence that starts with the field's path. */

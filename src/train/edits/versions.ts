@@ -3,11 +3,23 @@ import type {Bump, Stamp} from '../../policy/policy.js'
 import {patternOf} from './fields.js'
 
 const BUMPS: Bump[] = ['major', 'minor', 'patch']
+const ANY_DATE = String.raw`\d{4}-\d\d-\d\d`
 
 type Version = [major: number, minor: number, patch: number]
 
+/** What a section's heading can hold. The date is written as `2026-03-01`. */
+export interface Release {
+  version: string
+  date: string
+}
+
 export function parseVersion(text: string | undefined): Version | undefined {
-  return text !== undefined && /^\d+\.\d+\.\d+$/.test(text) ? (text.split('.').map(Number) as Version) : undefined
+  return text !== undefined && /^\d+\.\d+\.\d{1,9}$/.test(text) ? (text.split('.').map(Number) as Version) : undefined
+}
+
+/** Whether anything follows the three numbers, as in `2.0.0-rc.1`, `2.0.0b1` and `2.0.0+build`. */
+export function isPreRelease(value: string): boolean {
+  return /^\d+\.\d+\.\d+\D/.test(value)
 }
 
 /** Every file in the fragments folder is a fragment, except a README and dot files such as `.gitkeep`. */
@@ -42,21 +54,21 @@ export function nextVersion(
 /** The offset of the first version heading, or -1. */
 export function newestSectionIn(changelog: string, heading: string): number {
   const start = patternOf(`${heading.slice(0, heading.indexOf('{version}'))}{version}`)
-  return changelog.search(new RegExp(`^${start.source}`, 'm'))
+  return changelog.search(new RegExp(`^${start.source.replaceAll(String.raw`\{date\}`, ANY_DATE)}`, 'm'))
 }
 
 /** Puts a version's section above the newest one, or else at the end. It only inserts, with the file's line ends. */
 export function addChangelogSection(
   changelog: string,
   {heading}: NonNullable<Stamp['changelog']>,
-  version: string,
+  {version, date}: Release,
   fragments: readonly string[]
 ): string {
   const texts = fragments.map(text => text.replace(/\r\n?/g, '\n').trim()).filter(Boolean)
   if (texts.length === 0) return changelog
   const lineEnd = changelog.includes('\r\n') ? '\r\n' : '\n'
   const isList = texts.every(text => /^[-*+] /.test(text))
-  const section = `${heading.replace('{version}', version)}\n\n${texts.join(isList ? '\n' : '\n\n')}\n`
+  const section = `${heading.replace('{version}', version).replaceAll('{date}', date)}\n\n${texts.join(isList ? '\n' : '\n\n')}\n`
   const at = newestSectionIn(changelog, heading)
   const lines = (text: string): string => text.replaceAll('\n', lineEnd)
   if (at >= 0) return changelog.slice(0, at) + lines(`${section}\n`) + changelog.slice(at)

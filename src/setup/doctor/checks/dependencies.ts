@@ -1,7 +1,14 @@
 /** Checks what `Depends-On`, upstream pins, version stamps and union merges need. */
 import {declaredBy} from '../../../github/dependencies/linked-pulls.js'
-import {POLICY_PATH, type UpstreamConfig, type Field, type Policy, type Stamp} from '../../../policy/policy.js'
-import {describeMissingField, valueIn} from '../../../train/edits/fields.js'
+import {
+  pinFieldsOf,
+  POLICY_PATH,
+  type UpstreamConfig,
+  type Field,
+  type Policy,
+  type Stamp
+} from '../../../policy/policy.js'
+import {describeForeignValue, describeMissingField, valueIn, valuesIn} from '../../../train/edits/fields.js'
 import {readerOf} from '../../../train/fingerprint.js'
 import {newestSectionIn, parseVersion} from '../../../train/edits/versions.js'
 import type {Checkout} from '../../analysis/checkout.js'
@@ -13,22 +20,31 @@ import {stepsOf} from '../../../workflow/parse.js'
 
 const POLICY = {file: POLICY_PATH}
 const VERSION_HEADING = /^[#=[ v]*\d+\.\d+\.\d+/m
+const DISAGREEMENT_HINT = 'Correct that file, or make sure that "pattern" and "matches" find the right places.'
+const LOCK_FILE = /[.-]lock(\.\w+)?$|shrinkwrap\.json$|Package\.resolved$/
 const TEMPLATE = /^(\.github\/|docs\/)?pull_request_template(\.\w+|\/[^/]+)?$/i
 
 const valueOf = (checkout: Checkout, field: Field): string | undefined =>
   valueIn(checkout.text(field.path) ?? '', field)
+
+/** Says which of a field's places does not hold `current`, if one does not. */
+function disagreement(checkout: Checkout, field: Field, current: string | undefined): string | undefined {
+  const own = valuesIn(checkout.text(field.path) ?? '', field).slice(0, field.matches)
+  const foreign = own.find(value => value !== current)
+  return current && foreign && `${field.path} ${describeForeignValue(foreign, current)}`
+}
 
 function* checkStamp(checkout: Checkout, {versions, changelog}: Stamp): Generator<Finding> {
   const values = versions.map(field => valueOf(checkout, field))
   const hint = 'Correct that file, or "stamp" in the policy.'
   for (const [index, field] of versions.entries()) {
     const [place, value] = [{file: field.path}, values[index]]
+    const cause = disagreement(checkout, field, values[0])
     if (!value || (index === 0 && !parseVersion(value))) {
-      const cause = value ? `holds ${value}, which is not three numbers` : describeMissingField(field)
-      yield finding('error', 'stamp-failed', place, `Nothing can be stamped: ${field.path} ${cause}.`, hint)
-    } else if (values[0] && value !== values[0]) {
-      const message = `A stamp would overwrite ${value} in ${field.path}, though the version is ${values[0]}.`
-      yield finding('warning', 'stamp-disagrees', place, message, 'Make sure that "pattern" finds the right place.')
+      const what = value ? `holds ${value}, which is not three numbers` : describeMissingField(field)
+      yield finding('error', 'stamp-failed', place, `Nothing can be stamped: ${field.path} ${what}.`, hint)
+    } else if (cause) {
+      yield finding('error', 'stamp-disagrees', place, `Nothing can be stamped: ${cause}.`, DISAGREEMENT_HINT)
     }
   }
   if (!changelog) return
@@ -47,17 +63,34 @@ function hasPin(checkout: Checkout, pin: Field): boolean {
   return paths.some(([, path]) => path === pin.path)
 }
 
-function* checkUpstream(
-  checkout: Checkout,
-  {gates}: Policy,
-  {repository, pin, preview}: UpstreamConfig
-): Generator<Finding> {
+/** The lock files that hold a commit, and are not among the pin's `fields`. */
+function lockFilesNaming(checkout: Checkout, commit: string, fields: Field[]): string[] {
+  const others = checkout.facts.paths.filter(path => LOCK_FILE.test(path) && !fields.some(field => field.path === path))
+  return others.filter(path => checkout.text(path)?.includes(commit))
+}
+
+function* checkUpstream(checkout: Checkout, {gates}: Policy, config: UpstreamConfig): Generator<Finding> {
+  const {repository, pin, preview} = config
   if (!pin) return
-  if (!hasPin(checkout, pin)) {
-    const message = `The pin of ${repository} cannot be set: ${pin.path} ${describeMissingField(pin)}.`
-    yield finding('error', 'pin-failed', POLICY, message, 'Correct that file, or "upstreams" in the policy.')
+  const fields = pinFieldsOf(config)
+  // A submodule's commit is not in the work tree, so beside one the files are only compared with each other.
+  const inFiles = fields.filter(({pattern}) => pattern !== undefined)
+  const current = inFiles[0] && valueOf(checkout, inFiles[0])
+  for (const field of fields) {
+    const cause = inFiles.includes(field) && disagreement(checkout, field, current)
+    if (!hasPin(checkout, field)) {
+      const message = `The pin of ${repository} cannot be set: ${field.path} ${describeMissingField(field)}.`
+      yield finding('error', 'pin-failed', POLICY, message, 'Correct that file, or "upstreams" in the policy.')
+    } else if (cause) {
+      const message = `The pins of ${repository} disagree: ${cause}.`
+      yield finding('warning', 'pin-disagrees', {file: field.path}, message, DISAGREEMENT_HINT)
+    }
   }
-  if (!gates.some(gate => readerOf(gate, gates)(pin.path))) {
+  for (const path of current ? lockFilesNaming(checkout, current, fields) : []) {
+    const message = `${quote(path)} names the pinned commit of ${repository} too, and the train would leave it behind.`
+    yield finding('warning', 'pin-elsewhere', {file: path}, message, 'Add it to "also-in" of that upstream.')
+  }
+  if (!fields.some(({path}) => gates.some(gate => readerOf(gate, gates)(path)))) {
     const message = `No gate reads ${pin.path}, so a new pin of ${repository} would land with no run.`
     yield finding('warning', 'pin-unread', POLICY, message, 'Take it out of "paths-ignore".')
   }
