@@ -27,6 +27,10 @@ export const prefixBranch = (base: string, number = 1): string =>
 
 const shaOf = (number: number): string => String(number).repeat(40)
 
+/** `github.sha` and the input `base-sha` in the contexts of `prefix`. */
+export const SAMPLE_PREFIX_SHA = shaOf(1)
+export const SAMPLE_BASE_SHA = shaOf(9)
+
 /** The repository that the workflow expects, so that `github.repository == 'x/y'` is true even in a fork's checkout. */
 function expectedRepository({text}: Workflow, repository = 'OWNER/REPO'): string {
   const literals = (key: string): string[] =>
@@ -105,7 +109,7 @@ export function eventContextsOf(
     return {...contextsFor('workflow_dispatch', event.ref, number, event, actors), inputs: inputsOf(trigger, given)}
   }
   const prefix = (number: number): Contexts =>
-    dispatch(prefixBranch(base, number), number, {...inputs, ...trainInputs(nonceOf(number), shaOf(9))})
+    dispatch(prefixBranch(base, number), number, {...inputs, ...trainInputs(nonceOf(number), SAMPLE_BASE_SHA)})
   const checksPullsOnPush = workflow.on.push && pullTrigger(workflow, base) === workflow.on.push
   return {
     pull: checksPullsOnPush ? push('topic') : pull(repository),

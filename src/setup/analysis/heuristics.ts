@@ -57,6 +57,9 @@ export const needsPull = (step: Step): boolean => PULL_ONLY.test(step.uses ?? ''
 
 export const usesAction = (step: Step, action: string): boolean => step.uses?.split('@')[0]?.toLowerCase() === action
 
+export const isPublishingCommand = (line: string): boolean =>
+  !DRY_RUN.test(line) && PUBLISHING_COMMANDS.some(command => command.test(line))
+
 /** Whether a step may publish or deploy under this event. Switches such as `push:` and `dry-run:` are evaluated. */
 export function publishes(traced: TracedStep, eventKind: EventKind): boolean {
   if (traced.runs(eventKind) === false) return false
@@ -70,8 +73,8 @@ export function publishes(traced: TracedStep, eventKind: EventKind): boolean {
   if (step.uses)
     return PUBLISHING_ACTION.test(step.uses.split('@')[0] ?? '') && !DRY_RUN.test(switches(/^args$/).join())
   const script = filled(step.run ?? '').replaceAll('\\\n', ' ')
-  const lines = script.split('\n').filter(line => !/^\s*(#|echo\b)/.test(line) && !DRY_RUN.test(line))
-  if (lines.some(line => PUBLISHING_COMMANDS.some(command => command.test(line)))) return true
+  const lines = script.split('\n').filter(line => !/^\s*(#|echo\b)/.test(line))
+  if (lines.some(isPublishingCommand)) return true
   return PUBLISHING_NAME.test(step.name ?? '') && !DRY_RUN.test(script)
 }
 

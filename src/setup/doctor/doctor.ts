@@ -4,6 +4,7 @@ import {readPolicy} from '../../policy/parse.js'
 import {POLICY_PATH, type Gate, type Policy, type WorkflowGate} from '../../policy/policy.js'
 import type {Checkout} from '../analysis/checkout.js'
 import {checkBots, checkCommandReports, checkPaths, checkWorkflowReports} from './checks/policy.js'
+import {checkCommitUses} from './checks/commits.js'
 import {checkController, checkRunner} from './checks/controller.js'
 import {checkConcurrency, checkDispatchable, checkMergeGroup} from './checks/dispatch.js'
 import {checkJobs} from './checks/jobs.js'
@@ -12,6 +13,7 @@ import {checkSettings} from './checks/rules.js'
 import {checkSteps} from './checks/steps.js'
 import {checkSyntax} from './checks/syntax.js'
 import {checkHeadMoves, checkDependencies} from './checks/dependencies.js'
+import {commandCommitUses, workflowCommitUses} from '../analysis/commit-uses.js'
 import {finding, type Finding} from '../analysis/diagnostic.js'
 import {installationOf} from '../analysis/installation.js'
 import {SettingsReader} from './repo-settings.js'
@@ -36,6 +38,7 @@ function* checkWorkflowGate(checkout: Checkout, policy: Policy, gate: WorkflowGa
   const jobs = trace(checkout, workflow, gate.inputs)
   yield* checkJobs(gate, jobs)
   yield* checkSteps(policy, jobs)
+  yield* checkCommitUses(checkout, policy, gate, workflowCommitUses(checkout, jobs))
   yield* checkConcurrency(checkout, policy, gate, workflow, jobs)
   yield* checkMergeGroup(workflow)
   yield* checkWorkflowReports(checkout, gate, jobs)
@@ -46,7 +49,10 @@ function checkGate(checkout: Checkout, policy: Policy, gate: Gate): Finding[] {
     case 'workflow':
       return [...checkWorkflowGate(checkout, policy, gate)]
     case 'command':
-      return [...checkCommandReports(checkout, gate)]
+      return [
+        ...checkCommitUses(checkout, policy, gate, commandCommitUses(checkout, gate)),
+        ...checkCommandReports(checkout, gate)
+      ]
   }
 }
 
