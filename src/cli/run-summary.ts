@@ -40,13 +40,14 @@ function closing({base, order, landed, ejected, held, runs, logs}: RunResult): s
 }
 
 export function summaryOf(result: RunResult): string {
-  const {order = [], landed, ejected, held, flakyCases, deleted = [], kept = []} = result
+  const {order = [], landed, ejected, held, flakyCases, quarantinedCases = [], deleted = [], kept = []} = result
   return [
     ...landed.map(id => row('landed', id)),
     ...order.map((id, index) => row(`slot ${index + 1}`, id)),
     ...notLandedRows('ejected', ejected),
     ...notLandedRows('held', held),
     ...flakyCases.map(id => row('flaky', id)),
+    ...quarantinedCases.map(id => row('excused', `${id} (failed in quarantine)`)),
     ...deleted.map(id => row('deleted', id)),
     ...kept.map(({id, why}) => row('kept', `${id}: ${why}`)),
     closing(result)

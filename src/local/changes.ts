@@ -66,7 +66,8 @@ export class LocalChanges implements Changes {
   async end({entry, reason, blame}: Removal): Promise<void> {
     const request = this.options.journal.requests.find(({id}) => id === entry.id)
     const cases = blame?.proof.cases.map(({id}) => id) ?? []
-    if (request) request.exit = {reason, cases, log: blame?.proof.failures.at(-1)?.run?.url}
+    const last = blame?.proof.failures.at(-1)
+    if (request) request.exit = {reason, cases, hints: last?.hints, log: last?.run?.url}
     await this.save()
   }
 

@@ -4,7 +4,7 @@ import {TrainError, type Problem} from '../errors.js'
 import type {Repo} from '../ports.js'
 import type {ReadonlyState} from '../state/state.js'
 import {findSharedCommits, type Change} from '../train/admission/shared-commits.js'
-import {reasonSchema} from '../train/model.js'
+import {hintSchema, reasonSchema} from '../train/model.js'
 import {newNonce, readJson} from './files.js'
 import {unknownBranch, type Branch, type Repository} from './repository.js'
 
@@ -23,6 +23,7 @@ const requestSchema = z.object({
     .object({
       reason: reasonSchema,
       cases: strings,
+      hints: z.array(hintSchema).readonly().optional(),
       log: z.string().optional()
     })
     .optional()

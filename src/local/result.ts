@@ -1,9 +1,11 @@
 /** What a local run reports when it ends: what landed, what did not, and why. */
+import {plainQuote} from '../messages/events.js'
 import {explainLocally} from '../messages/local.js'
+import {describeHint} from '../messages/reports.js'
 import type {Board, TrainEvent} from '../state/schema.js'
 import type {State} from '../state/state.js'
 import {isFailure} from '../train/attempts.js'
-import {parseEntryRef, type Attempt, type Reason, type ReasonCode} from '../train/model.js'
+import {parseEntryRef, type Attempt, type Hint, type Reason, type ReasonCode} from '../train/model.js'
 import type {Deletion} from './delete-merged.js'
 import type {RunNote} from './gates.js'
 import {hasLanded, landingsOf, type Journal} from './journal.js'
@@ -27,6 +29,8 @@ export interface RunResult extends Partial<Deletion> {
   ejected: NotLanded[]
   held: NotLanded[]
   flakyCases: string[]
+  /** Tests that failed, and that `quarantine` excused. Absent if there were none. */
+  quarantinedCases?: string[]
   /** How many gate runs this process started. */
   runs: number
   logs: Omit<RunNote, 'startedAtMs'>[]
@@ -49,6 +53,13 @@ function notLanded(id: string, reason: Reason, failedCases: string[], log?: stri
   return {id, reason: reason.code, ...explainLocally(reason), failedCases, files: reason.files, log}
 }
 
+function withHints(result: NotLanded, hints: readonly Hint[] = []): NotLanded {
+  return {
+    ...result,
+    next: [result.next, ...hints.map(hint => describeHint(hint, text => `"${plainQuote(text)}"`))].join(' ')
+  }
+}
+
 function heldOf(id: string, {state, halt}: Facts): NotLanded {
   const {waiting, hold} = state.board
   const own =
@@ -63,7 +74,7 @@ function heldOf(id: string, {state, halt}: Facts): NotLanded {
   const log = failure?.run?.url
   // With no reason at all, the entry's runs proved nothing and are backing off.
   return reason
-    ? notLanded(id, reason, cases, log)
+    ? withHints(notLanded(id, reason, cases, log), failure?.hints)
     : {id, reason: 'incomplete', ...explainLocally('unproved'), failedCases: cases, log}
 }
 
@@ -72,12 +83,18 @@ export function resultOf(facts: Facts): RunResult {
   const landings = landingsOf(facts)
   const placeOf = (id: string): number => landings.findLastIndex(other => other.id === id)
   const landed = journal.requests.filter(request => hasLanded(request, landings)).map(({id}) => id)
+  const quarantined = state.landed.flatMap(each =>
+    landed.includes(each.id) && each.atMs >= journal.askedAtMs ? (each.quarantined ?? []) : []
+  )
   const rest = journal.requests.filter(({id}) => !landed.includes(id))
   return {
     base: state.base,
     landed: landed.sort((a, b) => placeOf(a) - placeOf(b)),
-    ejected: rest.flatMap(({id, exit}) => (exit ? [notLanded(id, exit.reason, exit.cases, exit.log)] : [])),
+    ejected: rest.flatMap(({id, exit}) =>
+      exit ? [withHints(notLanded(id, exit.reason, exit.cases, exit.log), exit.hints)] : []
+    ),
     held: rest.filter(({exit}) => !exit).map(({id}) => heldOf(id, facts)),
+    ...(quarantined.length > 0 && {quarantinedCases: [...new Set(quarantined)]}),
     flakyCases: [...new Set(state.flakes.filter(({lastAtMs}) => lastAtMs >= journal.askedAtMs).map(({id}) => id))],
     runs: notes.length,
     logs: notes.map(({gate, prefix, outcome, log}) => ({gate, prefix, outcome, log})),

@@ -4,6 +4,7 @@ import type {GateStatus, Annotation} from '../state/schema.js'
 import {keyOf} from '../train/admission/depends-on.js'
 import type {Entry} from '../train/model.js'
 import type {Quote} from './reasons.js'
+import {describeExcused, describeHint} from './reports.js'
 import {code, listOf, nameOf, paragraphs, shellWord, shortSha} from './text.js'
 
 export function describeAnnotation(
@@ -16,6 +17,10 @@ export function describeAnnotation(
       return `It lands only after ${listOf(remark.ids.map(nameOf))}.`
     case 'excused':
       return `Its own ${listOf(remark.checks.map(name => quote(name)))} fails only as the base does, so it rides behind the fixer ${nameOf(remark.fixer)}.`
+    case 'tests':
+      return `${quote(remark.gate)}: ${describeExcused(remark, quote)}`
+    case 'hint':
+      return `${quote(remark.gate)}: ${describeHint(remark.hint, quote)}`
     case 'version':
       return `In this slot it is stamped as ${quote(remark.version)}.`
     case 'upstream':

@@ -4,7 +4,8 @@ import type {Board, GateStatus, EntryStatus, TrainEvent} from '../state/schema.j
 import {parseEntryRef, type Attempt, type IncompleteReason} from '../train/model.js'
 import {explain} from './reasons.js'
 import {describeAnnotation, landedUpstream} from './annotations.js'
-import {code, codeBlock, link, listOf, nameOf, oneLine, paragraphs, shortSha, table, timeOf} from './text.js'
+import {describeExcused, describeHint} from './reports.js'
+import {code, codeBlock, link, listOf, nameOf, oneLine, paragraphs, shortSha, table, testCode, timeOf} from './text.js'
 
 /** Only this many entries are told their exact slot. Otherwise each landing would edit every entry's comment. */
 const SLOTS_EXACT = 10
@@ -51,7 +52,7 @@ export function gateCell({state, url, cases}: GateStatus): string {
     link(GATE_STATES[state], url) +
     (cases.length > 0
       ? `: ${listOf(
-          cases.map(id => code(id, 120)),
+          cases.map(id => testCode(id, 120)),
           3
         )}`
       : '')
@@ -87,8 +88,14 @@ export function statusComment(entryStatus: EntryStatus, board: Board): string {
 }
 
 /** The last text of the status comment, once the entry has left the train. */
-export function finalComment({type, reason, commit}: TrainEvent): string {
-  if (!reason) return `### Merge train: Landed\n\nIt is on the base as ${shortSha(commit ?? '')}.`
+export function finalComment(event: TrainEvent): string {
+  const {type, reason, commit = ''} = event
+  if (!reason)
+    return paragraphs(
+      '### Merge train: Landed',
+      `It is on the base as ${shortSha(commit)}.`,
+      describeExcused(event, code)
+    )
   const {why, next} = explain(reason, code)
   return paragraphs(
     `### Merge train: ${type === 'left' ? 'Left the train' : 'Not in the train'}`,
@@ -114,12 +121,14 @@ function proofOf({gate, prefix, proof: {failures, control, cases}}: NonNullable<
   const ahead = prefix.entries.slice(0, -1).map(({id}) => nameOf(id))
   const failed = cases
     .slice(0, CASES_SHOWN)
-    .map(({id, message}) => paragraphs(`**Failed:** ${code(id)}`, message && codeBlock(message)))
+    .map(({id, message}) => paragraphs(`**Failed:** ${testCode(id)}`, message && codeBlock(message)))
   return paragraphs(
     ...failed,
     cases.length > CASES_SHOWN && `The run's reports have the other failures.`,
     last.gap &&
       `**No result:** ${INCOMPLETE_REASONS[last.gap.code]}${last.gap.detail ? ` (${code(last.gap.detail)})` : ''}.`,
+    describeExcused(last, code),
+    ...(last.hints ?? []).map(hint => `**Note:** ${describeHint(hint, code)}`),
     [
       `- With it, ${code(gate)} did not pass: ${failures.map(({run}, index) => link(`run ${index + 1}`, run?.url)).join(', ')}.`,
       `- Without it, ${code(gate)} passed: ${link('the control', control.run?.url)}.`,

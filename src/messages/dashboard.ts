@@ -16,6 +16,7 @@ import {
   paragraphs,
   shortSha,
   table,
+  testCode,
   timeOf
 } from './text.js'
 
@@ -70,11 +71,16 @@ function section<T>(
   )
 }
 
-function evidenceNote({flaky, reused}: Landed): string {
+function evidenceNote({flaky, quarantined = [], reused}: Landed): string {
   const notes = [
     flaky.length > 0 &&
       `flaky: ${listOf(
-        flaky.map(id => code(id, 80)),
+        flaky.map(id => testCode(id, 80)),
+        3
+      )}`,
+    quarantined.length > 0 &&
+      `quarantined: ${listOf(
+        quarantined.map(id => testCode(id, 80)),
         3
       )}`,
     reused && 'reused'
@@ -84,7 +90,7 @@ function evidenceNote({flaky, reused}: Landed): string {
 
 export function flakeTable(flakes: readonly Flake[]): string | false {
   return section('Top flakes', flakes, SHOWN.flakes, ['Test', 'Gate', 'Times', 'Last', 'Runs'], flake => [
-    code(flake.id, 120),
+    testCode(flake.id, 120),
     flake.gate,
     String(flake.count),
     timeOf(flake.lastAtMs),

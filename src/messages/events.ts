@@ -1,6 +1,7 @@
 /** Describes each event of the train in one line. */
 import type {TrainEvent} from '../state/schema.js'
 import {explain, type Quote} from './reasons.js'
+import {describeExcused, describeHint} from './reports.js'
 import {listOf, nameOf, oneLine, shorten, shortSha, type Naming} from './text.js'
 
 export const plainQuote: Quote = text => shorten(oneLine(text), 300)
@@ -36,7 +37,8 @@ export function describeEvent(event: TrainEvent, quote: Quote = plainQuote, nami
       return `${STARTS[event.outcome ?? ''] ?? 'Testing'} ${run}.`
     case 'finished': {
       const cause = cases || (event.detail && quote(event.detail))
-      return `${run} is ${event.outcome}${cause ? `: ${cause}` : ''}.`
+      const notes = [describeExcused(event, quote), ...(event.hints ?? []).map(hint => describeHint(hint, quote))]
+      return [`${run} is ${event.outcome}${cause ? `: ${cause}` : ''}.`, ...notes].filter(Boolean).join(' ')
     }
     case 'cancelled':
       return event.outcome === 'lost'

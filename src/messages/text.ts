@@ -1,5 +1,6 @@
 /** Escapes text from pull requests, branches and reports for Markdown, logs and shells, and formats small values. */
 import {stripAnsi} from '../text/ansi.js'
+import {shortenId} from '../text/shorten.js'
 
 const CONTROL = /[\p{Cc}\p{Zl}\p{Zp}\u202A-\u202E\u2066-\u2069]+/gu
 
@@ -36,6 +37,9 @@ export function code(text: string, length = 300): string {
   const fence = fenceFor(line, 1)
   return fence.length > 1 ? `${fence} ${line} ${fence}` : `${fence}${line}${fence}`
 }
+
+/** A code span for a test's id. Ids that differ only near their ends still look different. */
+export const testCode = (id: string, length = 300): string => code(shortenId(id, length), Infinity)
 
 export function codeBlock(text: string, language = ''): string {
   const lines = stripAnsi(text).split(/\r\n?|\n/)

@@ -14,6 +14,9 @@ export interface GateBase {
   /** Globs of the test reports. */
   records: string[]
   mustRun: string[]
+  /** Undefined unless the policy sets it, as is `retriesInReport`, so that older evidence keeps its keys. */
+  quarantine?: string[]
+  retriesInReport?: true
   paths: string[]
   pathsIgnore: string[]
   needs: string[]

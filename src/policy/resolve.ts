@@ -19,6 +19,8 @@ function resolveGate(name: string, gate: GateFile, defaultReuse: string | false)
     name,
     records: list(gate.records),
     mustRun: list(gate['must-run']),
+    ...(gate.quarantine.length > 0 && {quarantine: list(gate.quarantine)}),
+    ...(gate['retries-in-report'] && {retriesInReport: true}),
     paths: list(gate.paths),
     pathsIgnore: list(gate['paths-ignore']),
     needs: list(gate.needs),

@@ -37,8 +37,9 @@ function* gateErrors(name: string, gate: GateFile, {gates, reuse}: PolicyFile): 
     if (isSet(gate[key]) && !OWN_KEYS[kind].includes(key))
       yield {path: at(key), message: `does not apply to a ${kind} gate`, hint: 'Remove it.'}
   }
-  if (isSet(gate['must-run']) && !isSet(gate.records) && !isSet(gate.artifacts)) {
-    yield {path: at('must-run'), message: 'has no test reports to look in', hint: 'Add "records" to the gate.'}
+  for (const key of ['must-run', 'quarantine', 'retries-in-report'] as const) {
+    if (isSet(gate[key]) && !isSet(gate.records) && !isSet(gate.artifacts))
+      yield {path: at(key), message: 'has no test reports to look in', hint: 'Add "records" to the gate.'}
   }
   if (gate['reuse-pr-run'] && ((gate.reuse ?? reuse) === false || isSet(gate.inputs))) {
     const message = 'cannot be combined with "inputs" or "reuse: false"'

@@ -42,10 +42,17 @@ export const gateSchema = z.strictObject({
     .describe('Inputs for the workflow.'),
   jobs: listOf(text).describe('Jobs that must exist, by display name. `*` is any text. Every job must succeed.'),
   'may-skip': listOf(text).describe('Jobs that may be skipped.'),
-  'may-fail': listOf(text).describe('Jobs whose result does not count.'),
-  artifacts: listOf(text).describe("Names of the workflow's artifacts that hold test reports. `*` is any text."),
+  'may-fail': listOf(text).describe('Jobs whose result and test reports do not count.'),
+  artifacts: listOf(text).describe(
+    "Names of the workflow's artifacts that hold test reports. `*` is any text. Each must hold an executed test."
+  ),
   records: listOf(text).describe("Globs of the test reports, in those artifacts or in a command's work tree."),
   'must-run': listOf(text).describe('Tests that must have executed. `*` is any text.'),
+  quarantine: listOf(text).describe('Tests whose failure in a report does not veto a green job. `*` is any text.'),
+  'retries-in-report': z
+    .boolean()
+    .default(false)
+    .describe('A test that fails and then passes in one report was retried, and counts as flaky.'),
   paths: listOf(text).describe('Globs of the files that the gate reads. By default it reads all.'),
   'paths-ignore': listOf(text).describe('Globs of the files that the gate does not read.'),
   'pass-env': listOf(z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of a secret')).describe(

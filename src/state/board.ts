@@ -1,6 +1,6 @@
 /** The board: the train as people are shown it. `status --json` and the `result` output print these fields. */
 import {z} from 'zod'
-import {reasonSchema} from '../train/model.js'
+import {hintSchema, reasonSchema} from '../train/model.js'
 
 const strings = z.array(z.string()).readonly()
 
@@ -12,10 +12,12 @@ const gateStatusSchema = z.object({
 })
 const gateStatuses = z.array(gateStatusSchema).readonly()
 
-/** An extra line about an entry: what it depends on, or what the train adds to it. */
+/** An extra line about an entry: what it depends on, what its test reports showed, or what the train adds to it. */
 const annotationSchema = z.discriminatedUnion('kind', [
   z.object({kind: z.literal('after'), ids: strings}),
   z.object({kind: z.literal('excused'), fixer: z.string(), checks: strings}),
+  z.object({kind: z.literal('tests'), gate: z.string(), flaky: strings, quarantined: strings}),
+  z.object({kind: z.literal('hint'), gate: z.string(), hint: hintSchema}),
   z.object({kind: z.literal('version'), version: z.string()}),
   z.object({kind: z.literal('upstream'), name: z.string(), commit: z.string(), pin: z.string().optional()}),
   z.object({kind: z.literal('preview'), commits: strings, gates: gateStatuses})

@@ -3,7 +3,7 @@
  * checkpoint holds whatever guards a promise, and is stored where it cannot expire.
  */
 import {z} from 'zod'
-import {attemptSchema, flakeSchema, reasonSchema, reorderSchema} from '../train/model.js'
+import {attemptSchema, flakeSchema, hintSchema, reasonSchema, reorderSchema} from '../train/model.js'
 import {boardSchema} from './board.js'
 
 export type {Annotation, Board, EntryStatus, GateStatus} from './board.js'
@@ -61,6 +61,8 @@ const landedSchema = z.object({
   atMs: z.number(),
   /** Cases that failed on its content before that went green. */
   flaky: strings,
+  /** Tests that failed in its green runs, and that `quarantine` excused. */
+  quarantined: strings.optional(),
   /** A gate's green came from a run on another commit with the same content. */
   reused: z.boolean()
 })
@@ -91,6 +93,11 @@ export const eventSchema = z.object({
   outcome: z.string().optional(),
   reason: reasonSchema.optional(),
   cases: strings.optional(),
+  /** For `landed`. */
+  flaky: strings.optional(),
+  /** For `finished` and `landed`. */
+  quarantined: strings.optional(),
+  hints: z.array(hintSchema).readonly().optional(),
   commit: z.string().optional(),
   url: z.string().optional(),
   detail: z.string().optional()

@@ -1,13 +1,16 @@
 /** Judges what a host observed of a run: green, red, or incomplete. */
-import {matchesJob, matchesName} from '../policy/patterns.js'
-import {declaresReports, reportPatterns, type Gate, type WorkflowGate} from '../policy/policy.js'
-import {clip, shortenId} from '../text/shorten.js'
+import {matchesJob} from '../policy/patterns.js'
+import type {Gate, WorkflowGate} from '../policy/policy.js'
+import {clip} from '../text/shorten.js'
 import type {Evidence, FailedCase, IncompleteReason} from './model.js'
+import {hintsFor} from './report-hints.js'
+import {caseId, isFailed, patternProblem, reportProblem, withExcuses, type ReportResult} from './reports.js'
+
+export {caseId, type ReportResult}
 
 /** Bounds on what an attempt keeps, so that a run with thousands of failures cannot swell the state. */
-const CASES_MAX = 50
+export const CASES_MAX = 50
 const MESSAGES_MAX = 10
-const ID_LENGTH_MAX = 300
 const MESSAGE_LENGTH_MAX = 600
 
 export interface JobResult {
@@ -17,20 +20,22 @@ export interface JobResult {
   failedStep?: string
   /** Why it was aborted. */
   gap?: IncompleteReason['code']
-}
-
-export interface ReportResult {
-  file: string
-  verdict: 'green' | 'red' | 'empty' | 'unreadable'
-  cases: readonly {id: string; status: 'passed' | 'failed' | 'skipped' | 'flaky'; message?: string}[]
-  problem?: string
+  /** A job that it needs failed too, which fails a summary job. */
+  followsFailure?: boolean
 }
 
 /** A run that consists of jobs. */
 export interface JobsObservation {
   kind: 'jobs'
   jobs: JobResult[]
+  /** Without those of `may-fail` jobs. */
   reports: ReportResult[]
+  artifacts?: {
+    /** The gate's patterns that must each hold an executed test: all but those for `may-fail` jobs. */
+    required: string[]
+    /** The artifacts that were not read, since `may-fail` jobs uploaded them. */
+    leftOut: string[]
+  }
   /** A reason to doubt the run that only the host can see. A failed job or test still makes the run red. */
   gap?: IncompleteReason
 }
@@ -56,19 +61,16 @@ export function incomplete(code: IncompleteReason['code'], detail?: string): Evi
 
 const listed = (patterns: string[], job: JobResult): boolean => patterns.some(pattern => matchesJob(pattern, job.name))
 
-/** A test's id or a job's name as evidence spells it: short enough to store, and different for different ids. */
-export const caseId = (rawId: string): string => shortenId(rawId, ID_LENGTH_MAX)
-
-/** The reports of a run that count for or against it. */
-export function countedReports(_gate: Gate, observation: Observation): ReportResult[] {
-  return observation.kind === 'no-result' ? [] : observation.reports
+/** The reports of a run that count for or against it, with the gate's excuses applied. */
+export function countedReports(gate: Gate, observation: Observation): ReportResult[] {
+  return observation.kind === 'no-result' ? [] : observation.reports.map(report => withExcuses(gate, report))
 }
 
-function bounded(cases: FailedCase[]): FailedCase[] {
+function bounded(cases: FailedCase[], most = CASES_MAX): FailedCase[] {
   const distinct = new Map(cases.map(each => [caseId(each.id), each]))
   return [...distinct]
     .sort(([a], [b]) => (a < b ? -1 : 1))
-    .slice(0, CASES_MAX)
+    .slice(0, most)
     .map(([id, {message, job, step}], index) => ({
       id,
       message: index < MESSAGES_MAX ? message && clip(message, MESSAGE_LENGTH_MAX) : undefined,
@@ -79,6 +81,33 @@ function bounded(cases: FailedCase[]): FailedCase[] {
 
 function jobCase({name, failedStep}: JobResult): FailedCase {
   return {id: failedStep ? `${name}: ${failedStep}` : name, job: name, step: failedStep}
+}
+
+/**
+ * The failed jobs that no failed test accounts for. A red report accounts for a job only if no other failed job can have
+ * written it. A summary job is left out: it fails with any test, and would make different failures look alike.
+ */
+function jobsWithoutTests(failedJobs: JobResult[], reports: ReportResult[]): JobResult[] {
+  const suspects = failedJobs.filter(job => !job.followsFailure)
+  const explained = reports
+    .filter(report => report.cases.some(isFailed))
+    .map(({jobs}) => suspects.filter(({name}) => jobs?.includes(name) ?? true))
+    .flatMap(writers => (writers.length === 1 ? writers : []))
+  return suspects.filter(job => !explained.includes(job))
+}
+
+/** The failed tests, and then the jobs that failed without one. With neither, the red reports. */
+function failedCases(failedJobs: JobResult[], reports: ReportResult[]): FailedCase[] {
+  const tests = reports.flatMap(report => report.cases.filter(isFailed))
+  if (tests.length > 0) {
+    const jobs = bounded(
+      jobsWithoutTests(failedJobs, reports).map(jobCase),
+      CASES_MAX - Math.min(tests.length, CASES_MAX / 2)
+    )
+    return [...bounded(tests, CASES_MAX - jobs.length), ...jobs]
+  }
+  if (failedJobs.length > 0) return bounded(failedJobs.map(jobCase))
+  return bounded(reports.filter(({verdict}) => verdict === 'red').map(({file}) => ({id: file})))
 }
 
 function jobProblem(rules: JobRules, all: JobResult[], counted: JobResult[]): IncompleteReason | undefined {
@@ -94,35 +123,23 @@ function jobProblem(rules: JobRules, all: JobResult[], counted: JobResult[]): In
   return undefined
 }
 
-export function reportProblem(gate: Gate, reports: ReportResult[]): IncompleteReason | undefined {
-  if (!declaresReports(gate)) return undefined
-  const damaged = reports.find(report => report.verdict === 'unreadable')
-  if (damaged) return {code: 'record-damaged', detail: `${damaged.file}: ${damaged.problem ?? 'unreadable'}`}
-  if (reports.length === 0) return {code: 'record-missing', detail: reportPatterns(gate).join(', ')}
-  // One file of skipped tests among others is normal, as runners write a file for each suite.
-  if (reports.every(report => report.verdict === 'empty')) return {code: 'record-empty', detail: reports[0]?.file}
-  const ran = (pattern: string): boolean =>
-    reports.some(report => report.cases.some(({id, status}) => status !== 'skipped' && matchesName(pattern, id)))
-  const absent = gate.mustRun.find(pattern => !ran(pattern))
-  return absent === undefined ? undefined : {code: 'test-missing', detail: absent}
-}
-
 /** Green must be proved. A report can veto a green job, and never overrules a red one. */
-function evidenceOfJobs(gate: Gate, {jobs, reports, gap: hostProblem}: JobsObservation): Evidence {
+function evidenceOfJobs(gate: Gate, observation: JobsObservation): Evidence {
+  const {jobs, artifacts, gap: hostProblem} = observation
   const rules = 'jobs' in gate ? gate : EVERY_JOB_COUNTS
   const counted = jobs.filter(job => !listed(rules.mayFail, job))
-  const cases = reports.flatMap(report => report.cases)
-  const failedTests = cases.filter(({status}) => status === 'failed')
+  const reports = countedReports(gate, observation)
+  const tests = reports.flatMap(report => report.cases)
+  const idsOf = (status: string): string[] => bounded(tests.filter(test => test.status === status)).map(({id}) => id)
+  const quarantined = idsOf('quarantined')
+  const excused = {flaky: idsOf('flaky'), quarantined: quarantined.length > 0 ? quarantined : undefined}
   const failedJobs = counted.filter(job => job.outcome === 'failure')
-  const flaky = bounded(cases.filter(({status}) => status === 'flaky')).map(({id}) => id)
-  const redReports = reports.filter(report => report.verdict === 'red')
-  if (failedJobs.length + redReports.length + failedTests.length > 0) {
-    const jobCases = failedJobs.map(jobCase)
-    const named = [failedTests, jobCases, redReports.map(({file}) => ({id: file}))].find(list => list.length > 0)
-    return {state: 'red', cases: bounded(named ?? []), flaky}
-  }
-  const gap = jobProblem(rules, jobs, counted) ?? hostProblem ?? reportProblem(gate, reports)
-  return gap ? incomplete(gap.code, gap.detail) : {state: 'green', cases: [], flaky}
+  const cases = failedCases(failedJobs, reports)
+  if (cases.length > 0) return {state: 'red', cases, ...excused, hints: hintsFor(gate, observation, reports)}
+  const reportGap = patternProblem(artifacts?.required ?? [], reports) ?? reportProblem(gate, reports)
+  const gap = jobProblem(rules, jobs, counted) ?? hostProblem ?? reportGap
+  if (gap) return {...incomplete(gap.code, gap.detail), hints: hintsFor(gate, observation, reports, gap)}
+  return {state: 'green', cases: [], ...excused}
 }
 
 export function evidenceOf(gate: Gate, observation: Observation): Evidence {

@@ -178,6 +178,14 @@ export const INCOMPLETE_CODES = [
   'could-not-measure'
 ] as const
 
+export const hintSchema = z.object({
+  code: z.enum(['unmarked-retries', 'untied-artifact', 'may-fail-artifact', 'optional-artifact']),
+  /** Untrusted text: a test's id, an artifact's name or a pattern. */
+  detail: z.string()
+})
+/** A change to the policy that may put a failure right. src/messages/reports.ts has the wording. */
+export type Hint = z.infer<typeof hintSchema>
+
 export const attemptSchema = z.object({
   /** Names the attempt before its host has given it a run. */
   nonce: z.string(),
@@ -200,6 +208,9 @@ export const attemptSchema = z.object({
     .readonly(),
   /** Tests that passed only on a retry within the run. */
   flaky: strings,
+  /** Tests that failed, and that the gate's `quarantine` excuses. */
+  quarantined: strings.optional(),
+  hints: z.array(hintSchema).readonly().optional(),
   /** Why the attempt is incomplete. */
   gap: z.object({code: z.enum(INCOMPLETE_CODES), detail: z.string().optional()}).optional(),
   base: z.string(),
@@ -229,7 +240,7 @@ export type IncompleteReason = NonNullable<Attempt['gap']>
 export type Run = NonNullable<Attempt['run']>
 
 /** What a finished run says. */
-export interface Evidence extends Pick<Attempt, 'cases' | 'flaky' | 'gap'> {
+export interface Evidence extends Pick<Attempt, 'cases' | 'flaky' | 'quarantined' | 'hints' | 'gap'> {
   state: 'green' | 'red' | 'incomplete'
 }
 

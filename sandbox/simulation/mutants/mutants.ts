@@ -26,13 +26,13 @@ export const MUTANTS: Mutant[] = [
   },
   {
     without: 'the refusal of missing and damaged records',
-    patches: [['train/evidence.ts', ' ?? hostProblem ?? reportProblem(gate, reports)', '']],
+    patches: [['train/evidence.ts', ' ?? hostProblem ?? reportGap', '']],
     faults: 'record (missing|cut)|flaky',
     rule: 'untested-tree'
   },
   {
     without: "a record's veto",
-    patches: [['train/evidence.ts', ' + redReports.length + failedTests.length > 0', ' > 0']],
+    patches: [['train/evidence.ts', 'if (cases.length > 0) return', 'if (failedJobs.length > 0) return']],
     faults: 'swallowed|flaky|outage',
     rule: 'untested-tree'
   },

@@ -111,7 +111,7 @@ export class CheckWaivers {
     const {api} = this.session
     if (run?.conclusion !== 'failure') return undefined
     const jobs = await fetchJobs(api, run)
-    const observation = await observe(api, gate, run, jobs)
+    const observation = await observe(this.session, gate, run, jobs)
     const cases = observation && knownCases(gate, observation)
     const failed = jobs.filter(({conclusion}) => conclusion === 'failure')
     return cases && {jobs: failed.map(({name}) => name), cases}

@@ -1,9 +1,11 @@
-/** Downloads a run's test reports from its artifacts, and drops those that a rerun has superseded. */
+/** Downloads a run's test reports from its artifacts, except those of `may-fail` jobs and those that a rerun superseded. */
 import {z} from 'zod'
 import {matchesName} from '../../policy/patterns.js'
 import type {WorkflowGate} from '../../policy/policy.js'
 import {LIMITS, readArtifact, type Report} from '../../records/index.js'
-import type {IncompleteReason} from '../../train/model.js'
+import type {JobsObservation} from '../../train/evidence.js'
+import {areAllMayFail, withExcuses, type ReportResult} from '../../train/reports.js'
+import type {Uploaders} from '../../workflow/uploaders.js'
 import type {Api} from '../api/client.js'
 import {isStatus} from '../api/errors.js'
 import {isCarriedOver, type Job, type WorkflowRun} from './runs.js'
@@ -23,7 +25,9 @@ export type Artifact = z.output<typeof artifactSchema>
 
 interface ArtifactReports {
   artifact: Artifact
-  reports: Report[]
+  reports: ReportResult[]
+  /** The same reports, with the gate's excuses applied. */
+  excused: ReportResult[]
 }
 
 export async function fetchArtifacts(api: Api, run: WorkflowRun): Promise<Artifact[]> {
@@ -44,8 +48,8 @@ export async function fetchReports(api: Api, artifact: Artifact, globs: string[]
   }
 }
 
-const showsFailure = ({reports}: ArtifactReports): boolean =>
-  reports.some(({verdict}) => verdict === 'red' || verdict === 'unreadable')
+const showsFailure = ({excused}: ArtifactReports): boolean =>
+  excused.some(({verdict}) => verdict === 'red' || verdict === 'unreadable')
 
 /** Whether a rerun's artifact replaces an old one: it has the same name, or one such as `junit-2` for `junit-1`. */
 function replaces(fresh: ArtifactReports, old: ArtifactReports, run: WorkflowRun, oldNames: Set<string>): boolean {
@@ -61,7 +65,7 @@ function replaces(fresh: ArtifactReports, old: ArtifactReports, run: WorkflowRun
   const executed = new Set(
     fresh.reports.flatMap(({cases}) => cases.filter(({status}) => status !== 'skipped')).map(({id}) => id)
   )
-  return old.reports.every(({cases}) => cases.every(({id, status}) => status !== 'failed' || executed.has(id)))
+  return old.excused.every(({cases}) => cases.every(({id, status}) => status !== 'failed' || executed.has(id)))
 }
 
 /**
@@ -96,19 +100,27 @@ export async function fetchRunReports(
   api: Api,
   gate: WorkflowGate,
   run: WorkflowRun,
-  jobs: readonly Job[]
-): Promise<{reports: Report[]; gap?: IncompleteReason} | undefined> {
+  jobs: readonly Job[],
+  uploaders: Uploaders
+): Promise<Pick<JobsObservation, 'reports' | 'artifacts'> | undefined> {
   const patterns = gate.artifacts.length > 0 ? gate.artifacts : ['*']
   const matching = (await fetchArtifacts(api, run)).filter(({name}) =>
     patterns.some(pattern => matchesName(pattern, name))
   )
   const all: ArtifactReports[] = []
-  for (const artifact of matching) all.push({artifact, reports: await fetchReports(api, artifact, gate.records)})
+  const leftOut: string[] = []
+  for (const artifact of matching) {
+    const from = uploaders.ofArtifact(artifact.name)
+    if (areAllMayFail(gate, from)) {
+      leftOut.push(artifact.name)
+      continue
+    }
+    const isKnown = from.length > 0 && !from.some(job => uploaders.mayRelay(job))
+    const origin = {artifact: artifact.name, jobs: isKnown ? from : undefined}
+    const reports = (await fetchReports(api, artifact, gate.records)).map(report => ({...report, ...origin}))
+    all.push({artifact, reports, excused: reports.map(report => withExcuses(gate, report))})
+  }
   const uploads = latestUploads(all, run, jobs)
-  if (!uploads) return undefined
-  const hasReports = (pattern: string): boolean =>
-    uploads.some(({artifact, reports}) => matchesName(pattern, artifact.name) && reports.length > 0)
-  const missing = gate.artifacts.find(pattern => !hasReports(pattern))
-  const reports = uploads.flatMap(upload => upload.reports)
-  return {reports, gap: missing === undefined ? undefined : {code: 'record-missing', detail: missing}}
+  const required = gate.artifacts.filter(pattern => !areAllMayFail(gate, uploaders.ofPattern(pattern)))
+  return uploads && {reports: uploads.flatMap(upload => upload.reports), artifacts: {required, leftOut}}
 }

@@ -1,11 +1,13 @@
 /** The driver of workflow gates: it dispatches the repository's own workflow, and reads its jobs and test reports. */
-import {matchesJob} from '../../policy/patterns.js'
-import {declaresReports, type WorkflowGate} from '../../policy/policy.js'
+import {declaresReports, WORKFLOWS_FOLDER, type WorkflowGate} from '../../policy/policy.js'
+import {decodeText} from '../../text/codec.js'
 import type {JobResult, JobsObservation} from '../../train/evidence.js'
 import type {IncompleteReason} from '../../train/model.js'
-import {isSingleJob} from '../../workflow/parse.js'
+import {mayFail} from '../../train/reports.js'
+import {isSingleJob, parseWorkflow} from '../../workflow/parse.js'
 import {TRAIN_INPUTS} from '../../workflow/train-inputs.js'
-import type {Api} from '../api/client.js'
+import {Uploaders} from '../../workflow/uploaders.js'
+import type {Session} from '../session.js'
 import {checkDispatch} from './dispatch-check.js'
 import {canRerunFailedJobs, dispatch, isSerialWorkflow, rerunFailedJobs} from './dispatch.js'
 import type {GateDriver} from './driver.js'
@@ -13,8 +15,6 @@ import type {PolledRun} from './poller.js'
 import {fetchRunReports} from './report-artifacts.js'
 import {findPullRun} from './reuse-pr-run.js'
 import {fetchJobs, resultOf, toRun, type Job, type WorkflowRun} from './runs.js'
-
-const mayFail = (gate: WorkflowGate, name: string): boolean => gate.mayFail.some(pattern => matchesJob(pattern, name))
 
 /** When the first job that counts failed. */
 function firstFailureMs(gate: WorkflowGate, run: WorkflowRun, jobs: readonly Job[]): number | undefined {
@@ -31,9 +31,30 @@ function runProblem(gate: WorkflowGate, {conclusion}: WorkflowRun, results: JobR
   return {code: conclusion === 'cancelled' ? 'cancelled' : 'no-steps', detail: `the run ended as ${conclusion}`}
 }
 
+/**
+ * Reads the workflow as the run had it, since a pull request can move an upload to another job. That can cost a fetch, so
+ * it is read only where it matters which job uploaded what. Without it, artifacts are tied to jobs by their names alone.
+ */
+async function fetchUploaders(
+  {repo}: Session,
+  gate: WorkflowGate,
+  run: WorkflowRun,
+  results: JobResult[]
+): Promise<Uploaders> {
+  const ran = results.filter(({outcome}) => outcome !== 'skipped')
+  const matters = ran.some(({name, outcome}) => mayFail(gate, name) || (outcome === 'failure' && ran.length > 1))
+  const path = `${WORKFLOWS_FOLDER}/${gate.workflow}`
+  const isReadable = matters && (await repo.fetch([run.head_sha])).length === 0
+  const bytes = isReadable ? await repo.readFile(run.head_sha, path) : undefined
+  return new Uploaders(
+    parseWorkflow(path, decodeText(bytes ?? new Uint8Array())),
+    ran.map(({name}) => name)
+  )
+}
+
 /** Reads a run's jobs and reports. Undefined if it was rerun and the reports of its executions cannot be told apart. */
 export async function observe(
-  api: Api,
+  session: Session,
   gate: WorkflowGate,
   run: WorkflowRun,
   jobs: readonly Job[]
@@ -43,8 +64,14 @@ export async function observe(
   // Test runners report the tests that a cancellation interrupted as failed, so such a run's reports are not read.
   const wasCutShort = gap !== undefined && firstFailureMs(gate, run, jobs) === undefined
   if (!declaresReports(gate) || wasCutShort) return {kind: 'jobs', jobs: results, reports: [], gap}
-  const found = await fetchRunReports(api, gate, run, jobs)
-  return found && {kind: 'jobs', jobs: results, reports: found.reports, gap: gap ?? found.gap}
+  const uploaders = await fetchUploaders(session, gate, run, results)
+  const failed = results.filter(({name, outcome}) => outcome === 'failure' && !mayFail(gate, name))
+  for (const job of failed) {
+    const needed = uploaders.neededBy(job.name)
+    job.followsFailure = failed.some(({name}) => needed.includes(name))
+  }
+  const found = await fetchRunReports(session.api, gate, run, jobs, uploaders)
+  return found && {kind: 'jobs', jobs: results, ...found, gap}
 }
 
 export const workflowDriver: GateDriver<WorkflowGate> = {
@@ -67,7 +94,7 @@ export const workflowDriver: GateDriver<WorkflowGate> = {
         timeoutMs: gate.timeoutMs,
         canFailEarly: !isSingleJob(await configs.workflow(baseCommit, gate.workflow)),
         firstFailureMs: (run, jobs) => firstFailureMs(gate, run, jobs),
-        observe: (run, jobs) => observe(session.api, gate, run, jobs)
+        observe: (run, jobs) => observe(session, gate, run, jobs)
       })
     }
     return poller.poll(polled)
@@ -77,9 +104,9 @@ export const workflowDriver: GateDriver<WorkflowGate> = {
   retry: rerunFailedJobs,
 
   async reusePullRun(gate, prefix, context) {
-    const {api} = context.session
+    const {session} = context
     const run = gate.reusePrRun ? await findPullRun(gate, prefix, context) : undefined
-    const observation = run && (await observe(api, gate, run, await fetchJobs(api, run)))
+    const observation = run && (await observe(session, gate, run, await fetchJobs(session.api, run)))
     return observation && {run: toRun(run), endedAtMs: run.updated_at, observation}
   }
 }

@@ -1,7 +1,8 @@
-/** The extra lines that the board shows for an entry: its dependencies, waivers, upstreams, previews and version. */
+/** The extra lines that the board shows for an entry: its dependencies, waivers, upstreams, previews, test reports and version. */
 import {pinFieldsOf} from '../../policy/policy.js'
 import type {Annotation, GateStatus} from '../../state/schema.js'
 import {keyOf} from '../../train/admission/depends-on.js'
+import {isFailure, isGreen} from '../../train/attempts.js'
 import type {Entry, Prefix} from '../../train/model.js'
 import {previewKey} from '../prefixes/previews.js'
 import type {BoardFacts} from './board.js'
@@ -17,6 +18,20 @@ function previewAnnotation({policy, state}: BoardFacts, entry: Entry): Annotatio
   })
   const commits = (entry.upstreams ?? []).filter(({merged}) => !merged).map(({commit}) => commit)
   return gates.length > 0 && commits.length > 0 ? [{kind: 'preview', commits, gates}] : []
+}
+
+/** What each gate's last run of the prefix excused, and its hints. Until there is one, the hints of the base's last run. */
+function reportAnnotations({state}: BoardFacts, prefix: Prefix): Annotation[] {
+  return Object.entries(prefix.keys).flatMap(([gate, key]): Annotation[] => {
+    const ended = state.attempts.filter(attempt => attempt.gate === gate && (isGreen(attempt) || isFailure(attempt)))
+    const own = ended.findLast(attempt => attempt.key === key)
+    const {hints = []} = own ?? ended.findLast(({members}) => members.length === 0) ?? {}
+    const [flaky = [], quarantined = []] = [own?.flaky, own?.quarantined].map(ids => ids?.slice(0, 2 * CASES_SHOWN))
+    return [
+      ...(flaky.length + quarantined.length > 0 ? [{kind: 'tests' as const, gate, flaky, quarantined}] : []),
+      ...hints.map(hint => ({kind: 'hint' as const, gate, hint}))
+    ]
+  })
 }
 
 /** `prefix` is absent while the entry waits outside the line. */
@@ -41,6 +56,7 @@ export function annotationsOf(facts: BoardFacts, entry: Entry, prefix?: Prefix):
         pin: pinOf(each.repository)
       })),
     ...previewAnnotation(facts, entry),
+    ...(prefix ? reportAnnotations(facts, prefix) : []),
     ...(prefix?.version ? [{kind: 'version' as const, version: prefix.version}] : [])
   ]
   return annotations.length > 0 ? annotations : undefined

@@ -34,6 +34,7 @@ function landingEntryOf(
 ): LandingEntry {
   const greens = verdicts.affected(prefix.id).flatMap(({verdict}) => (verdict.kind === 'green' ? [verdict.by] : []))
   const flaky = greens.flatMap(green => flakesSeenIn(green, tick.state.attempts)).map(({id}) => id)
+  const quarantined = [...new Set(greens.flatMap(green => green.quarantined ?? []))].slice(0, 10)
   return {
     id: entry.id,
     head: entry.head,
@@ -41,6 +42,7 @@ function landingEntryOf(
     title: entry.title.slice(0, 120),
     askedAtMs: entry.request.atMs,
     flaky: [...new Set(flaky)].slice(0, 5),
+    ...(quarantined.length > 0 && {quarantined}),
     reused: greens.some(green => green.borrowed === true || green.tree !== prefix.tree),
     tree: prefix.tree,
     endsSpan

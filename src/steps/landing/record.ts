@@ -29,15 +29,22 @@ export async function isAsTested(tick: Tick, entry: LandingEntry, commit: Commit
 export async function recordLanding(tick: Tick, entry: LandingEntry, commit: Commit, asTested: boolean): Promise<void> {
   const {state, policy} = tick
   const {checkpoint} = state
-  const {id, head, request, title, askedAtMs, flaky, reused} = entry
-  const landed = {id, head, request, title, askedAtMs, flaky, reused, commit: commit.id, atMs: tick.nowMs}
+  const {id, head, request, title, askedAtMs, flaky, quarantined, reused} = entry
+  const landed = {id, head, request, title, askedAtMs, flaky, quarantined, reused, commit: commit.id, atMs: tick.nowMs}
   addLanded(state, landed)
   state.entries = state.entries.filter(other => other.id !== id)
   checkpoint.pendingMerges = checkpoint.pendingMerges.filter(other => other.id !== id)
   checkpoint.pendingDispatches = [...new Set([...checkpoint.pendingDispatches, ...policy.afterLand])]
   // Until its last entry lands, a span leaves the base on a tree that nothing has tested.
   if (!asTested || !entry.endsSpan) checkpoint.gateBase = true
-  tick.emit({type: 'landed', id, commit: commit.id, detail: head})
+  tick.emit({
+    type: 'landed',
+    id,
+    commit: commit.id,
+    detail: head,
+    flaky: flaky.length > 0 ? flaky : undefined,
+    quarantined
+  })
   tick.needAnotherTick('landed')
   if (!asTested) {
     checkpoint.freeze = {reason: {code: 'tree-mismatch', ids: [id], detail: commit.id}}

@@ -26,7 +26,8 @@ export function recordResult(tick: Tick, attempt: Attempt, evidence: Evidence, e
   Object.assign(attempt, evidence, {endedAtMs: Math.max(endedAtMs, attempt.requestedAtMs)})
   const detail = evidence.gap && [evidence.gap.code, evidence.gap.detail].filter(Boolean).join(': ')
   const cases = evidence.cases.slice(0, 5).map(({id}) => id)
-  tick.emit({type: 'finished', ...aboutRun(attempt), outcome: evidence.state, cases, detail})
+  const notes = {quarantined: evidence.quarantined?.slice(0, 10), hints: evidence.hints}
+  tick.emit({type: 'finished', ...aboutRun(attempt), outcome: evidence.state, cases, detail, ...notes})
   const occurrences = flakesSeenIn(attempt, state.attempts)
   const clearedReds = occurrences.length > attempt.flaky.length
   addRunOutcomes(state, (evidence.state === 'green' ? 'g' : '') + (clearedReds ? 'f' : ''))

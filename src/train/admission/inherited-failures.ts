@@ -3,12 +3,10 @@
  * waived.
  */
 import type {Gate} from '../../policy/policy.js'
-import {evidenceOf, reportProblem, type JobsObservation} from '../evidence.js'
+import {CASES_MAX, countedReports, evidenceOf, type JobsObservation} from '../evidence.js'
 import type {Attempt, Entry, Reason} from '../model.js'
+import {reportProblem} from '../reports.js'
 import {cycleThrough} from './order.js'
-
-/** Evidence lists no more cases than this, so a list of this length may hide others. */
-const CASES_LISTED = 50
 
 /** The failed cases of the gate's last run on the base's tree. Undefined if no run has ended red or green there. */
 export function baseCases(attempts: readonly Attempt[], gate: string, base: {tree: string}): string[] | undefined {
@@ -24,12 +22,14 @@ export function baseCases(attempts: readonly Attempt[], gate: string, base: {tre
  */
 export function knownCases(gate: Gate, observation: JobsObservation): string[] | undefined {
   const {state, cases} = evidenceOf(gate, observation)
-  return state === 'red' && !reportProblem(gate, observation.reports) ? cases.map(({id}) => id) : undefined
+  return state === 'red' && !reportProblem(gate, countedReports(gate, observation))
+    ? cases.map(({id}) => id)
+    : undefined
 }
 
-/** Whether a change's own failures are all the base's. */
+/** Whether a change's own failures are all the base's. A full list of cases may hide others. */
 export function failsOnlyAsBase(own: readonly string[], onBase: readonly string[]): boolean {
-  return own.length > 0 && own.length < CASES_LISTED && own.every(id => onBase.includes(id))
+  return own.length > 0 && own.length < CASES_MAX && own.every(id => onBase.includes(id))
 }
 
 /**

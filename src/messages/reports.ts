@@ -1,0 +1,37 @@
+/** The wording for what test reports showed: excused failures, and changes to the policy that may help. */
+import type {Hint} from '../train/model.js'
+import type {Quote} from './reasons.js'
+import {listOf} from './text.js'
+
+const HINTS: Record<Hint['code'], (detail: string, say: Quote) => string> = {
+  'unmarked-retries': (test, say) =>
+    `${test} fails and then passes in one report. If the test runner retries failed tests, set ${say('retries-in-report: true')} on the gate.`,
+  'untied-artifact': (artifact, say) =>
+    `The artifact ${artifact} counts, since it cannot be tied to one job. If a ${say('may-fail')} job uploads it, put that job's name and no other in the artifact's name, or narrow ${say('artifacts')} to leave it out.`,
+  'may-fail-artifact': (artifact, say) =>
+    `The artifact ${artifact} does not count, since a ${say('may-fail')} job uploaded it. Make ${say('artifacts')} and ${say('must-run')} name only what other jobs run, or take that job out of ${say('may-fail')}. If no other job has reports, remove ${say('artifacts')} and ${say('records')}.`,
+  'optional-artifact': (pattern, say) =>
+    `Each pattern in ${say('artifacts')} must hold an executed test. If ${pattern} need not, as when its job is under ${say('may-skip')} or ${say('may-fail')}, remove it, or use one pattern that also matches a job that always runs tests.`
+}
+
+export function describeHint({code, detail}: Hint, quote: Quote): string {
+  return HINTS[code](quote(detail), quote)
+}
+
+/** A sentence for each kind of failure that did not count. Empty if there was none. */
+export function describeExcused(
+  {flaky = [], quarantined = []}: {flaky?: readonly string[]; quarantined?: readonly string[]},
+  quote: Quote
+): string {
+  const list = (ids: readonly string[]): string =>
+    listOf(
+      ids.map(id => quote(id)),
+      5
+    )
+  return [
+    quarantined.length > 0 && `Failed in quarantine, which does not count: ${list(quarantined)}.`,
+    flaky.length > 0 && `Flaky, and passed on a retry: ${list(flaky)}.`
+  ]
+    .filter(Boolean)
+    .join(' ')
+}
