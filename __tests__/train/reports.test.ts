@@ -1,5 +1,7 @@
 import {describe, expect, test} from '@jest/globals'
 import fc from 'fast-check'
+import {summaryOf} from '../../src/cli/run-summary.js'
+import {resultOf} from '../../src/local/result.js'
 import {gateCell} from '../../src/messages/comments.js'
 import {policyFrom} from '../../src/policy/parse.js'
 import {readReport} from '../../src/records/index.js'
@@ -83,6 +85,19 @@ test('a failed job without tests is kept however many tests fail', () => {
   const jobs = ['unit', 'lint'].map(name => ({name, outcome: 'failure'}))
   const {cases} = evidenceOf(gateWith(), {kind: 'jobs', jobs, reports: [many]})
   expect([cases.length, cases.flatMap(({job}) => job ?? [])]).toEqual([50, ['lint']])
+})
+
+test('the summary of a local run names excused tests and hints', () => {
+  const {hints} = judge({}, 0, report('fail:x', 'pass:x'))
+  const requests = [
+    {id: 'a', head: '1'},
+    {id: 'b', head: '2', exit: {reason: {code: 'culprit'}, cases: ['x'], hints}}
+  ]
+  const journal = {base: 'main', askedAtMs: 0, requests, landed: []}
+  const state = {landed: [{id: 'a', head: '1', atMs: 1, quarantined: ['old']}], flakes: []}
+  const summary = summaryOf(resultOf({journal, state, notes: [], notRun: []}))
+  expect(summary).toContain('old (failed in quarantine)')
+  expect(summary).toContain('set "retries-in-report: true"')
 })
 
 describe('the job that uploaded an artifact', () => {

@@ -1,4 +1,4 @@
-/** Works out which job of a run uploaded an artifact. GitHub does not say, so it is read from the workflow and the names. */
+/** Works out which job of a run uploaded an artifact. GitHub does not say, so the workflow and the names must. */
 import type {Job, Workflow} from './parse.js'
 
 const EXPRESSION = /\$\{\{(.*?)\}\}/s

@@ -1,4 +1,4 @@
-/** Downloads a run's test reports from its artifacts, except those of `may-fail` jobs and those that a rerun superseded. */
+/** Downloads a run's test reports from its artifacts, except those of `may-fail` jobs or superseded by a rerun. */
 import {z} from 'zod'
 import {matchesName} from '../../policy/patterns.js'
 import type {WorkflowGate} from '../../policy/policy.js'

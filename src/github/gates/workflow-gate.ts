@@ -32,8 +32,8 @@ function runProblem(gate: WorkflowGate, {conclusion}: WorkflowRun, results: JobR
 }
 
 /**
- * Reads the workflow as the run had it, since a pull request can move an upload to another job. That can cost a fetch, so
- * it is read only where it matters which job uploaded what. Without it, artifacts are tied to jobs by their names alone.
+ * Reads the workflow as the run had it, since a pull request can move an upload to another job. That can cost a fetch,
+ * so it is read only where it matters which job uploaded what. Without it, artifacts are tied to jobs by name alone.
  */
 async function fetchUploaders(
   {repo}: Session,

@@ -56,8 +56,8 @@ export function readTap(lines: string[]): TestCase[] {
 }
 
 /**
- * Marks node:test's placeholders for files as skipped. One for a script of any name looks just like a test that is named
- * after that script, so such a name is taken for a placeholder only if the stream has no other kind.
+ * Marks node:test's placeholders for files as skipped. One for a script of any name looks just like a test that is
+ * named after that script, so such a name is taken for a placeholder only if the stream has no other kind.
  */
 function skipIdleFiles(points: Point[]): void {
   const areAllScripts = points.every(({name, type, isParent}) => type === 'test' && !isParent && isScriptPath(name))

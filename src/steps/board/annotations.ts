@@ -1,4 +1,7 @@
-/** The extra lines that the board shows for an entry: its dependencies, waivers, upstreams, previews, test reports and version. */
+/**
+ * The extra lines that the board shows for an entry: its dependencies, waivers, upstreams, previews, test reports and
+ * version.
+ */
 import {pinFieldsOf} from '../../policy/policy.js'
 import type {Annotation, GateStatus} from '../../state/schema.js'
 import {keyOf} from '../../train/admission/depends-on.js'
@@ -20,7 +23,7 @@ function previewAnnotation({policy, state}: BoardFacts, entry: Entry): Annotatio
   return gates.length > 0 && commits.length > 0 ? [{kind: 'preview', commits, gates}] : []
 }
 
-/** What each gate's last run of the prefix excused, and its hints. Until there is one, the hints of the base's last run. */
+/** What each gate's last run of the prefix excused, and its hints. Until there is one, those of the base's last run. */
 function reportAnnotations({state}: BoardFacts, prefix: Prefix): Annotation[] {
   return Object.entries(prefix.keys).flatMap(([gate, key]): Annotation[] => {
     const ended = state.attempts.filter(attempt => attempt.gate === gate && (isGreen(attempt) || isFailure(attempt)))
