@@ -143,6 +143,8 @@ export interface ChangeList {
   departed: {id: string; reason: Reason}[]
   /** A freeze that a person can see and lift. */
   freeze?: Reason
+  /** Not even a fixer may pass that freeze. */
+  stopsFixers?: boolean
 }
 
 export interface CommandResults {

@@ -20,14 +20,13 @@ describe('by comment', () => {
     expect([train.pulls.a.labels, train.pulls.b.labels]).toEqual([['merge-train'], []])
   })
 
-  test('quoted and edited text is no command', async () => {
+  test('quoted and edited text asks for nothing', async () => {
     const train = await startTrain()
     const pull = train.open('a')
     pull.comment('> /train add\n\nShould I?')
     pull.editComment(pull.comment('Fine.'), '/train add')
-    pull.editComment(pull.comment('Fine.'), '/train freeze')
     expect((await train.tick()).outputs.status).toBe('idle')
-    expect([pull.labels, train.repo.issues()]).toEqual([[], []])
+    expect([pull.labels, train.comments('a')]).toEqual([[], [expect.stringContaining('in an edited comment')]])
   })
 
   test('remove takes an entry out, cancels its runs, and says so', async () => {

@@ -23,8 +23,9 @@ function isRequired(repo: Repo, name: string) {
 function suiteNode(createdAt: number, run?: Run): Json {
   const workflowRun = run && {
     databaseId: run.id,
+    runNumber: run.number,
     event: run.event,
-    workflow: {name: run.file.name ?? run.workflow.path}
+    workflow: {id: nodeId('W', run.workflow.id), name: run.file.name ?? run.workflow.path}
   }
   const branch = run && run.headRepo === run.repo ? {name: run.headBranch} : null
   return {createdAt: timestamp(createdAt), app: {slug: run ? 'github-actions' : 'other-ci'}, branch, workflowRun}

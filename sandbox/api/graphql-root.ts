@@ -23,10 +23,12 @@ interface Filters {
 type ListArguments = Paging & Filters & {filterBy?: Filters | null; orderBy?: {field: string; direction: string} | null}
 
 function fits(issue: Issue, {states, labels, createdBy, since, baseRefName, headRefName}: Filters): boolean {
+  const {hub} = issue.repo
   return (
     (states?.includes(stateOf(issue)) ?? true) &&
     // Any one of the labels is enough, where REST wants them all.
     (labels?.some(name => findLabel(issue.labels, name)) ?? true) &&
+    !(labels && !isPull(issue) && hub.now() - issue.createdAt < hub.quirks.labelFilterLagMs) &&
     (createdBy ?? issue.author.login) === issue.author.login &&
     !(since && issue.updatedAt < Date.parse(since)) &&
     (!isPull(issue) || ((baseRefName ?? issue.base) === issue.base && (headRefName ?? issue.head) === issue.head))

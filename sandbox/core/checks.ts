@@ -41,14 +41,14 @@ export function latestChecks(repo: Repo, sha: string): Check[] {
   ]
 }
 
-/** A check and a status of one name must both pass. */
+/** A check and a status of one name must both pass, and so must the checks of that name from different workflows. */
 export function checkState(repo: Repo, sha: string, name: string): 'passing' | 'expected' | 'pending' | 'failing' {
   const status = latestStatuses(repo, sha).find(({context}) => context.toLowerCase() === name.toLowerCase())
-  const check = latestChecks(repo, sha)
+  const named = latestChecks(repo, sha)
     .filter(each => each.name === name)
     .sort((a, b) => a.id - b.id)
-    .at(-1)
-  const results = [...(status ? [status.state] : []), ...(check ? [check.conclusion ?? 'pending'] : [])]
+  const checks = lastOfEach(named, ({run}) => `${run?.workflow.id} ${run?.event}`)
+  const results = [...(status ? [status.state] : []), ...checks.map(check => check.conclusion ?? 'pending')]
   if (results.length === 0) return 'expected'
   if (results.every(result => PASSING.includes(result))) return 'passing'
   return results.every(result => result === 'pending' || PASSING.includes(result)) ? 'pending' : 'failing'

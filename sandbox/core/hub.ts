@@ -49,6 +49,8 @@ export class Quirks {
   pullRefLagMs = 0
   markMergedLagMs = 0
   activityLagMs = 0
+  /** A new issue is missing from GraphQL's lists by label for this long. */
+  labelFilterLagMs = 0
   asyncMergeMs = 0
   autoDeleteAfterTokenMerge = true
   /** `reviewDecision` stays null even while a review is owed. */

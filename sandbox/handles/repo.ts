@@ -29,7 +29,7 @@ import {
   type Workflow
 } from '../core/model.js'
 import {openPull} from '../core/pulls.js'
-import {pushOrThrow} from '../core/push.js'
+import {moveRef, pushOrThrow} from '../core/push.js'
 import {found} from '../core/refusal.js'
 import {ACTIONS_BOT} from '../core/runs.js'
 import {findWorkflow} from '../core/workflow-file.js'
@@ -166,6 +166,20 @@ export class RepoHandle {
     pushOrThrow(this.model, this.acting(options), [
       {ref, after: revision === null ? undefined : this.sha(revision), force: options.force}
     ])
+  }
+
+  /** The pull requests into the branch, the rules that name it and the default branch's setting follow. */
+  renameBranch(from: string, to: string, {as = 'admin'}: As = {}): void {
+    const {model, settings} = this
+    const by = this.acting({as})
+    moveRef(model, by, `refs/heads/${to}`, this.sha(from))
+    if (settings.defaultBranch === from) settings.defaultBranch = to
+    for (const rule of model.protections) if (rule.branches === from) rule.branches = to
+    for (const pull of model.issues.filter(isPull)) {
+      if (pull.state === 'open' && pull.base === from) pull.base = to
+      if (pull.stack?.base === from) pull.stack.base = to
+    }
+    moveRef(model, by, `refs/heads/${from}`, undefined)
   }
 
   openPull(options: PullOptions): PullHandle {

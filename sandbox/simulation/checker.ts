@@ -20,6 +20,9 @@ export interface Readings {
   isLate?: boolean
 }
 
+const isAboutBranch = ({body}: LoggedRequest): boolean => String(body.query).includes('query BranchInfo')
+const isRetargetNotice = ({body}: LoggedRequest): boolean => String(body.body).includes('{"kind":"retarget"')
+
 /**
  * Judges the train from outside. It knows what people asked for and what the runners found, and sees what happens on
  * GitHub. It imports nothing of the product, and never opens its state.
@@ -69,9 +72,10 @@ export class Checker {
     checkOutcome(this.site, request)
     this.checkManners(request, step)
     const now = {moment: world.moment(), atMs: world.nowMs}
-    const isPartOfLanding = /\/statuses\/|^PATCH .*\/pulls\//.test(request.route)
+    const isPartOfLanding = /\/statuses\/|^PATCH .*\/pulls\//.test(request.route) || isRetargetNotice(request)
     if (request.write) this.readings.set(step, isPartOfLanding ? readings : {})
-    else if (request.kind === 'graphql' && request.status === 200) this.readings.set(step, {...readings, pulls: now})
+    else if (request.kind === 'graphql' && request.status === 200 && !isAboutBranch(request))
+      this.readings.set(step, {...readings, pulls: now})
     else if (request.route === 'git refs') this.readings.set(step, {...readings, refs: now})
   }
 

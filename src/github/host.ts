@@ -18,6 +18,7 @@ import {sha256} from './names.js'
 import type {PullReader} from './pulls/reader.js'
 import type {Session} from './session.js'
 import type {Cache} from './store/cache.js'
+import type {Continuity} from './store/continuity.js'
 
 const TICK_DELAYS_MS = [2000, 10_000]
 
@@ -39,7 +40,8 @@ export class GitHubHost implements Host {
     private readonly configs: Configs,
     private readonly pulls: PullReader,
     private readonly manual: DispatchInputs,
-    private readonly cache: Cache
+    private readonly cache: Cache,
+    private readonly continuity: Continuity
   ) {
     this.base = session.base
   }
@@ -47,7 +49,7 @@ export class GitHubHost implements Host {
   async baseTip(): Promise<string> {
     const ref = `refs/heads/${this.base}`
     const tip = (await this.session.remote.list(ref)).get(ref)
-    if (tip) return tip
+    if (tip) return (this.continuity.tip = tip)
     throw new TrainError({
       code: 'base-missing',
       message: `There is no branch "${this.base}".`,

@@ -9,6 +9,8 @@ export const DASHBOARD_LABEL = 'merge-train-dashboard'
 
 export const sha256 = (content: string | Uint8Array): string => createHash('sha256').update(content).digest('hex')
 
+export const STATE_REFS = 'refs/merge-train/state/*'
+
 /** Hashed, because one branch name can be a folder of another's. */
 export function stateRefName(base: string): string {
   return `refs/merge-train/state/${sha256(base).slice(0, 16)}`

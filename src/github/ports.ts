@@ -16,13 +16,15 @@ import {PullReader} from './pulls/reader.js'
 import {PullWriter} from './pulls/writer.js'
 import type {Session} from './session.js'
 import {emptyCache} from './store/cache.js'
+import {emptyContinuity} from './store/continuity.js'
 import {GitHubStore} from './store/store.js'
 
 /** The ports for one step. They keep what they read, so each step needs its own. */
 export function createGitHubPorts(session: Session): Ports & {store: GitHubStore; manual: DispatchInputs} {
   const cache = emptyCache()
+  const continuity = emptyContinuity()
   const configs = new Configs(session)
-  const pulls = new PullReader(session)
+  const pulls = new PullReader(session, continuity)
   const parents = new Parents(session, pulls)
   const authorizer = new Authorizer(session.api)
   const writer = new PullWriter(session, pulls)
@@ -33,10 +35,10 @@ export function createGitHubPorts(session: Session): Ports & {store: GitHubStore
     clock: session.api,
     log: session.log,
     repo: session.repo,
-    host: new GitHubHost(session, configs, pulls, manual, cache),
-    store: new GitHubStore(session, cache),
+    host: new GitHubHost(session, configs, pulls, manual, cache, continuity),
+    store: new GitHubStore(session, cache, continuity),
     changes: new GitHubChanges(session, {pulls, parents, requests, commands, manual, writer, cache}),
-    gates: new GitHubGates(session, configs, pulls),
+    gates: new GitHubGates(session, configs, pulls, continuity),
     lander: new GitHubLander(session, pulls, parents, writer),
     notifier: new GitHubNotifier(session, pulls, requests, writer),
     stacks: new GitHubStacks(session, pulls, writer, cache),

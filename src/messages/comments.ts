@@ -160,8 +160,17 @@ export function frozenBy(actor: string, reason: string): string {
 }
 
 export function freezeIssue(base: string, explanation: string): {title: string; body: string} {
-  const how = `Nothing lands while this issue is open, except by ${code('/train add --fixes-base')}. Close it, or comment ${code('/train unfreeze')}, to resume.`
+  const how = `Nothing lands while this issue is open, except by ${code('/train add --fixes-base')} where the policy allows that. Close it, or comment ${code('/train unfreeze')}, to resume.`
   return {title: `Merge train frozen: ${oneLine(base)}`, body: paragraphs(explanation, how)}
+}
+
+/** The comment on a freeze issue about a landing that it did not stop. */
+export function freezePassed(id: string, commit: string, askedBy: string): string {
+  return `${nameOf(id)} landed as ${shortSha(commit)} during this freeze, because ${code(askedBy)} asked for it with ${code('--fixes-base')}. ${code('fixers-pass-freeze: false')} in the policy forbids that.`
+}
+
+export function retargetComment(from: string, to: string): string {
+  return `The merge train is changing the target from ${code(from)} to ${code(to)}, where the pull request below this one lands. A request to land still holds.`
 }
 
 export const HELP = table(
@@ -186,6 +195,10 @@ export const replies = {
   notAWriter: (login: string): string =>
     `Nothing was done: ${code(login)} needs write access to give commands to the train.`,
   notAnOpenPull: (verb: string): string => `Nothing was done: ${code(`/train ${verb}`)} works on an open pull request.`,
+  edited: (): string => 'Nothing was done: that command is in an edited comment. Write it in a new one.',
+  obeyedBefore: (verb: string): string =>
+    `Nothing more was done: that ${code(`/train ${verb}`)} was obeyed before the edit. To repeat it, write a new comment.`,
+  removed: (): string => `The edited ${code('/train remove')} is obeyed: no request from before the edit stands.`,
   frozen: (issue: number): string => `The train is frozen while #${issue} is open.`,
   unfrozen: (): string => 'The train is not frozen any more.',
   status(board: Board, id: string | undefined): string {

@@ -53,6 +53,12 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     `Review the new commits, then comment ${p.say('/train add SHA')} or add the label again.`
   ],
   retargeted: p => ['Its target branch changed after the request.', `Comment ${p.add} to ask again.`],
+  'base-rewritten': p => [
+    p.detail
+      ? `It holds ${p.detail}, which a force push removed from the base after the request. Landing would bring that back.`
+      : 'The base was force-pushed after the request. What was removed cannot be fetched, and it may hold some of that.',
+    `Rebase it onto the base without the removed commits, then comment ${p.add}. To land them again, just ask again.`
+  ],
   'stack-broken': p => [
     `It targets ${p.detail}, and no open pull request leads from there to the base any more.`,
     `Retarget it to the base, or reopen the one below it. Then comment ${p.add}.`
@@ -220,7 +226,7 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
   ],
   frozen: p => [
     `The train is frozen by ${p.ids}: ${p.detail}.`,
-    `Close that issue or comment ${p.say('/train unfreeze')}. A fix can land with ${p.say('/train add --fixes-base')}.`
+    `Close that issue or comment ${p.say('/train unfreeze')}. Unless the policy forbids it, a fix can land with ${p.say('/train add --fixes-base')}.`
   ],
   'freeze-window': p => [
     `A freeze window is open${p.detail && `: ${p.detail}`}.`,
@@ -254,7 +260,7 @@ export function explain(
   naming: Naming = nameOf
 ): Explanation {
   const names = ids.map(id => (naming(id) === id ? quote(id) : naming(id)))
-  const shown = code === 'tree-mismatch' && detail ? shortSha(detail) : detail
+  const shown = (code === 'tree-mismatch' || code === 'base-rewritten') && detail ? shortSha(detail) : detail
   const [why, next] = WORDING[code]({
     detail: shown ? quote(shown.replace(/\.$/, '')) : '',
     ids: listOf(names),

@@ -103,6 +103,8 @@ export interface Policy {
   forks: boolean
   readmit: boolean
   freezeWindows: FreezeWindow[]
+  /** Unless this is false, a declared fixer lands during a person's freeze. */
+  fixersPassFreeze?: boolean
   squashMessage: 'repository' | 'title' | 'title-and-description'
   deleteBranches: boolean
   dashboard: boolean

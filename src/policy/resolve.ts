@@ -84,6 +84,7 @@ export function resolvePolicy(file: PolicyFile): Policy {
     bots: list(file.bots),
     forks: file.forks,
     readmit: file.readmit,
+    fixersPassFreeze: file['fixers-pass-freeze'],
     freezeWindows: file['freeze-windows'].map(window => ({
       days: list(window.days),
       fromMinute: minuteOfDay(window.from),

@@ -183,6 +183,12 @@ export const policySchema = z.strictObject({
     .describe('Admit pull requests from forks, when a writer names the commit. Gates run them with your secrets.'),
   readmit: z.boolean().default(false).describe('Keep an entry in the train when a writer pushes to it.'),
   'freeze-windows': z.array(freezeWindowSchema).default([]).describe('Weekly times at which only a fixer lands.'),
+  'fixers-pass-freeze': z
+    .boolean()
+    .default(true)
+    .describe(
+      'Let `--fixes-base` land during a freeze that a person has set. The freeze issue records each such landing.'
+    ),
   'squash-message': z
     .enum(['repository', 'title', 'title-and-description'])
     .default('repository')

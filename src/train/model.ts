@@ -13,6 +13,7 @@ export const REASON_CODES = [
   'fork-needs-sha',
   'head-changed',
   'retargeted',
+  'base-rewritten',
   'stack-broken',
   'no-request',
   'withdrawn',

@@ -147,7 +147,11 @@ export const MUTANTS: Mutant[] = [
     without: 'the rule that one tick has the train at a time',
     patches: [
       ['github/store/store.ts', 'if (owner.released || ', 'if (true || '],
-      ['github/store/store.ts', 'expect = this.current?.commit', 'expect = (await remote.list(this.ref)).get(this.ref)']
+      [
+        'github/store/store.ts',
+        'to: commit, expect}',
+        'to: commit, expect: (await remote.list(this.refName)).get(this.refName)}'
+      ]
     ],
     faults: 'event repeated|overlap',
     rule: 'request-lost|write-repeated|landed-twice'

@@ -16,9 +16,11 @@ import {
   type Authority,
   type RequestHistory
 } from '../pulls/request-history.js'
+import {followsParent, isAnnounced, isRetarget, toRetarget} from '../pulls/retargets.js'
 import type {Session} from '../session.js'
 import type {Cache, PullFacts} from '../store/cache.js'
 import {CheckWaivers, withPassing} from './check-waivers.js'
+import {ForcePushes} from './force-pushes.js'
 import {headByName, verifyHeadByPushLog} from './verify-head.js'
 
 /** Checking a head against the log of pushes costs a request, so a flood of new entries is spread over several ticks. */
@@ -27,6 +29,7 @@ const PUSH_LOGS_MAX = 25
 export class Requests {
   readonly waivers: CheckWaivers
   private readonly dependencies: Dependencies
+  private readonly forcePushes: ForcePushes
   private pushLogsRead = 0
 
   constructor(
@@ -37,6 +40,7 @@ export class Requests {
   ) {
     this.waivers = new CheckWaivers(session, pulls, cache)
     this.dependencies = new Dependencies(session, pulls)
+    this.forcePushes = new ForcePushes(session, pulls)
   }
 
   async fetchHistory(
@@ -45,7 +49,7 @@ export class Requests {
     facts: PullFacts = {writers: {}}
   ): Promise<RequestHistory & {goAheads: string[]}> {
     const {identity} = await this.pulls.cachedSnapshot()
-    const events = toRequestEvents(pull.timelineItems.nodes, identity)
+    const events = toRequestEvents(pull.timelineItems.nodes, identity, await this.findUpheldRetargets(pull, facts))
     const authorities = new Map<string, Authority>()
     for (const {id, by} of events.flatMap(event => ('by' in event ? [event] : []))) {
       const known = facts.writers[id]
@@ -60,17 +64,25 @@ export class Requests {
     return {...replayRequests(events, ({id}) => authorities.get(id) ?? 'other'), goAheads}
   }
 
-  /** `below` are the pull requests that this one is stacked on. */
-  async toChange(pull: Pull, below: readonly PullSummary[], context: Context): Promise<RequestedChange> {
+  /** `below` are the pull requests that this one is stacked on. `isLastLook`: a landing follows. */
+  async toChange(
+    pull: Pull,
+    below: readonly PullSummary[],
+    context: Context,
+    isLastLook = false
+  ): Promise<RequestedChange> {
     const {policy, state} = context
     const facts = (this.cache.pulls[pull.number] ??= {writers: {}})
-    const {active, ended, ejections, goAheads} = await this.fetchHistory(pull, policy, facts)
+    const {active, ended, ejections, goAheads, lastOutcome} = await this.fetchHistory(pull, policy, facts)
     const isValid = active !== undefined && active.askedBy !== 'other'
     const headStatus = isValid ? await this.verifyHead(pull, active, facts, context) : 'unchecked'
     const covered = facts.covered?.request === active?.request.id ? facts.covered?.head : undefined
     if (pull.stack && isValid && ['named', 'older'].includes(headStatus))
       facts.covered = {request: active.request.id, head: pull.headRefOid}
     const needs = isValid ? await this.resolveDependencies(pull, active, goAheads, facts, context) : undefined
+    const purged = isValid
+      ? await this.forcePushes.findPurged({head: pull.headRefOid, active, lastOutcome, isLastLook}, facts, context)
+      : undefined
     const waiver = await this.waivers.findActive(pull, context)
     const parents = below.slice(0, 1).filter(parent => !hasLanded(parent, state))
     const after = [...parents.map(parent => String(parent.number)), ...(needs?.after ?? [])]
@@ -97,10 +109,36 @@ export class Requests {
       headStatus,
       fork: pull.isCrossRepository,
       ejections: ejections.get(pull.headRefOid) ?? 0,
-      rejection: active ? needs?.rejection : (ended ?? {code: 'no-request'}),
+      rejection: active
+        ? purged?.code === 'base-rewritten'
+          ? purged
+          : needs?.rejection
+        : (ended ?? {code: 'no-request'}),
       blocker:
-        needs?.blocker ?? (await this.findBlocker(waiver ? withPassing(pull, waiver.checks) : pull, below, context))
+        purged ??
+        needs?.blocker ??
+        (await this.findBlocker(waiver ? withPassing(pull, waiver.checks) : pull, below, context))
     }
+  }
+
+  /** The ids of the retargets that were the train's own, or GitHub's for a stack. */
+  private async findUpheldRetargets(pull: Pull, facts: PullFacts): Promise<Set<string>> {
+    const {identity} = await this.pulls.cachedSnapshot()
+    const items = pull.timelineItems.nodes
+    const upheld = new Set(facts.followed)
+    // An earlier retarget has no request to end.
+    const first = items.findIndex(({label, body}) => label !== undefined || /train/i.test(body ?? ''))
+    for (const [index, item] of items.entries()) {
+      if (!isRetarget(item) || index < first || upheld.has(item.id)) continue
+      const retarget = toRetarget(item)
+      if (isAnnounced(retarget, items.slice(0, index), identity)) {
+        upheld.add(item.id)
+      } else if (followsParent(retarget, pull, await this.pulls.fetchBranchInfo(retarget.from), identity)) {
+        upheld.add(item.id)
+        facts.followed = [...(facts.followed ?? []), item.id]
+      }
+    }
+    return upheld
   }
 
   private async findBlocker(

@@ -35,6 +35,12 @@ function withBrokenStack(asked: RequestedChange, {baseRefName}: Pull): Requested
   return {...asked, rejection: asked.rejection ?? {code: 'stack-broken', detail: baseRefName}}
 }
 
+function stopsFixers({freezes, identity}: Snapshot, {policy}: Context): boolean {
+  return (
+    policy.fixersPassFreeze === false && ownIssues(freezes, 'freeze', identity).some(({marker}) => !marker.isAutomatic)
+  )
+}
+
 const candidateOf = (asked: RequestedChange): Candidate => ({...asked, contains: [], alreadyApplied: [], reorders: []})
 
 interface Parts {
@@ -59,7 +65,10 @@ export class GitHubChanges implements Changes {
   async hasRequests(checkpoint: DeepReadonly<Checkpoint> | undefined): Promise<boolean> {
     if (this.session.manual) return true
     try {
-      const {asked, open} = await this.parts.pulls.snapshot()
+      const snapshot = await this.parts.pulls.snapshot()
+      const {asked, open} = snapshot
+      // Only a train that has a state can follow a rename of its base, and its freeze with it.
+      if (!checkpoint && this.freezeIn(snapshot)) return true
       for (const pull of asked)
         if ((await this.parts.parents.open(pull, open)) ?? (await this.hasClosedParent(pull))) return true
       return await this.parts.commands.hasUnread(checkpoint?.cursor)
@@ -135,7 +144,7 @@ export class GitHubChanges implements Changes {
     for (const byNumber of [cache.pulls, cache.waivers])
       for (const id of Object.keys(byNumber)) if (!ids.has(id)) delete byNumber[id]
     cache.labelled = snapshot.asked.map(({number}) => number)
-    return {asked, open, departed, freeze: this.freezeIn(snapshot)}
+    return {asked, open, departed, freeze: this.freezeIn(snapshot), stopsFixers: stopsFixers(snapshot, context)}
   }
 
   /** The open pull requests that lead to the base, oldest first. */
@@ -209,7 +218,7 @@ export class GitHubChanges implements Changes {
   }
 
   private freezeIn({freezes, identity}: Snapshot): Reason | undefined {
-    const [issue] = ownIssues(freezes, 'freeze', this.session.base, identity)
+    const [issue] = ownIssues(freezes, 'freeze', identity)
     return issue && {code: 'frozen', ids: [String(issue.number)], detail: issue.marker.reason}
   }
 
@@ -222,11 +231,11 @@ export class GitHubChanges implements Changes {
     const below = pull && (await this.parts.parents.open(pull, snapshot.open))
     if (pull?.state !== 'OPEN' || !hasLabel(pull) || !below) return departureOf(pull)
     if (pull.headRefOid !== entry.head) return {code: 'head-changed'}
-    const candidate = candidateOf(await this.parts.requests.toChange(pull, below, context))
+    const candidate = candidateOf(await this.parts.requests.toChange(pull, below, context, true))
     const ids = candidate.after.filter(id => !entry.after.includes(id))
     if (ids.length > 0) return {code: 'dependency-waiting', ids}
     if (JSON.stringify(candidate.upstreams) !== JSON.stringify(entry.upstreams)) return {code: 'dependencies-changed'}
-    const freeze = candidate.request.fixesBase ? undefined : this.freezeIn(snapshot)
+    const freeze = candidate.request.fixesBase && !stopsFixers(snapshot, context) ? undefined : this.freezeIn(snapshot)
     return refusalOf(candidate, context.policy) ?? blockerOf(candidate) ?? freeze
   }
 }

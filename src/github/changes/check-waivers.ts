@@ -8,14 +8,21 @@ import {observe} from '../gates/workflow-gate.js'
 import {sha256} from '../names.js'
 import type {Pull} from '../pulls/queries.js'
 import {checksOf, type PullReader} from '../pulls/reader.js'
+import {currentChecks, reporterOf} from '../pulls/readiness.js'
 import type {Session} from '../session.js'
 import type {Cache, WaiverFacts} from '../store/cache.js'
 
-/** The pull request as it would be if these checks had passed. */
+/**
+ * The pull request as it would be if these checks had passed. `names` has a name once for each workflow in which it is
+ * waived. If it has failed in more workflows than that, it is not waived in any.
+ */
 export function withPassing(pull: Pull, names: readonly string[]): Pull {
   const copy = structuredClone(pull)
-  for (const check of checksOf(copy))
-    if (names.includes(check.name) && check.conclusion === 'FAILURE') check.conclusion = 'SUCCESS'
+  for (const name of new Set(names)) {
+    const failed = currentChecks(name, checksOf(copy)).filter(({conclusion}) => conclusion === 'FAILURE')
+    if (new Set(failed.map(reporterOf)).size > names.filter(other => other === name).length) continue
+    for (const check of failed) check.conclusion = 'SUCCESS'
+  }
   return copy
 }
 
@@ -62,7 +69,7 @@ export class CheckWaivers {
     const checks: string[] = []
     for (const {gate: name, jobs, cases} of runs) {
       const gate = gatesOfKind(policy.gates, 'workflow').find(each => each.name === name)
-      if (gate && failsOnlyAsBase(cases, await this.fetchBaseCases(gate, context))) checks.push(...jobs)
+      if (gate && failsOnlyAsBase(cases, await this.fetchBaseCases(gate, context))) checks.push(...new Set(jobs))
     }
     this.cache.waivers[pull.number] = {head: pull.headRefOid, fixer: fixer.id, request, sinceMs, runs, seen, checks}
 

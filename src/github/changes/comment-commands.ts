@@ -6,9 +6,11 @@ import type {CommandResults, Context} from '../../ports.js'
 import type {Cursor} from '../../state/schema.js'
 import {ApiError} from '../api/errors.js'
 import type {Authorizer} from '../pulls/authority.js'
+import {findObeyedRemove, lastWriterOf, repliesTo, restIdOf} from '../pulls/edits.js'
 import {markerIn} from '../pulls/marker.js'
 import type {Parents} from '../pulls/parents.js'
 import {commandIn, type Command} from '../pulls/parse-command.js'
+import type {TimelineItem} from '../pulls/queries.js'
 import {hasLabel, type PullReader} from '../pulls/reader.js'
 import type {PullWriter} from '../pulls/writer.js'
 import type {Session} from '../session.js'
@@ -36,11 +38,22 @@ const commentSchema = z
     by: comment.user?.login ?? 'ghost',
     number: Number(comment.issue_url.split('/').at(-1)),
     isOnPull: /\/pull\/\d+#/.test(comment.html_url),
-    atMs: Date.parse(comment.created_at),
+    createdAtMs: Date.parse(comment.created_at),
+    /** When it was last written. */
+    atMs: Date.parse(comment.updated_at),
     marker: markerIn(comment.body),
-    command: comment.created_at === comment.updated_at && !markerIn(comment.body) ? commandIn(comment.body) : undefined
+    command: markerIn(comment.body) ? undefined : commandIn(comment.body)
   }))
 type Comment = z.output<typeof commentSchema>
+
+/** Names one text of a comment, so that each edit is read once. */
+const versionOf = ({id, createdAtMs, atMs}: Comment): string => (atMs === createdAtMs ? String(id) : `${id}@${atMs}`)
+
+interface Answer {
+  /** Absent where a reaction says enough. */
+  reply?: string
+  obeyed: boolean
+}
 
 /**
  * Comments are found by time, since the event that announced one may have been dropped. For a request, this only adds
@@ -80,14 +93,17 @@ export class CommentCommands {
     let unfreeze = false
     for (const comment of due) unfreeze = (await this.handleComment(comment, context)) === 'unfreeze' || unfreeze
 
-    const left = all[COMMANDS_MAX] ?? (page > PAGES_MAX ? comments.at(-1) : undefined)
-    const hasMore = left !== undefined
-    const sinceMs = Math.max(cursor.sinceMs, Math.min(left?.atMs ?? Infinity, startMs - OVERLAP_MS))
+    const leftAtMs = Math.min(
+      all[COMMANDS_MAX]?.atMs ?? Infinity,
+      (page > PAGES_MAX ? comments.at(-1)?.createdAtMs : undefined) ?? Infinity
+    )
+    const hasMore = leftAtMs !== Infinity
+    const sinceMs = Math.max(cursor.sinceMs, Math.min(leftAtMs, startMs - OVERLAP_MS))
     // With nothing read, the cursor stays, so that a step which has nothing to do changes nothing.
     if (saved && due.length === 0 && comments.length < 50 && sinceMs - cursor.sinceMs < FIRST_LOOK_MS)
       return {cursor, unfreeze, hasMore}
-    const done = new Set([...cursor.seen, ...due.map(({id}) => String(id))])
-    const seen = comments.filter(({id, atMs}) => atMs >= sinceMs && done.has(String(id))).map(({id}) => String(id))
+    const done = new Set([...cursor.seen, ...due.map(versionOf)])
+    const seen = comments.filter(each => each.atMs >= sinceMs && done.has(versionOf(each))).map(versionOf)
     return {cursor: {sinceMs, seen}, unfreeze, hasMore}
   }
 
@@ -104,24 +120,35 @@ export class CommentCommands {
   /** Whether a comment speaks to this train and not to that of another branch. */
   private async isOurs({isOnPull, number}: Comment): Promise<boolean> {
     const {pulls, parents} = this.parts
-    const {open, freezes, dashboards} = await pulls.cachedSnapshot()
+    const {open, freezes, dashboards, identity} = await pulls.cachedSnapshot()
     const pull = pulls.known.get(number)
     if (isOnPull) return Boolean(pull && ((await parents.open(pull, open)) ?? (await parents.all(pull))))
-    const marker = markerIn([...freezes, ...dashboards].find(issue => issue.number === number)?.body ?? '')
-    return this.session.base === (marker && 'base' in marker ? marker.base : this.session.defaultBranch)
+    const issue = [...freezes, ...dashboards].find(each => each.number === number)
+    const marker = markerIn(issue?.body ?? '')
+    const {base, defaultBranch} = this.session
+    return issue && marker && 'base' in marker ? identity.isBase(marker, issue.createdAt) : base === defaultBranch
   }
 
   /** Returns the verb of the command that was carried out, if any was. */
   private async handleComment(comment: Comment, context: Context): Promise<Command['verb'] | undefined> {
-    const {id, by, number, command} = comment
+    const {id, number, isOnPull, command} = comment
+    const {pulls, writer} = this.parts
     if (!(await this.isOurs(comment))) return undefined
     let executed: Command['verb'] | undefined
     try {
       if (!command) return void (await this.ensureLabel(number, context))
-      const isAllowed = (await this.parts.authorizer.fetchAuthority(by, context.policy)) !== 'other'
-      const reply = isAllowed ? await this.executeCommand(command, comment, context) : replies.notAWriter(by)
-      if (isAllowed) executed = command.verb
-      if (reply) await this.parts.writer.comment(number, {kind: 'reply', to: id}, reply)
+      // Only GraphQL says for certain whether a comment was edited, and by whom.
+      const items = isOnPull
+        ? (pulls.known.get(number)?.timelineItems.nodes ?? [])
+        : await pulls.fetchIssueComments(number)
+      const item = items.find(each => restIdOf(each) === id)
+      const answer = await this.answer(command, comment, item, items, context)
+      if (!answer) return undefined
+      const {verb} = command
+      const {reply, obeyed} = answer
+      if (obeyed) executed = verb
+      const editedAtMs = item?.lastEditedAt ?? undefined
+      if (reply) await writer.comment(number, {kind: 'reply', to: id, verb, obeyed, editedAtMs}, reply)
       else await this.session.api.write('POST /issues/comments/{comment_id}/reactions', {comment_id: id, content: '+1'})
     } catch (error) {
       // A locked or deleted conversation must not stand in the way of every later command.
@@ -129,6 +156,43 @@ export class CommentCommands {
       this.session.log.warn(`A command on #${number} could not be answered: ${error.message}`)
     }
     return executed
+  }
+
+  /**
+   * Carries out a command if it counts. `item` is its comment among the conversation's `items`, unless GitHub is late in
+   * showing it there. Undefined if all has been said already.
+   */
+  private async answer(
+    command: Command,
+    comment: Comment,
+    item: TimelineItem | undefined,
+    items: readonly TimelineItem[],
+    context: Context
+  ): Promise<Answer | undefined> {
+    const {identity} = await this.parts.pulls.cachedSnapshot()
+    const {verb} = command
+    const earlier = repliesTo(comment.id, items, identity)
+    const editedAtMs = item?.lastEditedAt ?? undefined
+    if (earlier.some(reply => reply.editedAtMs === editedAtMs)) return undefined
+    // An unedited comment's two times can differ by a second.
+    const isEdited = item ? editedAtMs !== undefined : comment.atMs - comment.createdAtMs > 1000
+    // A bot that keeps rewriting its comment is told once.
+    const wasRefused = isEdited && earlier.some(reply => reply.verb === verb && reply.editedAtMs && !reply.obeyed)
+    const refuse = (reply: string): Answer | undefined => (wasRefused ? undefined : {reply, obeyed: false})
+    if (isEdited && (!item || (verb !== 'remove' && verb !== 'freeze'))) return refuse(replies.edited())
+    const by = item ? lastWriterOf(item) : comment.by
+    if ((await this.parts.authorizer.fetchAuthority(by, context.policy)) === 'other')
+      return refuse(replies.notAWriter(by))
+    const removed = item && verb === 'remove' ? findObeyedRemove(item, items, identity) : undefined
+    const wasObeyed = removed ? removed.atMs !== editedAtMs : earlier.some(each => each.verb === verb && each.obeyed)
+    if (isEdited && wasObeyed) return refuse(replies.obeyedBefore(verb))
+    try {
+      const reply = await this.executeCommand(command, {...comment, by}, context)
+      return {reply: reply ?? (isEdited ? replies.removed() : undefined), obeyed: true}
+    } catch (error) {
+      if (error instanceof TrainError && hasCode(error, 'issues-disabled')) return refuse(error.message)
+      throw error
+    }
   }
 
   /** Returns the reply, or nothing where a reaction says enough. */
@@ -146,15 +210,9 @@ export class CommentCommands {
       case 'status':
         return replies.status(context.state.board, isOnPull ? String(number) : undefined)
       case 'freeze':
-        return writer
-          .freeze(command.reason || 'no reason given', frozenBy(by, command.reason))
-          .then(replies.frozen, (error: unknown) => {
-            if (error instanceof TrainError && hasCode(error, 'issues-disabled')) return error.message
-            throw error
-          })
+        return replies.frozen(await writer.freeze(command.reason || 'no reason given', frozenBy(by, command.reason)))
       case 'unfreeze':
         await writer.unfreeze()
-
         return replies.unfrozen()
       default:
         if (!isOnPull || pulls.known.get(number)?.state !== 'OPEN') return replies.notAnOpenPull(command.verb)
@@ -171,13 +229,17 @@ export class CommentCommands {
   }
 }
 
-/** Commands and manual requests that are neither marked as done nor answered. */
+/** Commands and manual requests that are neither marked as done nor answered, in the order in which they were written. */
 function unread(comments: Comment[], {sinceMs, seen}: Cursor): Comment[] {
-  const answered = new Set(
-    comments.flatMap(({marker, by}) => (marker?.kind === 'reply' && by.endsWith('[bot]') ? [marker.to] : []))
+  const answered = comments.flatMap(({marker, by}) =>
+    marker?.kind === 'reply' && by.endsWith('[bot]')
+      ? `${marker.to}${marker.editedAtMs ? `@${marker.editedAtMs}` : ''}`
+      : []
   )
-  return comments.filter(
-    ({id, atMs, command, marker}) =>
-      (command ?? marker?.kind === 'request') && atMs >= sinceMs && !seen.includes(String(id)) && !answered.has(id)
-  )
+  const done = new Set([...seen, ...answered])
+  return comments
+    .filter(
+      each => (each.command ?? each.marker?.kind === 'request') && each.atMs >= sinceMs && !done.has(versionOf(each))
+    )
+    .sort((a, b) => a.atMs - b.atMs)
 }

@@ -37,7 +37,9 @@ const linkedSchema = z.object({
           baseRefName: z.string(),
           isCrossRepository: z.boolean(),
           mergeCommit: z.object({oid: z.string()}).nullable(),
-          comments: nodesOf(z.object({body: z.string(), lastEditedAt: z.string().nullable(), actor}))
+          comments: nodesOf(
+            z.object({body: z.string(), lastEditedAt: z.string().transform(Date.parse).nullable(), actor})
+          )
         })
         .nullable()
     })

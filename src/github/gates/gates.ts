@@ -6,6 +6,7 @@ import type {Configs} from '../config/files.js'
 import {prefixFolder} from '../names.js'
 import type {PullReader} from '../pulls/reader.js'
 import type {Session} from '../session.js'
+import type {Continuity} from '../store/continuity.js'
 import type {DriverContext} from './driver.js'
 import {driverFor} from './drivers.js'
 import {Poller} from './poller.js'
@@ -26,7 +27,8 @@ export class GitHubGates implements Gates {
   constructor(
     private readonly session: Session,
     private readonly configs: Configs,
-    private readonly pulls: PullReader
+    private readonly pulls: PullReader,
+    private readonly continuity: Continuity
   ) {
     this.branches = new PrefixBranches(session)
     this.poller = new Poller(session)
@@ -96,7 +98,7 @@ export class GitHubGates implements Gates {
   }
 
   async prune(keep: readonly Attempt[]): Promise<void> {
-    const branches = await this.branches.list()
+    const branches = await this.branches.listWithFormer(this.continuity.formerBases.map(({name}) => name))
     for (const {ref} of keep) branches.delete(ref ?? '')
     await this.branches.remove(branches)
   }

@@ -2,7 +2,7 @@
 import {TrainError} from '../../errors.js'
 import type {PushOutcome, RefUpdate} from '../../git/remote.js'
 import {isStatus, permissionMissing} from '../api/errors.js'
-import {isPrefixBranch, prefixFolder} from '../names.js'
+import {isPrefixBranch, prefixFolder, stateRefName} from '../names.js'
 import {runsSchema} from './runs.js'
 import type {Session} from '../session.js'
 
@@ -28,8 +28,18 @@ export class PrefixBranches {
     return outcomes
   }
 
-  async list(): Promise<Map<string, string>> {
-    const {remote, base} = this.session
+  /** Also those made under former names of the base, unless another train has taken such a name since. */
+  async listWithFormer(formerBases: readonly string[]): Promise<Map<string, string>> {
+    const branches = [...(await this.list())]
+    for (const name of formerBases) {
+      const left = await this.list(name)
+      if (left.size > 0 && (await this.session.remote.list(stateRefName(name))).size === 0) branches.push(...left)
+    }
+    return new Map(branches)
+  }
+
+  async list(base = this.session.base): Promise<Map<string, string>> {
+    const {remote} = this.session
     const refs = [...(await remote.list(`${HEADS}${prefixFolder(base)}*`))]
     return new Map(
       refs

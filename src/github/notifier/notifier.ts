@@ -1,7 +1,7 @@
 /** The `Notifier` port on GitHub: a comment and a status on each pull request, the dashboard, and the webhook. */
 import {z} from 'zod'
 import {hasCode} from '../../errors.js'
-import {finalComment, removalComment, statusComment} from '../../messages/comments.js'
+import {finalComment, freezePassed, removalComment, statusComment} from '../../messages/comments.js'
 import {dashboardIssue} from '../../messages/dashboard.js'
 import {plainQuote} from '../../messages/events.js'
 import {explain} from '../../messages/reasons.js'
@@ -65,7 +65,7 @@ export class GitHubNotifier implements Notifier {
     const {entry, reason, blame} = removal
     const number = Number(entry.id)
     const [pull] = await this.pulls.getOrFetch([number])
-    const isAnswered = pull !== undefined && (await this.requests.fetchHistory(pull, policy)).isAnswered
+    const {isAnswered, stop} = (pull && (await this.requests.fetchHistory(pull, policy))) ?? {}
     // The comment ends the request, so the status goes first: a tick that dies in between would not come back for it.
     if (!isAnswered) {
       await this.unlessRefused(this.writer.setStatus(entry.head, statuses.removed(reason)))
@@ -76,7 +76,8 @@ export class GitHubNotifier implements Notifier {
         reason: reason.code,
         gate: blame?.gate,
         cases,
-        files: reason.files
+        files: reason.files,
+        stop
       }
       await this.unlessRefused(this.writer.comment(number, {kind: 'outcome', ...outcome}, removalComment(removal)))
     }
@@ -86,7 +87,7 @@ export class GitHubNotifier implements Notifier {
   async freeze(reason: Reason): Promise<string | undefined> {
     const {why, next} = explain(reason, code)
     try {
-      return String(await this.writer.freeze(explain(reason, plainQuote).why, paragraphs(why, next)))
+      return String(await this.writer.freeze(explain(reason, plainQuote).why, paragraphs(why, next), true))
     } catch (error) {
       // The freeze holds all the same, and the pull requests say so.
       if (hasCode(error, 'issues-disabled')) return undefined
@@ -113,6 +114,7 @@ export class GitHubNotifier implements Notifier {
     const {identity} = await this.pulls.cachedSnapshot()
     const notices = noticesFor(board, outbox)
     await this.pulls.getOrFetch(notices.map(({id}) => Number(id)))
+    await this.recordFixers(outbox, context)
     const due = notices.filter(
       notice => this.editFor(notice, identity) ?? !this.writer.shows(notice.head, notice.status)
     )
@@ -124,6 +126,25 @@ export class GitHubNotifier implements Notifier {
     return {
       delivered: outbox.flatMap(({id = ''}) => (left.some(notice => notice.isFinal && notice.id === id) ? [] : [id])),
       rest: left.length === 0 ? undefined : api.quotaLowUntilMs() ? 'later' : 'next-tick'
+    }
+  }
+
+  /** Says on a person's freeze issue which fixers have landed while it was open, once for each. */
+  private async recordFixers(outbox: readonly TrainEvent[], {policy}: Context): Promise<void> {
+    const {freezes, identity} = await this.pulls.cachedSnapshot()
+    for (const issue of ownIssues(freezes, 'freeze', identity).filter(({marker}) => !marker.isAutomatic)) {
+      for (const {type, id = '', commit = '', atMs} of outbox) {
+        const pull = type === 'landed' && atMs >= issue.createdAt ? this.pulls.known.get(Number(id)) : undefined
+        const request = pull && (await this.requests.fetchHistory(pull, policy)).last?.request
+        if (!request?.fixesBase) continue
+        const isRecorded = (await this.pulls.fetchIssueComments(issue.number)).some(({actor, body = ''}) => {
+          const marker = markerIn(body)
+          return marker?.kind === 'passed' && marker.id === id && identity.isTrain(actor)
+        })
+        if (isRecorded) continue
+        const text = freezePassed(id, commit, request.by)
+        await this.unlessRefused(this.writer.comment(issue.number, {kind: 'passed', id}, text))
+      }
     }
   }
 
@@ -161,7 +182,7 @@ export class GitHubNotifier implements Notifier {
     if (!policy.dashboard || !hasIssuesEnabled) return []
     const {title, body: text} = dashboardIssue(state)
     const body = bodyOf({kind: 'dashboard', base}, text)
-    const [issue] = ownIssues(dashboards, 'dashboard', base, identity)
+    const [issue] = ownIssues(dashboards, 'dashboard', identity)
     if (issue) return issue.body === body ? [] : [{mutation: 'updateIssue', input: {id: issue.id, body}}]
     await api.write('POST /issues', {title, body, labels: [DASHBOARD_LABEL]})
     return []

@@ -2,7 +2,7 @@
 import {z} from 'zod'
 import type {Api} from '../api/client.js'
 import {fetchRulesets, NO_RULES} from '../config/rulesets.js'
-import {nodesOf} from './queries.js'
+import {actor, nodesOf} from './queries.js'
 
 /** Each branch on the way down a stack costs a request. */
 export const DEPTH_MAX = 10
@@ -14,7 +14,9 @@ const BRANCH_INFO = `
 query BranchInfo($owner: String!, $repo: String!, $branch: String!) {
   repository(owner: $owner, name: $repo) {
     ref(qualifiedName: $branch) { refUpdateRule { allowsDeletions } }
-    pullRequests(headRefName: $branch, last: 50) { nodes { number state baseRefName mergedAt isCrossRepository } }
+    pullRequests(headRefName: $branch, last: 50) {
+      nodes { number state baseRefName mergedAt mergedBy { __typename login } isCrossRepository }
+    }
   }
 }`
 
@@ -23,6 +25,7 @@ const pullFromBranchSchema = z.object({
   state: z.enum(['OPEN', 'CLOSED', 'MERGED']),
   baseRefName: z.string(),
   mergedAt: z.string().transform(Date.parse).nullable(),
+  mergedBy: actor,
   isCrossRepository: z.boolean()
 })
 const branchInfoSchema = z.object({
@@ -38,6 +41,7 @@ export type PullFromBranch = z.output<typeof pullFromBranchSchema>
 export interface BranchInfo {
   /** Open or not, oldest first. */
   pulls: PullFromBranch[]
+  exists: boolean
   isProtected: boolean
 }
 
@@ -54,6 +58,7 @@ export async function fetchBranchInfo(api: Api, branch: string, place = ownPlace
   const {repository} = await api.query(BRANCH_INFO, {owner, repo, branch}, branchInfoSchema)
   return {
     pulls: repository.pullRequests.filter(({isCrossRepository}) => !isCrossRepository),
+    exists: repository.ref !== null,
     isProtected: Boolean(repository.ref?.refUpdateRule) || (await hasProtectingRuleset(api, branch, place))
   }
 }

@@ -25,11 +25,33 @@ const markerSchema = z.discriminatedUnion('kind', [
     reason: z.string(),
     gate: z.string().optional(),
     cases: z.array(z.string()).optional(),
-    files: z.array(z.string()).readonly().optional()
+    files: z.array(z.string()).readonly().optional(),
+    /** The `/train remove` that ended it, and when that was written. */
+    stop: z.object({comment: z.string(), atMs: z.number()}).optional()
   }),
   z.object({kind: z.literal('status')}),
-  z.object({kind: z.literal('reply'), to: z.number()}),
-  z.object({kind: z.literal('freeze'), base: z.string(), reason: z.string()}),
+  z.object({
+    kind: z.literal('reply'),
+    to: z.number(),
+    verb: z.string().optional(),
+    /** Whether the command was carried out. */
+    obeyed: z.boolean().optional(),
+    /** The edit that is answered, if the comment was edited. */
+    editedAtMs: z.number().optional()
+  }),
+  /** The train is about to change the pull request's target branch. */
+  z.object({kind: z.literal('retarget'), from: z.string(), to: z.string()}),
+  z.object({
+    kind: z.literal('freeze'),
+    base: z.string(),
+    reason: z.string(),
+    /** The base is the default branch, whatever that is called later. */
+    isDefault: z.boolean().optional(),
+    /** The train froze itself. Any other freeze is a person's. */
+    isAutomatic: z.boolean().optional()
+  }),
+  /** On a freeze issue: this pull request has landed in spite of it. */
+  z.object({kind: z.literal('passed'), id: z.string()}),
   z.object({kind: z.literal('dashboard'), base: z.string()})
 ])
 

@@ -2,7 +2,7 @@
  * Follows a stacked pull request down to the base. Its parent is the pull request from the branch that it targets. A
  * branch that is protected or has a train of its own is a destination, and never part of a stack.
  */
-import {stateRefName} from '../names.js'
+import {STATE_REFS, stateRefName} from '../names.js'
 import type {Session} from '../session.js'
 import {DEPTH_MAX, hasProtectingRuleset, type PullFromBranch} from './branch-pulls.js'
 import type {Pull, PullSummary} from './queries.js'
@@ -68,6 +68,6 @@ export class Parents {
   }
 
   private async hasTrain(branch: string): Promise<boolean> {
-    return (await (this.trains ??= this.session.remote.list('refs/merge-train/state/*'))).has(stateRefName(branch))
+    return (await (this.trains ??= this.session.remote.list(STATE_REFS))).has(stateRefName(branch))
   }
 }

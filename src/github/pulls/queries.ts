@@ -26,11 +26,18 @@ const timelineItem = z.object({
   label: z.object({name: z.string()}).optional(),
   body: z.string().optional(),
   url: z.string().optional(),
-  lastEditedAt: z.string().nullish()
+  lastEditedAt: z.string().transform(Date.parse).nullish(),
+  /** Who made the last edit. */
+  editor: actor.optional(),
+  previousRefName: z.string().optional(),
+  currentRefName: z.string().optional()
 })
 export const timelineSchema = z.object({pageInfo, nodes: z.array(timelineItem)})
 
 const EVENT = 'id createdAt actor { __typename login }'
+const COMMENT = `... on IssueComment {
+  id createdAt actor: author { __typename login } body url lastEditedAt editor { __typename login }
+}`
 const timeline = (paging: string): string => `
   timelineItems(last: 100${paging}, itemTypes: [LABELED_EVENT, UNLABELED_EVENT, BASE_REF_CHANGED_EVENT, CLOSED_EVENT, ISSUE_COMMENT]) {
     pageInfo { more: hasPreviousPage cursor: startCursor }
@@ -38,9 +45,9 @@ const timeline = (paging: string): string => `
       __typename
       ... on LabeledEvent { ${EVENT} label { name } }
       ... on UnlabeledEvent { ${EVENT} label { name } }
-      ... on BaseRefChangedEvent { ${EVENT} }
+      ... on BaseRefChangedEvent { ${EVENT} previousRefName currentRefName }
       ... on ClosedEvent { ${EVENT} }
-      ... on IssueComment { id createdAt actor: author { __typename login } body url lastEditedAt }
+      ${COMMENT}
     }
   }`
 
@@ -50,6 +57,13 @@ const check = z.object({
   conclusion: z.string().nullish(),
   /** Null for a check run that is still queued. */
   startedAt: z.string().nullish(),
+  completedAt: z.string().nullish(),
+  checkSuite: z
+    .object({
+      app: z.object({slug: z.string()}).nullable(),
+      workflowRun: z.object({runNumber: z.number(), event: z.string(), workflow: z.object({id: z.string()})}).nullish()
+    })
+    .optional(),
   state: z.string().optional(),
   description: z.string().nullish()
 })
@@ -60,7 +74,14 @@ const rollup = (paging: string): string => `
   statusCheckRollup {
     contexts(first: 100${paging}) {
       ${FORWARDS}
-      nodes { __typename ... on CheckRun { name conclusion startedAt } ... on StatusContext { name: context state description } }
+      nodes {
+        __typename
+        ... on CheckRun {
+          name conclusion startedAt completedAt
+          checkSuite { app { slug } workflowRun { runNumber event workflow { id } } }
+        }
+        ... on StatusContext { name: context state description }
+      }
     }
   }`
 
@@ -117,18 +138,34 @@ fragment Pull on PullRequest {
   ${timeline('')}
 }`
 
-const issue = z.object({id: z.string(), number: z.number(), body: z.string(), actor})
-const issues = (label: string): string =>
-  `issues(states: OPEN, labels: ["${label}"], first: 20) { nodes { id number body actor: author { __typename login } } }`
+const issue = z.object({
+  id: z.string(),
+  number: z.number(),
+  body: z.string(),
+  state: z.string(),
+  createdAt: z.string().transform(Date.parse),
+  actor
+})
+const ISSUE = 'id number body state createdAt actor: author { __typename login }'
+const issues = (label: string): string => `issues(states: OPEN, labels: ["${label}"], first: 20) { nodes { ${ISSUE} } }`
+
+/** A list that is filtered by label lags by seconds, so a new freeze is also looked for among the newest issues. */
+const FREEZES = `freezes: ${issues(FREEZE_LABEL)}
+    newest: issues(first: 5, orderBy: {field: CREATED_AT, direction: DESC}) {
+      nodes { ${ISSUE} labels(first: 20) { nodes { name } } }
+    }`
+export const freezesSchema = z.object({
+  freezes: nodesOf(issue),
+  newest: nodesOf(issue.extend({labels: nodesOf(z.object({name: z.string()}))}))
+})
 
 export const snapshotSchema = z.object({
   viewer: z.object({login: z.string()}),
-  repository: z.object({
+  repository: freezesSchema.extend({
     hasIssuesEnabled: z.boolean(),
     mergeCommitAllowed: z.boolean(),
     squashMergeAllowed: z.boolean(),
     rebaseMergeAllowed: z.boolean(),
-    freezes: nodesOf(issue),
     dashboards: nodesOf(issue),
     asked: z.object({pageInfo, nodes: z.array(pullSchema)}).optional(),
     open: z.object({pageInfo, nodes: z.array(summarySchema)}).optional()
@@ -140,7 +177,7 @@ query Snapshot($owner: String!, $repo: String!, $wantAsked: Boolean!, $asked: St
   viewer { login }
   repository(owner: $owner, name: $repo) {
     hasIssuesEnabled mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
-    freezes: ${issues(FREEZE_LABEL)}
+    ${FREEZES}
     dashboards: ${issues(DASHBOARD_LABEL)}
     asked: pullRequests(states: OPEN, labels: ["${LABEL}"], first: $size, after: $asked) @include(if: $wantAsked) {
       ${FORWARDS} nodes { ...Pull }
@@ -150,7 +187,7 @@ query Snapshot($owner: String!, $repo: String!, $wantAsked: Boolean!, $asked: St
 }${PULL}`
 
 export const pullsSchema = z.object({
-  repository: z.object({freezes: nodesOf(issue)}).catchall(pullSchema.nullable())
+  repository: freezesSchema.catchall(pullSchema.nullable())
 })
 
 /** Pull requests by number, as `$p0`, `$p1` and so on. The freezes come along for the last look before a landing. */
@@ -159,7 +196,7 @@ export function pullsQuery(count: number): string {
   return `
 query Pulls($owner: String!, $repo: String!, ${names.map(name => `$${name}: Int!`).join(', ')}) {
   repository(owner: $owner, name: $repo) {
-    freezes: ${issues(FREEZE_LABEL)}
+    ${FREEZES}
     ${names.map(name => `${name}: pullRequest(number: $${name}) { ...Pull }`).join(' ')}
   }
 }${PULL}`
@@ -168,6 +205,18 @@ query Pulls($owner: String!, $repo: String!, ${names.map(name => `$${name}: Int!
 export const OLDER_TIMELINE = `
 query OlderTimeline($owner: String!, $repo: String!, $number: Int!, $cursor: String) {
   repository(owner: $owner, name: $repo) { pullRequest(number: $number) { ${timeline(', before: $cursor')} } }
+}`
+
+export const ISSUE_COMMENTS = `
+query IssueComments($owner: String!, $repo: String!, $number: Int!, $cursor: String) {
+  repository(owner: $owner, name: $repo) {
+    issue(number: $number) {
+      comments(last: 100, before: $cursor) {
+        pageInfo { more: hasPreviousPage cursor: startCursor }
+        nodes { __typename ${COMMENT} }
+      }
+    }
+  }
 }`
 
 export const MORE_CHECKS = `

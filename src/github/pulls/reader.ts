@@ -1,11 +1,13 @@
 /** Reads pull requests through GraphQL, and keeps the last reading of each for the rest of the step. */
 import {z} from 'zod'
 import {ApiError, isStatus} from '../api/errors.js'
-import {LABEL} from '../names.js'
+import {FREEZE_LABEL, LABEL} from '../names.js'
 import type {Session} from '../session.js'
+import {addLogins, type Continuity} from '../store/continuity.js'
 import {fetchBranchInfo, type BranchInfo} from './branch-pulls.js'
 import {identityOf, type Identity} from './identity.js'
 import {
+  ISSUE_COMMENTS,
   MORE_CHECKS,
   OLDER_TIMELINE,
   pullsQuery,
@@ -15,8 +17,11 @@ import {
   snapshotSchema,
   timelineSchema,
   type Check,
+  type freezesSchema,
+  type Issue,
   type Pull,
-  type PullSummary
+  type PullSummary,
+  type TimelineItem
 } from './queries.js'
 
 const PAGES_MAX = 100
@@ -26,7 +31,7 @@ const PAGE_SIZES = [50, 15, 5]
 
 type Repository = z.output<typeof snapshotSchema>['repository']
 
-export interface Snapshot extends Omit<Repository, 'asked' | 'open'> {
+export interface Snapshot extends Omit<Repository, 'asked' | 'open' | 'newest'> {
   identity: Identity
   /** The open pull requests with the label, whatever their base. */
   asked: Pull[]
@@ -48,8 +53,13 @@ export class PullReader {
   private cached: {snapshot: Snapshot; writes: number; atMs: number} | undefined
   private readonly sizes = [...PAGE_SIZES]
   private readonly branchInfo = new Map<string, BranchInfo>()
+  /** The freeze issues that this step has opened or closed, which GitHub's lists may not show yet. */
+  private readonly writtenFreezes = new Map<number, Issue>()
 
-  constructor(private readonly session: Session) {}
+  constructor(
+    private readonly session: Session,
+    private readonly continuity: Continuity
+  ) {}
 
   /** Refetches, unless the last snapshot is under 10 s old and nothing has been written since. */
   async snapshot(): Promise<Snapshot> {
@@ -76,7 +86,7 @@ export class PullReader {
         return {batch, ...(await this.session.api.query(pullsQuery(batch.length), variables, pullsSchema))}
       })
       from += batch.length
-      if (this.cached) this.cached.snapshot.freezes = repository.freezes
+      if (this.cached) this.cached.snapshot.freezes = this.openFreezes(repository)
       for (const pull of batch.flatMap((_, index) => repository[`p${index}`] ?? []))
         found.push(await this.complete(pull))
     }
@@ -94,6 +104,36 @@ export class PullReader {
     const branchInfo = this.branchInfo.get(branch) ?? (await fetchBranchInfo(this.session.api, branch))
     this.branchInfo.set(branch, branchInfo)
     return branchInfo
+  }
+
+  /** The latest comments on an issue, oldest first. */
+  async fetchIssueComments(number: number): Promise<TimelineItem[]> {
+    const schema = z.object({repository: z.object({issue: z.object({comments: timelineSchema}).nullable()})})
+    const comments: TimelineItem[] = []
+    let cursor: string | null = null
+    for (let page = 0; page <= EXTRA_PAGES_MAX; page++) {
+      const {repository}: z.output<typeof schema> = await this.session.api.query(
+        ISSUE_COMMENTS,
+        {number, cursor},
+        schema
+      )
+      comments.unshift(...(repository.issue?.comments.nodes ?? []))
+      if (!repository.issue?.comments.pageInfo.more) break
+      cursor = repository.issue.comments.pageInfo.cursor
+    }
+    return comments
+  }
+
+  /** Makes every later reading in this step show a freeze issue as the step has written it. */
+  noteFreeze(issue: Issue): void {
+    this.writtenFreezes.set(issue.number, issue)
+    if (this.cached) this.cached.snapshot.freezes = this.openFreezes({...this.cached.snapshot, newest: []})
+  }
+
+  private openFreezes({freezes, newest}: z.output<typeof freezesSchema>): Issue[] {
+    const labelled = newest.filter(({labels}) => labels.some(({name}) => name.toLowerCase() === FREEZE_LABEL))
+    const latest = new Map([...freezes, ...labelled, ...this.writtenFreezes.values()].map(each => [each.number, each]))
+    return [...latest.values()].filter(({state}) => state === 'OPEN')
   }
 
   /** Asks for fewer pull requests at a time after a timeout, for the rest of the step. `wanted` is how many there are. */
@@ -121,7 +161,11 @@ export class PullReader {
       const wantAsked = repository.asked?.pageInfo.more ?? false
       // The other pull requests matter only to those that are asked for.
       const wantOpen = (repository.open?.pageInfo.more ?? false) && asked.length > 0
-      if (!wantAsked && !wantOpen) return {...repository, identity: identityOf(viewer.login), asked, open}
+      if (!wantAsked && !wantOpen) {
+        addLogins(this.continuity, [viewer.login])
+        const identity = identityOf(viewer.login, this.session, this.continuity)
+        return {...repository, freezes: this.openFreezes(repository), identity, asked, open}
+      }
       variables = {
         wantAsked,
         wantOpen,

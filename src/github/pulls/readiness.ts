@@ -22,11 +22,30 @@ export async function fetchRules({api, base}: Session, cache: Cache): Promise<Ru
 
 const startOf = ({startedAt}: Check): number => (startedAt ? Date.parse(startedAt) : Number.MAX_SAFE_INTEGER)
 
-/** If a check and a status share the name, both must pass. Superseded runs are listed too, in no order. */
-function resultOf(name: string, checks: Check[]): 'passed' | 'pending' | 'failed' {
+/** What reports a check: a workflow, another App, or whoever sets a status. */
+export function reporterOf({__typename, checkSuite}: Check): string {
+  return checkSuite?.workflowRun?.workflow.id ?? checkSuite?.app?.slug ?? __typename
+}
+
+/** Whether `later` is a repeat of `check`, as opposed to another check of the same name. */
+function supersedes(later: Check, check: Check): boolean {
+  const [laterRun, run] = [later.checkSuite?.workflowRun, check.checkSuite?.workflowRun]
+  if (reporterOf(later) !== reporterOf(check) || laterRun?.event !== run?.event) return false
+  if (startOf(later) === startOf(check)) return (laterRun?.runNumber ?? 0) > (run?.runNumber ?? 0)
+  // Two jobs of one run can share a name. A rerun starts only after the job that it repeats has ended.
+  const isSibling = run && run.runNumber === laterRun?.runNumber && startOf(later) < Date.parse(check.completedAt ?? '')
+  return startOf(later) > startOf(check) && !isSibling
+}
+
+/** The checks of a name that still count. GitHub lists superseded ones too, in no order. */
+export function currentChecks(name: string, checks: readonly Check[]): Check[] {
   const named = checks.filter(check => check.name.toLowerCase() === name.toLowerCase())
-  const latest = new Map(named.sort((a, b) => startOf(a) - startOf(b)).map(each => [each.__typename, each]))
-  const results = [...latest.values()].map(({conclusion, state}) => conclusion ?? state ?? 'PENDING')
+  return named.filter(check => !named.some(other => supersedes(other, check)))
+}
+
+/** Everything that reports under the name must pass. */
+function resultOf(name: string, checks: Check[]): 'passed' | 'pending' | 'failed' {
+  const results = currentChecks(name, checks).map(({conclusion, state}) => conclusion ?? state ?? 'PENDING')
   if (results.length > 0 && results.every(result => PASSING.includes(result))) return 'passed'
   return results.every(result => [...PASSING, 'PENDING', 'EXPECTED'].includes(result)) ? 'pending' : 'failed'
 }

@@ -1,6 +1,7 @@
 /** Replays a pull request's labels and comments to find the request that is in force, and how earlier ones ended. */
 import type {Candidate} from '../../train/admission/admit.js'
 import {REASON_CODES, type Reason, type Request} from '../../train/model.js'
+import {lastWriterOf, placeEditedRemove} from './edits.js'
 import type {Identity} from './identity.js'
 import {markerIn} from './marker.js'
 import {commandIn} from './parse-command.js'
@@ -14,6 +15,8 @@ export type Authority = Candidate['askedBy']
 interface RequestCommand {
   verb: 'add' | 'retry' | 'remove'
   id: string
+  /** The comment, if `id` is that of an edit to it. */
+  comment?: string
   by: string
   atMs: number
   order: number
@@ -28,7 +31,7 @@ export type RequestEvent =
   | ({kind: 'command' | 'label'; isOwn: boolean} & RequestCommand)
   | {kind: 'unlabel'; isOwn: boolean}
   | {kind: 'ended'; reason: Reason}
-  | {kind: 'outcome'; request: string; head: string; reason: string}
+  | {kind: 'outcome'; request: string; head: string; reason: string; stop?: {atMs: number}}
 
 function ofComment(
   {id, actor, createdAt, body = '', lastEditedAt}: TimelineItem,
@@ -36,6 +39,7 @@ function ofComment(
 ): RequestEvent | undefined {
   const marker = markerIn(body)
   if (marker?.kind === 'outcome' && identity.isOwn(actor)) return marker
+  // Any writer can edit anybody's comment, so an edited one asks for nothing.
   if (lastEditedAt) return undefined
   if (marker?.kind === 'request' && identity.isTrusted(actor)) return {...marker, kind: 'command', isOwn: false}
   const command = marker ? undefined : commandIn(body)
@@ -44,7 +48,7 @@ function ofComment(
   return {kind: 'command', isOwn: false, ...origin, ...command, verb: command.verb}
 }
 
-function toRequestEvent(item: TimelineItem, identity: Identity): RequestEvent | undefined {
+function toRequestEvent(item: TimelineItem, identity: Identity, upheld: ReadonlySet<string>): RequestEvent | undefined {
   const {id, actor: by, createdAt: atMs, label} = item
   const isOwn = identity.isOwn(by)
   switch (item.__typename) {
@@ -56,14 +60,39 @@ function toRequestEvent(item: TimelineItem, identity: Identity): RequestEvent | 
     case 'ClosedEvent':
       return {kind: 'ended', reason: {code: 'closed'}}
     case 'BaseRefChangedEvent':
-      return isOwn ? undefined : {kind: 'ended', reason: {code: 'retargeted'}}
+      return upheld.has(id) ? undefined : {kind: 'ended', reason: {code: 'retargeted'}}
     default:
       return ofComment(item, identity)
   }
 }
 
-export function toRequestEvents(items: readonly TimelineItem[], identity: Identity): RequestEvent[] {
-  return items.flatMap(item => toRequestEvent(item, identity) ?? [])
+/** The edited comments that say `remove`, each with the index of the item before which it counts. */
+function editedRemoves(items: readonly TimelineItem[], identity: Identity): {before: number; event: RequestEvent}[] {
+  return items.flatMap(item => {
+    const {id, body = '', lastEditedAt} = item
+    if (!lastEditedAt || markerIn(body) || commandIn(body)?.verb !== 'remove') return []
+    const {before, atMs, isObeyed} = placeEditedRemove(item, items, identity)
+    const command = {verb: 'remove', by: lastWriterOf(item), atMs, order: 0, priority: false, fixesBase: false} as const
+    // Authority is remembered by the event's id, and each edit may be someone else's.
+    const edit = `${id} ${command.by}`
+    const event: RequestEvent = isObeyed
+      ? {kind: 'ended', reason: {code: 'withdrawn'}}
+      : {kind: 'command', isOwn: false, id: edit, comment: id, ...command}
+    return {before, event}
+  })
+}
+
+/** `upheld` has the ids of the retargets that a request survives. */
+export function toRequestEvents(
+  items: readonly TimelineItem[],
+  identity: Identity,
+  upheld: ReadonlySet<string>
+): RequestEvent[] {
+  const inPlace = items.flatMap((item, before) => {
+    const event = toRequestEvent(item, identity, upheld)
+    return event ? {before, event} : []
+  })
+  return [...editedRemoves(items, identity), ...inPlace].sort((a, b) => a.before - b.before).map(({event}) => event)
 }
 
 /** The request that is in force. `request.atMs` is when the wait began, and `askedAtMs` when this very request was made. */
@@ -78,6 +107,12 @@ export interface RequestHistory {
   active?: ActiveRequest
   /** Why the last request ended. */
   ended?: Reason
+  /** The latest request, whether or not it is in force. */
+  last?: ActiveRequest
+  /** The `remove` that ended the last request, if one did. */
+  stop?: {comment: string; atMs: number}
+  /** The reason that the train gave last for ending a request. */
+  lastOutcome?: string
   /** The last request has had its answer, so only the label is left to remove. */
   isAnswered: boolean
   /** How often each head has been ejected by a gate. */
@@ -115,10 +150,9 @@ export function replayRequests(
   authorityOf: (command: RequestCommand) => Authority
 ): RequestHistory {
   const history: RequestHistory = {isAnswered: false, ejections: new Map()}
-  let last: ActiveRequest | undefined
   let owesUnlabel = false
-  const end = (reason: Reason): void => {
-    if (history.active) Object.assign(history, {active: undefined, ended: reason})
+  const end = (reason: Reason, stop?: RequestHistory['stop']): void => {
+    if (history.active) Object.assign(history, {active: undefined, ended: reason, stop})
   }
   for (const event of events) {
     if (event.kind === 'ended') {
@@ -133,7 +167,10 @@ export function replayRequests(
       // A tick that dies after the outcome leaves the next one to tidy up, which must give the same reason.
       if (history.active?.request.id === request)
         end({code: REASON_CODES.find(code => code === reason) ?? 'no-request'})
+      // The comment that held the stop may have been rewritten or deleted since.
+      if (history.active && history.active.askedAtMs < (event.stop?.atMs ?? 0)) end({code: 'withdrawn'})
       history.isAnswered = !history.active
+      history.lastOutcome = reason
       owesUnlabel = true
     } else {
       const authority = authorityOf(event)
@@ -142,10 +179,11 @@ export function replayRequests(
       const isIgnored =
         event.kind === 'label' ? isValid && (event.isOwn || authority === 'other') : authority === 'other'
       if (isIgnored) continue
-      if (event.verb === 'remove') end({code: 'withdrawn'})
+      if (event.verb === 'remove') end({code: 'withdrawn'}, {comment: event.comment ?? event.id, atMs: event.atMs})
       else
         Object.assign(history, {
-          active: (last = nextRequest(history.active, last, event, authority)),
+          active: (history.last = nextRequest(history.active, history.last, event, authority)),
+          stop: undefined,
           isAnswered: false
         })
     }

@@ -1,7 +1,7 @@
 /** The writes to pull requests and issues that several ports make: comments, labels, statuses and the freeze issue. */
 import {z} from 'zod'
 import {TrainError} from '../../errors.js'
-import {freezeIssue} from '../../messages/comments.js'
+import {freezeIssue, retargetComment} from '../../messages/comments.js'
 import {shorten} from '../../messages/text.js'
 import {isStatus} from '../api/errors.js'
 import {FREEZE_LABEL, LABEL, STATUS_CONTEXT} from '../names.js'
@@ -9,6 +9,7 @@ import type {Session} from '../session.js'
 import {ownIssues} from './identity.js'
 import {marked, type Marker} from './marker.js'
 import {checksOf, type PullReader} from './reader.js'
+import {FOLLOWS_MERGE_MS, isAnnounced, mergedParent} from './retargets.js'
 
 const COMMENT_LENGTH_MAX = 65_000
 const DESCRIPTION_LENGTH_MAX = 140
@@ -52,9 +53,22 @@ export class PullWriter {
     }
   }
 
-  /** Points a stacked pull request at the base. Every retarget by the train goes through here. */
+  /**
+   * Points a stacked pull request at the base. Every retarget by the train goes through here, so that the request
+   * survives it. One that closely follows the parent's merge is recognized as it is. Any other is announced first.
+   */
   async retarget(number: number): Promise<void> {
-    await this.session.api.write('PATCH /pulls/{pull_number}', {pull_number: number, base: this.session.base})
+    const {api, base} = this.session
+    const {open, identity} = await this.pulls.cachedSnapshot()
+    const pull = this.pulls.known.get(number)
+    const from = (pull ?? open.find(other => other.number === number))?.baseRefName ?? base
+    const retarget = {by: identity.viewer, from, to: base, atMs: api.nowMs()}
+    const isRecognized =
+      from === base ||
+      isAnnounced(retarget, pull?.timelineItems.nodes ?? [], identity) ||
+      mergedParent(retarget, await this.pulls.fetchBranchInfo(from), FOLLOWS_MERGE_MS / 2) !== undefined
+    if (!isRecognized) await this.comment(number, {kind: 'retarget', from, to: base}, retargetComment(from, base))
+    await api.write('PATCH /pulls/{pull_number}', {pull_number: number, base})
   }
 
   /** Whether a head is known to show this status already. */
@@ -77,25 +91,34 @@ export class PullWriter {
     this.statuses.set(head, `${status.state} ${description}`)
   }
 
-  /** Opens the issue that is a freeze, unless one is open. Returns its number. */
-  async freeze(reason: string, explanation: string): Promise<number> {
-    const {api, base} = this.session
+  /**
+   * Opens the issue that is a freeze, unless one is open. Returns its number. A person's freeze never shares the issue
+   * of an automatic one, since it may stop more and last longer.
+   */
+  async freeze(reason: string, explanation: string, isAutomatic = false): Promise<number> {
+    const {api, base, defaultBranch} = this.session
     const {freezes, hasIssuesEnabled, identity} = await this.pulls.snapshot()
-    const [open] = ownIssues(freezes, 'freeze', base, identity)
+    const open = ownIssues(freezes, 'freeze', identity).find(({marker}) => isAutomatic || !marker.isAutomatic)
     if (open) return open.number
     if (!hasIssuesEnabled) {
       const message = 'A freeze is an issue, and this repository has issues turned off.'
       throw new TrainError({code: 'issues-disabled', message, hint: 'Turn them on, or use "freeze-windows".'})
     }
     const {title, body} = freezeIssue(base, explanation)
-    const params = {title, body: bodyOf({kind: 'freeze', base, reason}, body), labels: [FREEZE_LABEL]}
-    return (await api.write('POST /issues', params, z.object({number: z.number()}))).number
+    const marker = {kind: 'freeze', base, reason, isDefault: base === defaultBranch, isAutomatic} as const
+    const params = {title, body: bodyOf(marker, body), labels: [FREEZE_LABEL]}
+    const schema = z.object({number: z.number(), node_id: z.string()})
+    const createdAt = api.nowMs()
+    const {number, node_id: id} = await api.write('POST /issues', params, schema)
+    this.pulls.noteFreeze({id, number, body: params.body, state: 'OPEN', createdAt, actor: identity.viewer})
+    return number
   }
 
   async unfreeze(): Promise<void> {
     const {freezes, identity} = await this.pulls.snapshot()
-    for (const {number} of ownIssues(freezes, 'freeze', this.session.base, identity)) {
-      await this.session.api.write('PATCH /issues/{issue_number}', {issue_number: number, state: 'closed'})
+    for (const issue of ownIssues(freezes, 'freeze', identity)) {
+      await this.session.api.write('PATCH /issues/{issue_number}', {issue_number: issue.number, state: 'closed'})
+      this.pulls.noteFreeze({...issue, state: 'CLOSED'})
     }
   }
 }

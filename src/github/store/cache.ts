@@ -13,6 +13,10 @@ const headStatus = z.enum(['older', 'writer-push'])
 const pullFactsSchema = z.object({
   /** By event: whether its actor was a writer when the event was first seen. */
   writers: z.record(z.string(), z.boolean()),
+  /** The retargets that were found to follow the merge of its parent. */
+  followed: strings.optional(),
+  /** A tip of the base at which no force push had removed a commit of this head. `isInDoubt`: a later look differed. */
+  intact: requestAndHead.extend({base: z.string(), isInDoubt: z.boolean().optional()}).optional(),
   /** How the head relates to the request, by GitHub's log of pushes. */
   dated: requestAndHead.extend({headStatus}).optional(),
   /** For a pull request in one of GitHub's stacks: the last head that the request was found to cover. */

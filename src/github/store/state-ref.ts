@@ -5,6 +5,7 @@ import {checkpointSchema, STATE_VERSION} from '../../state/schema.js'
 import type {ReadonlyState} from '../../state/state.js'
 import {parseVersioned, type Formats} from '../../state/versioned.js'
 import {stateRefName} from '../names.js'
+import {continuitySchema} from './continuity.js'
 
 const stateRefSchema = z.object({
   version: z.literal(STATE_VERSION),
@@ -19,6 +20,7 @@ const stateRefSchema = z.object({
   entries: z.array(z.object({id: z.string(), head: z.string(), request: z.string()})),
   /** Steps that have failed since a tick last came to its end. */
   failures: z.number().default(0),
+  continuity: continuitySchema.optional(),
   checkpoint: checkpointSchema
 })
 

@@ -7,14 +7,17 @@ import {STATE_VERSION, type Checkpoint} from '../../state/schema.js'
 import {emptyCheckpoint, emptyState, newEntryState, type ReadonlyState} from '../../state/state.js'
 import {isStatus, permissionMissing} from '../api/errors.js'
 import {APPEAR_MS} from '../gates/runs.js'
-import {sha256, stateRefName} from '../names.js'
+import {sha256, STATE_REFS, stateRefName} from '../names.js'
 import type {Session} from '../session.js'
 import {fetchArtifactText, parseArtifact, serializeArtifact} from './artifact.js'
 import {emptyCache, type Cache} from './cache.js'
+import {addLogins, type Continuity} from './continuity.js'
+import {findFormerState, type FormerState} from './renames.js'
 import {entriesToCheckpoint, parseStateRef, serializeStateRef, type StateRef} from './state-ref.js'
 
 /** A state with runs under way is replaced within minutes. Only that of a train at rest must be kept long. */
 const RETENTION_DAYS = {busy: 2, resting: 60}
+const FORMER_BASES_KEPT = 3
 const PUSH_DELAYS_MS = [0, 1000, 5000]
 
 function busy(message: string): TrainError {
@@ -24,13 +27,14 @@ function busy(message: string): TrainError {
 /** The ref moves by compare-and-swap, which is also what lets only one tick have the train. */
 export class GitHubStore implements Store {
   private readonly refName: string
-  /** The ref as it was read or written last. */
-  private current: {commit?: string; stateRef?: StateRef} | undefined
+  /** The ref as it was read or written last. After a rename it is read from `former`, which the first write deletes. */
+  private current: {commit?: string; stateRef?: StateRef; former?: FormerState} | undefined
 
   /** `cache` is filled when the state is opened, and saved with it. */
   constructor(
     private readonly session: Session,
-    private readonly cache: Cache
+    private readonly cache: Cache,
+    private readonly continuity: Continuity
   ) {
     this.refName = stateRefName(session.base)
   }
@@ -54,12 +58,12 @@ export class GitHubStore implements Store {
     const {state, cache} = parseArtifact(text, artifact.id, checkpoint)
     Object.assign(this.cache, emptyCache(), cache)
     if (text !== cached) await storage.cachePut(artifact.digest, text)
-    return {state, rebuilt: false}
+    return {state: {...state, base}, rebuilt: false}
   }
 
   async claim(): Promise<void> {
     const stateRef = await this.readRef()
-    if (!stateRef || !this.isMine(stateRef) || stateRef.owner.released) {
+    if (!stateRef || !this.isMine(stateRef) || stateRef.owner.released || this.current?.former) {
       const checkpoint = {...(stateRef?.checkpoint ?? emptyCheckpoint()), idle: false}
       await this.move({artifact: stateRef?.artifact, entries: stateRef?.entries ?? [], checkpoint}, false)
     }
@@ -90,10 +94,22 @@ export class GitHubStore implements Store {
 
   private async readRef(): Promise<StateRef | undefined> {
     if (this.current) return this.current.stateRef
-    const {remote, base} = this.session
-    const commit = (await remote.list(this.refName)).get(this.refName)
-    this.current = {commit, stateRef: commit ? parseStateRef(await remote.readCommitMessage(commit), base) : undefined}
-    return this.current.stateRef
+    const {api, remote, base} = this.session
+    const stateRefs = await remote.list(STATE_REFS)
+    const commit = stateRefs.get(this.refName)
+    const former = commit ? undefined : await findFormerState(this.session, stateRefs)
+    const stateRef = commit ? parseStateRef(await remote.readCommitMessage(commit), base) : former?.stateRef
+    const {logins = [], formerBases = []} = stateRef?.continuity ?? {}
+    const renamed = former ? [{name: former.stateRef.base, untilMs: api.nowMs()}] : []
+    const current = this.continuity.logins
+    this.continuity.logins = logins
+    addLogins(this.continuity, current)
+    this.continuity.tip ??= stateRef?.continuity?.tip
+    this.continuity.formerBases = [...formerBases, ...renamed]
+      .filter(({name}) => name !== base)
+      .slice(-FORMER_BASES_KEPT)
+    this.current = {commit, stateRef, former}
+    return stateRef
   }
 
   private isMine({owner}: StateRef): boolean {
@@ -130,7 +146,8 @@ export class GitHubStore implements Store {
     }
     const checkpoint = JSON.parse(JSON.stringify(state.checkpoint)) as Checkpoint
     const isSame = artifact === stateRef?.artifact && isDeepStrictEqual(checkpoint, stateRef.checkpoint)
-    if (!isSame || !stateRef || !this.isMine(stateRef) || stateRef.owner.released !== released) {
+    const hasNewLogin = !isDeepStrictEqual(this.continuity.logins, stateRef?.continuity?.logins)
+    if (!isSame || hasNewLogin || !stateRef || !this.isMine(stateRef) || stateRef.owner.released !== released) {
       await this.move(
         {artifact, entries: entriesToCheckpoint(state), checkpoint, ...(released && {failures: 0})},
         released
@@ -142,7 +159,7 @@ export class GitHubStore implements Store {
     content: Pick<StateRef, 'artifact' | 'entries' | 'checkpoint'> & {failures?: number},
     released: boolean
   ): Promise<void> {
-    const {api, remote, base, run} = this.session
+    const {api, remote, base, defaultBranch, run} = this.session
     const stateRef: StateRef = {
       version: STATE_VERSION,
       base,
@@ -151,22 +168,27 @@ export class GitHubStore implements Store {
       atMs: api.nowMs(),
       owner: {run: run.id, attempt: run.attempt, released},
       failures: this.current?.stateRef?.failures ?? 0,
+      continuity: {...this.continuity, isDefault: base === defaultBranch},
       ...content
     }
     const commit = await remote.writeMessageCommit(serializeStateRef(stateRef))
-    const expect = this.current?.commit
+    const {commit: expect, former} = this.current ?? {}
+    const update = {ref: this.refName, to: commit, expect}
+    // Both refs move or neither, so a tick that still works under the old name cannot save as well.
+    const updates = former ? [update, {ref: former.ref, to: undefined, expect: former.commit}] : [update]
     let detail = ''
     // Repeating a compare-and-swap is safe: if the first one took, the ref is seen to hold this very commit.
     for (const delayMs of PUSH_DELAYS_MS) {
       if (delayMs > 0) await api.sleep(delayMs)
-      const [outcome] = await remote.push([{ref: this.refName, to: commit, expect}])
+      const [outcome] = await remote.push(updates, {atomic: former !== undefined})
       if (outcome?.kind === 'denied') throw permissionMissing('contents: write')
       const now = outcome?.kind === 'done' ? commit : (await remote.list(this.refName)).get(this.refName)
       if (now === commit) {
         this.current = {commit, stateRef}
         return
       }
-      if (now !== expect) throw busy('Another tick has taken the train.')
+      const isTaken = former !== undefined && (await remote.list(former.ref)).get(former.ref) !== former.commit
+      if (now !== expect || isTaken) throw busy('Another tick has taken the train.')
       if (outcome && 'detail' in outcome) detail = outcome.detail
     }
     const hint = 'Check that no rule blocks pushes to refs/merge-train/. The next tick carries on from the last save.'

@@ -79,13 +79,15 @@ export class Queue {
       this.changeList.freeze ??
       (window && {code: 'freeze-window', detail: window.reason})
     const proved = landable(found.train, found.verdicts, policy)
+    const passesFreeze = ({entries}: Prefix): boolean =>
+      !this.changeList.stopsFixers && entries.every(({request}) => request.fixesBase)
     return {
       ...found,
       waiting: [...waiting, ...found.blocked],
       refused,
       previews: await buildPreviews(tick, this.builder, this.base, waiting),
       freeze,
-      landable: freeze ? proved.filter(({entries}) => entries.every(({request}) => request.fixesBase)) : proved
+      landable: freeze ? proved.filter(passesFreeze) : proved
     }
   }
 

@@ -1,0 +1,26 @@
+/** What lets a train recognize its own past when its token changes or its base is renamed. It is kept in the state ref. */
+import {z} from 'zod'
+
+const LOGINS_KEPT = 5
+
+export const continuitySchema = z.object({
+  /** The logins that its steps have acted as, latest last. */
+  logins: z.array(z.string()),
+  /** The names that the base has had, and when the train found each to be gone. */
+  formerBases: z.array(z.object({name: z.string(), untilMs: z.number()})),
+  /** Whether the base is the default branch. */
+  isDefault: z.boolean().optional(),
+  /** A recent tip of the base. */
+  tip: z.string().optional()
+})
+
+/** The ports of a step share one. The store fills it when it reads the state ref. */
+export type Continuity = z.infer<typeof continuitySchema>
+
+export function emptyContinuity(): Continuity {
+  return {logins: [], formerBases: []}
+}
+
+export function addLogins(continuity: Continuity, logins: readonly string[]): void {
+  continuity.logins = [...new Set([...continuity.logins, ...logins])].slice(-LOGINS_KEPT)
+}
