@@ -4,7 +4,7 @@
  */
 import type {Problem} from './errors.js'
 import type {Gate, MergeMethod, Policy} from './policy/policy.js'
-import type {Board, Checkpoint, Cursor, Landed, TickReason, TrainEvent} from './state/schema.js'
+import type {Board, Checkpoint, Cursor, Landed, PartialSpan, TickReason, TrainEvent} from './state/schema.js'
 import type {DeepReadonly, ReadonlyState, State} from './state/state.js'
 import type {Candidate} from './train/admission/admit.js'
 import type {Change, Graph, OpenChange} from './train/admission/shared-commits.js'
@@ -232,10 +232,18 @@ export type Merged =
   /** It may or may not have happened. */
   | {kind: 'unknown'; detail: string}
 
+export interface Unmergeable {
+  entry: Entry
+  /** The host's word for its state. */
+  detail: string
+}
+
 /** Puts entries on the base. */
 export interface Lander {
   /** `move`: the base is moved to the prefix's commit. `merge`: the host makes its own commit for each entry. */
   mode(policy: Policy): 'move' | 'merge'
+  /** The entries that the host does not expect to merge. It may pass them for a moment, as `land` does. */
+  findUnmergeable?(entries: readonly Entry[]): Promise<Unmergeable[]>
   /** Lands `entries`, which take the base from `from` to the content of `prefix`. In `merge` mode there is one. */
   land(entries: readonly Entry[], prefix: Prefix, from: string, context: Context): Promise<Merged>
   /** The commit as which the host says that a change was merged. */
@@ -299,6 +307,8 @@ export interface Notifier {
   /** Makes a freeze visible. Returns a handle for `isLifted`. */
   freeze(reason: Reason): Promise<string | undefined>
   isLifted(handle: string): Promise<boolean>
+  /** Tells the changes of a span that was cut short that `gate` fails on the base. It may be called again. */
+  reportPartialSpan?(span: PartialSpan, gate: string): Promise<void>
   /** Shows the train, and tells the changes in the outbox. */
   publish(publication: Publication, context: Context): Promise<Published>
 }

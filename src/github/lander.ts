@@ -2,12 +2,14 @@
 import {z} from 'zod'
 import {statuses} from '../messages/statuses.js'
 import type {Policy} from '../policy/policy.js'
-import type {Context, Lander, Merged} from '../ports.js'
+import type {Context, Lander, Merged, Unmergeable} from '../ports.js'
 import type {Landed} from '../state/schema.js'
 import type {Change} from '../train/admission/shared-commits.js'
 import type {Entry, Prefix} from '../train/model.js'
 import {ApiError, isStatus, PermissionError, permissionMissing} from './api/errors.js'
 import {isWorkflowRefusal} from './gates/prefix-branches.js'
+import {deleteBranch} from './landing/delete-branch.js'
+import {findUnmergeable} from './landing/mergeability.js'
 import type {Parents} from './pulls/parents.js'
 import type {Pull} from './pulls/queries.js'
 import type {PullReader} from './pulls/reader.js'
@@ -44,6 +46,10 @@ export class GitHubLander implements Lander {
     return landVia === 'push' ? 'move' : 'merge'
   }
 
+  findUnmergeable(entries: readonly Entry[]): Promise<Unmergeable[]> {
+    return findUnmergeable(this.session, this.pulls, this.writer, entries)
+  }
+
   async land(entries: readonly Entry[], prefix: Prefix, from: string, {policy}: Context): Promise<Merged> {
     const pulls = await this.pulls.getOrFetch(entries.map(({id}) => Number(id)))
     // GitHub retargets and rebases its own stacks, a moment after the pull request below has merged.
@@ -70,22 +76,19 @@ export class GitHubLander implements Lander {
   }
 
   async finish({id, head}: Landed, {policy}: Context): Promise<void> {
-    const {remote, defaultBranch} = this.session
+    const {defaultBranch} = this.session
     const {open, asked} = await this.pulls.cachedSnapshot()
     const [pull] = await this.pulls.getOrFetch([Number(id)])
     if (!pull || pull.isCrossRepository || pull.headRefName === defaultBranch) return
     const children = open.filter(({baseRefName}) => baseRefName === pull.headRefName)
     if (pull.stack || (children.length === 0 && !policy.deleteBranches)) return
     if (await this.parents.isDestination(pull.headRefName)) return
-    // Deleting a branch closes the pull requests into it, for good. After a push GitHub must first see the merge.
-    const deletes =
-      policy.deleteBranches && (policy.landVia === 'api' || (await this.mergedAs({id, head})) !== undefined)
-    const current = deletes
-      ? (await this.pulls.snapshot()).open.filter(({baseRefName}) => baseRefName === pull.headRefName)
-      : children
-    for (const {number} of current)
-      if (deletes || asked.some(other => other.number === number)) await this.retarget(number)
-    if (deletes) await remote.push([{ref: `refs/heads/${pull.headRefName}`, to: undefined, expect: head}])
+    // These are to land on the base next, whatever becomes of the branch.
+    const inTrain = children.map(({number}) => number).filter(number => asked.some(other => other.number === number))
+    for (const number of inTrain) await this.retarget(number)
+    // After a push GitHub must first see the merge.
+    if (policy.deleteBranches && (policy.landVia === 'api' || (await this.mergedAs({id, head})) !== undefined))
+      await deleteBranch(this.session, this.writer, pull, head, inTrain)
   }
 
   private async retarget(number: number): Promise<void> {

@@ -1,6 +1,6 @@
 /** The wording of comments on pull requests, and of the issue that announces a freeze. */
 import type {Removal} from '../ports.js'
-import type {Board, GateStatus, EntryStatus, TrainEvent} from '../state/schema.js'
+import type {Board, GateStatus, EntryStatus, PartialSpan, TrainEvent} from '../state/schema.js'
 import {parseEntryRef, type Attempt, type IncompleteReason} from '../train/model.js'
 import {explain} from './reasons.js'
 import {describeAnnotation, landedUpstream} from './annotations.js'
@@ -148,6 +148,21 @@ export function removalComment({entry, reason, blame}: Removal): string {
     blame && proofOf(blame),
     landedUpstream(entry),
     `**Next:** ${next}`
+  )
+}
+
+/** For every pull request of a span that was cut short, once the base has proved red. */
+export function partialSpanComment({landed, missing}: PartialSpan, gate: string): string {
+  const names = (ids: readonly string[]): string =>
+    listOf(
+      ids.map(id => nameOf(id)),
+      30
+    )
+  const fix = names(missing.slice(0, 1))
+  return paragraphs(
+    '### Merge train: The base fails after part of a batch landed',
+    `${names([...landed, ...missing])} passed the gates together. ${names(landed)} landed, but the merge of ${fix} was refused or called off. Now ${code(gate)} fails on the base.`,
+    `**Next:** ${fix} is the likely fix. Remove what kept it from merging, and comment ${code('/train add --fixes-base')} there. Or revert ${names(landed)}.`
   )
 }
 

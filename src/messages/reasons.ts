@@ -174,6 +174,10 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     `The landing was refused: ${p.detail}.`,
     `It is tried again later. Comment ${p.say('/train retry')} once the cause is gone.`
   ],
+  'left-out-of-batch': p => [
+    `GitHub gives its merge state as ${p.detail}, so it does not land in one batch with ${p.ids}. A refusal halfway would leave the base untested.`,
+    'It is tried after those. Meanwhile, see whether its merge box names something to put right.'
+  ],
   'needs-restack': p => [
     `GitHub's own merge would not make the tree that was tested, and the train cannot restack it: ${p.detail}.`,
     `Run ${p.commands}. Then comment ${p.add}.`

@@ -16,6 +16,7 @@ const pending = (description: string, url?: string): Status => ({state: 'pending
 /** The wording of the `merge-train` commit status. */
 export const statuses = {
   passed: {state: 'success', description: 'Passed every gate in the train'} as Status,
+  checked: pending('In the train: about to land in a batch'),
   retracted: pending('In the train: the landing did not happen'),
 
   removed(reason: Reason): Status {

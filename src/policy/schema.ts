@@ -193,7 +193,10 @@ export const policySchema = z.strictObject({
     .enum(['repository', 'title', 'title-and-description'])
     .default('repository')
     .describe("The message of a squashed commit. `repository` follows the repository's own setting."),
-  'delete-branches': z.boolean().default(false).describe("Delete a pull request's branch after it lands."),
+  'delete-branches': z
+    .boolean()
+    .default(false)
+    .describe("Delete a pull request's branch after it lands, unless another open one uses it or a rule protects it."),
   dashboard: z.boolean().default(true).describe('Keep an issue that shows the train.'),
   budget: budgetSchema.default({}).describe('Caps on runner minutes. Reaching one holds; it never passes or blames.'),
   'ride-behind-fixer': duration

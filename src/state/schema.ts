@@ -132,14 +132,18 @@ const landingEntrySchema = landedSchema.omit({commit: true, atMs: true}).extend(
 export const checkpointSchema = z.object({
   /** The intent to land these entries on `base`, in order. It is saved first, so the first may or may not have landed. */
   landing: z.object({base: z.string(), entries: z.array(landingEntrySchema)}).optional(),
-  /** Merges onto `base` that the host may still carry out in the background. One for each id. */
-  pendingMerges: z.array(landingEntrySchema.extend({base: z.string(), requestedAtMs: z.number()})),
+  /** Merges onto `base` that the host may still carry out in the background, one for each id. `followers` are the rest of a span. */
+  pendingMerges: z.array(
+    landingEntrySchema.extend({base: z.string(), requestedAtMs: z.number(), followers: strings.optional()})
+  ),
   /** `after-land` workflows that are yet to be dispatched. */
   pendingDispatches: strings,
   /** A freeze that the train imposed itself. `handle` names the notice whose closing lifts it. */
   freeze: z.object({reason: reasonSchema, handle: z.string().optional()}).optional(),
   /** The base has a tree that was not tested, so the gates must run on it. */
   gateBase: z.boolean(),
+  /** The ids of the entries of a span that have landed, and of those that have not, until that base is judged. */
+  partialSpan: z.object({landed: strings, missing: strings}).optional(),
   /** Commands are read from `sinceMs` on. `seen` lists those since then that have been carried out. */
   cursor: z.object({sinceMs: z.number(), seen: strings}).optional(),
   /** There is nothing to do until someone asks. */
@@ -165,6 +169,7 @@ export type EntryState = z.infer<typeof entryStateSchema>
 export type Landed = z.infer<typeof landedSchema>
 export type LandingEntry = z.infer<typeof landingEntrySchema>
 export type PendingMerge = Checkpoint['pendingMerges'][number]
+export type PartialSpan = NonNullable<Checkpoint['partialSpan']>
 export type Cursor = NonNullable<Checkpoint['cursor']>
 export type TickReason = (typeof TICK_REASONS)[number]
 export type TrainEvent = z.infer<typeof eventSchema>

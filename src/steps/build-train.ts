@@ -5,6 +5,7 @@ import {publish, updateBoard} from './board/publish.js'
 import {dryRunPorts} from './dry-run.js'
 import {dispatchAfterLand} from './landing/after-land.js'
 import {recover} from './landing/recover.js'
+import {settlePartialSpan} from './landing/spans.js'
 import {processCommands} from './queue/commands.js'
 import {Queue, recordReadiness, type QueueState} from './queue/queue.js'
 import {planRuns} from './runs/plan.js'
@@ -59,6 +60,7 @@ export async function buildTrain(realPorts: Ports, {dryRun}: StepOptions): Promi
   await applySchedule(tick, current, await planRuns(tick, current))
   const started = await queue.evaluate()
   await pruneRefs(tick, started)
+  await settlePartialSpan(tick, started)
   recordReadiness(tick, started)
   updateBoard(tick, started)
   if (hasUncheckedRequests(started, tick.nowMs)) tick.needAnotherTick('requests-unchecked')

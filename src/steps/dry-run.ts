@@ -76,6 +76,7 @@ function dryLander(lander: Lander): Required<Lander> {
     mode: policy => lander.mode(policy),
     mergedAs: change => lander.mergedAs(change),
     land: (_entries, prefix) => Promise.resolve({kind: 'merged', commit: prefix.commit}),
+    findUnmergeable: () => Promise.resolve([]),
     retract: nothing,
     finish: nothing
   }
@@ -86,6 +87,7 @@ function dryNotifier(notifier: Notifier): Required<Notifier> {
     isLifted: handle => notifier.isLifted(handle),
     remove: nothing,
     freeze: nothing,
+    reportPartialSpan: nothing,
     publish: () => Promise.resolve({delivered: []})
   }
 }

@@ -5,6 +5,7 @@ import {isFailure, isPending} from '../train/attempts.js'
 import {publish, updateBoard} from './board/publish.js'
 import {dryRunPorts} from './dry-run.js'
 import {recover} from './landing/recover.js'
+import {settlePartialSpan} from './landing/spans.js'
 import {Queue, recordReadiness} from './queue/queue.js'
 import {collectResults} from './runs/collect.js'
 import {planRuns} from './runs/plan.js'
@@ -52,6 +53,7 @@ async function actOnResults(tick: Tick): Promise<void> {
   const isRerun = (key: string): boolean => state.attempts.some(attempt => attempt.key === key && isFailure(attempt))
   await applySchedule(tick, current, runs.start.some(isRerun) ? runs : {start: [], cancel: runs.cancel})
   const started = await queue.evaluate()
+  await settlePartialSpan(tick, started)
   recordReadiness(tick, started)
   updateBoard(tick, started)
   if (!state.checkpoint.tick.ready || tick.events.some(({type}) => URGENT.includes(type))) await publish(tick)

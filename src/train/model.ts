@@ -49,6 +49,7 @@ export const REASON_CODES = [
   'push-refused',
   'prefix-refused',
   'merge-delayed',
+  'left-out-of-batch',
   'needs-restack',
   'needs-pin',
   'restack-waiting',

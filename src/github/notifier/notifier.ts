@@ -1,14 +1,14 @@
 /** The `Notifier` port on GitHub: a comment and a status on each pull request, the dashboard, and the webhook. */
 import {z} from 'zod'
 import {hasCode} from '../../errors.js'
-import {finalComment, freezePassed, removalComment, statusComment} from '../../messages/comments.js'
+import {finalComment, freezePassed, partialSpanComment, removalComment, statusComment} from '../../messages/comments.js'
 import {dashboardIssue} from '../../messages/dashboard.js'
 import {plainQuote} from '../../messages/events.js'
 import {explain} from '../../messages/reasons.js'
 import {statuses} from '../../messages/statuses.js'
 import {code, paragraphs} from '../../messages/text.js'
 import type {Context, Notifier, Publication, Published, Removal} from '../../ports.js'
-import type {Board, TrainEvent} from '../../state/schema.js'
+import type {Board, PartialSpan, TrainEvent} from '../../state/schema.js'
 import type {Reason} from '../../train/model.js'
 import {ApiError, isStatus} from '../api/errors.js'
 import type {Requests} from '../changes/candidates.js'
@@ -105,6 +105,22 @@ export class GitHubNotifier implements Notifier {
     } catch (error) {
       if (isStatus(error, 404, 410)) return true
       throw error
+    }
+  }
+
+  /** Each gets a new comment, so that GitHub notifies people whose pull request has long been merged. */
+  async reportPartialSpan(span: PartialSpan, gate: string): Promise<void> {
+    const {identity} = await this.pulls.cachedSnapshot()
+    const {landed, missing} = span
+    const isReport = ({actor, body = ''}: TimelineItem): boolean => {
+      const marker = markerIn(body)
+      return marker?.kind === 'partial-span' && marker.landed.join() === landed.join() && identity.isOwn(actor)
+    }
+    for (const {number, timelineItems} of await this.pulls.fetch([...landed, ...missing].map(Number))) {
+      if (timelineItems.nodes.some(isReport)) continue
+      await this.unlessRefused(
+        this.writer.comment(number, {kind: 'partial-span', landed}, partialSpanComment(span, gate))
+      )
     }
   }
 

@@ -29,6 +29,8 @@ const markerSchema = z.discriminatedUnion('kind', [
     /** The `/train remove` that ended it, and when that was written. */
     stop: z.object({comment: z.string(), atMs: z.number()}).optional()
   }),
+  /** The base is red after `landed` went in without the rest of their span. */
+  z.object({kind: z.literal('partial-span'), landed: z.array(z.string()).readonly()}),
   z.object({kind: z.literal('status')}),
   z.object({
     kind: z.literal('reply'),

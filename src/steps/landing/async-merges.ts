@@ -5,13 +5,15 @@ import {mergeToWaitFor, nextMergeStep, stepAfterUnknownOutcome} from '../../trai
 import type {Entry} from '../../train/model.js'
 import type {Tick} from '../tick.js'
 import {findLanding, isAsTested, recordLanding} from './record.js'
+import {followersIn, trackSpan} from './spans.js'
 
 /** Remembers an intended landing that has not happened, if the host may still carry it out. */
 export async function watchIfInBackground(tick: Tick, entry: LandingEntry, base: string): Promise<void> {
   const {checkpoint} = tick.state
   if (!(await tick.ports.stacks?.mergesLate(entry))) return
   const others = checkpoint.pendingMerges.filter(({id}) => id !== entry.id)
-  checkpoint.pendingMerges = [...others, {...entry, base, requestedAtMs: tick.nowMs}]
+  const followers = followersIn(checkpoint.landing?.entries ?? [])
+  checkpoint.pendingMerges = [...others, {...entry, base, requestedAtMs: tick.nowMs, followers}]
 }
 
 export async function checkPendingMerge(tick: Tick, pending: PendingMerge): Promise<void> {
@@ -19,6 +21,7 @@ export async function checkPendingMerge(tick: Tick, pending: PendingMerge): Prom
   const commit = await findLanding(tick, pending, pending.base)
   const asTested = commit && (await isAsTested(tick, pending, commit, pending.base))
   const step = nextMergeStep(pending, commit ? (asTested ? 'as-tested' : 'untested') : 'not-merged', tick.nowMs)
+  if (step === 'record') trackSpan(checkpoint, pending.id, pending.followers)
   if (step === 'forget') checkpoint.pendingMerges = checkpoint.pendingMerges.filter(other => other !== pending)
   else if (step !== 'wait' && commit) await recordLanding(tick, pending, commit, step === 'record')
 }

@@ -10,6 +10,7 @@ import {FOR_EVER, type Tick} from '../tick.js'
 import {handleUnknownOutcome, holdBehindPendingMerge} from './async-merges.js'
 import {advanceIntent, findLanding} from './record.js'
 import {restack, restackLater} from './restack.js'
+import {holdUnmergeable} from './spans.js'
 
 /** The pause before each try. A host needs a moment to see a new status or a new base. */
 const TRY_DELAYS_MS = [0, 1000, 4000]
@@ -77,6 +78,12 @@ async function confirmLanding(tick: Tick, entries: Entry[], from: string): Promi
   if (moved) tick.ports.log.info('The base has moved, so the train is built again.')
   if (objection || moved) tick.needAnotherTick(moved ? 'base-moved' : 'landing-called-off')
   return !objection && !moved
+}
+
+/** Asking the host's view can take a while, so the entries are read before it and again after. */
+async function confirmSpan(tick: Tick, span: Entry[], from: string): Promise<boolean> {
+  if (!(await confirmLanding(tick, span, from)) || (await holdUnmergeable(tick, span))) return false
+  return confirmLanding(tick, span, from)
 }
 
 async function handleRefusal(tick: Tick, entry: Entry, reason: Reason): Promise<void> {
@@ -147,7 +154,7 @@ async function landSpan(tick: Tick, steps: Prefix[]): Promise<Result> {
     else if (await confirmLanding(tick, span, from)) await restack(tick, mismatch, from)
     return 'stopped'
   }
-  if (steps.length > 1 && !(await confirmLanding(tick, target.entries.slice(-steps.length), from))) return 'stopped'
+  if (steps.length > 1 && !(await confirmSpan(tick, target.entries.slice(-steps.length), from))) return 'stopped'
   for (const step of steps) {
     const result = await landOnce(tick, step, 1, [])
     if (result !== 'landed') return result

@@ -3,6 +3,7 @@ import type {Commit} from '../../ports.js'
 import {addLanded} from '../../state/history.js'
 import type {LandingEntry} from '../../state/schema.js'
 import type {Tick} from '../tick.js'
+import {followersIn, trackSpan} from './spans.js'
 
 /** The commit by which an entry has landed after `from`. It looks at the base, since a reply can be lost. */
 export async function findLanding(tick: Tick, entry: LandingEntry, from: string): Promise<Commit | undefined> {
@@ -62,6 +63,7 @@ export async function advanceIntent(tick: Tick, commit: Commit): Promise<boolean
   checkpoint.landing = {base: commit.id, entries: asTested ? rest : []}
   // This landing replaces whatever tree the base had. A background merge may not: it can be found beneath a later one.
   checkpoint.gateBase = false
+  if (asTested) trackSpan(checkpoint, entry.id, followersIn([entry, ...rest]))
   await recordLanding(tick, entry, commit, asTested)
   return asTested
 }

@@ -2,6 +2,7 @@
 import type {Tick} from '../tick.js'
 import {checkPendingMerge, watchIfInBackground} from './async-merges.js'
 import {advanceIntent, findLanding} from './record.js'
+import {firstSpanOf} from './spans.js'
 
 /** Enters the intended landings that have happened, and ends the intent. */
 async function recoverIntent(tick: Tick): Promise<void> {
@@ -10,8 +11,8 @@ async function recoverIntent(tick: Tick): Promise<void> {
     const {base} = checkpoint.landing
     const commit = await findLanding(tick, entry, base)
     if (!commit) {
-      // Entries land one after the other, so the host was asked about none behind this one.
-      await tick.ports.lander.retract(entry)
+      // The host was asked to merge none behind this one, but the rest of its span may have been passed for a check.
+      for (const each of firstSpanOf(checkpoint.landing.entries)) await tick.ports.lander.retract(each)
       await watchIfInBackground(tick, entry, base)
       break
     }

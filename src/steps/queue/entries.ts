@@ -50,11 +50,14 @@ export function syncEntries(tick: Tick, candidates: readonly Candidate[], change
   for (const candidate of valid) syncEntry(tick, candidate)
 }
 
-/** Ends the hold of an entry that waited for those ahead to land before its restack, once they have all gone. */
+/** Ends the hold of an entry that was taken out of a span, once those ahead of it have all gone. */
 export function liftRestackHolds(tick: Tick): void {
+  const isInLine = (id: string): boolean =>
+    tick.tracked(id) !== undefined && !tick.isHeld(id) && !tick.state.board.waiting.some(waiting => waiting.id === id)
   for (const entry of tick.state.entries) {
     const reason = entry.hold?.reason
     if (reason?.code === 'restack-waiting' && !reason.ids?.some(id => tick.tracked(id))) entry.hold = undefined
+    if (reason?.code === 'left-out-of-batch' && !reason.ids?.some(isInLine)) entry.hold = undefined
   }
 }
 
