@@ -37,7 +37,9 @@ function mergeability(pull: Pull): Json {
   const sha = old && git.commit(old).parents.join(' ') === pull.mergeabilityOf ? old : refreshMergeRef(pull)
   const rules = protectionsOf(pull.repo, pull.base)
   const behind = rules.some(rule => rule.strict) && !git.isAncestor(base, pull.headSha)
-  const blocked = rules.some(rule => unmetByPull(pull, rule, base).length > 0)
+  const blocked =
+    pull.repo.hub.quirks.shownAsBlocked.includes(pull.number) ||
+    rules.some(rule => unmetByPull(pull, rule, base).length > 0)
   return {
     mergeable: true,
     merge_commit_sha: sha,

@@ -55,6 +55,8 @@ export class Quirks {
   autoDeleteAfterTokenMerge = true
   /** `reviewDecision` stays null even while a review is owed. */
   nullReviewDecision = false
+  /** The numbers of pull requests that read as `blocked`, as under a rule that the merging token may bypass. */
+  shownAsBlocked: number[] = []
   /** Leaves the links to related resources out of users and repositories. They are most of a reply's bytes. */
   terse = false
 }

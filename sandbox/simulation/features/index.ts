@@ -1,6 +1,7 @@
 import type {Feature} from '../site.js'
 import {afterLand} from './after-land.js'
 import {base} from './base.js'
+import {bystanders} from './bystanders.js'
 import {dependencies} from './dependencies.js'
 import {gates} from './gates.js'
 import {lags} from './lags.js'
@@ -34,5 +35,6 @@ export const FEATURES: Feature[] = [
   stamps,
   upstreams,
   nativeStacks,
+  bystanders,
   riders
 ]

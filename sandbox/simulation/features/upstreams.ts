@@ -4,13 +4,21 @@ import {followMoves} from '../moves.js'
 import type {Feature} from '../site.js'
 
 const PIN = 'lib.lock'
+const LOCK = 'all.lock'
+
+/** Both places of the pin, below that of another dependency whose name ends in the same way. */
+const pinned = (commit = ''): Record<string, string> => ({
+  [PIN]: `${commit}\n`,
+  [LOCK]: `zlib = ${'f'.repeat(40)}\nlib = ${commit}\n`
+})
 
 /** A pull request that needs one of another repository, which a person pushes to and in the end squashes. */
 export const upstreams: Feature = {
   plan(plan, {random}) {
     if (!random.chance(0.2)) return
-    plan.policy.upstreams = {'acme/lib': {file: PIN, preview: random.chance(0.6)}}
-    plan.files[PIN] = `${'0'.repeat(40)}\n`
+    const others = [{file: LOCK, pattern: 'lib = {commit}'}]
+    plan.policy.upstreams = {'acme/lib': {file: PIN, 'also-in': others, preview: random.chance(0.6)}}
+    Object.assign(plan.files, pinned('0'.repeat(40)))
   },
 
   start(site) {
@@ -18,8 +26,8 @@ export const upstreams: Feature = {
     if (!plan.policy.upstreams) return
     const lib = world.github.createRepo('acme/lib', {private: false, files: {'lib.md': 'old\n'}})
     const upstream = lib.openPull({head: 'new', files: {'lib.md': 'new\n'}})
-    const change = people.open('sound', {body: 'Depends-On: acme/lib#1', files: {[PIN]: `${upstream.headSha}\n`}})
-    followMoves(site, change, [PIN])
+    const change = people.open('sound', {body: 'Depends-On: acme/lib#1', files: pinned(upstream.headSha)})
+    followMoves(site, change, [PIN, LOCK])
     people.ask(change)
 
     let approvedHead: string | undefined
@@ -43,7 +51,8 @@ export const upstreams: Feature = {
     world.sometime(merge)
     world.observers.push(() => {
       for (const commit of [...change.heads.keys()].flatMap(head => checker.landings.landed.get(head) ?? [])) {
-        if (repo.file(PIN, commit)?.trim() !== upstream.mergeSha) world.violate('pin-wrong', commit)
+        for (const [path, text] of Object.entries(pinned(upstream.mergeSha)))
+          if (repo.file(path, commit) !== text) world.violate('pin-wrong', `${path} in ${commit}`)
         if (approvedHead !== upstream.headSha) world.violate('no-go-ahead', commit)
       }
     })

@@ -157,6 +157,51 @@ export const MUTANTS: Mutant[] = [
     rule: 'request-lost|write-repeated|landed-twice'
   },
   {
+    without: "the edge of a key in a stamp's pattern",
+    patches: [['train/edits/fields.ts', '${startOf(before)}', '']],
+    faults: 'none',
+    rule: 'manifest-wrong'
+  },
+  {
+    without: 'the check of what a stamp overwrites',
+    patches: [['steps/prefixes/commit-editor.ts', 'if (foreign)', 'if (false)']],
+    faults: 'none',
+    rule: 'value-overwritten'
+  },
+  {
+    without: 'the hold of a stamp over a pre-release',
+    patches: [
+      ['steps/prefixes/stamp.ts', 'if (!writtenVersion)', 'if (false)'],
+      ['steps/prefixes/stamp.ts', 'if (preRelease)', 'if (false)']
+    ],
+    faults: 'none',
+    rule: 'value-overwritten'
+  },
+  {
+    without: 'the pin in a lock file',
+    patches: [['policy/policy.ts', '[pin, ...otherPins]', '[pin]']],
+    faults: 'none',
+    rule: 'pin-wrong'
+  },
+  {
+    without: 'sparing a branch that is shared',
+    patches: [['github/landing/delete-branch.ts', 'if (other !== undefined)', 'if (false)']],
+    faults: 'none',
+    rule: 'bystander-closed|bystander-moved'
+  },
+  {
+    without: 'sparing a branch that is protected',
+    patches: [['github/landing/delete-branch.ts', "includes('deletion')", "includes('')"]],
+    faults: 'none',
+    rule: 'bystander-moved'
+  },
+  {
+    without: "GitHub's view of a span's entries",
+    patches: [['steps/landing/merge.ts', ' || (await holdUnmergeable(tick, span))', '']],
+    faults: 'none',
+    rule: 'span-risked'
+  },
+  {
     without: 'the takeover from a tick that has died',
     patches: [['github/store/store.ts', "other.status === 'completed'", 'false']],
     faults: 'death',
