@@ -3,6 +3,7 @@ import {policyFrom} from '../src/policy/parse.js'
 import type {Policy} from '../src/policy/policy.js'
 import {failingStreak, isGreen, isPending} from '../src/train/attempts.js'
 import {flakesSeenIn, knownFlaky, withOccurrences} from '../src/train/blame/flakes.js'
+import {digestOf} from '../src/train/coverage.js'
 import type {Flake} from '../src/train/model.js'
 import {landable} from '../src/train/landing/landable.js'
 import {BASE_ID, extendId, formatEntryRef} from '../src/train/model.js'
@@ -37,6 +38,8 @@ class Train {
   private readonly queued = new Map<string, QueuedEntry>()
   private readonly reorders = new Map<string, Reorder[]>()
   private readonly jobs = new Map<Attempt, Job>()
+  /** Every run executes every test. The greens share this record, which lists each test once it has failed anywhere. */
+  private readonly everyTest = {passed: [] as string[], missed: [], isWhole: true}
   private attempts: Attempt[] = []
   private flakes: Flake[] = []
   /** The latest outcomes, a letter each. Entries: `l`anded or `e`jected. Runs: `g`reen or `f`laky. */
@@ -114,6 +117,7 @@ class Train {
       if (action.kind === 'reorder') {
         entry.reorders.push({why: action.why, behind: action.behind, atMs: this.world.nowMs})
       } else {
+        if (action.kind === 'hold') throw new Error('Every run executes every test, so none can be undecided.')
         this.remove(entry, 'e')
         this.world.eject(entry.change)
       }
@@ -169,7 +173,12 @@ class Train {
     attempt.state = failed.length > 0 ? 'red' : 'green'
     attempt.cases = failed.map(id => ({id}))
     attempt.endedAtMs = nowMs
+    const {passed} = this.everyTest
+    passed.push(...failed.map(digestOf).filter(digest => !passed.includes(digest)))
+
     if (isGreen(attempt)) {
+      attempt.ran = this.everyTest
+
       this.outcomes.runs = `${this.outcomes.runs}${'f'.repeat(earlier.length)}g`.slice(-KEPT.runOutcomes)
       const occurrences = flakesSeenIn(attempt, this.attempts)
       if (occurrences.length > 0) this.flakes = withOccurrences(this.flakes, occurrences, attempt.gate, nowMs)

@@ -98,11 +98,13 @@ export interface Repo {
   graph(base: string, heads: readonly string[]): Promise<Graph>
   readFile(commit: string, path: string): Promise<Uint8Array | undefined>
   files(tree: string): Promise<TreeFile[]>
-  changedFiles(from: string, to: string, folder: string): Promise<string[]>
+  changedFiles(from: string, to: string, folder?: string): Promise<string[]>
   /** Readies `combine` for these heads on this base. With `union`, the base's `merge=union` attributes are obeyed. */
   prepare(base: string, heads: readonly string[], options: {union: boolean}): Promise<void>
   /** Puts an entry on top of a commit in the shape of a merge method. Equal arguments give the same commit. */
   combine(onto: string, entry: Entry, method: MergeMethod): Promise<Combined>
+  /** A commit of the train's own, which never lands. Equal arguments give the same commit. */
+  commitTree(tree: string, parents: readonly string[], details: {message: string; atMs: number}): Promise<string>
   /** A copy of a commit with other files, and perhaps other parents. Equal arguments give the same commit. */
   amend(commit: string, edits: readonly FileEdit[], parents?: readonly string[]): Promise<Built>
 }

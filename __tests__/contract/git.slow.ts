@@ -236,6 +236,15 @@ describe.each([
     })
   })
 
+  test('commitTree keeps the order of the parents, and gives equal arguments the same commit', async () => {
+    const {hosted, repo, base} = await host.create()
+    const head = hosted.commit('a', {a: 'a'}, {from: 'main'})
+    await repo.fetch([head])
+    const {tree} = await repo.commit(head)
+    const write = () => repo.commitTree(tree, [base, head], {message: 'Test', atMs: 1_700_000_000_000})
+    expect(await repo.commit(await write())).toEqual({id: await write(), tree, parents: [base, head]})
+  })
+
   describe('reading', () => {
     test('graph and firstParents', async () => {
       const {hosted, repo, base} = await host.create()
@@ -271,6 +280,7 @@ describe.each([
       await repo.fetch([head])
       expect(await repo.changedFiles(base, head, 'd')).toEqual(['d/e/moved', 'd/edit', 'd/gone', 'd/mode'])
       expect(await repo.changedFiles(base, head, 'd/edit')).toEqual(['d/edit'])
+      expect(await repo.changedFiles(base, head)).toEqual(['d/e/moved', 'd/edit', 'd/gone', 'd/mode', 'dd/f'])
       expect(await repo.changedFiles(base, head, 'absent')).toEqual([])
       expect(await repo.changedFiles(head, head, 'd')).toEqual([])
     })

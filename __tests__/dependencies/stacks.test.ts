@@ -24,11 +24,12 @@ test.each([
   {'merge-method': 'rebase'},
   {'land-via': 'push'},
   {'land-via': 'push', verify: 'batch'}
-])('a stack lands bottom first, with no second run and no child closed: %j', async policy => {
+])('a stack lands bottom first, and no child is closed: %j', async policy => {
   const train = (await stack({...policy, 'delete-branches': true})).queue('c', 'b', 'a')
   await train.drain()
   expectLandedAsTested(train)
-  expect(train.gateRuns().length).toBeLessThanOrEqual(3)
+  // The first runs of `b` and `c` had no `scaffold.md` in their diffs, so they are run again once that has landed.
+  expect(train.gateRuns().length).toBeLessThanOrEqual(5)
   expect(Object.keys(train.repo.refs('refs/heads/'))).toEqual(['refs/heads/main'])
 })
 
@@ -162,6 +163,11 @@ describe('after a squashed parent', () => {
     train.finish('a')
     await train.tick()
     train.finish('a+b')
+    // That run's diff lacked the removal of `scaffold.md`.
+    await train.tick()
+    await train.tick()
+
+    train.finish('a+b')
     return train
   }
 
@@ -242,7 +248,7 @@ describe("GitHub's own stacks", () => {
     const train = await native({'merge-method': method})
     await train.drain()
     expectLandedAsTested(train)
-    expect(train.gateRuns()).toHaveLength(3)
+    expect(train.gateRuns()).toHaveLength(5)
     expect(train.github.requests.filter(({path}) => path.endsWith('/merge-async'))).toHaveLength(3)
   })
 

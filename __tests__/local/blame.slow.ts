@@ -22,6 +22,39 @@ test('a culprit is ejected with its cases and its log, and the rest land', async
   expect(project.leftovers()).toEqual([])
 })
 
+test.each([
+  ['squash', 'batch', 'HEAD^'],
+  ['rebase', 'each', 'HEAD^'],
+  ['merge', 'each', '"$MERGE_TRAIN_BASE_SHA"']
+])('a gate that tests only what changed sees every unlanded change: %s, %s, %s', async (method, verify, since) => {
+  const project = new Project().branches('bad', 'docs')
+  project.commit('bad', {later: 'later'})
+  const gate = `git diff --quiet ${since} HEAD -- bad || test ! -e bad`
+  const result = await project.run(
+    '--gate',
+    gate,
+    '--merge-method',
+    method,
+    '--verify',
+    verify,
+    '--no-reuse',
+    'bad',
+    'docs'
+  )
+  expect(result).toMatchObject({landed: ['docs'], ejected: [{id: 'bad', reason: 'culprit'}]})
+})
+
+test.each([
+  ['passes', report(), {ejected: [{id: 'bad', why: 'It fails a gate that passes without it.'}]}],
+  ['fails', RED, {ejected: [], held: [{id: 'bad', reason: 'base-red'}]}]
+])('where the base alone runs no test, the control is a revert, which %s', async (_, reverted, expected) => {
+  const project = new Project().branches('bad')
+  const affected = `if test -e bad; then ${writes(RED)}; else ${writes(reverted)}; fi`
+  const gate = `git diff --quiet "$MERGE_TRAIN_BASE_SHA" HEAD || ${affected}`
+  expect(await project.run('--gate', gate, '--records', '*.xml', 'bad')).toMatchObject(expected)
+  expect(project.leftovers()).toEqual([])
+})
+
 test('of two branches that fail only together, the later is ejected', async () => {
   const project = new Project().branches('a', 'b')
   const result = await project.run('--gate', '! test -e a -a -e b', '--max-prefixes', '1', 'a', 'b')

@@ -27,7 +27,7 @@ test.each([
   await train.drain()
   expect(train.landed()).toEqual(['a', 'b'])
   expect(train.repo.tree()).toBe(train.repo.tree(tested))
-  expect(train.repo.sha() === tested).toBe(via === 'push')
+  expect(train.repo.sha() === train.repo.log(tested)[0].parents[1]).toBe(via === 'push')
   expect(train.repo.log().map(commit => commit.parents.length)).toEqual(parents)
   expect([train.status('b').state, train.comments('b')]).toEqual(['success', [expect.stringContaining('Landed')]])
   train.expectNothingLeftOver()

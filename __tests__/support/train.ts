@@ -25,9 +25,11 @@ export const workflow = (jobs = {test: {}}, rest = {}) =>
     )
   })
 
-/** A JUnit report in which the test `ok` passes and the others fail. */
-export const junit = (...failed: string[]) =>
-  `<testsuite><testcase name="ok"/>${failed.map(name => `<testcase name="${name}"><failure message="${name} broke"/></testcase>`).join('')}</testsuite>`
+/** A JUnit report in which `ok` and the tests in `passed` pass, and those in `failed` fail. */
+export const report = (failed: string[], passed: string[] = []) =>
+  `<testsuite>${['ok', ...passed].map(name => `<testcase name="${name}"/>`).join('')}${failed.map(name => `<testcase name="${name}"><failure message="${name} broke"/></testcase>`).join('')}</testsuite>`
+
+export const junit = (...failed: string[]) => report(failed)
 
 export function setupFiles({gate = {}, policy = {}, files = {}} = {}): Files {
   return {
@@ -50,6 +52,8 @@ export interface TrainOptions extends RepoOptions {
 export class Train<G extends GitHub = Sandbox> {
   readonly repo: RepoHandle
   readonly pulls: Record<string, PullHandle> = {}
+  /** The tests that `finish` reports: those that it has ever been told to fail. */
+  readonly tests = new Set<string>()
 
   constructor(
     readonly github: G,
@@ -147,12 +151,14 @@ export class Train<G extends GitHub = Sandbox> {
     return run
   }
 
-  /** Ends a run with a JUnit report that fails these tests. */
+  /** Ends a run with a JUnit report that fails these tests, and passes the others. */
   finish(run: string | RunHandle, ...failed: string[]) {
+    for (const name of failed) this.tests.add(name)
+    const passed = [...this.tests].filter(name => !failed.includes(name))
     const job = {
       name: 'test',
       conclusion: failed.length > 0 ? 'failure' : 'success',
-      artifacts: {junit: {'report.xml': junit(...failed)}}
+      artifacts: {junit: {'report.xml': report(failed, passed)}}
     }
     ;(typeof run === 'string' ? this.run(run) : run).finish({jobs: [job]})
   }

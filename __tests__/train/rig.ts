@@ -2,6 +2,7 @@
 import {policyFrom} from '../../src/policy/parse.js'
 import type {Policy} from '../../src/policy/policy.js'
 import {extendId, type Attempt, type Entry, type History, type Prefix, type Reorder} from '../../src/train/model.js'
+import {digestOf} from '../../src/train/coverage.js'
 import {landable} from '../../src/train/landing/landable.js'
 import {schedule} from '../../src/train/planning/schedule.js'
 import {evaluateQueue} from '../../src/train/evaluate.js'
@@ -29,7 +30,7 @@ export interface Setting {
 
 /**
  * A run is written `PREFIX[/GATE] STATE[:CASES] START[-END] [!FAILED]`, such as `AB red:x,y 0-10`. The base is `-`.
- * A lower-case letter in a prefix stands for something that was in the base at the time.
+ * A green runs every test but its CASES. A lower-case letter in a prefix stands for something that was in the base at the time.
  */
 export class Rig {
   readonly policy: Policy
@@ -42,6 +43,12 @@ export class Rig {
   ) {
     this.policy = policyFrom({gates: {test: {workflow: 'ci.yml'}}, ...setting.policy})
     const attempts = runs.map(run => this.attempt(run))
+    const tests = attempts.flatMap(({cases}) => cases.map(({id}) => id))
+    for (const green of attempts.filter(({state}) => state === 'green')) {
+      const passed = tests.filter(test => !green.cases.some(({id}) => id === test))
+      Object.assign(green, {cases: [], ran: {passed: passed.map(digestOf), missed: [], isWhole: true}})
+    }
+
     const reorders = new Map(Object.entries(setting.reorders ?? {}))
     this.history = {attempts, flakyCases: new Set(setting.flaky), reorders, recent: setting.recent}
     const times = attempts.map(run => run.endedAtMs ?? run.failedAtMs ?? run.requestedAtMs)

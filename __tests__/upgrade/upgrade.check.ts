@@ -87,7 +87,9 @@ describe('a train on GitHub', () => {
     train.finish('a')
     train.finish('a+b')
     await train.tick()
-    expect([train.landed(), runsOf(train)]).toEqual([['a', 'b'], runs])
+    // The released run of `a+b` had `a` as its first parent, so its green lands nothing.
+    expect([train.landed(), runsOf(train).slice(0, -1), train.running()]).toEqual([['a'], runs, ['a+b']])
+    await train.drain()
 
     train.github.clock.advance(10 * MINUTE)
     await train.drain()
@@ -110,7 +112,9 @@ describe('a train on GitHub', () => {
       await train.step(job, step)
     }
     job.run.finish()
-    expect([train.landed(), runsOf(train)]).toEqual([['a', 'b'], runs])
+    expect([train.landed(), runsOf(train)]).toEqual([['a'], runs])
+    await train.drain()
+    expect([train.landed(), runsOf(train).slice(0, -1)]).toEqual([['a', 'b'], runs])
   })
 
   test.each(['kept', 'deleted'])('freezes when an overtaken merge comes late, with the artifacts %s', async fate => {
@@ -196,12 +200,17 @@ describe('a local train', () => {
     return project
   }
 
-  test('resumes after a kill, and repeats only the run that was cut short', async () => {
+  test('resumes after a kill, and repeats the run that was cut short and the one that was no test merge', async () => {
     const project = await killMidway()
     useBundles(CURRENT)
     expect(await fetchStatus(project)).toMatchObject({status: 'interrupted', landed: [{id: 'a'}]})
-    expect(await startCli(project, run).ended).toMatchObject({exit: 0, landed: ['a', 'b', 'c'], runs: 1})
-    expect(project.noted('tested').sort()).toEqual(['a', 'a b', 'a b', 'a b c'])
+    expect(await startCli(project, run).ended).toMatchObject({exit: 0, landed: ['a', 'b', 'c'], runs: 2})
+    expect(
+      project
+        .noted('tested')
+        .filter(tree => tree !== 'a b c')
+        .sort()
+    ).toEqual(['a', 'a b', 'a b'])
     expect([project.files(), project.history().length]).toEqual([['a', 'b', 'c', 'readme.txt'], 3])
     expect(project.leftovers()).toEqual([])
   })

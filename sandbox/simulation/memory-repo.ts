@@ -64,11 +64,11 @@ export class MemoryRepo implements Repo {
     return answer(() => [...listFiles(this.git, this.treeOf(tree))].map(([path, {mode, oid}]) => ({mode, oid, path})))
   }
 
-  changedFiles(from: string, to: string, folder: string): Promise<string[]> {
+  changedFiles(from: string, to: string, folder?: string): Promise<string[]> {
     const paths = (): string[] => pathsBetween(this.git, this.treeOf(from), this.treeOf(to))
     return answer(() =>
       paths()
-        .filter(path => `${path}/`.startsWith(folder.replace(/\/?$/, '/')))
+        .filter(path => !folder || `${path}/`.startsWith(folder.replace(/\/?$/, '/')))
         .sort()
     )
   }
@@ -83,6 +83,14 @@ export class MemoryRepo implements Repo {
 
   combine(onto: string, entry: Entry, method: MergeMethod): Promise<Combined> {
     return answer(() => (method === 'rebase' ? this.rebase(onto, entry) : this.merge(onto, entry, method)))
+  }
+
+  commitTree(
+    tree: string,
+    parents: readonly string[],
+    {message, atMs}: {message: string; atMs: number}
+  ): Promise<string> {
+    return answer(() => this.write(tree, parents, {message, request: {atMs}}))
   }
 
   amend(
@@ -129,7 +137,12 @@ export class MemoryRepo implements Repo {
     return tip
   }
 
-  private write(tree: string, parents: string[], entry: Entry, original: Partial<Stored> = {}): string {
+  private write(
+    tree: string,
+    parents: readonly string[],
+    entry: {message: string; request: {atMs: number}},
+    original: Partial<Stored> = {}
+  ): string {
     const committer = {...COMMITTER, timeMs: entry.request.atMs}
     const {author = committer, message = entry.message} = original
     return this.git.writeCommit({tree, parents: [...new Set(parents)], message, author, committer})

@@ -68,10 +68,10 @@ export class Combiner {
   }
 
   /** The commit takes the request's date, so that every tick computes the same commit id. */
-  private write(
+  write(
     tree: string,
-    parents: string[],
-    entry: Entry,
+    parents: readonly string[],
+    entry: {message: string; request: {atMs: number}},
     {author = [], message = entry.message}: {author?: string[]; message?: string} = {}
   ): Promise<string> {
     const {name, email} = this.committer

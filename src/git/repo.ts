@@ -2,10 +2,10 @@
 import {mkdir, writeFile} from 'node:fs/promises'
 import {join} from 'node:path'
 import type {MergeMethod} from '../policy/policy.js'
-import {decodeText} from '../text/codec.js'
 import type {Built, Combined, Commit, FileEdit, Repo} from '../ports.js'
-import type {TreeFile} from '../train/fingerprint.js'
+import {decodeText} from '../text/codec.js'
 import type {Graph} from '../train/admission/shared-commits.js'
+import type {TreeFile} from '../train/fingerprint.js'
 import type {Entry} from '../train/model.js'
 import {amend} from './amend.js'
 import {Combiner, type Identity} from './combine.js'
@@ -80,8 +80,8 @@ export class GitRepo implements Repo {
     })
   }
 
-  async changedFiles(from: string, to: string, folder: string): Promise<string[]> {
-    const args = ['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to, '--', folder]
+  async changedFiles(from: string, to: string, folder?: string): Promise<string[]> {
+    const args = ['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to, '--', ...(folder ? [folder] : [])]
     return (await this.memo.of(args, () => this.git.text(args))).split('\0').filter(Boolean)
   }
 
@@ -100,6 +100,14 @@ export class GitRepo implements Repo {
     const {head, alreadyApplied, message, request} = entry
     const inputs = ['combine', onto, head, alreadyApplied, message, request.atMs, method, this.attributes]
     return this.memo.of(inputs, () => this.combiner.combine(onto, entry, method))
+  }
+
+  commitTree(
+    tree: string,
+    parents: readonly string[],
+    {message, atMs}: {message: string; atMs: number}
+  ): Promise<string> {
+    return this.combiner.write(tree, parents, {message, request: {atMs}})
   }
 
   amend(commit: string, edits: readonly FileEdit[], parents?: readonly string[]): Promise<Built> {

@@ -133,7 +133,7 @@ export class LocalGates implements Gates {
       ...ambientEnv(),
       PWD: lease.folder,
       MERGE_TRAIN_GATE: gate.name,
-      MERGE_TRAIN_BASE_SHA: base,
+      MERGE_TRAIN_BASE_SHA: attempt.parent ?? base,
       MERGE_TRAIN_BRANCHES: prefix.join(' ')
     }
     const heading = `# ${[state.base, ...prefix].join(' + ')} at ${commit}\n$ ${command}\n`

@@ -2,8 +2,8 @@
 import type {Removal} from '../ports.js'
 import type {Board, GateStatus, EntryStatus, PartialSpan, TrainEvent} from '../state/schema.js'
 import {parseEntryRef, type Attempt, type IncompleteReason} from '../train/model.js'
-import {explain} from './reasons.js'
 import {describeAnnotation, landedUpstream} from './annotations.js'
+import {explain} from './reasons.js'
 import {describeExcused, describeHint} from './reports.js'
 import {code, codeBlock, link, listOf, nameOf, oneLine, paragraphs, shortSha, table, testCode, timeOf} from './text.js'
 
@@ -105,18 +105,26 @@ export function finalComment(event: TrainEvent): string {
 }
 
 /** Only commits that GitHub keeps are named, so the commands still work when the prefix's branch is gone. */
-function reproduction({base, members, tree}: Attempt): string {
+function reproduction({base, members, tree, parent = base}: Attempt): string {
   const heads = members.map(member => parseEntryRef(member).head)
   const lines = [
-    `git fetch origin ${[base, ...heads].join(' ')}`,
+    `git fetch origin ${[...new Set([parent, base, ...heads])].join(' ')}`,
     `git switch --detach ${base}`,
     ...heads.map(head => `git merge --no-edit --no-ff ${head}`),
+    // A single merge has the run's first parent already.
+    ...(heads.length > 1 || parent !== base
+      ? [`git switch --detach "$(git commit-tree -p ${parent} -p HEAD -m 'Test merge' 'HEAD^{tree}')"`]
+      : []),
     `git rev-parse 'HEAD^{tree}' # ${tree}`
   ]
   return `<details><summary>Reproduce the prefix</summary>\n\n${codeBlock(lines.join('\n'), 'sh')}\n\n</details>`
 }
 
-function proofOf({gate, prefix, proof: {failures, control, cases}}: NonNullable<Removal['blame']>): string {
+function proofOf({
+  gate,
+  prefix,
+  proof: {failures, control, cases, isUnconfirmed}
+}: NonNullable<Removal['blame']>): string {
   const last = failures.at(-1) as Attempt
   const ahead = prefix.entries.slice(0, -1).map(({id}) => nameOf(id))
   const failed = cases
@@ -131,10 +139,13 @@ function proofOf({gate, prefix, proof: {failures, control, cases}}: NonNullable<
     ...(last.hints ?? []).map(hint => `**Note:** ${describeHint(hint, code)}`),
     [
       `- With it, ${code(gate)} did not pass: ${failures.map(({run}, index) => link(`run ${index + 1}`, run?.url)).join(', ')}.`,
-      `- Without it, ${code(gate)} passed: ${link('the control', control.run?.url)}.`,
+      isUnconfirmed
+        ? `- Without it, the jobs of ${code(gate)} passed: ${link('the control', control.run?.url)}. It did not run what failed, so its green jobs are all the proof there is.`
+        : `- Without it, ${code(gate)} passed: ${link('the control', control.run?.url)}.`,
       `- Ahead of it: ${ahead.length > 0 ? listOf(ahead, 30) : 'nothing but the base'}.`
     ].join('\n'),
-    reproduction(last)
+    // A rerun of the failed jobs ran on the commit of the run's first execution.
+    reproduction(failures.find(({nonce}) => nonce === last.nonce) ?? last)
   )
 }
 

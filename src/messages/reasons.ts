@@ -1,6 +1,6 @@
 /** The wording of every reason code: why an entry waits or has left, and what to do next. */
-import {shortSha, listOf, nameOf, type Naming} from './text.js'
 import type {Reason, ReasonCode} from '../train/model.js'
+import {listOf, nameOf, shortSha, type Naming} from './text.js'
 
 /** Escapes untrusted text for its destination, such as Markdown or a log. */
 export type Quote = (text: string) => string
@@ -212,6 +212,10 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     `It has used its budget of ${p.detail} runner minutes.`,
     `Comment ${p.say('/train retry')} to grant that again.`
   ],
+  'test-undecided': p => [
+    `${p.detail} fails with it and, separately, with ${p.ids}. No run without them executes that test, so it may be broken on the base.`,
+    'Run the test on the base. If it fails there, mend the base; if not, push a fix here. The train judges both again once a run passes the test, or one of them leaves.'
+  ],
   'base-red': p => [
     `The base fails by itself (${p.detail}), so nobody is blamed.`,
     `It is tried again with back-off. Send a fix with ${p.say('/train add --fixes-base')}, or try now with ${p.say('/train retry')}.`
@@ -245,7 +249,12 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     'Merge the base into it or rebase it, then ask again.'
   ],
   empty: () => ['It changes nothing on the base.', 'Close it, or push its changes and ask again.'],
-  culprit: p => ['It fails a gate that passes without it.', `Push a fix, then comment ${p.add}.`],
+  culprit: p => [
+    p.detail
+      ? `It fails ${p.detail}. Without it the gate's jobs pass, but they do not run that case, which it may have added.`
+      : 'It fails a gate that passes without it.',
+    `Push a fix, then comment ${p.add}.`
+  ],
   unstable: p => [
     'It keeps failing a gate, on changing cases, while that passes without it.',
     `Look for what it makes unreliable, then comment ${p.add}.`

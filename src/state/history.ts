@@ -76,9 +76,16 @@ export function forgetAttempts(state: State, prefixes: readonly Prefix[]): void 
       .map(({key}) => key)
   ])
   const isLive = (attempt: Attempt): boolean => isPending(attempt) || attempt.owesCancel === true
+  // A revert may fail just for being one. So the base is not held to that once the reverted entry has left.
+  const isOrphan = ({revertOf, members, state: outcome}: Attempt): boolean =>
+    revertOf !== undefined && members.length === 0 && outcome !== 'green' && !present.has(parseEntryRef(revertOf).id)
   const useful = state.attempts.filter(
-    attempt => isLive(attempt) || (attempt.state !== 'dropped' && (current.has(attempt.key) || keys.has(attempt.key)))
+    attempt =>
+      isLive(attempt) ||
+      (attempt.state !== 'dropped' && !isOrphan(attempt) && (current.has(attempt.key) || keys.has(attempt.key)))
   )
+  // What a green ran takes much room, and matters only while its entries or its content are in the train.
+  for (const attempt of useful) if (!current.has(attempt.key) && !ofPresent.includes(attempt)) attempt.ran = undefined
   const firstKept = useful.length - KEPT.attempts
   state.attempts = useful.filter(
     (attempt, index) => index >= firstKept || isLive(attempt) || (isGreen(attempt) && current.has(attempt.key))

@@ -30,6 +30,7 @@ function dryRepo(repo: Repo): Required<Repo> {
     changedFiles: (from, to, folder) => repo.changedFiles(from, to, folder),
     prepare: (base, heads, options) => repo.prepare(base, heads, options),
     combine: (onto, entry, method) => repo.combine(onto, entry, method),
+    commitTree: (tree, parents, details) => repo.commitTree(tree, parents, details),
     amend: (commit, edits, parents) => repo.amend(commit, edits, parents)
   }
 }

@@ -8,6 +8,7 @@ const BACK_OFF_MAX_MS = 55 * 60_000
 export const RESENDS = 2
 
 export const isGreen = (attempt: Attempt): boolean => attempt.state === 'green'
+export const isRed = (attempt: Attempt): boolean => attempt.state === 'red'
 export const isPending = (attempt: Attempt): boolean => attempt.state === 'pending'
 export const isFailure = (attempt: Attempt): boolean => attempt.state === 'red' || attempt.state === 'incomplete'
 export const endOf = (attempt: Attempt): number => attempt.endedAtMs ?? attempt.requestedAtMs

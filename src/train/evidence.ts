@@ -10,6 +10,7 @@ export {caseId, type ReportResult}
 
 /** Bounds on what an attempt keeps, so that a run with thousands of failures cannot swell the state. */
 export const CASES_MAX = 50
+const FAILED_JOBS_MAX = 10
 const MESSAGES_MAX = 10
 const MESSAGE_LENGTH_MAX = 600
 
@@ -22,6 +23,13 @@ export interface JobResult {
   gap?: IncompleteReason['code']
   /** A job that it needs failed too, which fails a summary job. */
   followsFailure?: boolean
+  steps?: {name: string; outcome: 'success' | 'skipped'}[]
+}
+
+/** Patterns for the names of the jobs and steps that run only after a failure. */
+export interface FailureHandlers {
+  jobs: string[]
+  steps: string[]
 }
 
 /** A run that consists of jobs. */
@@ -36,6 +44,7 @@ export interface JobsObservation {
     /** The artifacts that were not read, since `may-fail` jobs uploaded them. */
     leftOut: string[]
   }
+  failureHandlers?: FailureHandlers
   /** A reason to doubt the run that only the host can see. A failed job or test still makes the run red. */
   gap?: IncompleteReason
 }
@@ -79,8 +88,18 @@ function bounded(cases: FailedCase[], most = CASES_MAX): FailedCase[] {
     }))
 }
 
+/** The id of the case that stands for a job, or for one of its steps. */
+export const stepCaseId = (job: string, step: string | undefined): string => (step ? `${job}: ${step}` : job)
+
+/** A run's jobs. A command counts as one. */
+export function jobsOf(gate: Gate, observation: Observation): JobResult[] {
+  if (observation.kind === 'exit')
+    return [{name: gate.name, outcome: observation.exitCode === 0 ? 'success' : 'failure'}]
+  return observation.kind === 'jobs' ? observation.jobs : []
+}
+
 function jobCase({name, failedStep}: JobResult): FailedCase {
-  return {id: failedStep ? `${name}: ${failedStep}` : name, job: name, step: failedStep}
+  return {id: stepCaseId(name, failedStep), job: name, step: failedStep}
 }
 
 /**
@@ -135,7 +154,10 @@ function evidenceOfJobs(gate: Gate, observation: JobsObservation): Evidence {
   const excused = {flaky: idsOf('flaky'), quarantined: quarantined.length > 0 ? quarantined : undefined}
   const failedJobs = counted.filter(job => job.outcome === 'failure')
   const cases = failedCases(failedJobs, reports)
-  if (cases.length > 0) return {state: 'red', cases, ...excused, hints: hintsFor(gate, observation, reports)}
+  if (cases.length > 0) {
+    const causes = bounded(failedJobs.filter(job => !job.followsFailure).map(jobCase), FAILED_JOBS_MAX)
+    return {state: 'red', cases, failedJobs: causes, ...excused, hints: hintsFor(gate, observation, reports)}
+  }
   const reportGap = patternProblem(artifacts?.required ?? [], reports) ?? reportProblem(gate, reports)
   const gap = jobProblem(rules, jobs, counted) ?? hostProblem ?? reportGap
   if (gap) return {...incomplete(gap.code, gap.detail), hints: hintsFor(gate, observation, reports, gap)}
@@ -150,8 +172,8 @@ export function evidenceOf(gate: Gate, observation: Observation): Evidence {
       const {exitCode, reports} = observation
       if ('incompleteExitCodes' in gate && gate.incompleteExitCodes.includes(exitCode))
         return incomplete('could-not-measure', `exit code ${exitCode}`)
-      const job: JobResult = {name: gate.name, outcome: exitCode === 0 ? 'success' : 'failure'}
-      return evidenceOfJobs(gate, {kind: 'jobs', jobs: [job], reports})
+
+      return evidenceOfJobs(gate, {kind: 'jobs', jobs: jobsOf(gate, observation), reports})
     }
     case 'no-result':
       return incomplete(observation.gap.code, observation.gap.detail)

@@ -60,6 +60,8 @@ export const REASON_CODES = [
   'uncommitted-changes',
   'landing-refused',
   'entry-budget',
+  'test-undecided',
+
   // The whole train holds.
   'base-red',
   'base-incomplete',
@@ -155,6 +157,10 @@ export interface Prefix {
   edits: string[]
   /** The version that the last entry is stamped with. */
   version?: string
+  /** The nonces of the green attempts on its keys that cannot land it, because their diff lacked some of its changes. */
+  unfit?: readonly string[]
+  /** The ids of the tests that fail ahead of the last entry, and that it removes. */
+  removes?: readonly string[]
 }
 
 /** An entry that cannot be put on top of a prefix. */
@@ -188,6 +194,14 @@ export const hintSchema = z.object({
 /** A change to the policy that may put a failure right. src/messages/reports.ts has the wording. */
 export type Hint = z.infer<typeof hintSchema>
 
+/** `job` and `step` are set on a case that stands for a failed job. */
+const caseSchema = z.object({
+  id: z.string(),
+  message: z.string().optional(),
+  job: z.string().optional(),
+  step: z.string().optional()
+})
+
 export const attemptSchema = z.object({
   /** Names the attempt before its host has given it a run. */
   nonce: z.string(),
@@ -197,27 +211,35 @@ export const attemptSchema = z.object({
   parentKey: z.string().optional(),
   /** `dropped`: cancelled by the train or lost by the host, so it is no evidence. */
   state: z.enum(['pending', 'green', 'red', 'incomplete', 'dropped']),
-  /** What failed. `job` and `step` are set on a case that stands for a failed job. */
-  cases: z
-    .array(
-      z.object({
-        id: z.string(),
-        message: z.string().optional(),
-        job: z.string().optional(),
-        step: z.string().optional()
-      })
-    )
-    .readonly(),
+  /** What failed. */
+  cases: z.array(caseSchema).readonly(),
   /** Tests that passed only on a retry within the run. */
   flaky: strings,
   /** Tests that failed, and that the gate's `quarantine` excuses. */
   quarantined: strings.optional(),
   hints: z.array(hintSchema).readonly().optional(),
+  /** For a red: the jobs that failed, each with its failed step. `cases` may name only their tests. */
+  failedJobs: z.array(caseSchema).readonly().optional(),
+  /**
+   * For a green: digests of the ids of what passed, and of cases that were failing elsewhere and did not run here.
+   * Unless `isWhole`, more passed than is listed. coverage.ts reads it.
+   */
+  ran: z.object({passed: strings, missed: strings, isWhole: z.boolean()}).optional(),
   /** Why the attempt is incomplete. */
   gap: z.object({code: z.enum(INCOMPLETE_CODES), detail: z.string().optional()}).optional(),
   base: z.string(),
+  /** What the run checks out. It has the prefix's tree, and need not be the commit that lands. */
   commit: z.string(),
   tree: z.string(),
+  /**
+   * What CI is to diff `commit` with: its `base-sha` and, unless the gate has `reuse: false`, its first parent. Absent
+   * for the base alone, and for a run that an older release started.
+   */
+  parent: z.string().optional(),
+  /** It was started only as the control for a red suspect. */
+  isControl: z.boolean().optional(),
+  /** For a run in the shape of a revert: the suspect that it undoes, as `formatEntryRef` gives it. */
+  revertOf: z.string().optional(),
   /** The prefix's entries, each as `formatEntryRef` gives it. */
   members: strings,
   requestedAtMs: z.number(),
@@ -242,7 +264,10 @@ export type IncompleteReason = NonNullable<Attempt['gap']>
 export type Run = NonNullable<Attempt['run']>
 
 /** What a finished run says. */
-export interface Evidence extends Pick<Attempt, 'cases' | 'flaky' | 'quarantined' | 'hints' | 'gap'> {
+export interface Evidence extends Pick<
+  Attempt,
+  'cases' | 'flaky' | 'quarantined' | 'hints' | 'gap' | 'failedJobs' | 'ran'
+> {
   state: 'green' | 'red' | 'incomplete'
 }
 
@@ -284,6 +309,15 @@ export interface Proof {
   failures: Attempt[]
   control: Attempt
   cases: readonly FailedCase[]
+  /** No run without the entry executed any of the cases, so only the control's green jobs speak for the rest. */
+  isUnconfirmed?: boolean
+}
+
+/** A test that fails for two unrelated entries, and that no run without them has executed. */
+export interface UndecidedTest {
+  test: string
+  /** The id of the other entry. */
+  other: string
 }
 
 /** What the evidence says of the last entry of a prefix, on one gate. */
@@ -295,11 +329,14 @@ export type Verdict =
   | {kind: 'unaffected'}
   /** It failed as the prefix before it did. */
   | {kind: 'inherited'; rerun: boolean; control: boolean}
-  /** It failed, and nothing is proved yet. `failures` is empty when an outage excused them all. */
-  | {kind: 'suspect'; failures: Attempt[]; rerun: boolean; control: boolean}
+  /**
+   * It failed, and nothing is proved yet. `failures` is empty when an outage excused them all. With `revert`, the
+   * control is to be run as a revert.
+   */
+  | {kind: 'suspect'; failures: Attempt[]; rerun: boolean; control: boolean; revert?: boolean}
   | {kind: 'reorder'; why: Reorder['why']; behind?: string}
   /** Its fault is proved. `final` once the entries ahead are green, since one that leaves may take the failure with it. */
-  | {kind: 'at-fault'; reason: EjectionReason; proof: Proof; final: boolean}
+  | {kind: 'at-fault'; reason: EjectionReason; proof: Proof; final: boolean; undecided?: UndecidedTest}
   /** Only for the base: it keeps failing, and is tried again at `retryAtMs`. */
   | {kind: 'broken'; last: Attempt; retryAtMs: number; rerun: boolean}
 

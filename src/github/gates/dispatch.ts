@@ -19,11 +19,13 @@ export async function dispatch(
   workflow: string,
   gateInputs: Record<string, string>,
   attempt: Attempt,
-  {session, configs, baseCommit}: DriverContext
+  {session, configs}: DriverContext
 ): Promise<Started> {
   // GitHub runs the prefix's copy of the workflow, and refuses an input that this copy does not declare.
   const declared = (await configs.workflow(attempt.commit, workflow)).on.workflow_dispatch?.inputs ?? {}
-  const own = Object.entries(trainInputs(attempt.nonce, baseCommit)).filter(([name]) => name in declared)
+  const own = Object.entries(trainInputs(attempt.nonce, attempt.parent ?? attempt.base)).filter(
+    ([name]) => name in declared
+  )
   const inputs = {...Object.fromEntries(own), ...gateInputs}
   try {
     const params = {workflow_id: workflow, ref: attempt.ref, inputs, return_run_details: true}

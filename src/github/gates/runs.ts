@@ -47,7 +47,13 @@ export function fetchJobs(api: Api, run: WorkflowRun): Promise<Job[]> {
 
 export function resultOf(job: Job, all: readonly Job[], run: WorkflowRun): JobResult {
   const {name, conclusion} = job
-  if (conclusion === 'success') return {name, outcome: 'success'}
+  if (conclusion === 'success') {
+    // A step that failed in a job that passed has `continue-on-error`, and counts as neither.
+    const steps = job.steps.flatMap(({name, conclusion: outcome}) =>
+      outcome === 'success' || outcome === 'skipped' ? ({name, outcome} as const) : []
+    )
+    return {name, outcome: 'success', steps}
+  }
   if (conclusion === 'skipped' || conclusion === 'neutral') return {name, outcome: 'skipped'}
   if (conclusion !== 'failure')
     return {name, outcome: 'aborted', gap: conclusion === 'cancelled' ? 'cancelled' : 'timeout'}

@@ -4,6 +4,7 @@ import {decodeText} from '../../text/codec.js'
 import type {JobResult, JobsObservation} from '../../train/evidence.js'
 import type {IncompleteReason} from '../../train/model.js'
 import {mayFail} from '../../train/reports.js'
+import {failureHandlersOf} from '../../workflow/failure-handlers.js'
 import {isSingleJob, parseWorkflow} from '../../workflow/parse.js'
 import {TRAIN_INPUTS} from '../../workflow/train-inputs.js'
 import {Uploaders} from '../../workflow/uploaders.js'
@@ -88,13 +89,18 @@ export const workflowDriver: GateDriver<WorkflowGate> = {
   async poll(pending, {session, configs, poller, baseCommit}) {
     const polled: PolledRun[] = []
     for (const {gate, attempt} of pending) {
+      const workflow = await configs.workflow(baseCommit, gate.workflow)
+
       polled.push({
         attempt,
         workflow: gate.workflow,
         timeoutMs: gate.timeoutMs,
-        canFailEarly: !isSingleJob(await configs.workflow(baseCommit, gate.workflow)),
+        canFailEarly: !isSingleJob(workflow),
         firstFailureMs: (run, jobs) => firstFailureMs(gate, run, jobs),
-        observe: (run, jobs) => observe(session, gate, run, jobs)
+        observe: async (run, jobs) => {
+          const observation = await observe(session, gate, run, jobs)
+          return observation && {...observation, failureHandlers: failureHandlersOf(workflow)}
+        }
       })
     }
     return poller.poll(polled)

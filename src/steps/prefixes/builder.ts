@@ -7,7 +7,9 @@ import {fingerprinterFor, type Fingerprinter} from '../../train/fingerprint.js'
 import {BASE_ID, extendId, type Conflict, type Entry, type Prefix, type Reason} from '../../train/model.js'
 import type {Tick} from '../tick.js'
 import {combineAround} from './commit-editor.js'
+import {Fitness} from './fitness.js'
 import {pin, pinsOf} from './pins.js'
+import {findRemovedTests} from './removed-tests.js'
 import {stamp} from './stamp.js'
 
 const FILES_MAX = 50
@@ -23,23 +25,31 @@ export async function buildEntry(tick: Tick, onto: string, entry: Entry, method:
 
 /** Builds prefixes on one base commit, in the shape in which they will land. */
 export class PrefixBuilder {
+  readonly fitness: Fitness
   private readonly fingerprinter: Fingerprinter
+  private root: Prefix | undefined
+
   private readonly built = new Map<string, Prefix | Conflict>()
 
   constructor(private readonly tick: Tick) {
+    this.fitness = new Fitness(tick)
     this.fingerprinter = fingerprinterFor(tick.policy.gates)
   }
 
   async base(): Promise<Prefix> {
     const {id: commit, tree} = await this.tick.ports.repo.commit(this.tick.baseCommit)
-    return {id: BASE_ID, entries: [], commit, tree, keys: await this.computeKeys(commit, tree), edits: []}
+    this.root ??= {id: BASE_ID, entries: [], commit, tree, keys: await this.computeKeys(commit, tree), edits: []}
+    return this.root
   }
 
   async extend(request: BuildRequest): Promise<Prefix | Conflict> {
     const id = extendId(request.onto.id, request.entry)
     const result = this.built.get(id) ?? (await this.build(id, request))
     this.built.set(id, result)
-    return 'reason' in result ? {...result, entry: request.entry} : result
+    if ('reason' in result) return {...result, entry: request.entry}
+    // These two depend on the attempts, which can change between one evaluation and the next.
+    const unfit = await this.fitness.findUnfit(result, await this.base())
+    return {...result, unfit, removes: await findRemovedTests(this.tick, request.onto, result)}
   }
 
   private async build(id: string, {onto, entry}: BuildRequest): Promise<Prefix | Conflict> {

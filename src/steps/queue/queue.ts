@@ -3,6 +3,7 @@ import type {ChangeList, Removal} from '../../ports.js'
 import {historyOf} from '../../state/history.js'
 import {admit, type Candidate} from '../../train/admission/admit.js'
 import {nextAction} from '../../train/blame/next-action.js'
+import {VerdictIndex} from '../../train/blame/verdicts.js'
 import {evaluateQueue, type Evaluation} from '../../train/evaluate.js'
 import {openWindow} from '../../train/landing/freeze-window.js'
 import {landable} from '../../train/landing/landable.js'
@@ -12,6 +13,7 @@ import {buildPreviews} from '../prefixes/previews.js'
 import type {Tick} from '../tick.js'
 import {loadCandidates, withHistory} from './candidates.js'
 import {liftRestackHolds, removeEntry, syncEntries} from './entries.js'
+import {holdUndecided, liftDecidedHolds} from './undecided.js'
 
 /** The train as it is now: built from fresh facts, and judged on the stored attempts. */
 export interface QueueState extends Evaluation {
@@ -49,6 +51,7 @@ export class Queue {
     const candidates = await loadCandidates(tick, changeList)
     syncEntries(tick, candidates, changeList)
     liftRestackHolds(tick)
+    liftDecidedHolds(tick)
     const heads = admit(candidates, tick.policy).line.map(({head}) => head)
     // GitHub's own merge ignores merge=union, so it can be obeyed only where the tested commit is what lands.
     if (heads.length > 0) await repo.prepare(tick.baseCommit, heads, {union: lander.mode(tick.policy) === 'move'})
@@ -78,9 +81,10 @@ export class Queue {
       state.checkpoint.freeze?.reason ??
       this.changeList.freeze ??
       (window && {code: 'freeze-window', detail: window.reason})
-    const proved = landable(found.train, found.verdicts, policy)
     const passesFreeze = ({entries}: Prefix): boolean =>
       !this.changeList.stopsFixers && entries.every(({request}) => request.fixesBase)
+    const green = landable(found.train, found.verdicts, policy)
+    const proved = await this.builder.fitness.keepFitting(green, new VerdictIndex(found.verdicts))
     return {
       ...found,
       waiting: [...waiting, ...found.blocked],
@@ -94,16 +98,23 @@ export class Queue {
   /** Removes the entries that must go, moves those that must move, and evaluates what is left. */
   async applyEjections(): Promise<QueueState & {hasChanged: boolean}> {
     let hasChanged = false
-    // Each pass removes an entry or uses up one of its few moves, so this ends.
+    // Each pass removes an entry, holds one or uses up one of its few moves, so this ends.
     for (;;) {
       const queueState = await this.evaluate()
       const removals: Removal[] = [...queueState.refused, ...queueState.unbuildable]
       const action = removals.length > 0 ? undefined : nextAction(queueState.train, queueState.verdicts)
-      if (action?.kind === 'eject') removals.push({entry: action.entry, reason: {code: action.reason}, blame: action})
+      if (action?.kind === 'eject') {
+        const {isUnconfirmed, cases} = action.proof
+        const reason = {code: action.reason, ...(isUnconfirmed && {detail: cases[0]?.id})}
+        removals.push({entry: action.entry, reason, blame: action})
+      }
       if (action?.kind === 'reorder') {
         const {entry, why, behind} = action
         this.tick.tracked(entry.id)?.reorders.push({why, behind, atMs: this.tick.nowMs})
         this.tick.emit({type: 'reseated', id: entry.id, outcome: why, detail: behind})
+        hasChanged = true
+      } else if (action?.kind === 'hold') {
+        holdUndecided(this.tick, action.entry.id, action)
         hasChanged = true
       } else if (removals.length === 0) {
         return {...queueState, hasChanged}

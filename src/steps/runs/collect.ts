@@ -4,7 +4,8 @@ import type {Progress} from '../../ports.js'
 import {addRunOutcomes, chargeMinutes} from '../../state/history.js'
 import {isPending} from '../../train/attempts.js'
 import {flakesSeenIn, withOccurrences} from '../../train/blame/flakes.js'
-import {evidenceOf, incomplete} from '../../train/evidence.js'
+import {withCoverage} from '../../train/coverage.js'
+import {evidenceOf, incomplete, type Observation} from '../../train/evidence.js'
 import {parseEntryRef, type Attempt, type Evidence} from '../../train/model.js'
 import type {Tick} from '../tick.js'
 
@@ -18,6 +19,10 @@ export function aboutRun(attempt: Attempt): {prefix: string[]; gate: string; url
 
 export function minutesSoFar(attempt: Attempt, nowMs: number): number {
   return Math.ceil(Math.max(0, nowMs - attempt.requestedAtMs) / 60_000)
+}
+
+export function judgeRun({state}: Tick, gate: Gate, attempt: Attempt, observation: Observation): Evidence {
+  return withCoverage(evidenceOf(gate, observation), {gate, observation}, attempt, state.attempts)
 }
 
 /** Enters a run's evidence, and the flakes that it reveals. */
@@ -66,7 +71,8 @@ function applyProgress(tick: Tick, gate: Gate, attempt: Attempt, progress: Progr
     return newlyFailing
   }
   if (progress.kind === 'running' || progress.stillRunning) attempt.owesCancel = true
-  if (progress.kind === 'ended') recordResult(tick, attempt, evidenceOf(gate, progress.observation), progress.endedAtMs)
+  if (progress.kind === 'ended')
+    recordResult(tick, attempt, judgeRun(tick, gate, attempt, progress.observation), progress.endedAtMs)
   else recordResult(tick, attempt, incomplete('timeout'), tick.nowMs)
   const minutes = progress.kind === 'ended' ? progress.minutes : Math.ceil(timeoutMs / 60_000)
   chargeMinutes(tick.state, attempt, minutes, tick.nowMs)
@@ -79,9 +85,14 @@ export async function collectResults(tick: Tick): Promise<boolean> {
   const pending = tick.state.attempts.filter(attempt => isPending(attempt) && gates.has(attempt.gate))
   if (pending.length === 0) return false
   const progress = await tick.ports.gates.poll(pending, tick)
-  return pending
-    .map((attempt, index) =>
-      applyProgress(tick, gates.get(attempt.gate) as Gate, attempt, progress[index] ?? {kind: 'running'})
-    )
+  const polled = pending.map((attempt, index) => {
+    const own = progress[index] ?? {kind: 'running'}
+    const gate = gates.get(attempt.gate) as Gate
+    return {attempt, gate, own, isRed: own.kind === 'ended' && evidenceOf(gate, own.observation).state === 'red'}
+  })
+  // Reds go first, so that a green that ended with them records whether it ran their cases.
+  return polled
+    .sort((a, b) => Number(b.isRed) - Number(a.isRed))
+    .map(({attempt, gate, own}) => applyProgress(tick, gate, attempt, own))
     .includes(true)
 }

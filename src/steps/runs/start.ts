@@ -1,58 +1,83 @@
 /** Starts, repeats and cancels runs, as the plan says. */
-import {WORKFLOWS_FOLDER} from '../../policy/policy.js'
+import {WORKFLOWS_FOLDER, type Gate} from '../../policy/policy.js'
 import type {Started} from '../../ports.js'
 import {chargeMinutes} from '../../state/history.js'
 import {isFailure, isGreen, isPending} from '../../train/attempts.js'
-import {evidenceOf, incomplete} from '../../train/evidence.js'
+import {VerdictIndex} from '../../train/blame/verdicts.js'
+import {incomplete} from '../../train/evidence.js'
 import {formatEntryRef, parseEntryRef, type Attempt, type GateVerdict} from '../../train/model.js'
-import {type Schedule} from '../../train/planning/schedule.js'
+import {runShape, verdictToRun} from '../../train/planning/run-shape.js'
+import type {Schedule} from '../../train/planning/schedule.js'
 import type {QueueState} from '../queue/queue.js'
-import {type Tick} from '../tick.js'
+import type {Tick} from '../tick.js'
 import {holdIfOverBudget, throttleReason} from './budget.js'
-import {aboutRun, minutesSoFar, recordResult} from './collect.js'
+import {aboutRun, judgeRun, minutesSoFar, recordResult} from './collect.js'
+import {buildTestedCommit} from './tested-commit.js'
+
+const gateNamed = ({policy}: Tick, gate: string): Gate => policy.gates.find(({name}) => name === gate) as Gate
+
+const toRun = ({verdicts, previews}: QueueState, key: string): GateVerdict | undefined =>
+  verdictToRun(key, [...verdicts, ...previews])
 
 /** Adds a pending attempt to the state. It takes over the last run of its key when that can be repeated. */
-async function createAttempt(tick: Tick, queueState: QueueState, {prefix, gate, key}: GateVerdict): Promise<Attempt> {
+async function createAttempt(tick: Tick, queueState: QueueState, gateVerdict: GateVerdict): Promise<Attempt> {
   const {gates, clock} = tick.ports
-  const earlier = tick.state.attempts.filter(attempt => attempt.key === key && attempt.state !== 'dropped')
+  const {state, baseCommit} = tick
+  const {prefix, key} = gateVerdict
+  const gate = gateNamed(tick, gateVerdict.gate)
+  const earlier = state.attempts.filter(attempt => attempt.key === key && attempt.state !== 'dropped')
+  const shape = runShape(gateVerdict, {verdicts: new VerdictIndex(queueState.verdicts), earlier, baseCommit})
   const attempt: Attempt = {
     nonce: clock.nonce(),
-    gate,
+    gate: gate.name,
     key,
-    parentKey: queueState.prefixes.find(({id}) => id === prefix.parent)?.keys[gate],
+    parentKey: queueState.prefixes.find(({id}) => id === prefix.parent)?.keys[gate.name],
     state: 'pending',
     cases: [],
     flaky: [],
-    base: tick.baseCommit,
-    commit: prefix.commit,
-    tree: prefix.tree,
+    ...(await buildTestedCommit(tick, gate, prefix, shape)),
     members: prefix.entries.map(formatEntryRef),
     requestedAtMs: tick.nowMs
   }
-  const definition = tick.policy.gates.find(({name}) => name === gate)
   const last = earlier.at(-1)
-  const found = !last && definition ? await gates.reusePullRun(definition, prefix, tick) : undefined
-  const reused = definition && found && evidenceOf(definition, found.observation).state === 'green'
+  const found = last ? undefined : await gates.reusePullRun(gate, prefix, tick)
+  const evidence = found && judgeRun(tick, gate, attempt, found.observation)
+  const reused = found && evidence?.state === 'green'
   if (reused) {
     const {run, endedAtMs} = found
-    Object.assign(attempt, {run, endedAtMs, state: 'green', borrowed: true, requestedAtMs: endedAtMs})
+    Object.assign(attempt, {
+      run,
+      endedAtMs,
+      state: 'green',
+      ran: evidence.ran,
+      borrowed: true,
+      requestedAtMs: endedAtMs
+    })
     tick.needAnotherTick('run-ended')
-  } else if (last?.run && isFailure(last) && !last.owesCancel && gates.canRetry(last, tick)) {
-    const {nonce, ref, base, commit, tree, run} = last
-    Object.assign(attempt, {nonce, ref, base, commit, tree, run: {...run, attempt: run.attempt + 1}})
+  } else if (last?.run && isFailure(last) && !last.owesCancel && isRepeatable(last) && gates.canRetry(last, tick)) {
+    const {nonce, ref, base, commit, tree, parent, revertOf, run} = last
+    Object.assign(attempt, {nonce, ref, base, commit, tree, parent, revertOf, run: {...run, attempt: run.attempt + 1}})
     last.ref = undefined
   } else {
     attempt.ref = gates.refFor(attempt)
   }
-  tick.state.attempts.push(attempt)
+  state.attempts.push(attempt)
   const isControl =
-    earlier.some(isGreen) || (prefix.entries.length === 0 && !last && tick.state.attempts.some(isFailure))
+    attempt.isControl ??
+    (earlier.some(isGreen)
+      ? gateVerdict.verdict.kind !== 'untested'
+      : prefix.entries.length === 0 && !last && state.attempts.some(isFailure))
   tick.emit({
     type: 'started',
     ...aboutRun(attempt),
     outcome: reused ? 'borrowed' : isControl ? 'control' : last ? 'rerun' : 'first'
   })
   return attempt
+}
+
+/** A run of a prefix that an older release started has no `parent`. Repeated as it is, its green could land nothing. */
+function isRepeatable({parent, members}: Attempt): boolean {
+  return parent !== undefined || members.length === 0
 }
 
 function dropAttempt(tick: Tick, attempt: Attempt): void {
@@ -105,8 +130,9 @@ async function retryAll(tick: Tick, queueState: QueueState, attempts: Attempt[])
   }
   if (refused.length === 0) return
   for (const attempt of refused) {
-    const {commit, tree} = queueState.verdicts.find(({key}) => key === attempt.key)?.prefix ?? attempt
-    Object.assign(attempt, {nonce: tick.ports.clock.nonce(), run: undefined, base: tick.baseCommit, commit, tree})
+    const {prefix} = toRun(queueState, attempt.key) as GateVerdict
+    const tested = await buildTestedCommit(tick, gateNamed(tick, attempt.gate), prefix, {...attempt, isRepeat: true})
+    Object.assign(attempt, {nonce: tick.ports.clock.nonce(), run: undefined, ...tested})
     attempt.ref = tick.ports.gates.refFor(attempt)
   }
   await tick.save()
@@ -126,7 +152,7 @@ export async function applySchedule(tick: Tick, queueState: QueueState, {start, 
     if (isPending(attempt) && cancel.includes(attempt.key)) dropAttempt(tick, attempt)
   const created: Attempt[] = []
   for (const key of throttleReason(tick) ? [] : start) {
-    const gateVerdict = [...queueState.verdicts, ...queueState.previews].find(other => other.key === key)
+    const gateVerdict = toRun(queueState, key)
     if (!gateVerdict) continue
     const {entries} = gateVerdict.prefix
     holdIfOverBudget(tick, entries.at(-1)?.id)

@@ -1,23 +1,33 @@
 /** Looks up attempts by evidence key, and prefixes by parent, for blame. */
 import type {Gate} from '../../policy/policy.js'
-import {endOf, groupBy} from '../attempts.js'
+import {endOf, failingStreak, groupBy, isGreen, isRed} from '../attempts.js'
+import {hasSameDiff, ranAll, ranNoTests} from '../coverage.js'
 import type {Attempt, Entry, History, Prefix} from '../model.js'
+
+/** A control that had no test to run, or a revert with no result, says nothing against the content that it ran on. */
+function isBlankControl(attempt: Attempt): boolean {
+  const {isControl, state, revertOf} = attempt
+  return isControl === true && state === 'incomplete' && (revertOf !== undefined || ranNoTests(attempt))
+}
 
 /** It leaves out attempts that the train cancelled, and those older than their gate's `reuse`. */
 export class AttemptIndex {
   /** Oldest first. */
   readonly attempts: Attempt[]
   private readonly byKey: Map<string, Attempt[]>
+  private readonly blankControls: Map<string, Attempt[]>
   private readonly byId: Map<string, Prefix>
   private readonly children: Map<string, Prefix[]>
 
   constructor(prefixes: readonly Prefix[], history: History, gates: readonly Gate[], nowMs: number) {
     const reuseMs = new Map(gates.map(gate => [gate.name, gate.reuseMs]))
-    this.attempts = history.attempts.filter(
+    const valid = history.attempts.filter(
       attempt =>
         attempt.state === 'pending' ||
         (attempt.state !== 'dropped' && nowMs - endOf(attempt) <= (reuseMs.get(attempt.gate) ?? 0))
     )
+    this.attempts = valid.filter(attempt => !isBlankControl(attempt))
+    this.blankControls = groupBy(valid.filter(isBlankControl), attempt => attempt.key)
     this.byKey = groupBy(this.attempts, attempt => attempt.key)
     this.byId = new Map(prefixes.map(prefix => [prefix.id, prefix]))
     const descendants = prefixes.filter(prefix => prefix.parent !== undefined)
@@ -30,6 +40,22 @@ export class AttemptIndex {
 
   on(prefix: Prefix, gate: string): Attempt[] {
     return this.ofKey(prefix.keys[gate])
+  }
+
+  /** The controls on the prefix that say nothing against it. `on` and `attempts` leave them out. */
+  blankControlsOn(prefix: Prefix, gate: string): Attempt[] {
+    return this.blankControls.get(prefix.keys[gate] ?? '') ?? []
+  }
+
+  /**
+   * The green that the prefix can land on. Its diff must have held the prefix's changes. A later red with another diff
+   * voids it, unless it ran that red's cases too.
+   */
+  greenOn(prefix: Prefix, gate: string): Attempt | undefined {
+    const attempts = this.on(prefix, gate)
+    const green = attempts.findLast(attempt => isGreen(attempt) && !prefix.unfit?.includes(attempt.nonce))
+    const stands = (red: Attempt): boolean => !green || hasSameDiff(green, red) || ranAll(green, red.cases)
+    return failingStreak(attempts).filter(isRed).every(stands) ? green : undefined
   }
 
   parentOf(prefix: Prefix): Prefix | undefined {

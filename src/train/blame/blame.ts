@@ -2,16 +2,18 @@
 import type {Policy} from '../../policy/policy.js'
 import {
   commonCases,
-  endOf,
   coversFailure,
+  endOf,
   failingStreak,
   holdUntilMs,
   isFailure,
   isGreen,
   isPending,
+  isRed,
   RESENDS
 } from '../attempts.js'
-import {AttemptIndex} from './attempt-index.js'
+import {ranCase} from '../coverage.js'
+import type {Reorder, Verdict} from '../model.js'
 import {
   formatEntryRef,
   type Attempt,
@@ -20,8 +22,9 @@ import {
   type History,
   type Prefix
 } from '../model.js'
-import type {Reorder, Verdict} from '../model.js'
-import {controlsFor, mayRunParent, rootOf, type BlameQuery} from './controls.js'
+import {AttemptIndex} from './attempt-index.js'
+import {controlsFor, mayRun, rootOf, type BlameQuery} from './controls.js'
+import {undecidedTest} from './undecided-tests.js'
 
 interface BlameContext extends BlameQuery {
   history: History
@@ -45,16 +48,16 @@ export function blame(
   return prefixes.flatMap(prefix => {
     const parent = attemptIndex.parentOf(prefix)
     const reorders = history.reorders.get(prefix.entries.at(-1)?.id ?? '') ?? []
-    return gates.map(({name: gate}): GateVerdict => {
+    return gates.map(({name: gate, byCommit}): GateVerdict => {
       const verdict = parent
-        ? judgeEntry({attemptIndex, prefix, parent, gate, reruns, nowMs, history, reorders, excusedUntilMs})
+        ? judgeEntry({attemptIndex, prefix, parent, gate, byCommit, reruns, nowMs, history, reorders, excusedUntilMs})
         : judgeBase(attemptIndex.on(prefix, gate), reruns, nowMs)
       return {prefix, gate, key: prefix.keys[gate] ?? '', verdict}
     })
   })
 }
 
-function undecided(attempts: Attempt[]): Verdict {
+function withoutResult(attempts: Attempt[]): Verdict {
   const running = attempts.find(isPending)
   return running ? {kind: 'pending', failing: running.failedAtMs !== undefined} : {kind: 'untested'}
 }
@@ -64,7 +67,7 @@ function judgeBase(attempts: Attempt[], reruns: number, nowMs: number): Verdict 
   const failures = failingStreak(attempts)
   const last = failures.at(-1)
   const green = attempts.findLast(isGreen)
-  if (!last) return green ? {kind: 'green', by: green} : undecided(attempts)
+  if (!last) return green ? {kind: 'green', by: green} : withoutResult(attempts)
   const idle = !attempts.some(isPending)
   const retryAtMs = holdUntilMs(failures, reruns)
   if (retryAtMs === undefined) return {kind: 'suspect', failures, rerun: idle, control: false}
@@ -75,10 +78,10 @@ function judgeEntry(context: BlameContext): Verdict {
   const {attemptIndex, prefix, parent, gate} = context
   if (prefix.keys[gate] === parent.keys[gate]) return {kind: 'unaffected'}
   const attempts = attemptIndex.on(prefix, gate)
-  const green = attempts.findLast(isGreen)
+  const green = attemptIndex.greenOn(prefix, gate)
   if (green) return fixesBase(context, green) ? {kind: 'reorder', why: 'fixer'} : {kind: 'green', by: green}
-  const last = attempts.findLast(isFailure)
-  if (!last) return undecided(attempts)
+  const last = failingStreak(attempts).at(-1)
+  if (!last) return withoutResult(attempts)
 
   // If the parent failed the same way, the failure is inherited until the parent recovers, and excused after that.
   const before = attemptIndex.on(parent, gate)
@@ -107,7 +110,9 @@ function fixesBase({attemptIndex, parent, gate, reruns, reorders}: BlameContext,
   const broken = holdUntilMs(failingStreak(onBase), reruns) !== undefined
   // A green from the time when the base still passed says nothing about the fix.
   const stale = onBase.some(other => isGreen(other) && endOf(other) > green.requestedAtMs)
-  return broken && !stale && failingStreak(attemptIndex.on(parent, gate)).length > 0
+  // Nor does one that left out what the base fails on.
+  const leftOut = onBase.findLast(isFailure)?.cases.some(failed => ranCase(green, failed) === false)
+  return broken && !stale && !leftOut && failingStreak(attemptIndex.on(parent, gate)).length > 0
 }
 
 function inherited(context: BlameContext, attempts: Attempt[]): Verdict {
@@ -118,7 +123,7 @@ function inherited(context: BlameContext, attempts: Attempt[]): Verdict {
   return {
     kind: 'inherited',
     rerun: onBase && due && !attempts.some(isPending),
-    control: !onBase && attemptIndex.on(parent, gate).some(isGreen) && mayRunParent(context)
+    control: !onBase && attemptIndex.on(parent, gate).some(isGreen) && mayRun(attemptIndex.on(parent, gate), context)
   }
 }
 
@@ -137,55 +142,87 @@ function countedFailures(
     reorders.find(reorder => reorder.why === 'unstable')?.atMs ?? -1
   )
   const attempts = attemptIndex.attempts.filter(attempt => attempt.gate === gate)
-  const lastGreen = attempts.findLastIndex(attempt => isGreen(attempt) && attempt.members.includes(entryRef))
+  const clears = (green: Attempt, failure: Attempt): boolean =>
+    isGreen(green) &&
+    green.members.includes(entryRef) &&
+    (green.key === failure.key || failure.cases.every(failed => ranCase(green, failed) !== false))
+
   const wasOwnFault = (attempt: Attempt, index: number): boolean => {
-    if (index < lastGreen || attempt.members.at(-1) !== entryRef || attempt.state !== last.state) return false
+    if (attempt.members.at(-1) !== entryRef || attempt.state !== last.state) return false
+    if (attempts.slice(index).some(later => clears(later, attempt))) return false
     const before = attemptIndex.ofKey(attempt.parentKey)
     const related = last.state === 'incomplete' || commonCases([attempt, last]).length > 0
     return related && before.some(isGreen) && !before.some(other => coversFailure(other, attempt))
   }
+  const own = failingStreak(attemptIndex.ofKey(key))
   return attempts.filter(
     (attempt, index) =>
-      isFailure(attempt) && !isExcused(attempt, untilMs) && (attempt.key === key || wasOwnFault(attempt, index))
+      isFailure(attempt) &&
+      !isExcused(attempt, untilMs) &&
+      (attempt.key === key ? own.includes(attempt) : wasOwnFault(attempt, index))
   )
 }
 
 /**
  * What the red runs would eject the entry as, or undefined if it gets another run. It is the culprit once one test has
- * failed `reruns + 1` times in a row, or once more for a known flaky test. `reruns + 2` reds with no test in common
- * make it unstable.
+ * failed `reruns + 1` times in a row, or once more for a known flaky test or if `isInDoubt`. `reruns + 2` reds with no
+ * test in common make it unstable.
  */
-function ejectionReason({history, reruns}: BlameContext, reds: Attempt[]): EjectionReason | undefined {
+function ejectionReason(
+  {history, reruns}: BlameContext,
+  reds: Attempt[],
+  isInDoubt: boolean
+): EjectionReason | undefined {
   if (reds.length <= reruns) return undefined
   const repeated = commonCases(reds.slice(-(reruns + 1)))
-  if (reruns === 0 || repeated.some(({id}) => !history.flakyCases.has(id))) return 'culprit'
+  if (reruns === 0 || (!isInDoubt && repeated.some(({id}) => !history.flakyCases.has(id)))) return 'culprit'
   if (reds.length === reruns + 1) return undefined
   return commonCases(reds.slice(-(reruns + 2))).length > 0 ? 'culprit' : 'unstable'
 }
 
+/**
+ * The green prefixes behind the suspect, nearest first, each with whether its green passed all that `red` failed on. A
+ * test that an entry has removed counts as passed. `passed` is undefined where the green did not keep that.
+ */
+function greensBehind({attemptIndex, prefix, gate}: BlameContext, red: Attempt): {later: Prefix; passed?: boolean}[] {
+  const removedUpTo = (at: Prefix | undefined): readonly string[] =>
+    at && at.id !== prefix.id ? [...(at.removes ?? []), ...removedUpTo(attemptIndex.parentOf(at))] : []
+  return attemptIndex.behind(prefix).flatMap(later => {
+    const green = attemptIndex.greenOn(later, gate)
+    if (!green) return []
+    const ran = red.cases.map(failed => removedUpTo(later).includes(failed.id) || ranCase(green, failed))
+    return {later, passed: ran.includes(false) ? false : ran.includes(undefined) ? undefined : true}
+  })
+}
+
 function judgeFailures(context: BlameContext, failures: Attempt[], idle: boolean): Verdict {
-  const {attemptIndex, prefix, gate, reruns, reorders} = context
+  const {attemptIndex, prefix, reruns, reorders, history} = context
   if (failures.length === 0) return {kind: 'suspect', failures, rerun: idle, control: false}
-  const reds = failures.filter(failure => failure.state === 'red')
+  const reds = failures.filter(isRed)
   const incompletes = failures.length - reds.length
   const wasReordered = (why: Reorder['why']): boolean => reorders.some(reorder => reorder.why === why)
-  if (reds.length > reruns && !wasReordered('unattributed')) {
-    const later = attemptIndex.behind(prefix).find(other => attemptIndex.on(other, gate).some(isGreen))
-    if (later) return {kind: 'reorder', why: 'unattributed', behind: later.entries.at(-1)?.id}
-  }
+  const greens =
+    reds.length > reruns && !wasReordered('unattributed') ? greensBehind(context, reds.at(-1) as Attempt) : []
+  const fix = greens.find(({passed}) => passed)
+  if (fix) return {kind: 'reorder', why: 'unattributed', behind: fix.later.entries.at(-1)?.id}
 
-  const reason = ejectionReason(context, reds) ?? (incompletes > RESENDS ? 'incomplete' : undefined)
+  const isInDoubt = greens.some(({passed}) => passed === undefined)
+  const reason = ejectionReason(context, reds, isInDoubt) ?? (incompletes > RESENDS ? 'incomplete' : undefined)
   const controls = controlsFor(context, failures)
   // A first incomplete run is usually a passing fault of the host, and not worth a control.
   const control = controls.wanted && (reds.length > 0 || incompletes >= RESENDS)
-  if (!reason) return {kind: 'suspect', failures, rerun: idle, control}
+  const suspect = {kind: 'suspect', failures, control, ...(controls.needsRevert && {revert: true})} as const
+  if (!reason) return {...suspect, rerun: idle}
   // A run that is under way may yet clear the entry.
-  if (!controls.proof || !idle) return {kind: 'suspect', failures, rerun: idle && controls.needsFailureBeside, control}
+  if (!controls.proof || !idle) return {...suspect, rerun: idle && controls.needsFailureBeside}
   if (reason === 'unstable' && !wasReordered('unstable')) {
     return {kind: 'reorder', why: 'unstable', behind: attemptIndex.behind(prefix)[0]?.entries.at(-1)?.id}
   }
   const cases = reason === 'culprit' ? commonCases(reds.slice(-(reruns + 1))) : distinctCases(reds)
-  return {kind: 'at-fault', reason, proof: {failures, control: controls.proof, cases}, final: isFinal(context)}
+  const {isUnconfirmed} = controls
+  const proof = {failures, control: controls.proof, cases, isUnconfirmed}
+  const undecided = isUnconfirmed ? undecidedTest(proof, attemptIndex, history) : undefined
+  return {kind: 'at-fault', reason, proof, final: isFinal(context), undecided}
 }
 
 function distinctCases(reds: Attempt[]): Attempt['cases'] {
@@ -201,6 +238,6 @@ function isFinal({attemptIndex, parent, gate}: BlameContext): boolean {
   const base = rootOf(attemptIndex, parent)
   if (parent.keys[gate] === base.keys[gate]) return true
   return Object.keys(parent.keys).every(
-    name => parent.keys[name] === base.keys[name] || attemptIndex.on(parent, name).some(isGreen)
+    name => parent.keys[name] === base.keys[name] || attemptIndex.greenOn(parent, name)
   )
 }

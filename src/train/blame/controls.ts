@@ -1,10 +1,13 @@
 /** Decides which control runs prove that a failure is the suspect's own, and whether another control is needed. */
-import {failingStreak, failureTimeOf, holdUntilMs, isGreen, isPending} from '../attempts.js'
+import {commonCases, failingStreak, failureTimeOf, holdUntilMs, isGreen, isPending, isRed} from '../attempts.js'
+import {ranCase, ranNoTests} from '../coverage.js'
+import {formatEntryRef, type Attempt, type Prefix} from '../model.js'
 import type {AttemptIndex} from './attempt-index.js'
-import type {Attempt, Prefix} from '../model.js'
 
 /** Runs requested within this time count as begun together. It allows for the steps of one tick. */
 const TOGETHER_MS = 60_000
+/** A revert that gives no result is tried this often in all. */
+const REVERTS_MAX = 2
 
 /** One question of blame: is the last entry of `prefix` why `gate` fails? */
 export interface BlameQuery {
@@ -12,6 +15,8 @@ export interface BlameQuery {
   prefix: Prefix
   parent: Prefix
   gate: string
+  /** The gate gets the real commits, so its control cannot be a revert. */
+  byCommit: boolean
   reruns: number
   nowMs: number
 }
@@ -19,15 +24,18 @@ export interface BlameQuery {
 export interface Controls {
   /** A green control that proves the failures to be the entry's own. */
   proof?: Attempt
+  /** No control could be made to run what failed, so the proof has only green jobs. */
+  isUnconfirmed: boolean
+  /** The controls so far did not run what failed, so the next is to be a revert. */
+  needsRevert: boolean
   /** No control that counts is green or under way, and one may be started. */
   wanted: boolean
   /** A control is green, under way or wanted, but the entry has yet to fail in a run begun with it or after it. */
   needsFailureBeside: boolean
 }
 
-/** Whether the prefix before the suspect may be run now: it is not running, and not backing off. */
-export function mayRunParent({attemptIndex, parent, gate, reruns, nowMs}: BlameQuery): boolean {
-  const attempts = attemptIndex.on(parent, gate)
+/** Whether content with these attempts may be run now: it is not running, and not backing off. */
+export function mayRun(attempts: readonly Attempt[], {reruns, nowMs}: BlameQuery): boolean {
   return !attempts.some(isPending) && nowMs >= (holdUntilMs(failingStreak(attempts), reruns) ?? nowMs)
 }
 
@@ -41,6 +49,30 @@ function besideUntilMs(failure: Attempt): number {
 }
 
 /**
+ * Of the controls whose jobs passed or that are under way, those that count. A control must run what failed. Where CI
+ * tests only what a diff affects, that takes a revert of the suspect. If not even that runs it, green jobs count.
+ */
+function countedControls(
+  {prefix, parent, gate, byCommit}: BlameQuery,
+  reds: readonly Attempt[],
+  started: readonly Attempt[]
+): {controls: Attempt[]} & Pick<Controls, 'isUnconfirmed' | 'needsRevert'> {
+  const hasPassed = (run: Attempt): boolean => isGreen(run) || (reds.length > 0 && ranNoTests(run))
+  const usable = started.filter(run => isPending(run) || hasPassed(run))
+  const cases = [commonCases(reds), reds.at(-1)?.cases ?? []].find(list => list.length > 0) ?? []
+  const ranIt = (run: Attempt): boolean =>
+    isGreen(run) && (cases.length === 0 || cases.some(failed => ranCase(run, failed) !== false))
+  if (usable.some(ranIt) || usable.every(isPending)) {
+    return {controls: usable.filter(run => isPending(run) || ranIt(run)), isUnconfirmed: false, needsRevert: false}
+  }
+  const suspect = prefix.entries.map(formatEntryRef).at(-1)
+  const reverts = started.filter(run => run.revertOf === suspect && !isPending(run))
+  const isUnconfirmed = byCommit || reverts.some(hasPassed) || reverts.length >= REVERTS_MAX
+  const controls = isUnconfirmed ? usable : usable.filter(run => isPending(run) && run.key === parent.keys[gate])
+  return {controls, isUnconfirmed, needsRevert: !isUnconfirmed}
+}
+
+/**
  * A control is a run on content with all the slots before the suspect and without the suspect, started no earlier than
  * its first failure. Two further conditions keep outages and red bases from ejecting anyone:
  * - The suspect must have failed in a run begun with the control or after it. An outage may have ended in between.
@@ -51,21 +83,31 @@ export function controlsFor(query: BlameQuery, failures: readonly Attempt[]): Co
   const {attemptIndex, prefix, parent, gate, reruns} = query
   const firstMs = Math.min(...failures.map(failureTimeOf))
   const lastMs = Math.max(...failures.map(besideUntilMs))
-  const own = attemptIndex.on(parent, gate)
-  const parentHealthy = own.some(isGreen) && failingStreak(own).length === 0
+  const reds = failures.filter(isRed)
+  const onParent = [...attemptIndex.on(parent, gate), ...attemptIndex.blankControlsOn(parent, gate)]
+  // Beside a red, a run of the parent that had no test to run is not a failure of the parent.
+  const withoutTests = reds.length > 0 ? onParent.filter(ranNoTests) : []
+  const own = attemptIndex.on(parent, gate).filter(run => !withoutTests.includes(run))
+  const isOver = (failure: Attempt): boolean =>
+    !isRed(failure) && withoutTests.some(run => run.requestedAtMs >= failure.requestedAtMs)
+  const parentHealthy = (own.some(isGreen) || withoutTests.length > 0) && failingStreak(own).every(isOver)
   const withFollowers = attemptIndex
     .behind(parent, prefix.entries.at(-1))
     .flatMap(other => attemptIndex.on(other, gate))
-  const usable = parentHealthy || own.some(isPending) ? [...own, ...withFollowers] : own
-  const controls = usable.filter(run => run.requestedAtMs >= firstMs && (isGreen(run) || isPending(run)))
+    .filter(run => !ranNoTests(run))
+  const usable = parentHealthy || own.some(isPending) ? [...onParent, ...withFollowers] : onParent
+  const started = usable.filter(run => run.requestedAtMs >= firstMs)
+  const {controls, isUnconfirmed, needsRevert} = countedControls(query, reds, started)
   // With `reruns: 0` a red run is never repeated, so it need not fail beside the control. An incomplete run is.
-  const mayRepeat = reruns > 0 || failures.every(({state}) => state === 'incomplete')
+  const mayRepeat = reruns > 0 || reds.length === 0
   const beside = controls.filter(run => !mayRepeat || run.requestedAtMs <= lastMs)
   // A parent that has entries and no green is still being judged itself, and its own verdict asks for its runs.
   const parentSettled = own.some(isGreen) || parent.keys[gate] === rootOf(attemptIndex, parent).keys[gate]
-  const wanted = (controls.length === 0 || !parentHealthy) && parentSettled && mayRunParent(query)
+  const wanted = (controls.length === 0 || !parentHealthy) && parentSettled && mayRun(own, query)
   return {
-    proof: parentHealthy ? beside.find(isGreen) : undefined,
+    proof: parentHealthy ? beside.find(run => !isPending(run)) : undefined,
+    isUnconfirmed,
+    needsRevert,
     wanted,
     needsFailureBeside: mayRepeat && beside.length === 0 && (wanted || controls.length > 0)
   }

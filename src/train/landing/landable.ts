@@ -1,27 +1,47 @@
 /** Decides which prefixes may land. */
 import {POLICY_PATH, type Policy} from '../../policy/policy.js'
+import {isRed} from '../attempts.js'
 import {VerdictIndex} from '../blame/verdicts.js'
-import {passingLane} from './lanes.js'
+import {ranAll} from '../coverage.js'
 import {BASE_ID, extendId, type Chain, type GateVerdict, type Prefix} from '../model.js'
+import {passingLane} from './lanes.js'
 
 /** Whether a longer green prefix may land this entry in a batch: only if it has no more reds than `reruns`. */
 function mayBeCarried(gateVerdict: GateVerdict, reruns: number): boolean {
   const {verdict} = gateVerdict
   if (verdict.kind === 'at-fault' || verdict.kind === 'reorder') return false
-  return verdict.kind !== 'suspect' || verdict.failures.filter(({state}) => state === 'red').length <= reruns
+  return verdict.kind !== 'suspect' || verdict.failures.filter(isRed).length <= reruns
+}
+
+/** Whether the green prefix that ends a span has passed what failed within the span. */
+function clearsSpan(prefixId: string, span: readonly GateVerdict[], verdicts: VerdictIndex): boolean {
+  return verdicts.of(prefixId).every(own => {
+    const {verdict: end} = verdicts.source(own)
+    const failures = span.flatMap(({gate, verdict}) =>
+      gate === own.gate && verdict.kind === 'suspect' ? verdict.failures : []
+    )
+    return end.kind === 'green' && failures.every(({cases}) => ranAll(end.by, cases))
+  })
 }
 
 /** The green prefixes of a chain that may land, one after the other. A declared fixer lands only on its own green. */
 export function greenPrefixes(chain: Chain, verdicts: VerdictIndex, policy: Policy): Prefix[] {
   const proved: Prefix[] = []
   let prefixId = BASE_ID
+  let span: GateVerdict[] = []
+
   for (const entry of chain) {
     prefixId = extendId(prefixId, entry)
     const prefix = verdicts.prefix(prefixId)
     if (!prefix) break
-    if (verdicts.isGreen(prefixId)) proved.push(prefix)
-    else if (policy.verify === 'each' || entry.request.fixesBase) break
-    else if (!verdicts.of(prefixId).every(gateVerdict => mayBeCarried(gateVerdict, policy.reruns))) break
+    if (verdicts.isGreen(prefixId) && clearsSpan(prefixId, span, verdicts)) {
+      proved.push(prefix)
+      span = []
+    } else {
+      if (policy.verify === 'each' || entry.request.fixesBase) break
+      if (!verdicts.of(prefixId).every(gateVerdict => mayBeCarried(gateVerdict, policy.reruns))) break
+      span.push(...verdicts.of(prefixId))
+    }
     // The entries behind a new policy are judged by it, so no span reaches past one.
     if (prefix.edits.includes(POLICY_PATH)) break
   }

@@ -1,9 +1,9 @@
 /** Lists the runs that would be of use, each with the probability that it is needed. schedule.ts chooses among them. */
 import type {Gate} from '../../policy/policy.js'
 import type {VerdictIndex} from '../blame/verdicts.js'
-import {BASE_ID, type GateVerdict, type EvidenceKey} from '../model.js'
-import type {SpeculationNode} from './speculation-tree.js'
+import {BASE_ID, type EvidenceKey, type GateVerdict} from '../model.js'
 import {START_MIN, isUntested} from './batches.js'
+import type {SpeculationNode} from './speculation-tree.js'
 
 /** A run under way is kept down to this probability. It is below `START_MIN`, so that runs do not flap on and off. */
 export const KEEP_MIN = 0.1
@@ -66,7 +66,11 @@ function controlsOf(gateVerdict: GateVerdict, node: SpeculationNode, context: Pl
   if (!verdict.control || mayWait) return underWay
   const canStartFollower = follower?.verdict.kind === 'untested' && nextRunsFor(follower, context)[0] === follower
   const prefersFollower =
-    isFirstFailure && parent.verdict.kind === 'green' && canStartFollower && alternative?.suspicion === 0
+    isFirstFailure &&
+    !verdict.revert &&
+    parent.verdict.kind === 'green' &&
+    canStartFollower &&
+    alternative?.suspicion === 0
   return [...underWay, prefersFollower ? follower : parent]
 }
 

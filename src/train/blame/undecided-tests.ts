@@ -1,0 +1,35 @@
+/** Finds a test that fails for two unrelated entries while no control runs it. The base may well be what is broken. */
+import {coversFailure, failingStreak, isGreen, isRed} from '../attempts.js'
+import {isNamedTest, ranCase} from '../coverage.js'
+import {parseEntryRef, type Attempt, type History, type Proof, type UndecidedTest} from '../model.js'
+import type {AttemptIndex} from './attempt-index.js'
+
+/** Whether a run has passed the test since it first failed, which shows that it is not broken for everyone. */
+export function isDecided(test: string, attempts: readonly Attempt[]): boolean {
+  const firstRed = attempts.find(({cases}) => cases.some(({id}) => id === test))
+  return attempts.some(
+    run => isGreen(run) && run.requestedAtMs >= (firstRed?.requestedAtMs ?? 0) && ranCase(run, {id: test}) === true
+  )
+}
+
+/** For an unconfirmed proof: one of its tests that also fails for another entry in the train, without this one. */
+export function undecidedTest(
+  {failures, cases}: Proof,
+  attemptIndex: AttemptIndex,
+  {reorders: inTrain}: History
+): UndecidedTest | undefined {
+  const {gate, members} = failures.at(-1) as Attempt
+  const attempts = attemptIndex.attempts.filter(attempt => attempt.gate === gate)
+  const tests = cases.filter(failed => isNamedTest(failed) && !isDecided(failed.id, attempts))
+  for (const red of attempts.filter(isRed)) {
+    const culprit = red.members.at(-1)
+    const test = tests.find(({id}) => red.cases.some(failed => failed.id === id))
+    if (!test || !culprit || members.includes(culprit) || red.members.includes(members.at(-1) ?? '')) continue
+    const before = attemptIndex.ofKey(red.parentKey)
+    const isOwn = (red.members.length === 1 || before.some(isGreen)) && !before.some(run => coversFailure(run, red))
+    const {id: other} = parseEntryRef(culprit)
+    if (isOwn && inTrain.has(other) && failingStreak(attemptIndex.ofKey(red.key)).includes(red))
+      return {test: test.id, other}
+  }
+  return undefined
+}

@@ -1,0 +1,56 @@
+/** Decides which commit a run gets: the prefix as a pull request's test merge, a revert, or the commit as it is. */
+import {failingStreak, isRed} from '../attempts.js'
+import type {VerdictIndex} from '../blame/verdicts.js'
+import {BASE_ID, formatEntryRef, type Attempt, type GateVerdict, type Prefix} from '../model.js'
+
+export interface RunShape extends Pick<Attempt, 'parent' | 'isControl' | 'revertOf'> {
+  /** `parent` is a commit of an earlier tick, which may be gone. */
+  isRepeat?: boolean
+}
+
+export interface ShapeFacts {
+  verdicts: VerdictIndex
+  /** The attempts on the key that is to be run. */
+  earlier: readonly Attempt[]
+  baseCommit: string
+}
+
+/** The shape of a first run. With the base as its first parent, a prefix's diff has every change that has not landed. */
+export function plainShape(prefix: Prefix, baseCommit: string): RunShape {
+  return prefix.id === BASE_ID ? {} : {parent: baseCommit}
+}
+
+/** Of the prefixes that share a key, the one to run. The base comes last, as a run of the base alone lands nothing. */
+export function verdictToRun(key: string, verdicts: readonly GateVerdict[]): GateVerdict | undefined {
+  const sharing = verdicts.filter(other => other.key === key)
+  return sharing.find(({prefix, verdict}) => prefix.id !== BASE_ID && verdict.kind === 'untested') ?? sharing[0]
+}
+
+/** The shape of a run that only a red suspect needs, as its control. Undefined if the run has another purpose. */
+function controlShape(
+  {key, prefix, verdict: own}: GateVerdict,
+  {verdicts, baseCommit}: ShapeFacts
+): RunShape | undefined {
+  if (prefix.id !== BASE_ID && own.kind !== 'green') return undefined
+  const shapes = verdicts.all.flatMap((suspect): RunShape[] => {
+    const {verdict} = suspect
+    const red = verdict.kind === 'suspect' && verdict.control && verdict.failures.findLast(isRed)
+    if (!red || verdicts.before(suspect)?.key !== key) return []
+    // If entries have landed since the suspect's run began, what failed may be among the tests that those affect.
+    const isOlder = red.revertOf === undefined && red.parent !== undefined && red.parent !== baseCommit
+    if (!verdict.revert) return [{isControl: true, ...(isOlder && {parent: red.parent, isRepeat: true})}]
+    const revertOf = suspect.prefix.entries.map(formatEntryRef).at(-1)
+    // If the suspect itself failed in a revert, it takes that revert's diff to run the case again.
+    const from = red.revertOf === undefined ? {parent: suspect.prefix.commit} : {parent: red.parent, isRepeat: true}
+    return [{isControl: true, revertOf, ...from}]
+  })
+  return shapes.find(({revertOf}) => revertOf !== undefined) ?? shapes[0]
+}
+
+/** After a red, CI gets the same diff again, and so runs the same cases. */
+export function runShape(gateVerdict: GateVerdict, facts: ShapeFacts): RunShape {
+  const plain = plainShape(gateVerdict.prefix, facts.baseCommit)
+  const red = failingStreak(facts.earlier).findLast(isRed)
+  if (!red) return {...plain, ...controlShape(gateVerdict, facts)}
+  return red.parent === undefined ? plain : {parent: red.parent, revertOf: red.revertOf, isRepeat: true}
+}
