@@ -3,7 +3,7 @@ import type {Activity} from '../core/model.js'
 import {ACTIONS_BOT} from '../core/runs.js'
 import {SECOND} from './agenda.js'
 import type {Reading, Readings} from './checker.js'
-import {contentFor} from './content.js'
+import {contentFor, failuresIn} from './content.js'
 import type {Change} from './people.js'
 import type {GatePlan} from './plan.js'
 import type {Site} from './site.js'
@@ -13,7 +13,7 @@ export const FREEZE_LABEL = 'merge-train-freeze'
 /** GitHub's merge guards the head and nothing else. A race is excused only for this long after the train has looked. */
 const RACE_MS = 45 * SECOND
 
-/** Checks every move of the base by the train: only tested trees, only heads that were asked for, and none twice. */
+/** Checks every move of the base by the train: only tested and sound trees, only heads that were asked for, and none twice. */
 export class Landings {
   count = 0
   private seen = 0
@@ -25,6 +25,8 @@ export class Landings {
   private race?: {commit: string; lifted: number}
   /** The base, while it is in the middle of a span. */
   private midSpan?: string
+  /** The base before that span. */
+  private spanStart = ''
 
   constructor(private readonly site: Site) {}
 
@@ -73,6 +75,7 @@ export class Landings {
   private check({before, after}: Activity, readings: Readings): void {
     const {repo, world, people, plan} = this.site
     const {git} = repo.model
+    const spanStart = this.midSpan ? this.spanStart : before
     if (!readings.isLate) {
       if (this.unfrozenRaces().length > 0) world.violate('landed-while-frozen', after)
       this.race = undefined
@@ -86,6 +89,18 @@ export class Landings {
     const log = repo.log(after).map(({sha}) => sha)
     const stops = plan.landVia === 'push' && plan.verify === 'each' ? log.slice(0, log.indexOf(before)) : [after]
     for (const commit of stops) this.checkTested(commit, readings)
+    if (!this.race && !this.midSpan)
+      stops.forEach((commit, index) => this.checkSound(commit, stops[index + 1] ?? spanStart))
+    this.spanStart = spanStart
+  }
+
+  /** Whatever its runs said, a landing may not make a test fail. One that the base failed before may go on failing. */
+  private checkSound(commit: string, before: string): void {
+    const {plan, world} = this.site
+    const failingAt = (at: string): string[] =>
+      plan.gates.flatMap(gate => failuresIn(this.site, gate, at)).map(({test}) => test)
+    const broken = failingAt(commit).filter(test => !failingAt(before).includes(test))
+    if (broken.length > 0) world.violate('unsound-tree', `${commit} fails ${broken.join()}`)
   }
 
   /** Nor does GitHub's merge guard the target branch. */

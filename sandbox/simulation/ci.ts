@@ -4,6 +4,7 @@ import type {JobResult, RunHandle} from '../handles/run.js'
 import {HOUR, MINUTE, SECOND} from './agenda.js'
 import {contentFor, failuresIn} from './content.js'
 import type {GatePlan} from './plan.js'
+import {selectTests} from './selection.js'
 import type {Site} from './site.js'
 
 /** What really happened in one attempt of a gate's run. */
@@ -22,11 +23,27 @@ export interface Trial {
 }
 
 /** Ways in which a run proves nothing. Those that end well hide whatever is wrong with the content. */
-const MISHAPS = ['job skipped', 'runner lost', 'record missing', 'record cut short', 'failure swallowed'] as const
-type Mishap = (typeof MISHAPS)[number]
+const MISHAPS = {
+  ofAnyJob: ['job skipped', 'runner lost'],
+  ofReruns: ['step skipped on a rerun'],
+  ofReports: ['record missing', 'record empty', 'record cut short', 'failure swallowed']
+} as const
+type Mishap = (typeof MISHAPS)[keyof typeof MISHAPS][number]
 
-const junit = (failed: string[]): string =>
-  `<testsuite><testcase name="ok"/>${failed.map(name => `<testcase name="${name}"><failure/></testcase>`).join('')}</testsuite>`
+/** The job that the policy lets fail, and that always does. */
+export const CANARY = 'canary'
+/** A job whose tests always pass, and whose report the policy names by a pattern of its own. */
+export const EXTRA = 'extra'
+
+interface TestResults {
+  executed: string[]
+  failed: string[]
+}
+
+function junit({executed, failed}: TestResults): string {
+  const cases = executed.map(name => `<testcase name="${name}">${failed.includes(name) ? '<failure/>' : ''}</testcase>`)
+  return `<testsuite>${cases.join('')}</testsuite>`
+}
 
 /** The runners of the gates. They judge the content that a run was given, and keep the truth about every run. */
 export class Ci {
@@ -119,16 +136,24 @@ export class Ci {
   private endJob(trial: Trial, name: string, passed: Set<string>): void {
     const {world, controller} = this.site
     const {run, gate} = trial
-    const failed = name === 'test' ? this.test(trial) : []
-    const mishap = MISHAPS.slice(0, gate.hasRecords && name === 'test' ? undefined : 2).find(
+    const tests = name === 'test' ? this.test(trial) : {executed: [name], failed: name === CANARY ? [name] : []}
+    const {failed} = tests
+    const hasReport = gate.hasRecords && ['test', EXTRA, CANARY].includes(name) && tests.executed.length > 0
+    const mishaps = [
+      ...MISHAPS.ofAnyJob,
+      ...(name === 'test' && run.attempt > 1 && failed.length > 0 ? MISHAPS.ofReruns : []),
+      ...(name === 'test' && hasReport ? MISHAPS.ofReports : [])
+    ]
+    const mishap = (name === CANARY ? [] : mishaps).find(
       kind => (kind !== 'failure swallowed' || failed.length > 0) && world.strikes(kind, failed.length > 0 ? 0.1 : 0.02)
     )
-    const result = resultOf(name, failed, mishap)
-    const isUploaded = gate.hasRecords && name === 'test' && !world.github.quirks.artifactQuotaFull
+    const result = resultOf(name, gate, tests, mishap)
+    const isUploaded = hasReport && !world.github.quirks.artifactQuotaFull
     run.finishJob(isUploaded ? result : {...result, artifacts: {}})
-    if (mishap ?? (gate.hasRecords && name === 'test' && !isUploaded)) this.fail(trial, true)
-    else if (failed.length === 0) passed.add(name)
-    world.note(`${run.branch} ${run.attempt} ${name}: ${mishap ?? ''} ${failed.join() || 'passes'}`)
+    if (mishap ?? (hasReport && !isUploaded && name !== CANARY)) this.fail(trial, true)
+    else if (failed.length === 0 || name === CANARY) passed.add(name)
+    const outcome = failed.join() || (tests.executed.length > 0 ? 'passes' : 'has nothing to run')
+    world.note(`${run.branch} ${run.attempt} ${name}: ${mishap ?? ''} ${outcome}`)
     if (run.jobs.some(job => job.status !== 'completed')) return
     endRun(run.model)
     trial.isGreen = gate.jobs.every(job => passed.has(job))
@@ -137,34 +162,42 @@ export class Ci {
     controller.runEnded()
   }
 
-  private test(trial: Trial): string[] {
+  private test(trial: Trial): TestResults {
     const {world} = this.site
-    const failures = failuresIn(this.site, trial.gate, trial.commit)
+    const executed = selectTests(this.site, trial.gate, trial.run)
+    if (executed.length === 0) return {executed, failed: []}
+    const failures = failuresIn(this.site, trial.gate, trial.commit).filter(({test}) => executed.includes(test))
     const isOut = this.outage.fromMs <= trial.requestedAtMs && trial.requestedAtMs < this.outage.untilMs
     const flakes = world.strikes('flaky test', 0.12) ? [`flaky-${world.random.between(1, 3)}`] : []
     const failed = [...failures.map(({test}) => test), ...(isOut ? ['outage'] : []), ...flakes]
     trial.culprits = failures.flatMap(({files}) => files)
     if (failed.length > 0) this.fail(trial, flakes.length > 0)
-    return failed
+    return {executed, failed}
   }
 }
 
-function resultOf(name: string, failed: string[], mishap: Mishap | undefined): JobResult {
+function resultOf(name: string, {selects}: GatePlan, tests: TestResults, mishap: Mishap | undefined): JobResult {
+  const skipsStep = {name, steps: [{name: 'Run', conclusion: 'skipped' as const}]}
+  if (!mishap && tests.executed.length === 0 && selects?.what === 'step') return skipsStep
   const filed = (conclusion: Conclusion, xml: string): JobResult => ({
     name,
     conclusion,
-    artifacts: {junit: {'report.xml': xml}}
+    artifacts: {[name === EXTRA ? EXTRA : `junit-${name}`]: {'report.xml': xml}}
   })
   switch (mishap) {
     case 'job skipped':
       return {name, conclusion: 'skipped'}
     case 'runner lost':
       return {name, conclusion: 'failure', steps: []}
+    case 'step skipped on a rerun':
+      return skipsStep
+    case 'record empty':
+      return filed('success', junit({executed: [], failed: []}))
     case 'record missing':
       return {name}
     case 'record cut short':
-      return filed('success', junit(failed).slice(0, 32))
+      return filed('success', junit(tests).slice(0, 32))
     default:
-      return filed(failed.length > 0 && !mishap ? 'failure' : 'success', junit(failed))
+      return filed(tests.failed.length > 0 && !mishap ? 'failure' : 'success', junit(tests))
   }
 }

@@ -21,14 +21,20 @@ export function contentFor(site: Site, gate: GatePlan, commit: string): string {
   return `${gate.name} ${readBy(site, gate, commit).join()}`
 }
 
-/** A file that starts with `bug` fails a test of its own. Files that start with `clash` pass alone, and fail together. */
+/**
+ * A file that starts with `bug` fails a test of its own, for which a file that starts with `relapse` shares the blame.
+ * Files that start with `clash` pass alone, and fail together.
+ */
 export function failuresIn(site: Site, gate: GatePlan, commit: string): Failure[] {
   const texts = readBy(site, gate, commit).filter(([path]) => path.endsWith('.txt'))
   const starting = (word: string): string[] =>
     texts.filter(([, oid]) => site.repo.model.git.blob(oid).toString().startsWith(word)).map(([path]) => path)
+  const relapses = site.people.changes
+    .map(({file}) => file)
+    .filter(file => site.repo.file(file, commit)?.startsWith('relapse'))
   const clashing = starting('clash')
   return [
-    ...starting('bug').map(path => ({test: path, files: [path]})),
+    ...starting('bug').map(path => ({test: path, files: [path, ...relapses]})),
     ...(clashing.length > 1 ? [{test: 'clash', files: clashing}] : [])
   ]
 }

@@ -10,6 +10,9 @@ export interface GatePlan {
   folder?: string
   jobs: string[]
   hasRecords: boolean
+  /** Its job `test` runs only what a diff calls for: the whole step or nothing, or just the affected tests. */
+  selects?: {what: 'step' | 'tests'; since: 'HEAD^' | 'base-sha'}
+
   /** Further keys of the gate in the policy, and of its workflow. */
   policy: Json
   workflow: Json

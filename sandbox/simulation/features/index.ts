@@ -9,6 +9,7 @@ import {landing} from './landing.js'
 import {meddling} from './meddling.js'
 import {nativeStacks} from './native-stacks.js'
 import {pulls} from './pulls.js'
+import {relapses} from './relapses.js'
 import {riders} from './riders.js'
 import {runs} from './runs.js'
 import {shortages} from './shortages.js'
@@ -32,7 +33,9 @@ export const FEATURES: Feature[] = [
   shortages,
   dependencies,
   stacks,
+  relapses,
   stamps,
+
   upstreams,
   nativeStacks,
   bystanders,

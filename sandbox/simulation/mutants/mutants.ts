@@ -14,7 +14,14 @@ export interface Mutant {
 export const MUTANTS: Mutant[] = [
   {
     without: 'a green on every gate before landing',
-    patches: [['train/landing/landable.ts', 'if (verdicts.isGreen(prefixId)) proved', 'if (true) proved']],
+    patches: [
+      ['train/landing/landable.ts', 'verdicts.isGreen(prefixId) && clearsSpan(prefixId, span, verdicts)', 'true'],
+      [
+        'steps/queue/queue.ts',
+        'await this.builder.fitness.keepFitting(green, new VerdictIndex(found.verdicts))',
+        'green'
+      ]
+    ],
     faults: 'none',
     rule: 'untested-tree'
   },
@@ -32,15 +39,59 @@ export const MUTANTS: Mutant[] = [
   },
   {
     without: "a record's veto",
-    patches: [['train/evidence.ts', 'if (cases.length > 0) return', 'if (failedJobs.length > 0) return']],
+    patches: [['train/evidence.ts', 'if (cases.length > 0) {', 'if (failedJobs.length > 0) {']],
     faults: 'swallowed|flaky|outage',
     rule: 'untested-tree'
   },
   {
     without: 'the control before an ejection',
-    patches: [['train/blame/controls.ts', 'parentHealthy ? beside.find(isGreen) : undefined', 'own[0] ?? failures[0]']],
+    patches: [
+      [
+        'train/blame/controls.ts',
+        'parentHealthy ? beside.find(run => !isPending(run)) : undefined',
+        'own[0] ?? failures[0]'
+      ]
+    ],
     faults: 'outage|breaks the base',
     rule: 'blame-unproved'
+  },
+  {
+    without: 'the shape of a test merge',
+    patches: [['steps/runs/tested-commit.ts', 'if (gate.byCommit || ', 'if (revertOf === undefined || ']],
+    faults: 'none',
+    rule: 'unsound-tree'
+  },
+  {
+    without: 'the check that a green ran what failed before',
+    patches: [['train/coverage.ts', 'if (leftOut) return', 'if (false) return']],
+    faults: 'step skipped on a rerun',
+    rule: 'untested-tree'
+  },
+  {
+    without: "the check of a green's diff against today's base",
+    patches: [
+      ['steps/prefixes/fitness.ts', 'if (green.parent === base.commit) return true', 'if (green.parent) return true']
+    ],
+    faults: 'fix undone',
+    rule: 'unsound-tree'
+  },
+  {
+    without: 'a control that runs what failed',
+    patches: [['train/blame/controls.ts', 'cases.length === 0 || ', 'true || ']],
+    faults: 'outage|breaks the base',
+    rule: 'blame-unproved'
+  },
+  {
+    without: 'the exemption of the reports of may-fail jobs',
+    patches: [['github/gates/report-artifacts.ts', 'if (areAllMayFail(gate, from))', 'if (false)']],
+    faults: 'none',
+    rule: 'liveness'
+  },
+  {
+    without: 'executed tests under each artifact pattern',
+    patches: [['train/evidence.ts', 'artifacts?.required ?? []', '[]']],
+    faults: 'record empty|flaky',
+    rule: 'untested-tree'
   },
   {
     without: 'the check of who asks',
