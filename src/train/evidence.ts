@@ -27,7 +27,7 @@ export interface JobResult {
 }
 
 /** Patterns for the names of the jobs and steps that run only after a failure. */
-export interface FailureHandlers {
+interface FailureHandlers {
   jobs: string[]
   steps: string[]
 }

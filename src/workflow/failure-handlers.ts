@@ -1,5 +1,4 @@
 /** Finds the jobs and steps of a workflow that run only after another has failed. */
-import type {FailureHandlers} from '../train/evidence.js'
 import {stepsOf, type Step, type Workflow} from './parse.js'
 
 const ON_FAILURE = /\b(failure|cancelled)\s*\(|'(failure|cancelled)'|!=\s*'success'/i
@@ -12,7 +11,8 @@ const asPattern = (name: string): string => name.replace(/\$\{\{.*?\}\}/g, '*')
 /** The name under which GitHub lists a step. */
 const listedName = ({name, uses, run}: Step): string => name ?? `Run ${uses ?? run?.trim().split('\n')[0] ?? ''}`
 
-export function failureHandlersOf(workflow: Workflow): FailureHandlers {
+/** Patterns for their names. */
+export function failureHandlersOf(workflow: Workflow): {jobs: string[]; steps: string[]} {
   const jobs = Object.entries(workflow.jobs).filter(([, job]) => runsOnFailure(job.if))
   const steps = stepsOf(workflow).filter(step => runsOnFailure(step.if))
   return {
