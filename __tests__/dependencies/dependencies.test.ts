@@ -33,6 +33,10 @@ describe('a description', () => {
     '    ```',
     '- ```\n  never closed',
     '<pre>\nnever closed',
+    '```\nnever closed',
+    '~~~~log\nclosed with too few\n~~~',
+    '<!-- never closed',
+    '<div><!--\n\nDepends-On: #2\n\n-->',
     '<details><summary>More</summary>',
     `${'- '.repeat(60)}deep`
   ])('%j hides no later Depends-On', markup => {
@@ -47,6 +51,7 @@ describe('a description', () => {
     '- a\n  - b\n    - [X] ***Depends-On:*** `#1`',
     '_Depends-On: #1_',
     '> quoted\n- Depends-On: #1',
+    '> quoted\n> Depends-On: #2\nDepends-On: #1',
     '> [!IMPORTANT]\n> Depends-On: #1',
     '| a | b |\n| - | - |\n| x | Depends-On: #1 |',
     '| a | b |\n| - | - |\n| Depends-On: | #1 |',
@@ -65,6 +70,8 @@ describe('a description', () => {
     '<blockquote>\n\nDepends-On: #1\n\n</blockquote>',
     '<!--\n\nDepends-On: #1\n\n-->',
     '~~Depends-On: #1~~',
+    '> ```\n> Depends-On: #1',
+    '- ```\n  Depends-On: #1\n  ````',
     'Depends-On:\n\n- [ ] Tests added, as in #1'
   ])('%j is not read', body => expect(read(body)).toEqual([]))
 })

@@ -49,6 +49,8 @@ function inlinePieces(token: Token, mayBeQuoted: boolean): Piece[] {
   return name ? [{kind: 'tag', name: name.toLowerCase(), closes: slash === '/', source: token.content}] : []
 }
 
+const endsInComment = (html: string): boolean => html.lastIndexOf('<!--') > html.lastIndexOf('-->')
+
 /** Flattens a document, and leaves out its quotations, code blocks and HTML comments. */
 function* piecesOf(source: string, lexer = DOCUMENT, isInAlert = false): Generator<Piece> {
   const lines = source.split(/\r\n?|\n/)
@@ -65,7 +67,7 @@ function* piecesOf(source: string, lexer = DOCUMENT, isInAlert = false): Generat
     if (isInComment) {
       isInComment = !token.content.includes('-->')
     } else if (token.type === 'html_block') {
-      isInComment = token.content.lastIndexOf('<!--') > token.content.lastIndexOf('-->')
+      isInComment = endsInComment(token.content)
       const visible = token.content.replace(/<!(?=--)[^]*?(-->|$)/g, '')
       yield* piecesOf(visible, HTML_BLOCK, mayBeQuoted)
     } else if (token.type === 'inline') {
@@ -161,4 +163,31 @@ export function proseLines(body: string): ProseLine[] {
     }
   }
   return lines.filter(({isQuoted, withAddresses}) => !isQuoted && withAddresses.trim())
+}
+
+/**
+ * The parts of a document that are code, hidden or quoted only because earlier markup runs on: those after a fence or a
+ * comment that does not end, and the unmarked lines right under a quotation. Their author most likely meant prose.
+ */
+export function runOnParts(body: string): string[] {
+  const lines = body.split(/\r\n?|\n/)
+  const parts: string[] = []
+  let quoteDepth = 0
+  for (const {type, content, markup, map} of DOCUMENT.parse(body, {})) {
+    const [from, to] = map ?? [0, 0]
+    if (type === 'blockquote_open') quoteDepth++
+    if (type === 'blockquote_close') quoteDepth--
+    if (quoteDepth > 0) {
+      const following = type === 'inline' ? lines.slice(from + 1, to) : []
+      parts.push(following.filter(line => !/^\s*>/.test(line)).join('\n'))
+    } else if (type === 'fence' && (to - from === 1 || !lines[to - 1]?.trim().startsWith(markup))) {
+      // A mistyped closing fence must not open another block.
+      parts.push(content.replace(/^ *(?:`{3,}|~{3,}) *$/gm, ''))
+    } else if (type === 'html_block' && endsInComment(content)) {
+      const rest = [content.slice(content.lastIndexOf('<!--') + '<!--'.length), ...lines.slice(to)].join('\n')
+      parts.push(rest.replace(/^[^]*?-->/, ''))
+      break
+    }
+  }
+  return parts.filter(Boolean)
 }

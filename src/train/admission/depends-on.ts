@@ -1,6 +1,6 @@
 /** Parses the `Depends-On:` lines of a description, and puts pull requests in dependency order. */
 import {createHash} from 'node:crypto'
-import {proseLines, type ProseLine} from '../../text/markdown.js'
+import {proseLines, runOnParts, type ProseLine} from '../../text/markdown.js'
 
 export const DEPENDENCIES_MAX = 20
 
@@ -52,9 +52,10 @@ function wordsOf(text: string): string[] {
 export function declaredIn(description: string, home: string, host: string): Declared {
   const refs = new Map<string, Ref>()
   const flaws: string[] = []
-  const lines = /depends/i.test(description) ? proseLines(description) : []
+  const parts = /depends/i.test(description) ? [description, ...runOnParts(description)] : []
   const isRef = (word: string): boolean => parseRef(word, home, host) !== undefined
-  for (const [index, line] of lines.entries()) {
+  const places = parts.map(proseLines).flatMap(lines => lines.map((line, index) => ({line, index, lines})))
+  for (const {line, index, lines} of places) {
     const [, separator, rest = ''] = LABEL.exec(line.withAddresses.trim()) ?? LABEL.exec(line.text.trim()) ?? []
     if (!separator) continue
     const text = rest.trim() || valuesBelow(lines, index, isRef)
