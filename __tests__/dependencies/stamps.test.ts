@@ -117,6 +117,12 @@ test('a fragment that cannot be copied exactly fails the stamp, and the cause is
 
 test.each([
   ['version = "{version}"', 'rust-version = "1.70.0"\nminversion = "6.0.0"\na.version = "2.0.0"\nversion = "0.4.1"'],
+  ['version: {version}', 'app.kubernetes.io/version: 2.0.0\nversion: 0.4.1'],
+  ['version="{version}"', '<app android:version="2.0.0" version="0.4.1">'],
+  ['version = "{version}"', '.min_version = "2.0.0", .version = "0.4.1"'],
+  ['version={version}', 'pack --api-version=2.0.0 --version=0.4.1'],
+  ['app:{version}', 'acme/my-app:2.0.0 acme/app:0.4.1'],
+  ['{version}', 'GPL-3.0-only, python:3.11-alpine, 0.4.1'],
   ['VERSION={version}', 'API_VERSION=2.0.0\nVERSION=0.4.1'],
   ['{version} # app', '2.0.0 # app-server\n0.4.1 # app'],
   ['v{version}', 'rev2.0.0 app-v0.4.1']
@@ -130,6 +136,14 @@ describe('a version beside those of dependencies', () => {
     const versions = [{file: 'Cargo.toml', pattern: 'version = "{version}"', matches}, {file: 'VERSION'}]
     return stamped({stamp: {versions}}, {'Cargo.toml': cargo(version), VERSION: `${version}\n`})
   }
+
+  test.each(['1.0-SNAPSHOT', '2.0rc1', '1.0.dev0'])('is not passed over when the base holds %s', async version => {
+    const versions = [{file: 'Cargo.toml', pattern: 'version = "{version}"'}]
+    const {train, add} = await stamped({stamp: {versions}}, {'Cargo.toml': cargo(version)})
+    add('a')
+    expect(await waiting(train)).toEqual({a: 'stamp-failed'})
+    expect(told(train, 'a')).toContain(`holds ${version}, which is not three numbers`)
+  })
 
   test.each([
     [{'Cargo.toml': cargo('2.0.0-rc.1')}, 'holds 2.0.0-rc.1, which is not three numbers'],

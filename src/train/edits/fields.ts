@@ -1,9 +1,14 @@
 /** Reads and writes a version or commit in a text. A policy's pattern is literal text, never a regular expression. */
 import type {Field} from '../../policy/policy.js'
 
+/** Three numbers, and whatever is attached to them. */
+const FULL_VERSION = String.raw`\d{1,9}\.\d{1,9}\.\d\w{0,40}`
+/** Such as `1.0-SNAPSHOT` and `2.0rc1`. The words are listed, since `GPL-3.0-only` is no version. */
+const SHORT_PRE_RELEASE = String.raw`\d{1,9}\.\d{1,9}[-.~]?(?:SNAPSHOT|snapshot|alpha|beta|dev|pre|preview|rc|RC|[abM](?=\d))\d{0,20}`
+
 const VALUES: Record<string, string> = {
   // Match pre-releases too. If one were skipped, the next match could be a dependency's version, not the project's.
-  '{version}': String.raw`(?<![\d.])(\d{1,9}\.\d{1,9}\.\d\w{0,40}(?:[-+.~]\w+){0,20})(?!\w)`,
+  '{version}': String.raw`(?<![\d.])((?:${FULL_VERSION}|${SHORT_PRE_RELEASE})(?:[-+.~]\w+){0,20})(?!\w)`,
   '{commit}': '(?<![0-9a-f])([0-9a-f]{40})(?![0-9a-f])'
 }
 
@@ -11,7 +16,11 @@ const VALUES: Record<string, string> = {
 function startOf(before: string): string {
   if (!/^\w/.test(before)) return ''
   // A word that the value is glued to, as in `v{version}`, is no key, and may follow a name: `app-v1.2.3`.
-  return /^\w+$/.test(before) ? String.raw`(?<![A-Za-z\d])` : String.raw`(?<![\w.-])`
+  if (/^\w+$/.test(before)) return String.raw`(?<![A-Za-z\d])`
+  // A key can have a namespace, as in `helm.sh/version: `. A name such as `app:` or `lib#` may end an address.
+  const joiners = /^[\w.-]+["']?\s*(?:=|:\s)/.test(before) ? '[./:-]' : '[.-]'
+  // Marks that follow no word join nothing, as in `--version=` and `.version = `.
+  return String.raw`(?<!\w${joiners}{0,2})`
 }
 
 /** White space in a pattern matches any white space or none, so that reformatting the file does not break it. */

@@ -17,9 +17,9 @@ export function parseVersion(text: string | undefined): Version | undefined {
   return text !== undefined && /^\d+\.\d+\.\d{1,9}$/.test(text) ? (text.split('.').map(Number) as Version) : undefined
 }
 
-/** Whether anything follows the three numbers, as in `2.0.0-rc.1`, `2.0.0b1` and `2.0.0+build`. */
+/** Whether a version has more than numbers, as do `2.0.0-rc.1`, `2.0.0b1`, `1.0-SNAPSHOT` and `2.0.0+build`. */
 export function isPreRelease(value: string): boolean {
-  return /^\d+\.\d+\.\d+\D/.test(value)
+  return /^\d+\.\d+(?:\.\d+\D|\.?[^\d.])/.test(value)
 }
 
 /** Every file in the fragments folder is a fragment, except a README and dot files such as `.gitkeep`. */
