@@ -42,6 +42,7 @@ test.each([
   ['pages/[...slug].*', 'pages/[...slug].tsx', 'pages/slug.tsx'],
   ['{src/a,lib}/**', 'src/a/b.ts', 'src/b.ts'],
   ['*.(js|ts)', 'a.ts', 'a.md'],
+  ['**/*.(md)', 'docs/a.md', 'a.ts'],
   ['src/!(old)/**', 'src/new/a.ts', 'src/old/a.ts'],
   ['v[0-9]/**', 'v1/a', 'vx/a'],
   ['[Dd]ocs/**', 'Docs/a', 'Rocs/a'],

@@ -14,8 +14,8 @@ export const opposite = (reach: Reach): Reach => (reach === 'wide' ? 'narrow' : 
 
 /** An escaped character, a pair of brackets with at most one more pair inside, or a lone mark. */
 const TOKEN = /\\.|\((?:[^()]|\([^()]*\))*\)|\[(?:[^[\]]|\[[^[\]]*\])*\]|\{(?:[^{}]|\{[^{}]*\})*\}|[()[\]{}|"+]/gs
-/** Parentheses that offer no choice, and are neither an extglob nor repeated. */
-const PLAIN_PARENTHESES = /(?<![\\@!+*?])\((?!\?)[^()|\\]*\)(?![?+])/g
+/** Parentheses that offer no choice, and are not an extglob, an extension or repeated. */
+const PLAIN_PARENTHESES = /(?<![\\@!+*?]|\*\.)\((?!\?)[^()|\\]*\)(?![?+])/g
 /** Square brackets that make up a whole name, but for its extension. */
 const BRACKETED_NAME = /(?<=^|[/{,])\[([^\\/\]]+)\]\]?(?=$|[/.,}])/g
 
