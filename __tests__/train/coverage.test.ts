@@ -57,6 +57,17 @@ test('a later green that may have passed the failed test earns one more run, and
 })
 
 test.each([
+  ['another entry', 'B@h', {test: 'x', other: 'B'}],
+  ['an earlier head of the same entry', 'A@moved', undefined]
+])('a test that no control runs, and that also fails for %s', (_, member, undecided) => {
+  const runs = ['B red:x 0-10', 'A red:x 0-10', '- green:x 10-20', 'A red:x 10-20']
+  const rig = new Rig(runs, {policy: {reuse: false}, reorders: {A: [], B: []}})
+  rig.history.attempts[0].members = [member]
+  const {verdict} = blame(rig.prefixes('A'), rig.history, rig.nowMs, rig.policy)[1]
+  expect(verdict).toMatchObject({kind: 'at-fault', proof: {isUnconfirmed: true}, undecided})
+})
+
+test.each([
   ['cart.test.js › cart › adds up', {path: 'cart.test.js', before: "it('adds up')", after: ''}, true],
   ['tests/test_cart.py::test_total[2-3]', {path: 'tests/test_cart.py', before: 'def test_total(a):', after: ''}, true],
   ['com.shop.CartTest.addsUp', {path: 'CartTest.java', before: 'void addsUp() {}'}, true],

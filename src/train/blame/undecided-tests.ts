@@ -18,16 +18,21 @@ export function undecidedTest(
   attemptIndex: AttemptIndex,
   {reorders: inTrain}: History
 ): UndecidedTest | undefined {
-  const {gate, members} = failures.at(-1) as Attempt
+  const last = failures.at(-1) as Attempt
+  const {gate} = last
+  // Entries are compared by id, as the train itself can move an entry's head.
+  const idsIn = ({members}: Attempt): string[] => members.map(member => parseEntryRef(member).id)
+  const ids = idsIn(last)
+
   const attempts = attemptIndex.attempts.filter(attempt => attempt.gate === gate)
   const tests = cases.filter(failed => isNamedTest(failed) && !isDecided(failed.id, attempts))
   for (const red of attempts.filter(isRed)) {
-    const culprit = red.members.at(-1)
+    const other = idsIn(red).at(-1)
     const test = tests.find(({id}) => red.cases.some(failed => failed.id === id))
-    if (!test || !culprit || members.includes(culprit) || red.members.includes(members.at(-1) ?? '')) continue
+    if (!test || !other || ids.includes(other) || idsIn(red).includes(ids.at(-1) ?? '')) continue
     const before = attemptIndex.ofKey(red.parentKey)
     const isOwn = (red.members.length === 1 || before.some(isGreen)) && !before.some(run => coversFailure(run, red))
-    const {id: other} = parseEntryRef(culprit)
+
     if (isOwn && inTrain.has(other) && failingStreak(attemptIndex.ofKey(red.key)).includes(red))
       return {test: test.id, other}
   }
