@@ -2,21 +2,17 @@ import {mergeBase} from '../../core/git.js'
 import {MINUTE} from '../agenda.js'
 import {failuresIn} from '../content.js'
 import type {Feature, Site} from '../site.js'
+import {replaceTip} from './purges.js'
 
 const ADMIN = {as: 'admin'}
 
 /** Takes the last commit off the base, unless a pull request was branched from it. */
-function forcePush({repo, people}: Site, file: string): string | false {
-  const {git} = repo.model
-  const [tip, parent] = repo.log()
+function forcePush(site: Site, file: string): string | false {
+  const {repo, people} = site
   const isBuiltOn = people.changes.some(
-    ({pull}) => pull.state !== 'merged' && mergeBase(git, pull.headSha, repo.sha()) === tip?.sha
+    ({pull}) => pull.state !== 'merged' && mergeBase(repo.model.git, pull.headSha, repo.sha()) === repo.sha()
   )
-  return (
-    parent !== undefined &&
-    !isBuiltOn &&
-    repo.commit('main', {[file]: 'sound\n'}, {...ADMIN, from: parent.sha, force: true})
-  )
+  return !isBuiltOn && replaceTip(site, file)
 }
 
 /** Pushes past the train. Whoever finds the base red repairs it, at first perhaps by a pull request. */

@@ -1,15 +1,20 @@
 import type {Feature} from '../site.js'
 import {afterLand} from './after-land.js'
 import {base} from './base.js'
+import {botRetargets} from './bot-retargets.js'
 import {bystanders} from './bystanders.js'
 import {dependencies} from './dependencies.js'
+import {edits} from './edits.js'
 import {gates} from './gates.js'
 import {lags} from './lags.js'
 import {landing} from './landing.js'
 import {meddling} from './meddling.js'
+import {namesakes} from './namesakes.js'
 import {nativeStacks} from './native-stacks.js'
 import {pulls} from './pulls.js'
+import {purges} from './purges.js'
 import {relapses} from './relapses.js'
+import {renames} from './renames.js'
 import {riders} from './riders.js'
 import {runs} from './runs.js'
 import {shortages} from './shortages.js'
@@ -35,9 +40,13 @@ export const FEATURES: Feature[] = [
   stacks,
   relapses,
   stamps,
-
   upstreams,
   nativeStacks,
   bystanders,
+  edits,
+  botRetargets,
+  purges,
+  renames,
+  namesakes,
   riders
 ]

@@ -115,6 +115,101 @@ export const MUTANTS: Mutant[] = [
     rule: 'not-asked-for'
   },
   {
+    without: 'the reading of an edited remove',
+    patches: [['github/pulls/request-history.ts', '...editedRemoves(items, identity), ', '']],
+    faults: 'remove edited in$',
+    rule: 'not-asked-for|label-left'
+  },
+  {
+    without: 'the rule that an edited remove counts once',
+    patches: [
+      ['github/pulls/edits.ts', 'const obeyed = findObeyedRemove(comment, items, identity)', 'const obeyed = undefined']
+    ],
+    faults: 'remove edited in$',
+    rule: 'liveness'
+  },
+  {
+    without: "the check of an edit's author",
+    patches: [['github/pulls/edits.ts', "(editor ?? 'ghost')", 'actor']],
+    faults: 'edited in by no writer',
+    rule: 'liveness'
+  },
+  {
+    without: 'the refusal of an edited add',
+    patches: [['github/pulls/request-history.ts', 'if (lastEditedAt) return undefined', '']],
+    faults: 'add edited in|withdrawn|pushed to',
+    rule: 'not-asked-for'
+  },
+  {
+    without: 'the reading of an edited freeze',
+    patches: [['github/changes/comment-commands.ts', " && verb !== 'freeze'", '']],
+    faults: 'freeze edited in',
+    rule: 'landed-while-frozen'
+  },
+  {
+    without: 'the rule that an edited freeze counts once',
+    patches: [['github/changes/comment-commands.ts', 'isEdited && wasObeyed', 'false']],
+    faults: 'freeze edited in',
+    rule: 'stop-repeated'
+  },
+  {
+    without: 'the look for a freeze that is not listed yet',
+    patches: [['github/pulls/reader.ts', ', ...labelled, ...this.writtenFreezes.values()', '']],
+    faults: 'freeze edited in|issues listed late',
+    rule: 'landed-while-frozen'
+  },
+  {
+    without: "the rule that another bot's retarget ends a request",
+    patches: [['github/pulls/request-history.ts', 'upheld.has(id) ?', 'isOwn ?']],
+    faults: 'retargeted by a bot',
+    rule: 'not-asked-for'
+  },
+  {
+    without: 'the look for a commit that was purged',
+    patches: [['github/changes/force-pushes.ts', 'if (isUnknown || purged)', 'if (false)']],
+    faults: 'commit leaked',
+    rule: 'not-asked-for'
+  },
+  {
+    without: 'the takeover of the state of a renamed base',
+    patches: [['github/store/renames.ts', 'stateRefs.size === 0', 'true']],
+    faults: 'base renamed',
+    rule: 'landed-while-frozen'
+  },
+  {
+    without: "the freeze issue's hold on a renamed base",
+    patches: [
+      ['github/pulls/identity.ts', 'marker.isDefault === true', 'false'],
+      ['github/pulls/identity.ts', 'name === marker.base', 'false']
+    ],
+    faults: 'base renamed',
+    rule: 'landed-while-frozen'
+  },
+  {
+    without: 'the policy that stops a fixer at a freeze',
+    patches: [['github/changes/changes.ts', 'policy.fixersPassFreeze === false', 'false']],
+    faults: 'base renamed',
+    rule: 'landed-while-frozen'
+  },
+  {
+    without: 'the record of a fixer on the freeze issue',
+    patches: [['github/notifier/notifier.ts', 'await this.recordFixers(outbox, context)', '']],
+    faults: 'base renamed',
+    rule: 'liveness'
+  },
+  {
+    without: 'the telling apart of checks that share a name',
+    patches: [
+      [
+        'github/pulls/readiness.ts',
+        'reporterOf(later) !== reporterOf(check) || laterRun?.event !== run?.event',
+        'later.__typename !== check.__typename'
+      ]
+    ],
+    faults: 'namesake',
+    rule: 'failure-hidden'
+  },
+  {
     without: "the merge's guard on the head",
     patches: [['github/lander.ts', '      sha: head,\n', '']],
     faults: 'pushed to',
