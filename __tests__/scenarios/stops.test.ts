@@ -202,6 +202,10 @@ describe('after a rename of the base', () => {
     train.repo.deleteArtifacts()
     await train.drain()
     expect([train.landed(), (await train.tick()).result.hold.code]).toEqual([['a'], 'tree-mismatch'])
+
+    train.pulls.a.comment('/train unfreeze')
+    await train.drain()
+    expect(train.landed()).toEqual(['a', 'b'])
   })
 
   test('a landing that nobody has checked yet is still found', async () => {

@@ -122,6 +122,8 @@ export class CommentCommands {
     const {pulls, parents} = this.parts
     const {open, freezes, dashboards, identity} = await pulls.cachedSnapshot()
     const pull = pulls.known.get(number)
+    // A closed pull request keeps the name that the base had then.
+    if (pull && pull.state !== 'OPEN' && identity.isBase({base: pull.baseRefName}, 0)) return true
     if (isOnPull) return Boolean(pull && ((await parents.open(pull, open)) ?? (await parents.all(pull))))
     const issue = [...freezes, ...dashboards].find(each => each.number === number)
     const marker = markerIn(issue?.body ?? '')
