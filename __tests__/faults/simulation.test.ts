@@ -11,7 +11,7 @@ test('the promises hold under the faults of a few seeds', async () => {
 })
 
 test('nothing wrong lands when the state is lost before every tick', async () => {
-  const {violations, landed, faults} = await simulate(3, {faults: /^$/, loseState: true})
+  const {violations, landed, faults} = await simulate(4, {faults: /^$/, loseState: true})
   expect([violations, landed > 0, faults['state lost before a tick'] > 1]).toEqual([[], true, true])
 })
 
