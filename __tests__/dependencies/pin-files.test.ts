@@ -19,10 +19,10 @@ const pinned = (commit: string, other = OTHER) => ({
 })
 
 /** Each name is a pull request that depends on one of the library, which is squashed. */
-async function downstreams(names: string[], filesFor = pinned, policy = {}) {
+async function downstreams(names: string[], filesFor = pinned, policy = {}, onBase = pinned) {
   const app = await startTrain({policy: {upstreams: {'acme/lib': CONFIG}, ...policy}})
   const lib = new Train(app.github, {private: false}, 'acme/lib')
-  app.repo.commit('main', pinned(lib.repo.sha()))
+  app.repo.commit('main', onBase(lib.repo.sha()))
   for (const name of names) {
     const {number, headSha} = lib.open(name)
     app.open(name, {body: `Depends-On: acme/lib#${number}`, files: {[`${name}.txt`]: name, ...filesFor(headSha)}})
@@ -37,6 +37,17 @@ test.each([{}, {'land-via': 'push'}])('every file of a pin lands at the merged c
   await app.drain()
   expect([app.landed(), files()]).toEqual([['a', 'b'], pinned(lib.pulls.b.mergeSha)])
   expect(testedTrees(app)).toContain(app.repo.tree('main'))
+})
+
+test('a pattern can name the commit twice, below the same text for another dependency', async () => {
+  const cargo = (commit: string) => ({
+    ...pinned(commit),
+    lock: `acme/zlib?rev=${OTHER}#${OTHER}\nacme/lib?rev=${commit}#${commit}\n`
+  })
+  const config = {...CONFIG, 'also-in': [{file: 'lock', pattern: 'acme/lib?rev={commit}#{commit}'}]}
+  const {app, lib, files} = await downstreams(['a', 'b'], cargo, {upstreams: {'acme/lib': config}}, cargo)
+  await app.drain()
+  expect([app.landed(), files()]).toEqual([['a', 'b'], cargo(lib.pulls.b.mergeSha)])
 })
 
 test("a place that holds another dependency's commit holds the entry", async () => {

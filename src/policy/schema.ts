@@ -96,12 +96,13 @@ const repoPath = z
   )
 const textAround = (placeholder: string): z.ZodString =>
   z.string().refine(value => value.split(placeholder).length === 2, `must hold ${placeholder} once`)
+const textAroundPin = z.string().refine(value => value.includes('{commit}'), 'must hold {commit}')
 const matches = z.int().min(1).max(100)
 const MATCHES_HELP = 'How many places hold it, from the top of the file.'
 
 const otherPinSchema = z.strictObject({
   file: repoPath.describe('A further file that names the same commit.'),
-  pattern: textAround('{commit}').default('{commit}').describe('The text around it, with `{commit}` in its place.'),
+  pattern: textAroundPin.default('{commit}').describe('The text around it, with `{commit}` in its place.'),
   matches: matches.default(1).describe(MATCHES_HELP)
 })
 
@@ -109,9 +110,7 @@ export const upstreamSchema = z
   .strictObject({
     submodule: repoPath.optional().describe('The submodule that pins it.'),
     file: repoPath.optional().describe('The file that pins it by a whole commit id. With neither, only order counts.'),
-    pattern: textAround('{commit}')
-      .optional()
-      .describe('The text around the pin in `file`, with `{commit}` in its place.'),
+    pattern: textAroundPin.optional().describe('The text around the pin in `file`, with `{commit}` in its place.'),
     matches: matches.optional().describe(`${MATCHES_HELP} By default, one.`),
     'also-in': z.array(otherPinSchema).optional().describe('Further places that pin it, such as a lock file.'),
     branch: text.optional().describe('The branch that its pull requests must be merged into. By default, its default.'),

@@ -7,6 +7,7 @@ import {
   describeMissingField,
   isDisplaced,
   ownValues,
+  placeCountOf,
   valuesIn,
   withValues
 } from '../../train/edits/fields.js'
@@ -71,7 +72,7 @@ export class CommitEditor {
       const foreign = own.find(each => ![before[0], written, value].includes(each))
       if (foreign) return {path: field.path, detail: describeForeignValue(foreign, written)}
     }
-    for (const field of fields) await this.set(field, Array<string>(field.matches).fill(value))
+    for (const field of fields) await this.set(field, Array<string>(placeCountOf(field)).fill(value))
     return undefined
   }
 

@@ -12,6 +12,8 @@ const VALUES: Record<string, string> = {
   '{commit}': '(?<![0-9a-f])([0-9a-f]{40})(?![0-9a-f])'
 }
 
+const PLACEHOLDER = /(\{version\}|\{commit\})/
+
 /** Keeps a pattern from starting inside a longer key, such as `rust-version`, `minversion` or `java.version`. */
 function startOf(before: string): string {
   if (!/^\w/.test(before)) return ''
@@ -25,16 +27,24 @@ function startOf(before: string): string {
 
 /** White space in a pattern matches any white space or none, so that reformatting the file does not break it. */
 export function patternOf(pattern: string): RegExp {
-  const [before = '', placeholder = '', ...rest] = pattern.trim().split(/(\{version\}|\{commit\})/)
-  const after = rest.join('')
+  const parts = pattern.trim().split(PLACEHOLDER)
+  const [before = '', placeholder] = parts
   const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/\s+/g, '\\s*')
-  const end = /\w$/.test(after) ? String.raw`(?![\w-])` : ''
-  return new RegExp(`${startOf(before)}${literal(before)}${VALUES[placeholder] ?? ''}${literal(after)}${end}`, 'dg')
+  const end = /\w$/.test(parts.at(-1) ?? '') ? String.raw`(?![\w-])` : ''
+  const source = parts.map(part => (part === placeholder ? VALUES[part] : literal(part))).join('')
+  return new RegExp(`${startOf(before)}${source}${end}`, 'dg')
 }
 
-/** The offsets of every value that fits the pattern. The field's own places are the first `matches` of them. */
+/** How many values the field has. A lock file can name one commit twice in one address, and so can a pattern. */
+export function placeCountOf({pattern = '', matches}: Field): number {
+  return matches * Math.max(1, pattern.split('{commit}').length - 1)
+}
+
+/** The offsets of every value that fits the pattern. The field's own places are the first of them. */
 function spansIn(text: string, {pattern = ''}: Field): [from: number, to: number][] {
-  return [...text.matchAll(patternOf(pattern))].flatMap(({indices}) => (indices?.[1] ? [indices[1]] : []))
+  return [...text.matchAll(patternOf(pattern))].flatMap(
+    ({indices}) => indices?.slice(1).filter(span => span !== undefined) ?? []
+  )
 }
 
 /** Every value that fits the pattern, from the top. */
@@ -43,11 +53,11 @@ export function valuesIn(text: string, field: Field): string[] {
 }
 
 /** Those of `values` that are in the field's own places. Undefined if there are too few. */
-export function ownValues(values: readonly string[], {matches}: Field): string[] | undefined {
-  return values.length < matches ? undefined : values.slice(0, matches)
+export function ownValues(values: readonly string[], field: Field): string[] | undefined {
+  return values.length < placeCountOf(field) ? undefined : values.slice(0, placeCountOf(field))
 }
 
-/** The field's first value. Undefined if the text has fewer than `field.matches` of them. */
+/** The field's first value. Undefined if the text has too few of them. */
 export function valueIn(text: string, field: Field): string | undefined {
   return ownValues(valuesIn(text, field), field)?.[0]
 }
@@ -56,14 +66,14 @@ export function valueIn(text: string, field: Field): string | undefined {
 export function positionsAmongCommits(text: string, field: Field): number[] {
   const starts = [...text.matchAll(/[0-9a-f]{40}/g)].map(({index}) => index)
   return spansIn(text, field)
-    .slice(0, field.matches)
+    .slice(0, placeCountOf(field))
     .map(([from]) => starts.indexOf(from) + 1)
 }
 
 /** Writes one value to each of the field's places, in order. */
 export function withValues(text: string, field: Field, values: readonly string[]): string | undefined {
-  const spans = spansIn(text, field).slice(0, field.matches)
-  if (spans.length < field.matches) return undefined
+  const spans = spansIn(text, field).slice(0, placeCountOf(field))
+  if (spans.length < placeCountOf(field)) return undefined
   return spans.reduceRight(
     (result, [from, to], index) => result.slice(0, from) + values[index] + result.slice(to),
     text

@@ -8,7 +8,13 @@ import {
   type Policy,
   type Stamp
 } from '../../../policy/policy.js'
-import {describeForeignValue, describeMissingField, valueIn, valuesIn} from '../../../train/edits/fields.js'
+import {
+  describeForeignValue,
+  describeMissingField,
+  valueIn,
+  placeCountOf,
+  valuesIn
+} from '../../../train/edits/fields.js'
 import {readerOf} from '../../../train/fingerprint.js'
 import {newestSectionIn, parseVersion} from '../../../train/edits/versions.js'
 import type {Checkout} from '../../analysis/checkout.js'
@@ -29,7 +35,7 @@ const valueOf = (checkout: Checkout, field: Field): string | undefined =>
 
 /** Says which of a field's places does not hold `current`, if one does not. */
 function disagreement(checkout: Checkout, field: Field, current: string | undefined): string | undefined {
-  const own = valuesIn(checkout.text(field.path) ?? '', field).slice(0, field.matches)
+  const own = valuesIn(checkout.text(field.path) ?? '', field).slice(0, placeCountOf(field))
   const foreign = own.find(value => value !== current)
   return current && foreign && `${field.path} ${describeForeignValue(foreign, current)}`
 }
