@@ -56,6 +56,15 @@ test('a later green that may have passed the failed test earns one more run, and
   expect(verdictAfter('A red:x 20-30')).toMatchObject({kind: 'at-fault', reason: 'culprit'})
 })
 
+test('a control with a later entry is no proof while the parent has not run the case, since that entry may be the fix', () => {
+  const verdictAfter = parent => {
+    const rig = new Rig([parent, 'A red:x 10-20', 'B green 20-30', 'A red:x 20-30'])
+    return blame(rig.prefixes('A', 'B'), rig.history, rig.nowMs, rig.policy)[1].verdict
+  }
+  expect(verdictAfter('- green 0-5')).toMatchObject({kind: 'at-fault'})
+  expect(verdictAfter('- green:x 0-5')).toMatchObject({kind: 'suspect', control: true, revert: true})
+})
+
 test.each([
   ['another entry', 'B@h', {test: 'x', other: 'B'}],
   ['an earlier head of the same entry', 'A@moved', undefined]

@@ -53,15 +53,18 @@ function besideUntilMs(failure: Attempt): number {
  * tests only what a diff affects, that takes a revert of the suspect. If not even that runs it, green jobs count.
  */
 function countedControls(
-  {prefix, parent, gate, byCommit}: BlameQuery,
+  {attemptIndex, prefix, parent, gate, byCommit}: BlameQuery,
   reds: readonly Attempt[],
   started: readonly Attempt[]
 ): {controls: Attempt[]} & Pick<Controls, 'isUnconfirmed' | 'needsRevert'> {
   const hasPassed = (run: Attempt): boolean => isGreen(run) || (reds.length > 0 && ranNoTests(run))
   const usable = started.filter(run => isPending(run) || hasPassed(run))
   const cases = [commonCases(reds), reds.at(-1)?.cases ?? []].find(list => list.length > 0) ?? []
-  const ranIt = (run: Attempt): boolean =>
+  const passedIt = (run: Attempt): boolean =>
     isGreen(run) && (cases.length === 0 || cases.some(failed => ranCase(run, failed) !== false))
+  // Unless the parent has passed the case itself, an entry from behind the suspect may be what makes it pass.
+  const isParentSound = attemptIndex.on(parent, gate).some(passedIt)
+  const ranIt = (run: Attempt): boolean => isParentSound && passedIt(run)
   if (usable.some(ranIt) || usable.every(isPending)) {
     return {controls: usable.filter(run => isPending(run) || ranIt(run)), isUnconfirmed: false, needsRevert: false}
   }
