@@ -55,7 +55,7 @@ export class ForcePushes {
       // Within one second the order is unknown, unless the request follows the train's own word of the force push.
       const fromMs = active.askedAtMs + (lastOutcome === 'base-rewritten' ? 1 : 0)
       // A head with one commit of its own would have been marked as merged, so for that the last look is enough.
-      const log = isLastLook || held.size > 1 ? await this.fetchLog(baseCommit) : []
+      const log = isLastLook || checked?.isInDoubt || held.size > 1 ? await this.fetchLog(baseCommit) : []
       const logged = log.filter(({timestamp}) => timestamp >= fromMs)
       const formerTips = [...logged.map(({before}) => before), ...gone]
       const isUnknown = (await repo.fetch(formerTips)).length > 0
