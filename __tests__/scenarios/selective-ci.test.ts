@@ -268,3 +268,72 @@ describe('a control that does not run what failed', () => {
     ])
   })
 })
+
+describe('a workflow with a summary job', () => {
+  const jobs = {test: {}, 'all-green': {needs: ['test'], if: 'always()'}}
+  const summary = (conclusion, outcome = conclusion) => ({
+    name: 'all-green',
+    conclusion,
+    steps: [{name: 'Check the jobs', conclusion: outcome}]
+  })
+
+  test('a control that passes only the summary has not run what failed', async () => {
+    const train = (await start({jobs})).queue('a')
+    await play(train, ({changed}) =>
+      changed('a.txt') ? [step('failure'), summary('failure')] : [step('skipped'), summary('success')]
+    )
+    expect([train.outcomes('a'), train.comments('a').at(-1)]).toEqual([[], expect.stringContaining('The base fails')])
+  })
+
+  test("a flake is cleared though the summary's step is skipped", async () => {
+    const train = (await start({jobs})).queue('a')
+    let runs = 0
+    await play(train, ({has}) =>
+      has('a') && runs++ === 0
+        ? [step('failure'), summary('failure')]
+        : [step('success'), summary('success', 'skipped')]
+    )
+    expect(train.landed()).toEqual(['a'])
+  })
+})
+
+describe('a step that fails once and is then skipped', () => {
+  const cacheMiss = "steps.cache.outputs.cache-hit != 'true'"
+  const guarded = condition => ({name: 'Run tests', if: condition, run: 'true'})
+  const next = {name: 'Next', run: 'true'}
+  test.each([
+    ['fills a cache for a later step', {test: {steps: [guarded(cacheMiss), next]}}, ['a']],
+    ['is the last one, behind a cache', {test: {steps: [next, guarded(cacheMiss)]}}, []],
+    ['runs on success or failure', {test: {steps: [guarded('(success() || failure()) && env.CHANGED')]}}, []],
+    ['shares its name with a retry in another job', {test: {}, e2e: {steps: [next, guarded('failure()')]}}, []]
+  ])('and %s', async (_, jobs, landed) => {
+    const train = (await start({jobs})).queue('a')
+    const others = jobs.e2e ? [{name: 'e2e'}] : []
+    let runs = 0
+    await play(train, ({has}) => [step(has('a') && runs++ === 0 ? 'failure' : 'skipped'), ...others])
+    expect(train.landed()).toEqual(landed)
+  })
+
+  test('is not forgotten when a run in between fails on another step', async () => {
+    const train = (await start()).queue('bad')
+    const reds = [
+      step('failure'),
+      {name: 'test', conclusion: 'failure', steps: [{name: 'Install', conclusion: 'failure'}]}
+    ]
+    const green = {name: 'test', steps: [{name: 'Install', conclusion: 'success'}, ...step('skipped').steps]}
+    await play(train, ({has}) => (has('bad') ? (reds.shift() ?? green) : step('success')))
+    expect(train.landed()).toEqual([])
+  })
+})
+
+describe('an undecided test', () => {
+  test('is not decided by another gate that passes it', async () => {
+    const gates = {test: {workflow: 'ci.yml', ...WITH_RECORDS}, other: {workflow: 'other.yml', ...WITH_RECORDS}}
+    const train = await start({policy: {gates}, files: {'.github/workflows/other.yml': workflow({test: {}}, ON)}})
+    await play(train.queue('a', 'b'), ({run, has}) => {
+      if (run.workflow.includes('other')) return tests([], has('a') || has('b') ? ['x'] : [])
+      return tests(has('a') || has('b') ? ['x'] : [])
+    })
+    expect(await waiting(train)).toEqual({a: 'test-undecided', b: 'test-undecided'})
+  })
+})

@@ -90,6 +90,10 @@ test.each([
 
 test.each([
   ['failure()', true],
+  ['failure() || cancelled()', true],
+  ['(success() || failure()) && env.CHANGED', false],
+  ['!(failure() || cancelled()) && env.CHANGED', false],
+  ["(needs.build.result == 'failure' || needs.build.result == 'success') && env.CHANGED", false],
   ["contains(needs.*.result, 'failure')", true],
   ["needs.unit.result != 'success'", true],
   ["!cancelled() && steps.changes.outputs.src == 'true'", false],
@@ -98,5 +102,7 @@ test.each([
   ["!contains(needs.*.result, 'failure') && needs.changes.outputs.src", false]
 ])('whether a step with the condition %s runs only on a failure', (condition, isHandler) => {
   const text = workflow({test: {steps: [{if: condition, run: 'exit 1'}]}})
-  expect(failureHandlersOf(parseWorkflow('ci.yml', text)).steps).toEqual(isHandler ? ['Run exit 1'] : [])
+  expect(failureHandlersOf(parseWorkflow('ci.yml', text)).steps).toEqual(
+    isHandler ? [{job: 'test', step: 'Run exit 1'}] : []
+  )
 })

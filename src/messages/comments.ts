@@ -42,7 +42,7 @@ const INCOMPLETE_REASONS: Record<IncompleteReason['code'], string> = {
   'record-missing': 'a test report is missing',
   'record-damaged': 'a test report is damaged',
   'record-empty': 'no test was executed',
-  'test-missing': 'a test that must run did not',
+  'test-missing': 'a test that must run, or one that had failed, did not run',
   'wrong-content': 'it ran on other content',
   'could-not-measure': 'the command could not measure'
 }

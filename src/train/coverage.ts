@@ -91,10 +91,13 @@ class GreenRun {
     }
   }
 
-  /** A job or step that runs only after another has failed is skipped by every green, so it counts as run. */
+  /** A job or step that runs only after a failure or a cache miss is skipped by greens, so it counts as run. */
   private isFailureHandler({job = '', step = ''}: FailedCase): boolean {
     const {jobs = [], steps = []} = (this.observation.kind === 'jobs' && this.observation.failureHandlers) || {}
-    return jobs.some(pattern => matchesJob(pattern, job)) || steps.some(pattern => matchesName(pattern, step))
+    return (
+      jobs.some(pattern => matchesJob(pattern, job)) ||
+      steps.some(handler => matchesJob(handler.job, job) && matchesName(handler.step, step))
+    )
   }
 }
 
@@ -115,15 +118,17 @@ function caseLeftOut(
 }
 
 /** A revert is an odd diff, which some checks reject as such. So it is red only on the cases that it was run for. */
-function judgeRevert({revertOf}: Attempt, evidence: Evidence, others: readonly Attempt[]): Evidence {
-  const asked = others.filter(other => isRed(other) && other.members.at(-1) === revertOf).flatMap(red => red.cases)
+function judgeRevert({revertOf, key}: Attempt, evidence: Evidence, others: readonly Attempt[]): Evidence {
+  const asked = others
+    .filter(other => isRed(other) && (other.members.at(-1) === revertOf || other.key === key))
+    .flatMap(red => red.cases)
   const isAsked = evidence.cases.some(({id}) => asked.some(failed => failed.id === id))
   return isAsked ? evidence : incomplete('could-not-measure', 'the revert failed on other cases')
 }
 
 /**
  * A finished attempt's evidence, in the light of the earlier attempts. A green gains a record of what it ran. It becomes
- * incomplete if it left out what last failed on the same content, so that it acquits nobody and marks no flake.
+ * incomplete if it left out what has failed on the same content since that was last green, so that it acquits nobody and marks no flake.
  */
 export function withCoverage(
   evidence: Evidence,
@@ -135,8 +140,8 @@ export function withCoverage(
   if (evidence.state === 'red' && attempt.revertOf !== undefined) return judgeRevert(attempt, evidence, others)
   if (evidence.state !== 'green') return evidence
   const run = new GreenRun(gate, observation)
-  const red = failingStreak(others.filter(({key}) => key === attempt.key)).findLast(isRed)
-  const leftOut = red && caseLeftOut(run, attempt, red, others)
+  const reds = failingStreak(others.filter(({key}) => key === attempt.key)).filter(isRed)
+  const [leftOut] = reds.flatMap(red => caseLeftOut(run, attempt, red, others) ?? [])
   if (leftOut) return incomplete('test-missing', leftOut.id)
   return {...evidence, ran: run.summary(others.filter(isRed).flatMap(({cases}) => cases))}
 }

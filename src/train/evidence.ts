@@ -26,10 +26,10 @@ export interface JobResult {
   steps?: {name: string; outcome: 'success' | 'skipped'}[]
 }
 
-/** Patterns for the names of the jobs and steps that run only after a failure. */
+/** Patterns for the names of the jobs and steps that run only after a failure or a cache miss. */
 interface FailureHandlers {
   jobs: string[]
-  steps: string[]
+  steps: {job: string; step: string}[]
 }
 
 /** A run that consists of jobs. */
@@ -125,7 +125,8 @@ function failedCases(failedJobs: JobResult[], reports: ReportResult[]): FailedCa
     )
     return [...bounded(tests, CASES_MAX - jobs.length), ...jobs]
   }
-  if (failedJobs.length > 0) return bounded(failedJobs.map(jobCase))
+  const causes = jobsWithoutTests(failedJobs, [])
+  if (failedJobs.length > 0) return bounded((causes.length > 0 ? causes : failedJobs).map(jobCase))
   return bounded(reports.filter(({verdict}) => verdict === 'red').map(({file}) => ({id: file})))
 }
 

@@ -64,13 +64,15 @@ export async function observe(
   const gap = runProblem(gate, run, results)
   // Test runners report the tests that a cancellation interrupted as failed, so such a run's reports are not read.
   const wasCutShort = gap !== undefined && firstFailureMs(gate, run, jobs) === undefined
-  if (!declaresReports(gate) || wasCutShort) return {kind: 'jobs', jobs: results, reports: [], gap}
-  const uploaders = await fetchUploaders(session, gate, run, results)
+  const withoutReports: JobsObservation = {kind: 'jobs', jobs: results, reports: [], gap}
   const failed = results.filter(({name, outcome}) => outcome === 'failure' && !mayFail(gate, name))
+  if (wasCutShort || (!declaresReports(gate) && failed.length < 2)) return withoutReports
+  const uploaders = await fetchUploaders(session, gate, run, results)
   for (const job of failed) {
     const needed = uploaders.neededBy(job.name)
     job.followsFailure = failed.some(({name}) => needed.includes(name))
   }
+  if (!declaresReports(gate)) return withoutReports
   const found = await fetchRunReports(session.api, gate, run, jobs, uploaders)
   return found && {kind: 'jobs', jobs: results, ...found, gap}
 }

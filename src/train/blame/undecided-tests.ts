@@ -1,14 +1,18 @@
 /** Finds a test that fails for two unrelated entries while no control runs it. The base may well be what is broken. */
-import {coversFailure, failingStreak, isGreen, isRed} from '../attempts.js'
+import {coversFailure, failingStreak, groupBy, isGreen, isRed} from '../attempts.js'
 import {isNamedTest, ranCase} from '../coverage.js'
 import {parseEntryRef, type Attempt, type History, type Proof, type UndecidedTest} from '../model.js'
 import type {AttemptIndex} from './attempt-index.js'
 
-/** Whether a run has passed the test since it first failed, which shows that it is not broken for everyone. */
+/** Whether each gate that failed the test has passed it since, which shows that it is not broken for everyone. */
 export function isDecided(test: string, attempts: readonly Attempt[]): boolean {
-  const firstRed = attempts.find(({cases}) => cases.some(({id}) => id === test))
-  return attempts.some(
-    run => isGreen(run) && run.requestedAtMs >= (firstRed?.requestedAtMs ?? 0) && ranCase(run, {id: test}) === true
+  const reds = attempts.filter(({cases}) => cases.some(({id}) => id === test))
+  const passes = attempts.filter(run => isGreen(run) && ranCase(run, {id: test}) === true)
+  return (
+    passes.length > 0 &&
+    [...groupBy(reds, ({gate}) => gate)].every(([gate, [first]]) =>
+      passes.some(run => run.gate === gate && run.requestedAtMs >= (first?.requestedAtMs ?? 0))
+    )
   )
 }
 
@@ -16,7 +20,7 @@ export function isDecided(test: string, attempts: readonly Attempt[]): boolean {
 export function undecidedTest(
   {failures, cases}: Proof,
   attemptIndex: AttemptIndex,
-  {reorders: inTrain}: History
+  {reorders: inTrain, attempts: stored}: History
 ): UndecidedTest | undefined {
   const last = failures.at(-1) as Attempt
   const {gate} = last
@@ -25,7 +29,9 @@ export function undecidedTest(
   const ids = idsIn(last)
 
   const attempts = attemptIndex.attempts.filter(attempt => attempt.gate === gate)
-  const tests = cases.filter(failed => isNamedTest(failed) && !isDecided(failed.id, attempts))
+  // A hold is lifted on the stored attempts, expired ones included, so it must not begin on fewer.
+  const ofGate = stored.filter(attempt => attempt.gate === gate)
+  const tests = cases.filter(failed => isNamedTest(failed) && !isDecided(failed.id, ofGate))
   for (const red of attempts.filter(isRed)) {
     const other = idsIn(red).at(-1)
     const test = tests.find(({id}) => red.cases.some(failed => failed.id === id))
