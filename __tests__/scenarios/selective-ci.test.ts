@@ -168,6 +168,44 @@ describe('a green that did not run what failed', () => {
   })
 })
 
+describe('a base that moves during blame', () => {
+  const push = train => train.repo.commit('main', {'notes.md': 'More.\n'}, {as: 'admin'})
+
+  test('does not hide a failure that the files of a landed entry selected', async () => {
+    const train = (await start({gate: WITH_RECORDS})).queue('a', 'bad')
+    await train.tick()
+    train.run('a').finish({jobs: [tests([], ['x'])]})
+    train.run('a+bad').finish({jobs: [tests(['x'])]})
+    await train.tick()
+    push(train)
+    await train.tick()
+    await play(train, ({changed, has}) =>
+      !changed('a.txt') ? tests([]) : has('bad') ? tests(['x']) : tests([], ['x'])
+    )
+    expect([train.landed(), train.outcomes('bad')]).toEqual([['a'], ['culprit']])
+  })
+
+  test.each([
+    ['lacks the test', tests([])],
+    ['leaves no report', NOTHING]
+  ])('is followed by a revert at once, if the last control %s', async (_, control) => {
+    const train = (await start({gate: WITH_RECORDS})).queue('bad')
+    const round = () => {
+      for (const run of train.gateRuns('active'))
+        run.finish({jobs: [train.contents(run.sha) === 'bad' ? tests(['x']) : control]})
+      return train.tick()
+    }
+    await train.tick()
+    await round()
+    await round()
+    push(train)
+    await train.tick()
+    await round()
+    await round()
+    expect(train.outcomes('bad')).toEqual(['culprit'])
+  })
+})
+
 describe("a green whose diff lacks a change to today's base", () => {
   const ci = ({changed, file}) =>
     step(!changed('lib.js') ? 'skipped' : file('lib.js') === 'broken' ? 'failure' : 'success')

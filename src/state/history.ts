@@ -1,5 +1,5 @@
 /** Adds to the state's lists and counters, and keeps each within its bound. */
-import {isGreen, isPending} from '../train/attempts.js'
+import {isGreen, isPending, isRed} from '../train/attempts.js'
 import {knownFlaky} from '../train/blame/flakes.js'
 import {parseEntryRef, type Attempt, type History, type Prefix} from '../train/model.js'
 import type {Landed, TrainEvent} from './schema.js'
@@ -85,7 +85,12 @@ export function forgetAttempts(state: State, prefixes: readonly Prefix[]): void 
       (attempt.state !== 'dropped' && !isOrphan(attempt) && (current.has(attempt.key) || keys.has(attempt.key)))
   )
   // What a green ran takes much room, and matters only while its entries or its content are in the train.
-  for (const attempt of useful) if (!current.has(attempt.key) && !ofPresent.includes(attempt)) attempt.ran = undefined
+  // A control's matters while its suspect is.
+  const isNeeded = (attempt: Attempt): boolean =>
+    current.has(attempt.key) ||
+    ofPresent.includes(attempt) ||
+    (attempt.isControl === true && ofPresent.some(run => isRed(run) && run.parentKey === attempt.key))
+  for (const attempt of useful) if (!isNeeded(attempt)) attempt.ran = undefined
   const firstKept = useful.length - KEPT.attempts
   state.attempts = useful.filter(
     (attempt, index) => index >= firstKept || isLive(attempt) || (isGreen(attempt) && current.has(attempt.key))

@@ -6,7 +6,7 @@ import {isFailure, isGreen, isPending} from '../../train/attempts.js'
 import {VerdictIndex} from '../../train/blame/verdicts.js'
 import {incomplete} from '../../train/evidence.js'
 import {formatEntryRef, parseEntryRef, type Attempt, type GateVerdict} from '../../train/model.js'
-import {runShape, verdictToRun} from '../../train/planning/run-shape.js'
+import {parentOfOpenRed, runShape, verdictToRun} from '../../train/planning/run-shape.js'
 import type {Schedule} from '../../train/planning/schedule.js'
 import type {QueueState} from '../queue/queue.js'
 import type {Tick} from '../tick.js'
@@ -19,6 +19,16 @@ const gateNamed = ({policy}: Tick, gate: string): Gate => policy.gates.find(({na
 const toRun = ({verdicts, previews}: QueueState, key: string): GateVerdict | undefined =>
   verdictToRun(key, [...verdicts, ...previews])
 
+/** A commit that a force push has removed from the base is not used, so that it is not pushed again. */
+async function findOlderBase({state, ports, baseCommit}: Tick, gateVerdict: GateVerdict): Promise<string | undefined> {
+  const parent = parentOfOpenRed(
+    gateVerdict,
+    state.attempts,
+    state.landed.map(({id}) => id)
+  )
+  return parent !== undefined && (await ports.repo.firstParents(baseCommit, parent)) ? parent : undefined
+}
+
 /** Adds a pending attempt to the state. It takes over the last run of its key when that can be repeated. */
 async function createAttempt(tick: Tick, queueState: QueueState, gateVerdict: GateVerdict): Promise<Attempt> {
   const {gates, clock} = tick.ports
@@ -26,7 +36,8 @@ async function createAttempt(tick: Tick, queueState: QueueState, gateVerdict: Ga
   const {prefix, key} = gateVerdict
   const gate = gateNamed(tick, gateVerdict.gate)
   const earlier = state.attempts.filter(attempt => attempt.key === key && attempt.state !== 'dropped')
-  const shape = runShape(gateVerdict, {verdicts: new VerdictIndex(queueState.verdicts), earlier, baseCommit})
+  const olderBase = await findOlderBase(tick, gateVerdict)
+  const shape = runShape(gateVerdict, {verdicts: new VerdictIndex(queueState.verdicts), earlier, baseCommit, olderBase})
   const attempt: Attempt = {
     nonce: clock.nonce(),
     gate: gate.name,
@@ -40,7 +51,7 @@ async function createAttempt(tick: Tick, queueState: QueueState, gateVerdict: Ga
     requestedAtMs: tick.nowMs
   }
   const last = earlier.at(-1)
-  const found = last ? undefined : await gates.reusePullRun(gate, prefix, tick)
+  const found = last || olderBase ? undefined : await gates.reusePullRun(gate, prefix, tick)
   const evidence = found && judgeRun(tick, gate, attempt, found.observation)
   const reused = found && evidence?.state === 'green'
   if (reused) {

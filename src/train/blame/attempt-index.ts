@@ -47,6 +47,11 @@ export class AttemptIndex {
     return this.blankControls.get(prefix.keys[gate] ?? '') ?? []
   }
 
+  /** The runs on a key that were started as controls, blank ones included. */
+  controlsOn(key = ''): Attempt[] {
+    return [...this.ofKey(key).filter(({isControl}) => isControl), ...(this.blankControls.get(key) ?? [])]
+  }
+
   /**
    * The green that the prefix can land on. Its diff must have held the prefix's changes. A later red with another diff
    * voids it, unless it ran that red's cases too.

@@ -65,11 +65,18 @@ function countedControls(
   // Unless the parent has passed the case itself, an entry from behind the suspect may be what makes it pass.
   const isParentSound = attemptIndex.on(parent, gate).some(passedIt)
   const ranIt = (run: Attempt): boolean => isParentSound && passedIt(run)
-  if (usable.some(ranIt) || usable.every(isPending)) {
-    return {controls: usable.filter(run => isPending(run) || ranIt(run)), isUnconfirmed: false, needsRevert: false}
-  }
   const suspect = prefix.entries.map(formatEntryRef).at(-1)
   const reverts = started.filter(run => run.revertOf === suspect && !isPending(run))
+  if (usable.some(ranIt) || usable.every(isPending)) {
+    // If a control on an earlier base left it out, the revert comes first. A busy base may leave no time for both.
+    const wasLeftOut = attemptIndex.attempts
+      .filter(
+        red => red.gate === gate && isRed(red) && red.members.at(-1) === suspect && red.parentKey !== parent.keys[gate]
+      )
+      .some(red => attemptIndex.controlsOn(red.parentKey).some(run => hasPassed(run) && !passedIt(run)))
+    const needsRevert = wasLeftOut && !byCommit && usable.length === 0 && reverts.length < REVERTS_MAX
+    return {controls: usable.filter(run => isPending(run) || ranIt(run)), isUnconfirmed: false, needsRevert}
+  }
   const isUnconfirmed = byCommit || reverts.some(hasPassed) || reverts.length >= REVERTS_MAX
   const controls = isUnconfirmed ? usable : usable.filter(run => isPending(run) && run.key === parent.keys[gate])
   return {controls, isUnconfirmed, needsRevert: !isUnconfirmed}

@@ -1,7 +1,8 @@
 /** Decides which commit a run gets: the prefix as a pull request's test merge, a revert, or the commit as it is. */
-import {failingStreak, isRed} from '../attempts.js'
+import {failingStreak, isGreen, isRed} from '../attempts.js'
 import type {VerdictIndex} from '../blame/verdicts.js'
-import {BASE_ID, formatEntryRef, type Attempt, type GateVerdict, type Prefix} from '../model.js'
+import {ranAll} from '../coverage.js'
+import {BASE_ID, formatEntryRef, parseEntryRef, type Attempt, type GateVerdict, type Prefix} from '../model.js'
 
 export interface RunShape extends Pick<Attempt, 'parent' | 'isControl' | 'revertOf'> {
   /** `parent` is a commit of an earlier tick, which may be gone. */
@@ -13,11 +14,38 @@ export interface ShapeFacts {
   /** The attempts on the key that is to be run. */
   earlier: readonly Attempt[]
   baseCommit: string
+  /** An older base to take the place of today's in a first run. See `parentOfOpenRed`. */
+  olderBase?: string
 }
 
 /** The shape of a first run. With the base as its first parent, a prefix's diff has every change that has not landed. */
 export function plainShape(prefix: Prefix, baseCommit: string): RunShape {
   return prefix.id === BASE_ID ? {} : {parent: baseCommit}
+}
+
+/**
+ * The parent of a run in which one of the prefix's entries failed, behind entries that have landed since, if no green has
+ * passed those cases with it. CI may have chosen them for the landed files, which a diff from today's base lacks.
+ */
+export function parentOfOpenRed(
+  {prefix, gate}: GateVerdict,
+  attempts: readonly Attempt[],
+  landedIds: readonly string[]
+): string | undefined {
+  const members = prefix.entries.map(formatEntryRef)
+  const runs = attempts.filter(run => run.gate === gate)
+  return runs.find((red, index) => {
+    const suspect = red.members.at(-1) ?? ''
+    if (!isRed(red) || red.revertOf !== undefined || !members.includes(suspect)) return false
+    const gone = red.members.filter(member => !members.includes(member))
+    const clears = (run: Attempt): boolean =>
+      isGreen(run) && (run.key === red.key || (run.members.includes(suspect) && ranAll(run, red.cases)))
+    return (
+      gone.length > 0 &&
+      gone.every(member => landedIds.includes(parseEntryRef(member).id)) &&
+      !runs.slice(index).some(clears)
+    )
+  })?.parent
 }
 
 /** Of the prefixes that share a key, the one to run. The base comes last, as a run of the base alone lands nothing. */
@@ -49,7 +77,9 @@ function controlShape(
 
 /** After a red, CI gets the same diff again, and so runs the same cases. */
 export function runShape(gateVerdict: GateVerdict, facts: ShapeFacts): RunShape {
-  const plain = plainShape(gateVerdict.prefix, facts.baseCommit)
+  // If a green is there already, its diff may be why it cannot land.
+  const from = (facts.earlier.some(isGreen) ? undefined : facts.olderBase) ?? facts.baseCommit
+  const plain = plainShape(gateVerdict.prefix, from)
   const red = failingStreak(facts.earlier).findLast(isRed)
   if (!red) return {...plain, ...controlShape(gateVerdict, facts)}
   return red.parent === undefined ? plain : {parent: red.parent, revertOf: red.revertOf, isRepeat: true}
