@@ -42,6 +42,15 @@ describe('a retarget', () => {
     expect(train.outcomes('a')).toEqual(['retargeted'])
   })
 
+  test('by a workflow ends it, though a person has just merged the parent', async () => {
+    const train = await stack()
+    train.github.appToken('github-actions')
+    train.pulls.a.merge()
+    train.pulls.b.retarget('main', {as: 'github-actions[bot]'})
+    await train.drain()
+    expect([train.landed(), train.outcomes('b')]).toEqual([['a'], ['retargeted']])
+  })
+
   test('by GitHub, as it deletes the merged parent, keeps it', async () => {
     const train = await stack({deleteBranchOnMerge: true})
     train.pulls.a.merge()

@@ -44,6 +44,8 @@ export function mergedParent({to, atMs}: Retarget, from: BranchInfo, withinMs: n
 export function followsParent(retarget: Retarget, pull: Pull, from: BranchInfo, identity: Identity): boolean {
   const parent = mergedParent(retarget, from, FOLLOWS_MERGE_MS)
   if (!parent) return false
+  // After anyone else's merge the train announces its retarget, so one without notice is another workflow's.
+  if (identity.isTrain(retarget.by) && identity.isTrain(parent.mergedBy)) return true
   // GitHub retargets its own stacks, and the pull requests into a merged branch that it deletes.
-  return identity.isTrain(retarget.by) || pull.stack !== null || (retarget.by === parent.mergedBy && !from.exists)
+  return pull.stack !== null || (retarget.by === parent.mergedBy && !from.exists)
 }

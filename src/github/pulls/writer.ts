@@ -55,7 +55,7 @@ export class PullWriter {
 
   /**
    * Points a stacked pull request at the base. Every retarget by the train goes through here, so that the request
-   * survives it. One that closely follows the parent's merge is recognized as it is. Any other is announced first.
+   * survives it. One that closely follows its own merge of the parent is recognized as it is. Any other is announced first.
    */
   async retarget(number: number): Promise<void> {
     const {api, base} = this.session
@@ -63,10 +63,12 @@ export class PullWriter {
     const pull = this.pulls.known.get(number)
     const from = (pull ?? open.find(other => other.number === number))?.baseRefName ?? base
     const retarget = {by: identity.viewer, from, to: base, atMs: api.nowMs()}
+    const followsOwnMerge = async (): Promise<boolean> => {
+      const parent = mergedParent(retarget, await this.pulls.fetchBranchInfo(from), FOLLOWS_MERGE_MS / 2)
+      return parent !== undefined && identity.isTrain(parent.mergedBy)
+    }
     const isRecognized =
-      from === base ||
-      isAnnounced(retarget, pull?.timelineItems.nodes ?? [], identity) ||
-      mergedParent(retarget, await this.pulls.fetchBranchInfo(from), FOLLOWS_MERGE_MS / 2) !== undefined
+      from === base || isAnnounced(retarget, pull?.timelineItems.nodes ?? [], identity) || (await followsOwnMerge())
     if (!isRecognized) await this.comment(number, {kind: 'retarget', from, to: base}, retargetComment(from, base))
     await api.write('PATCH /pulls/{pull_number}', {pull_number: number, base})
   }
