@@ -120,6 +120,17 @@ describe('a force push that removes a commit from the base', () => {
     expect([train.landed(), train.outcomes('a')]).toEqual([[], ['base-rewritten']])
   })
 
+  test('ends the request for a single commit that GitHub had yet to mark as merged', async () => {
+    const train = await startTrain()
+    const clean = train.repo.sha()
+    train.github.quirks.markMergedLagMs = 3_600_000
+    await train.queue('a').tick()
+    train.repo.push('main', train.pulls.a.headSha)
+    train.repo.push('main', clean, {force: true, ...ADMIN})
+    await train.drain()
+    expect([train.landed(), train.outcomes('a')]).toEqual([[], ['base-rewritten']])
+  })
+
   test('does not stand in the way of a writer who asks again', async () => {
     const {train, purge} = await leak()
     purge()
