@@ -12,6 +12,7 @@ on:
       timeout-seconds: {description: When to end it, required: true, type: string}
       records: {description: 'Globs of its test reports, one a line', required: false, type: string}
       nonce: {description: Tells this run from others, required: true, type: string}
+      base-sha: {description: The commit to diff with, required: false, type: string}
 
 permissions: {}
 
@@ -27,6 +28,8 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
+          # With its first parent, the commit has the diff of everything that has not landed.
+          fetch-depth: 2
 
       - name: Check the tree
         env:
@@ -44,6 +47,7 @@ jobs:
       # Commands run on branches of unmerged code, so no environment could keep their secrets from it.
       - name: Run the command
         env:
+          MERGE_TRAIN_BASE_SHA: ${{ inputs.base-sha }}
           MERGE_TRAIN_COMMAND: ${{ inputs.command }}
           MERGE_TRAIN_PASS_ENV: ${{ inputs.pass-env }}
           MERGE_TRAIN_TIMEOUT: ${{ inputs.timeout-seconds }}
