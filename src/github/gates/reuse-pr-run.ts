@@ -8,8 +8,8 @@ import {runsSchema, type WorkflowRun} from './runs.js'
 /**
  * The pull request's successful run, if it provably tested this prefix's tree. A `pull_request` run tests the head
  * merged with the base as it was then, and GitHub does not say which commit that was. But if the head contains today's
- * base, and the base was not force-pushed since, the head contains that older base too. The merge then added nothing,
- * so the run tested the head's own tree.
+ * base, and the base has not moved since, the merge added nothing. So the run tested the head's own tree, with the diff
+ * from today's base.
  */
 export async function findPullRun(
   gate: WorkflowGate,
@@ -35,7 +35,7 @@ export async function findPullRun(
     return undefined
   if (run.run_attempt > 1 || api.nowMs() - run.updated_at > gate.reuseMs) return undefined
 
-  const forcePushes = {ref: `refs/heads/${base}`, activity_type: 'force_push', per_page: 1}
-  const [forced] = await api.get('GET /activity', forcePushes, z.array(z.object({timestamp: z.string()})))
-  return forced && Date.parse(forced.timestamp) >= run.run_started_at ? undefined : run
+  const moves = {ref: `refs/heads/${base}`, per_page: 1}
+  const [latest] = await api.get('GET /activity', moves, z.array(z.object({timestamp: z.string()})))
+  return latest && Date.parse(latest.timestamp) >= run.run_started_at ? undefined : run
 }
