@@ -241,21 +241,24 @@ describe('a control that does not run what failed', () => {
     return isAffected ? outcome(diff) : diff.changed('good.txt') ? tests([]) : NOTHING
   }
 
-  test.each([{}, {verify: 'batch'}, {reruns: 0}, {'max-prefixes': 1}])('is run again as a revert: %j', async policy => {
-    const train = (await start({gate: WITH_RECORDS, policy})).queue('a', 'good')
-    await play(
-      train,
-      affected(({has}) => (has('a') ? tests(['x']) : tests([], ['x'])))
-    )
-    expect([train.landed(), train.outcomes('a')]).toEqual([['good'], ['culprit']])
-    const revert = train.gateRuns().find(run => train.contents(run.inputs['base-sha']) === 'a')
-    expect([train.contents(revert.sha), train.repo.log(revert.sha)[0].parents]).toEqual([
-      'base',
-      [revert.inputs['base-sha']]
-    ])
-    expect(train.comments('a').at(-1)).toContain(`/runs/${revert.id}/attempts/1).\n- Ahead`)
-    expect(train.comments('a').at(-1)).not.toContain('did not run')
-  })
+  test.each([{}, {verify: 'batch'}, {reruns: 0}, {'max-prefixes': 1}, {reuse: false}])(
+    'is run again as a revert: %j',
+    async policy => {
+      const train = (await start({gate: WITH_RECORDS, policy})).queue('a', 'good')
+      await play(
+        train,
+        affected(({has}) => (has('a') ? tests(['x']) : tests([], ['x'])))
+      )
+      expect([train.landed(), train.outcomes('a')]).toEqual([['good'], ['culprit']])
+      const revert = train.gateRuns().find(run => train.contents(run.inputs['base-sha']) === 'a')
+      expect([train.contents(revert.sha), train.repo.log(revert.sha)[0].parents]).toEqual([
+        'base',
+        [revert.inputs['base-sha']]
+      ])
+      expect(train.comments('a').at(-1)).toContain(`/runs/${revert.id}/attempts/1).\n- Ahead`)
+      expect(train.comments('a').at(-1)).not.toContain('did not run')
+    }
+  )
 
   test('a revert that fails too shows the base to be red, until the suspect leaves', async () => {
     const train = (await start({gate: WITH_RECORDS})).queue('a')
@@ -268,12 +271,11 @@ describe('a control that does not run what failed', () => {
   })
 
   test.each([
-    ['lacks the test', tests([]), {}],
-    ['leaves no report', NOTHING, {}],
-    ['fails on something else', tests(['revert-not-allowed']), {}],
-    ['is not possible', undefined, {reuse: false}]
-  ])('if the revert %s, green jobs count and the ejection says so', async (_, reverted, policy) => {
-    const train = (await start({gate: WITH_RECORDS, policy})).queue('a')
+    ['lacks the test', tests([])],
+    ['leaves no report', NOTHING],
+    ['fails on something else', tests(['revert-not-allowed'])]
+  ])('if the revert %s, green jobs count and the ejection says so', async (_, reverted) => {
+    const train = (await start({gate: WITH_RECORDS})).queue('a')
     await play(
       train,
       affected(({has}) => (has('a') ? tests(['x']) : reverted))

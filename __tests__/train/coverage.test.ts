@@ -70,8 +70,10 @@ test.each([
   ['an earlier head of the same entry', 'A@moved', undefined]
 ])('a test that no control runs, and that also fails for %s', (_, member, undecided) => {
   const runs = ['B red:x 0-10', 'A red:x 0-10', '- green:x 10-20', 'A red:x 10-20']
-  const rig = new Rig(runs, {policy: {reuse: false}, reorders: {A: [], B: []}})
+  const rig = new Rig(runs, {reorders: {A: [], B: []}})
   rig.history.attempts[0].members = [member]
+  rig.history.attempts[2].revertOf = 'A@h'
+
   const {verdict} = blame(rig.prefixes('A'), rig.history, rig.nowMs, rig.policy)[1]
   expect(verdict).toMatchObject({kind: 'at-fault', proof: {isUnconfirmed: true}, undecided})
 })

@@ -57,7 +57,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     without: 'the shape of a test merge',
-    patches: [['steps/runs/tested-commit.ts', 'if (gate.byCommit || ', 'if (revertOf === undefined || ']],
+    patches: [['steps/runs/tested-commit.ts', 'if (isRealCommit || ', 'if (revertOf === undefined || ']],
     faults: 'none',
     rule: 'unsound-tree'
   },

@@ -24,7 +24,8 @@ export async function buildTestedCommit(
   if (parent === undefined) return {...shaped, commit: prefix.commit}
   if (shape.isRepeat && !(await fetchOldCommit(tick, parent)))
     return buildTestedCommit(tick, gate, prefix, {...plainShape(prefix, tick.baseCommit), isControl})
-  if (gate.byCommit || parent === prefix.commit || (await repo.commit(prefix.commit)).parents[0] === parent)
+  const isRealCommit = gate.byCommit && revertOf === undefined
+  if (isRealCommit || parent === prefix.commit || (await repo.commit(prefix.commit)).parents[0] === parent)
     return {...shaped, commit: prefix.commit}
   const atMs = prefix.entries.at(-1)?.request.atMs ?? tick.nowMs
   const commit =

@@ -48,9 +48,9 @@ export function blame(
   return prefixes.flatMap(prefix => {
     const parent = attemptIndex.parentOf(prefix)
     const reorders = history.reorders.get(prefix.entries.at(-1)?.id ?? '') ?? []
-    return gates.map(({name: gate, byCommit}): GateVerdict => {
+    return gates.map(({name: gate}): GateVerdict => {
       const verdict = parent
-        ? judgeEntry({attemptIndex, prefix, parent, gate, byCommit, reruns, nowMs, history, reorders, excusedUntilMs})
+        ? judgeEntry({attemptIndex, prefix, parent, gate, reruns, nowMs, history, reorders, excusedUntilMs})
         : judgeBase(attemptIndex.on(prefix, gate), reruns, nowMs)
       return {prefix, gate, key: prefix.keys[gate] ?? '', verdict}
     })

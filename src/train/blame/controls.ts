@@ -15,8 +15,7 @@ export interface BlameQuery {
   prefix: Prefix
   parent: Prefix
   gate: string
-  /** The gate gets the real commits, so its control cannot be a revert. */
-  byCommit: boolean
+
   reruns: number
   nowMs: number
 }
@@ -53,7 +52,7 @@ function besideUntilMs(failure: Attempt): number {
  * tests only what a diff affects, that takes a revert of the suspect. If not even that runs it, green jobs count.
  */
 function countedControls(
-  {attemptIndex, prefix, parent, gate, byCommit}: BlameQuery,
+  {attemptIndex, prefix, parent, gate}: BlameQuery,
   reds: readonly Attempt[],
   started: readonly Attempt[]
 ): {controls: Attempt[]} & Pick<Controls, 'isUnconfirmed' | 'needsRevert'> {
@@ -74,10 +73,10 @@ function countedControls(
         red => red.gate === gate && isRed(red) && red.members.at(-1) === suspect && red.parentKey !== parent.keys[gate]
       )
       .some(red => attemptIndex.controlsOn(red.parentKey).some(run => hasPassed(run) && !passedIt(run)))
-    const needsRevert = wasLeftOut && !byCommit && usable.length === 0 && reverts.length < REVERTS_MAX
+    const needsRevert = wasLeftOut && usable.length === 0 && reverts.length < REVERTS_MAX
     return {controls: usable.filter(run => isPending(run) || ranIt(run)), isUnconfirmed: false, needsRevert}
   }
-  const isUnconfirmed = byCommit || reverts.some(hasPassed) || reverts.length >= REVERTS_MAX
+  const isUnconfirmed = reverts.some(hasPassed) || reverts.length >= REVERTS_MAX
   const controls = isUnconfirmed ? usable : usable.filter(run => isPending(run) && run.key === parent.keys[gate])
   return {controls, isUnconfirmed, needsRevert: !isUnconfirmed}
 }
