@@ -38,7 +38,7 @@ test('removes its own leftovers, and nothing of another base, workflow or person
   const gate = train.run('a').startJob({name: 'test'})
   gate.upload(own[0].name, own[0].content)
   train.startTick({as: 'writer'}).upload('merge-train-state-1-0123456789ab', {'state.json': 'damaged'})
-  const current = (await readTrain(outside(train))).pointer.artifact.id
+  const current = (await readTrain(outside(train))).stateRef.artifact.id
   const before = {all: train.everything(), artifacts: repo.artifacts().map(({id}) => id)}
 
   const planned = await prune(train, true)

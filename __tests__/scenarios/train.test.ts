@@ -25,6 +25,7 @@ test('tests every prefix at once and lands in order, whichever run ends first', 
 
 test('ejects a culprit beside a green control, and retests its followers without it', async () => {
   const train = (await startTrain({bundles: true, gate: WITH_RECORDS})).queue('a', 'bad', 'c')
+  train.tests.add('totals')
   await train.tick()
   train.finish('a')
   train.finish('a+bad', 'totals')
