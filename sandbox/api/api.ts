@@ -129,7 +129,8 @@ export class Api {
     const reply = await this.traffic.attempt(request, exhausted ? () => overLimit(request) : effect)
     const tagged = request.method === 'GET' && reply.status === 200 ? withEtag(reply, request, token) : reply
     request.counted = !exhausted && tagged.status !== 304
-    if (request.counted) quota.used++
+    request.points = request.counted ? (reply.points ?? 1) : 0
+    quota.used += request.points
     return {...tagged, headers: {...quotaHeaders(resource, this.numbersOf(resource, token)), ...tagged.headers}}
   }
 

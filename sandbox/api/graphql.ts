@@ -12,6 +12,7 @@ import {
 import type {Hub} from '../core/hub.js'
 import type {Json, Token} from '../core/model.js'
 import {Refusal} from '../core/refusal.js'
+import {pointsOf} from './graphql-cost.js'
 import {rootNode} from './graphql-root.js'
 import type {Reply} from './traffic.js'
 
@@ -73,5 +74,6 @@ export async function answerGraphql(hub: Hub, token: Token, body: Json): Promise
         fieldResolver
       })
     : {data: undefined, errors: invalid}
-  return {status: 200, body: {data, errors: errors?.map(error => formatError(hub, error))}}
+  const points = document && data ? pointsOf(document, variables, operationName) : 1
+  return {status: 200, body: {data, errors: errors?.map(error => formatError(hub, error))}, points}
 }

@@ -10,6 +10,8 @@ export interface Reply {
   body?: unknown
   /** `drop` closes the connection without a reply; `cut` closes it halfway through the body. */
   fault?: 'drop' | 'cut'
+  /** What it costs of the rate limit, if not one. */
+  points?: number
 }
 
 export interface Incoming {
@@ -35,6 +37,8 @@ export interface LoggedRequest {
   token?: Token
   /** Whether it was charged to the rate limit. */
   counted: boolean
+  /** How much it was charged. */
+  points: number
   /** Zero until it is answered, and if the connection was dropped. */
   status: number
   reply?: Reply
@@ -117,6 +121,7 @@ export class Traffic {
       path: url.pathname,
       query: Object.fromEntries(url.searchParams),
       counted: false,
+      points: 0,
       status: 0
     }
     this.requests.push(request)
