@@ -7,6 +7,15 @@ import {nodeId} from '../core/shapes.js'
 export interface Viewer {
   hub: Hub
   token: Token
+  /** How much of `graphqlWorkMax` this request has used. */
+  work?: number
+}
+
+/** Called for each costly field. Once a request has had its share they fail, and leave the reply partial. */
+export function spendWork(viewer: Viewer): void {
+  viewer.work = (viewer.work ?? 0) + 1
+  if (viewer.work > viewer.hub.quirks.graphqlWorkMax)
+    throw new Refusal(422, 'Resource limits for this query exceeded.', {type: 'RESOURCE_LIMITS_EXCEEDED'})
 }
 
 export interface Paging {

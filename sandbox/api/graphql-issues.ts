@@ -1,5 +1,6 @@
 import {associationOf, canSee, hasRole} from '../core/access.js'
 import {timestamp} from '../core/hub.js'
+import {shownEvents, updatedAtOf} from '../core/lags.js'
 import {
   isPull,
   tipOf,
@@ -12,7 +13,7 @@ import {
 } from '../core/model.js'
 import {opinions, reviewDecision} from '../core/protection.js'
 import {baseShaOf, commitsOf, issueUrl, nodeId, pathsOf} from '../core/shapes.js'
-import {actorNode, connection, labelNode, onlyArguments, type Paging, type Viewer} from './graphql-common.js'
+import {actorNode, connection, labelNode, onlyArguments, spendWork, type Paging, type Viewer} from './graphql-common.js'
 import {commitNode, refNode} from './graphql-git.js'
 import {repoNode} from './graphql-root.js'
 
@@ -52,7 +53,7 @@ export function commentNode(viewer: Viewer, issue: Issue, comment: Comment): Jso
     id: nodeId('IC', comment.id),
     ...authored(viewer, issue, comment),
     url: `${issueUrl(issue)}#issuecomment-${comment.id}`,
-    updatedAt: timestamp(comment.editedAt ?? comment.createdAt)
+    updatedAt: timestamp(updatedAtOf(viewer.hub, comment))
   }
 }
 
@@ -77,9 +78,10 @@ function eventNode(
 
 function timeline(viewer: Viewer, issue: Issue, args: Paging & {itemTypes?: string[]; since?: string}): Json {
   onlyArguments(args, ['itemTypes', 'since'])
+  spendWork(viewer)
   const typeOf = (item: Comment | IssueEvent): string =>
     'event' in item ? `${item.event.toUpperCase()}_EVENT` : 'ISSUE_COMMENT'
-  const all = [...issue.events, ...issue.comments].sort((a, b) => a.id - b.id)
+  const all = [...shownEvents(issue), ...issue.comments].sort((a, b) => a.id - b.id)
   const items = all.filter(
     item => (args.itemTypes?.includes(typeOf(item)) ?? true) && !(args.since && item.createdAt < Date.parse(args.since))
   )

@@ -1,12 +1,22 @@
 import {canSee, demand, scopeOf} from '../core/access.js'
 import {ZERO_SHA} from '../core/git.js'
 import {addComment, commentsOf, demandEdit, editComment, editIssue, findLabel} from '../core/issues.js'
+import {asIndexed} from '../core/lags.js'
 import {isPull, pullsOf, type Issue, type Json, type Repo} from '../core/model.js'
 import {setState} from '../core/pulls.js'
 import {pushOrThrow} from '../core/push.js'
 import {found, Refusal} from '../core/refusal.js'
 import {nodeId, webUrl} from '../core/shapes.js'
-import {actorNode, connection, guarded, labelNode, onlyArguments, type Paging, type Viewer} from './graphql-common.js'
+import {
+  actorNode,
+  connection,
+  guarded,
+  labelNode,
+  onlyArguments,
+  spendWork,
+  type Paging,
+  type Viewer
+} from './graphql-common.js'
 import {objectNode, oidOfExpression, refNode} from './graphql-git.js'
 import {commentNode, issueNode, stateOf} from './graphql-issues.js'
 import {ordered} from './route.js'
@@ -23,12 +33,11 @@ interface Filters {
 type ListArguments = Paging & Filters & {filterBy?: Filters | null; orderBy?: {field: string; direction: string} | null}
 
 function fits(issue: Issue, {states, labels, createdBy, since, baseRefName, headRefName}: Filters): boolean {
-  const {hub} = issue.repo
+  const known = labels ? asIndexed(issue) : issue
   return (
-    (states?.includes(stateOf(issue)) ?? true) &&
+    (states?.includes(known.state === 'open' ? 'OPEN' : stateOf({...issue, state: 'closed'})) ?? true) &&
     // Any one of the labels is enough, where REST wants them all.
-    (labels?.some(name => findLabel(issue.labels, name)) ?? true) &&
-    !(labels && !isPull(issue) && hub.now() - issue.createdAt < hub.quirks.labelFilterLagMs) &&
+    (labels?.some(name => findLabel(known.labels, name)) ?? true) &&
     (createdBy ?? issue.author.login) === issue.author.login &&
     !(since && issue.updatedAt < Date.parse(since)) &&
     (!isPull(issue) || ((baseRefName ?? issue.base) === issue.base && (headRefName ?? issue.head) === issue.head))
@@ -131,11 +140,13 @@ function mutations(viewer: Viewer): Json {
   const {token} = viewer
   return {
     addComment({input}: Input<{subjectId: string; body: string}>) {
+      spendWork(viewer)
       const issue = issueById(viewer, input.subjectId)
       const node = commentNode(viewer, issue, addComment(issue, token, input.body))
       return {clientMutationId: input.clientMutationId, commentEdge: {node}, subject: issueNode(viewer, issue)}
     },
     updateIssueComment({input}: Input<{id: string; body: string}>) {
+      spendWork(viewer)
       const {issue, comment} = byId(visibleRepos(viewer).flatMap(commentsOf), input.id, each =>
         nodeId('IC', each.comment.id)
       )
@@ -143,6 +154,7 @@ function mutations(viewer: Viewer): Json {
       return {clientMutationId: input.clientMutationId, issueComment: commentNode(viewer, issue, comment)}
     },
     updateIssue({input}: Input<{id: string; title?: string | null; body?: string | null; state?: string}>) {
+      spendWork(viewer)
       onlyArguments(input, ['id', 'title', 'body', 'state', 'clientMutationId'])
       const issue = issueById(viewer, input.id)
       if (isPull(issue)) throw new Refusal(404, `Could not resolve to Issue node with the global id of '${input.id}'.`)

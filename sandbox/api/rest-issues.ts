@@ -14,6 +14,7 @@ import {
   openIssue,
   removeLabel
 } from '../core/issues.js'
+import {asIndexed, shownEvents} from '../core/lags.js'
 import type {Comment, Issue, IssueEvent, Json} from '../core/model.js'
 import {setState} from '../core/pulls.js'
 import {found} from '../core/refusal.js'
@@ -58,7 +59,7 @@ function commentOf({repo, token, param}: Call): {issue: Issue; comment: Comment}
   return match
 }
 
-export function inState({query}: Call, issue: Issue): boolean {
+export function inState({query}: Call, issue: Pick<Issue, 'state'>): boolean {
   return query.state === 'all' || issue.state === (query.state ?? 'open')
 }
 
@@ -68,10 +69,10 @@ function listIssues(call: Call): Reply {
   const issues = repo.issues.filter(
     issue =>
       can(token, repo, scopeOf(issue), 'read') &&
-      inState(call, issue) &&
+      inState(call, query.labels ? asIndexed(issue) : issue) &&
       since(call, issue.updatedAt) &&
       (query.creator ?? issue.author.login) === issue.author.login &&
-      (query.labels?.split(',') ?? []).every(name => findLabel(issue.labels, name))
+      (query.labels?.split(',') ?? []).every(name => findLabel(asIndexed(issue).labels, name))
   )
   const key = (issue: Issue): number => (query.sort === 'updated' ? issue.updatedAt : issue.createdAt)
   return page(call, ordered(issues, key, query.direction ?? 'desc'), issueShape)
@@ -193,7 +194,7 @@ export const issueRoutes = [
   }),
   route('POST /issues/{issue_number}/comments', EITHER, comment, 'read'),
   route('GET /issues/{issue_number}/events', EITHER, call =>
-    page(call, issueOf(call).events, event => eventShape(call, event))
+    page(call, shownEvents(issueOf(call)), event => eventShape(call, event))
   ),
   route('GET /issues/{issue_number}/labels', EITHER, call =>
     page(call, issueOf(call).labels, label => labelShape(call.repo, label))

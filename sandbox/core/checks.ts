@@ -1,4 +1,5 @@
 import {demand} from './access.js'
+import {countsYet} from './lags.js'
 import type {Check, Repo, Status, Token} from './model.js'
 import {invalid, Refusal} from './refusal.js'
 
@@ -43,7 +44,9 @@ export function latestChecks(repo: Repo, sha: string): Check[] {
 
 /** A check and a status of one name must both pass, and so must the checks of that name from different workflows. */
 export function checkState(repo: Repo, sha: string, name: string): 'passing' | 'expected' | 'pending' | 'failing' {
-  const status = latestStatuses(repo, sha).find(({context}) => context.toLowerCase() === name.toLowerCase())
+  const status = repo.statuses.findLast(
+    each => each.sha === sha && each.context.toLowerCase() === name.toLowerCase() && countsYet(repo.hub, each)
+  )
   const named = latestChecks(repo, sha)
     .filter(each => each.name === name)
     .sort((a, b) => a.id - b.id)
@@ -54,7 +57,11 @@ export function checkState(repo: Repo, sha: string, name: string): 'passing' | '
   return results.every(result => result === 'pending' || PASSING.includes(result)) ? 'pending' : 'failing'
 }
 
-export function addStatus(repo: Repo, by: Token, fields: Omit<Status, 'id' | 'creator' | 'createdAt'>): Status {
+export function addStatus(
+  repo: Repo,
+  by: Token,
+  fields: Omit<Status, 'id' | 'creator' | 'createdAt' | 'writtenAtMs'>
+): Status {
   demand(by, repo, 'statuses', 'write')
   if (repo.git.typeOf(fields.sha) !== 'commit') throw new Refusal(422, `No commit found for SHA: ${fields.sha}`)
   if ([...(fields.description ?? '')].length > 140) {
@@ -65,7 +72,8 @@ export function addStatus(repo: Repo, by: Token, fields: Omit<Status, 'id' | 'cr
   )
   if (same.length >= 1000)
     throw invalid('Status', 'context', 'This SHA and context has reached the maximum number of statuses.')
-  const status = {...fields, id: repo.hub.nextId(), creator: by.account, createdAt: repo.hub.now()}
+  const {hub} = repo
+  const status = {...fields, id: hub.nextId(), creator: by.account, createdAt: hub.now(), writtenAtMs: hub.clock.now()}
   repo.statuses.push(status)
   return status
 }

@@ -1,6 +1,7 @@
 import picomatch from 'picomatch'
 import {demand} from './access.js'
 import {branchOf, changedPaths, mergeBase, qualify, shortName, ZERO_SHA} from './git.js'
+import {keptTestMerge} from './lags.js'
 import {signatureOf} from './merge.js'
 import {
   isPull,
@@ -93,6 +94,8 @@ export function refreshMergeRef(pull: Pull): string | undefined {
   const base = tipOf(repo, pull.base)
   const tree = base && repo.git.merge(base, pull.headSha)
   if (!base || !tree) return undefined
+  const kept = keptTestMerge(pull)
+  if (kept) return kept
   const signature = signatureOf(repo)
   const message = `Merge ${pull.headSha} into ${base}`
   const sha = repo.git.writeCommit({
@@ -120,7 +123,9 @@ export function pullEvent(pull: Pull, by: Token, action: string, extra: Json = {
     onDefaultBranch(repo, by, 'pull_request_target', subject, details)
 
   if (by.kind === 'job' && !PULL_TYPES.includes(action)) return
-  if ([base, pull.headSha].every(sha => listeners(repo, sha, event, subject).length === 0)) return
+  // Making a test merge that nothing listens to matters only if a later event would reuse it.
+  const isHeard = [base, pull.headSha].some(sha => listeners(repo, sha, event, subject).length > 0)
+  if (!isHeard && !repo.hub.quirks.staleTestMerges) return
   // With a conflict there is no test merge, and so no run.
   const sha = pull.merged?.sha ?? refreshMergeRef(pull)
   if (!sha) return

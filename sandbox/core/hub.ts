@@ -49,8 +49,22 @@ export class Quirks {
   pullRefLagMs = 0
   markMergedLagMs = 0
   activityLagMs = 0
-  /** A new issue is missing from GraphQL's lists by label for this long. */
+  /** A list that is filtered by label chooses by the labels and the state of this long ago. */
   labelFilterLagMs = 0
+  /** The event of a label that is added or removed is missing from the timeline for this long. */
+  labelEventLagMs = 0
+  /** A status counts for a rule only after this long. */
+  statusLagMs = 0
+  /** Whether a test merge is remade only after a push, a change of the merge base, or 12 hours. */
+  staleTestMerges = false
+  /** Whether a comment that was never edited shows as updated a second after it was created. */
+  commentTimesDiffer = false
+  /** How many timelines and mutations one GraphQL request gets. The rest are null, with `RESOURCE_LIMITS_EXCEEDED`. */
+  graphqlWorkMax = Infinity
+  /** Every so many git pushes, one fails inside GitHub. */
+  pushFailsEvery = Infinity
+  /** Whether a job on `ubuntu-slim` is cancelled after 15 minutes. */
+  slimJobsAreKilled = false
   asyncMergeMs = 0
   autoDeleteAfterTokenMerge = true
   /** `reviewDecision` stays null even while a review is owed. */
@@ -82,6 +96,8 @@ export class Hub {
   readonly problems: string[] = []
   /** Called whenever a run or an attempt appears or changes its status. */
   readonly watchers = new Set<() => void>()
+  /** How many git pushes have arrived. */
+  pushes = 0
   url = 'http://api.github.localhost'
   private readonly accounts = new Map<string, Account>()
   private readonly people = new Map<string, Token>()

@@ -15,7 +15,8 @@ function checkBody(resource: string, body: string): void {
 export function record(issue: Issue, by: Token, event: IssueEvent['event'], details: Partial<IssueEvent> = {}): void {
   const {hub} = issue.repo
   issue.updatedAt = hub.now()
-  issue.events.push({id: hub.nextId(), event, actor: by.account, createdAt: hub.now(), ...details})
+  const times = {createdAt: hub.now(), writtenAtMs: hub.clock.now()}
+  issue.events.push({id: hub.nextId(), event, actor: by.account, ...times, ...details})
 }
 
 /** What issues and pull requests have in common. The caller adds it to the repository. */

@@ -123,6 +123,8 @@ export interface IssueEvent {
     | 'convert_to_draft'
   actor: Account
   createdAt: number
+  /** Unlike `createdAt`, not rounded to the second. */
+  writtenAtMs: number
   label?: Label
   /** Branch names for a change of base, commits for a force push. */
   from?: string
@@ -186,6 +188,8 @@ export interface Status {
   targetUrl: string | null
   creator: Account
   createdAt: number
+  /** Unlike `createdAt`, not rounded to the second. */
+  writtenAtMs: number
 }
 
 export interface Check {

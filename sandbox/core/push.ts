@@ -105,6 +105,17 @@ export function push(repo: Repo, by: Token, updates: RefUpdate[], atomic: boolea
   return results
 }
 
+/** A push by git, which can fail inside GitHub with no effect and pass when it is repeated. */
+export function gitPush(repo: Repo, by: Token, updates: RefUpdate[], atomic: boolean): (Rejection | undefined)[] {
+  const {hub} = repo
+  if (++hub.pushes % hub.quirks.pushFailsEvery !== 0) return push(repo, by, updates, atomic)
+  const failure =
+    hub.random(2) === 0
+      ? {...rejection('failure'), remote: ['fatal error in commit_refs']}
+      : rejection('Internal Server Error')
+  return updates.map(() => failure)
+}
+
 const ATOMIC_FAILURE = 'atomic transaction failed'
 
 /** An atomic push for the APIs and for people, which throws the first real rejection. */

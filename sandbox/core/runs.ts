@@ -4,10 +4,11 @@ import {runEvent} from './events.js'
 import {interpolate} from './expressions.js'
 import {branchOf, shortName, subjectOf} from './git.js'
 import {allPermissions, SERVER_URL} from './hub.js'
+import {SLIM_LIMIT_MS} from './lags.js'
 import type {Attempt, Conclusion, Job, Json, Permissions, Pull, Repo, Run, Token, Workflow} from './model.js'
 import {found, Refusal} from './refusal.js'
 import {repoShape, userShape} from './shapes.js'
-import {needsOf, workflowFiles} from './workflow-file.js'
+import {needsOf, runnerLabelsOf, workflowFiles} from './workflow-file.js'
 
 export interface Cause {
   event: string
@@ -169,6 +170,8 @@ export function startJob(job: Job, permissions = declaredPermissions(job.run, jo
   )
   const token = hub.issueToken('job', ACTIONS_BOT, {permissions: Object.fromEntries(held), repos: [run.repo.fullName]})
   Object.assign(job, {token, status: 'in_progress', startedAt: hub.now()})
+  if (hub.quirks.slimJobsAreKilled && runnerLabelsOf(run.file.jobs[job.key ?? '']).includes('ubuntu-slim'))
+    hub.later(SLIM_LIMIT_MS, () => endJob(job, 'cancelled'))
   if (run.latest.status === 'queued') {
     setStatus(run, 'in_progress')
     runEvent(run, 'in_progress')

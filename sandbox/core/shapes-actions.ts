@@ -12,6 +12,7 @@ import {
   type Workflow
 } from './model.js'
 import {apiUrl, links, nodeId, repoShape, userShape, webUrl} from './shapes.js'
+import {runnerLabelsOf} from './workflow-file.js'
 import {workflowFiles} from './workflow-file.js'
 
 export function workflowShape(repo: Repo, workflow: Workflow): Json {
@@ -112,7 +113,7 @@ export function jobShape(job: Job): Json {
     run_url: apiUrl(run.repo, `/actions/runs/${run.id}`),
     check_run_url: apiUrl(run.repo, `/check-runs/${job.id}`),
     html_url: webUrl(run.repo, `/actions/runs/${run.id}/job/${job.id}`),
-    labels: ['ubuntu-latest'],
+    labels: runnerLabelsOf(run.file.jobs[job.key ?? '']),
     ...{runner_id: null, runner_name: null, runner_group_id: null, runner_group_name: null}
   }
 }

@@ -1,6 +1,7 @@
 import {associationOf} from './access.js'
 import {changedPaths, commitsBetween, mergeBase, ZERO_SHA, type Signature} from './git.js'
 import {SERVER_URL, timestamp, type Hub} from './hub.js'
+import {updatedAtOf} from './lags.js'
 import {
   isPull,
   tipOf,
@@ -231,7 +232,7 @@ export function commentShape(issue: Issue, comment: Comment): Json {
     user: userShape(repo.hub, comment.author),
     author_association: associationOf(repo, comment.author),
     created_at: timestamp(comment.createdAt),
-    updated_at: timestamp(comment.editedAt ?? comment.createdAt)
+    updated_at: timestamp(updatedAtOf(repo.hub, comment))
   }
 }
 

@@ -27,6 +27,7 @@ interface Shared {
 }
 
 export interface JobDefinition extends Shared {
+  'runs-on'?: unknown
   needs?: string | string[]
   if?: Scalar
   uses?: string
@@ -106,6 +107,11 @@ export function listWorkflows(repo: Repo): Workflow[] {
 
 export function findWorkflow(repo: Repo, idOrFile: string): Workflow | undefined {
   return listWorkflows(repo).find(({id, path}) => [String(id), path, path.slice(FOLDER.length + 1)].includes(idOrFile))
+}
+
+/** The labels that a job asks of its runner. Expressions and groups are not modelled. */
+export function runnerLabelsOf(job: JobDefinition | undefined): string[] {
+  return [job?.['runs-on'] ?? 'ubuntu-latest'].flat().filter(label => typeof label === 'string')
 }
 
 export function needsOf(job: JobDefinition | undefined): string[] {

@@ -8,7 +8,7 @@ import {can, canSee} from '../core/access.js'
 import {ZERO_SHA} from '../core/git.js'
 import type {Hub} from '../core/hub.js'
 import type {Repo, Token} from '../core/model.js'
-import {push, type RefUpdate} from '../core/push.js'
+import {gitPush, type RefUpdate} from '../core/push.js'
 import {Refusal} from '../core/refusal.js'
 import {BareRepository, gitEnv} from './bare.js'
 
@@ -77,7 +77,7 @@ function receive(repo: Repo, git: BareRepository, token: Token, {updates, capabi
   const broken = git.unpack(pack)
   const results = broken
     ? updates.map(() => ({reason: 'unpacker error', remote: [broken]}))
-    : push(repo, token, updates, capabilities.includes('atomic'))
+    : gitPush(repo, token, updates, capabilities.includes('atomic'))
   const verdicts = updates.map(({ref}, index) => (results[index] ? `ng ${ref} ${results[index].reason}` : `ok ${ref}`))
   const report = Buffer.concat([
     ...[broken ? 'unpack failed' : 'unpack ok', ...verdicts].map(line => packet(`${line}\n`)),

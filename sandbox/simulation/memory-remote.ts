@@ -6,7 +6,7 @@ import type {Reply} from '../api/traffic.js'
 import {can, canSee} from '../core/access.js'
 import {ZERO_SHA} from '../core/git.js'
 import type {Json, Repo, Token} from '../core/model.js'
-import {push} from '../core/push.js'
+import {gitPush} from '../core/push.js'
 import {Refusal} from '../core/refusal.js'
 import type {MemoryGit} from './memory-git.js'
 import type {Process} from './process.js'
@@ -92,7 +92,7 @@ export class MemoryRemote implements Remote {
       const sent = fresh.map(({ref, to, expect}) => ({ref, after: to, expected: expect ?? ZERO_SHA, force: true}))
       const {result, value} = await this.exchange('git push', 'write', {updates: sent, atomic}, (repo, token) => {
         for (const {after} of sent) if (after) (repo.git as MemoryGit).copyFrom(this.clone, after)
-        return push(repo, token, sent, atomic)
+        return gitPush(repo, token, sent, atomic)
       })
       if (!value) return result
       sent.forEach(({ref}, at) => value[at] && rejected.set(ref, `[remote rejected] (${value[at].reason})`))
