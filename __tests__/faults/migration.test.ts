@@ -98,9 +98,11 @@ describe('from the notes of format 1', () => {
 })
 
 test('a train carries on from format 1, keeps its history, and saves the current format', async () => {
-  const train = (await memoryTrain()).queue('a')
-  await train.tick()
+  const train = await memoryTrain()
   const [saved, pointer] = [jsonIn('state.json'), jsonIn('pointer.json')]
+  // The fixture's landings are not in this repository. After a request, that would look like a force push.
+  train.github.clock.advance(saved.events.at(-1).atMs - train.github.hub.now() + 1000)
+  await train.queue('a').tick()
   // The commits of that landing are not in this repository.
   const durable = {...pointer.durable, landing: undefined}
   plant(train, textIn('state.json'), {...pointer, owner: {...pointer.owner, released: true}, durable})
