@@ -388,3 +388,15 @@ test.each(['kept', 'lost'])(
     expect([train.status('b').state, told(train, 'b')]).toEqual(['error', expect.stringContaining('Left the train')])
   }
 )
+
+test('a request that is renewed while the train restacks the head covers the new head', async () => {
+  const train = (await stack({'merge-method': 'squash'})).queue('a', 'b')
+  const renew = () => {
+    train.pulls.b.unlabel('merge-train')
+    train.pulls.b.label('merge-train')
+    train.github.clock.advance(2000)
+  }
+  train.github.intercept(({body}) => String(body?.body).includes('"kind":"moved"'), {before: renew})
+  await train.drain()
+  expect([train.landed(), train.outcomes('b')]).toEqual([['a', 'b'], []])
+})

@@ -171,15 +171,16 @@ export class Requests {
     return this.dependencies.resolve(pull, declared, goAheads, context)
   }
 
-  /** Whether the train has noted that the request covers this head. */
-  private async wasMoved(pull: Pull, {request, sha}: ActiveRequest): Promise<boolean> {
+  /** The heads from which the train made this one, and whether it has noted that the request covers it. */
+  private async findMoves(pull: Pull, {request, sha}: ActiveRequest): Promise<{former: string[]; isCovered: boolean}> {
+    if (pull.isCrossRepository) return {former: [], isCovered: false}
     const {identity} = await this.pulls.cachedSnapshot()
     const told = movesInComments(pull.timelineItems.nodes, login => identity.isTrusted(login))
     const moves = [...told, ...this.cache.headUpdates.filter(({number}) => number === pull.number)]
     const [head, ...former] = headHistory(pull.headRefOid, moves)
     // A retry names the commit that the request before it named.
     const isNamed = sha !== undefined && former.some(each => each.startsWith(sha))
-    return !pull.isCrossRepository && (isNamed || moves.some(move => move.request === request.id && move.to === head))
+    return {former, isCovered: isNamed || moves.some(move => move.request === request.id && move.to === head)}
   }
 
   private async verifyHead(
@@ -189,14 +190,15 @@ export class Requests {
     context: Context
   ): Promise<RequestedChange['headStatus']> {
     const {policy} = context
-    if (await this.wasMoved(pull, active)) return 'named'
+    const {former, isCovered} = await this.findMoves(pull, active)
+    if (isCovered) return 'named'
     const byName = headByName(pull, active, policy)
     if (byName) return byName
     const dated = facts.dated?.request === active.request.id ? facts.dated : undefined
     if (dated?.head === pull.headRefOid) return dated.headStatus
-    if (dated && !policy.readmit) return 'changed'
+    if (dated && !policy.readmit && !former.includes(dated.head)) return 'changed'
     if (this.pushLogsRead++ >= PUSH_LOGS_MAX) return 'unchecked'
-    const headStatus = await verifyHeadByPushLog(this.session.api, this.authorizer, pull, active, policy)
+    const headStatus = await verifyHeadByPushLog(this.session.api, this.authorizer, {pull, former}, active, policy)
     if (headStatus === 'older' || headStatus === 'writer-push')
       facts.dated = {request: active.request.id, head: pull.headRefOid, headStatus}
     return headStatus

@@ -27,11 +27,14 @@ export function headByName(pull: Pull, {sha}: ActiveRequest, policy: Policy): He
   return sha !== undefined && !policy.readmit ? 'changed' : undefined
 }
 
-/** A label or comment names no commit, and commit dates are the author's to set. Only GitHub's log of pushes can tell. */
+/**
+ * A label or comment names no commit, and commit dates are the author's to set. Only GitHub's log of pushes can tell.
+ * `former` has the heads from which the train made today's. A request for one of those covers it.
+ */
 export async function verifyHeadByPushLog(
   api: Api,
   authorizer: Authorizer,
-  pull: Pull,
+  {pull, former}: {pull: Pull; former: readonly string[]},
   active: ActiveRequest,
   policy: Policy
 ): Promise<HeadStatus> {
@@ -41,6 +44,7 @@ export async function verifyHeadByPushLog(
     timestamp < active.askedAtMs || (timestamp === active.askedAtMs && type === 'branch_creation')
   const later = pushes.filter(push => !isEarlier(push))
   const asked = pushes.find(isEarlier)
+  if (active.sha === undefined && asked && former.includes(asked.after)) return 'older'
   if (later.length > 0 && !policy.readmit) return 'changed'
   if (pushes[0]?.after !== pull.headRefOid) return 'undated'
   if (!asked?.after.startsWith(active.sha ?? '')) return 'changed'
