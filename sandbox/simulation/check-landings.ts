@@ -89,6 +89,10 @@ export class Landings {
     const log = repo.log(after).map(({sha}) => sha)
     const stops = plan.landVia === 'push' && plan.verify === 'each' ? log.slice(0, log.indexOf(before)) : [after]
     for (const commit of stops) this.checkTested(commit, readings)
+    // A run that selected its tests may have passed this tree, though the train lands it only on the way to another.
+    if (plan.landVia === 'api' && plan.verify === 'batch' && !this.race && this.breaks(after, spanStart).length > 0)
+      if (this.leadsTo(end => this.isGreen(end) && this.breaks(end, spanStart).length === 0, after))
+        this.midSpan = after
     if (!this.race && !this.midSpan)
       stops.forEach((commit, index) => this.checkSound(commit, stops[index + 1] ?? spanStart))
     this.spanStart = spanStart
@@ -96,11 +100,19 @@ export class Landings {
 
   /** Whatever its runs said, a landing may not make a test fail. One that the base failed before may go on failing. */
   private checkSound(commit: string, before: string): void {
-    const {plan, world} = this.site
+    const broken = this.breaks(commit, before)
+    if (broken.length > 0) this.site.world.violate('unsound-tree', `${commit} fails ${broken.join()}`)
+  }
+
+  /** The tests that fail at `commit` and not at `before`. */
+  private breaks(commit: string, before: string): string[] {
     const failingAt = (at: string): string[] =>
-      plan.gates.flatMap(gate => failuresIn(this.site, gate, at)).map(({test}) => test)
-    const broken = failingAt(commit).filter(test => !failingAt(before).includes(test))
-    if (broken.length > 0) world.violate('unsound-tree', `${commit} fails ${broken.join()}`)
+      this.site.plan.gates.flatMap(gate => failuresIn(this.site, gate, at)).map(({test}) => test)
+    return failingAt(commit).filter(test => !failingAt(before).includes(test))
+  }
+
+  private isGreen(commit: string): boolean {
+    return this.site.plan.gates.every(gate => this.site.ci.isGreen(gate, commit))
   }
 
   /** Nor does GitHub's merge guard the target branch. */
@@ -132,21 +144,21 @@ export class Landings {
     this.midSpan = undefined
     if (untested.length === 0) return
     const isApi = plan.landVia === 'api'
-    if (isApi && plan.verify === 'batch' && this.leadsToGreen(commit)) this.midSpan = commit
+    if (isApi && plan.verify === 'batch' && this.leadsTo(end => this.isGreen(end), commit)) this.midSpan = commit
     else if (isApi && this.isRace(readings.isLate ? this.movedAt : this.movedByOthersAt, readings.refs))
       this.race = {commit, lifted: this.lifted()}
     else world.violate('untested-tree', `${commit} was never green on ${untested.map(({name}) => name).join()}`)
   }
 
-  /** Whether some of the heads that were asked for, put on top of this commit, make a tree that is green. */
-  private leadsToGreen(commit: string, heads = this.unlanded()): boolean {
-    const {ci, repo, plan} = this.site
+  /** Whether some of the heads that were asked for, put on top of this commit, make a tree that can end a span. */
+  private leadsTo(isEnd: (commit: string) => boolean, commit: string, heads = this.unlanded()): boolean {
+    const {repo, plan} = this.site
     const {git} = repo.model
-    if (plan.gates.every(gate => ci.isGreen(gate, commit))) return true
+    if (isEnd(commit)) return true
     return heads.some((head, index) => {
       const tree = plan.method === 'rebase' ? this.rebased(commit, head) : git.merge(commit, head)
       const next = tree && git.writeCommit({...git.commit(commit), tree, parents: [commit, head]})
-      return next !== undefined && this.leadsToGreen(next, heads.slice(index + 1))
+      return next !== undefined && this.leadsTo(isEnd, next, heads.slice(index + 1))
     })
   }
 
