@@ -118,6 +118,31 @@ describe('a green that did not run what failed', () => {
     expect(train.landed()).toEqual(landed)
   })
 
+  test('acquits nobody after a push that leaves the content as it was', async () => {
+    const train = (await start({policy: {readmit: true}})).queue('bad')
+    await train.tick()
+    train.run('bad').finish({jobs: [step('failure')]})
+    await train.tick()
+    train.pulls.bad.commit({}, {as: 'writer'})
+    await train.tick()
+    await play(train, ({has}) => step(has('bad') ? 'skipped' : 'success'))
+    expect([train.landed(), train.outcomes('bad')]).toEqual([[], ['incomplete']])
+  })
+
+  test('is void once the same content fails it, even with the same diff', async () => {
+    const train = (await start()).queue('a', 'b', 'c')
+    await train.tick()
+    train.run('a+b').finish({jobs: [step('skipped')]})
+    for (let reds = 0; reds < 2; reds++) {
+      train.run('a+b+c').finish({jobs: [step('failure')]})
+      await train.tick()
+    }
+    train.run('a+b').finish({jobs: [step('failure')]})
+    await train.tick()
+    await play(train, ({has}) => step(has('b') ? 'failure' : 'success'))
+    expect(train.outcomes('b')).toEqual(['culprit'])
+  })
+
   test('a step that runs only on a failure need not run again', async () => {
     const steps = [
       {name: 'Try', run: 'true', id: 'try'},
@@ -284,6 +309,17 @@ describe('a control that does not run what failed', () => {
       ['culprit'],
       expect.stringContaining('did not run what failed')
     ])
+  })
+
+  test('an outage in a test that only a landed entry selected ejects nobody', async () => {
+    const train = (await start()).queue('a', 'b')
+    await train.tick()
+    train.run('a').finish({jobs: [step('success')]})
+    await train.tick()
+    train.run('a+b').finish({jobs: [step('failure')]})
+    await train.queue('c').tick()
+    await play(train, ({changed}) => step(changed('a.txt') ? 'failure' : 'skipped'))
+    expect(train.outcomes('b')).toEqual([])
   })
 
   test('a control that keeps giving no result is backed off', async () => {

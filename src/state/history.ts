@@ -70,6 +70,7 @@ export function forgetAttempts(state: State, prefixes: readonly Prefix[]): void 
   // A key is kept or forgotten whole: a green without the reds that followed it would hide a broken base.
   const keys = new Set([
     ...ofPresent.flatMap(({key, parentKey}) => [key, parentKey]),
+    ...state.attempts.filter(isPending).map(({key}) => key),
     ...state.attempts
       .filter(isGreen)
       .slice(-KEPT.spareGreens)

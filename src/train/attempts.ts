@@ -9,6 +9,7 @@ export const RESENDS = 2
 
 export const isGreen = (attempt: Attempt): boolean => attempt.state === 'green'
 export const isRed = (attempt: Attempt): boolean => attempt.state === 'red'
+export const wasRed = (attempt: Attempt): boolean => attempt.state === 'red' || attempt.state === 'forgiven'
 export const isPending = (attempt: Attempt): boolean => attempt.state === 'pending'
 export const isFailure = (attempt: Attempt): boolean => attempt.state === 'red' || attempt.state === 'incomplete'
 export const endOf = (attempt: Attempt): number => attempt.endedAtMs ?? attempt.requestedAtMs
@@ -35,6 +36,11 @@ export function commonCases(reds: readonly Attempt[]): FailedCase[] {
 /** The failures since the last green. */
 export function failingStreak(attempts: readonly Attempt[]): Attempt[] {
   return attempts.slice(attempts.findLastIndex(isGreen) + 1).filter(isFailure)
+}
+
+/** The reds since the last green, forgiven or not. The next green has to run what failed in them. */
+export function openReds(attempts: readonly Attempt[]): Attempt[] {
+  return attempts.slice(attempts.findLastIndex(isGreen) + 1).filter(wasRed)
 }
 
 /** When content that keeps failing may next be run. Undefined while it still has immediate reruns or resends left. */

@@ -5,7 +5,7 @@
 import {createHash} from 'node:crypto'
 import {matchesJob, matchesName} from '../policy/patterns.js'
 import type {Gate} from '../policy/policy.js'
-import {failingStreak, isGreen, isRed} from './attempts.js'
+import {isGreen, isRed, openReds, wasRed} from './attempts.js'
 import {caseId, countedReports, incomplete, jobsOf, stepCaseId, type Observation} from './evidence.js'
 import type {Attempt, Evidence, FailedCase, IncompleteReason} from './model.js'
 
@@ -38,8 +38,13 @@ export function ranAll(green: Pick<Attempt, 'ran'>, cases: readonly FailedCase[]
 }
 
 /** Whether CI saw the same diff in two runs on one key. A red without a `parent` cannot be repeated any more closely. */
-export function hasSameDiff(run: Attempt, red: Attempt): boolean {
+function hasSameDiff(run: Attempt, red: Attempt): boolean {
   return red.parent === undefined || red.parent === run.parent
+}
+
+/** Whether a green still counts after a later red on its content. It must have run what failed, as far as is known. */
+export function outlives(green: Attempt, red: Attempt): boolean {
+  return red.cases.every(failed => ranCase(green, failed) ?? hasSameDiff(green, red))
 }
 
 /** The ids, as cases have them, of the jobs, steps, reports and tests in a run that passed and that were skipped. */
@@ -140,8 +145,8 @@ export function withCoverage(
   if (evidence.state === 'red' && attempt.revertOf !== undefined) return judgeRevert(attempt, evidence, others)
   if (evidence.state !== 'green') return evidence
   const run = new GreenRun(gate, observation)
-  const reds = failingStreak(others.filter(({key}) => key === attempt.key)).filter(isRed)
+  const reds = openReds(others.filter(({key}) => key === attempt.key))
   const [leftOut] = reds.flatMap(red => caseLeftOut(run, attempt, red, others) ?? [])
   if (leftOut) return incomplete('test-missing', leftOut.id)
-  return {...evidence, ran: run.summary(others.filter(isRed).flatMap(({cases}) => cases))}
+  return {...evidence, ran: run.summary(others.filter(wasRed).flatMap(({cases}) => cases))}
 }

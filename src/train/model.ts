@@ -209,8 +209,11 @@ export const attemptSchema = z.object({
   key: z.string(),
   /** The gate's key for the same prefix without its last entry. */
   parentKey: z.string().optional(),
-  /** `dropped`: cancelled by the train or lost by the host, so it is no evidence. */
-  state: z.enum(['pending', 'green', 'red', 'incomplete', 'dropped']),
+  /**
+   * `dropped`: cancelled by the train or lost by the host, so it is no evidence. `forgiven`: red, but one of its entries
+   * has joined anew since. It counts against nobody, yet a green on its content must still run what failed.
+   */
+  state: z.enum(['pending', 'green', 'red', 'incomplete', 'dropped', 'forgiven']),
   /** What failed. */
   cases: z.array(caseSchema).readonly(),
   /** Tests that passed only on a retry within the run. */

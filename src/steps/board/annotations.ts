@@ -15,7 +15,7 @@ const CASES_SHOWN = 5
 function previewAnnotation({policy, state}: BoardFacts, entry: Entry): Annotation[] {
   const gates = policy.gates.flatMap(({name}): GateStatus[] => {
     const last = state.attempts.findLast(({key}) => key === previewKey(entry, name))
-    if (!last || last.state === 'dropped') return []
+    if (!last || last.state === 'dropped' || last.state === 'forgiven') return []
     const cases = last.cases.slice(0, CASES_SHOWN).map(({id}) => id)
     return [{name, state: last.state === 'pending' ? 'running' : last.state, url: last.run?.url, cases}]
   })

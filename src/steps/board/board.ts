@@ -18,7 +18,7 @@ export interface BoardFacts {
 }
 
 function gateStatus({gate, key, verdict}: GateVerdict, attempts: readonly Attempt[]): GateStatus {
-  const own = attempts.filter(attempt => attempt.key === key && attempt.state !== 'dropped')
+  const own = attempts.filter(attempt => attempt.key === key && !['dropped', 'forgiven'].includes(attempt.state))
   if (verdict.kind === 'unaffected') return {name: gate, state: 'unaffected', cases: []}
   if (verdict.kind === 'green') return {name: gate, state: 'green', url: verdict.by.run?.url, cases: []}
   const running = own.find(isPending)

@@ -3,7 +3,7 @@ import type {ChangeList, Removal} from '../../ports.js'
 import {addEntryOutcome} from '../../state/history.js'
 import {newEntryState} from '../../state/state.js'
 import {refusalOf, type Candidate} from '../../train/admission/admit.js'
-import {failingStreak, groupBy, isFailure} from '../../train/attempts.js'
+import {failingStreak, groupBy, isFailure, isRed} from '../../train/attempts.js'
 import {parseEntryRef} from '../../train/model.js'
 import type {Tick} from '../tick.js'
 
@@ -32,9 +32,9 @@ function syncEntry(tick: Tick, {id, head, request, askedBy}: Candidate): void {
   }
   const others = state.entries.filter(other => other !== known)
   state.entries = [...others, newEntryState({id, head, request: request.id})]
-  state.attempts = state.attempts.filter(
-    attempt => !isFailure(attempt) || attempt.owesCancel || !attempt.members.some(each => parseEntryRef(each).id === id)
-  )
+  for (const attempt of state.attempts.filter(isFailure))
+    if (attempt.members.some(each => parseEntryRef(each).id === id))
+      attempt.state = isRed(attempt) ? 'forgiven' : 'dropped'
   tick.emit({type: 'queued', id, commit: head})
 }
 

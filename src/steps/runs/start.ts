@@ -81,7 +81,7 @@ async function createAttempt(tick: Tick, queueState: QueueState, gateVerdict: Ga
   tick.emit({
     type: 'started',
     ...aboutRun(attempt),
-    outcome: reused ? 'borrowed' : isControl ? 'control' : last ? 'rerun' : 'first'
+    outcome: reused ? 'borrowed' : isControl ? 'control' : last && last.state !== 'forgiven' ? 'rerun' : 'first'
   })
   return attempt
 }

@@ -76,7 +76,7 @@ export function protectNearlyDoneRuns(line: Chain, {attempts, reorders}: History
   const earlier = attempts.filter(attempt => attempt.requestedAtMs < askedAtMs)
   const frontRefs = new Set(front.map(formatEntryRef))
   const frontRuns = attempts.filter(
-    attempt => attempt.state !== 'dropped' && frontRefs.has(attempt.members.at(-1) ?? '')
+    attempt => !['dropped', 'forgiven'].includes(attempt.state) && frontRefs.has(attempt.members.at(-1) ?? '')
   )
   const rest = line.slice(front.length)
   let protectedCount = 0

@@ -1,7 +1,7 @@
 /** Looks up attempts by evidence key, and prefixes by parent, for blame. */
 import type {Gate} from '../../policy/policy.js'
-import {endOf, failingStreak, groupBy, isGreen, isRed} from '../attempts.js'
-import {hasSameDiff, ranAll, ranNoTests} from '../coverage.js'
+import {endOf, groupBy, isGreen, openReds} from '../attempts.js'
+import {outlives, ranNoTests} from '../coverage.js'
 import type {Attempt, Entry, History, Prefix} from '../model.js'
 
 /** A control that had no test to run, or a revert with no result, says nothing against the content that it ran on. */
@@ -52,15 +52,11 @@ export class AttemptIndex {
     return [...this.ofKey(key).filter(({isControl}) => isControl), ...(this.blankControls.get(key) ?? [])]
   }
 
-  /**
-   * The green that the prefix can land on. Its diff must have held the prefix's changes. A later red with another diff
-   * voids it, unless it ran that red's cases too.
-   */
+  /** The green that the prefix can land on. Its diff must have held the prefix's changes, and no later red may void it. */
   greenOn(prefix: Prefix, gate: string): Attempt | undefined {
     const attempts = this.on(prefix, gate)
     const green = attempts.findLast(attempt => isGreen(attempt) && !prefix.unfit?.includes(attempt.nonce))
-    const stands = (red: Attempt): boolean => !green || hasSameDiff(green, red) || ranAll(green, red.cases)
-    return failingStreak(attempts).filter(isRed).every(stands) ? green : undefined
+    return green && openReds(attempts).every(red => outlives(green, red)) ? green : undefined
   }
 
   parentOf(prefix: Prefix): Prefix | undefined {

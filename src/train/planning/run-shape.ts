@@ -1,5 +1,5 @@
 /** Decides which commit a run gets: the prefix as a pull request's test merge, a revert, or the commit as it is. */
-import {failingStreak, isGreen, isRed} from '../attempts.js'
+import {failureTimeOf, isGreen, isRed, openReds} from '../attempts.js'
 import type {VerdictIndex} from '../blame/verdicts.js'
 import {ranAll} from '../coverage.js'
 import {BASE_ID, formatEntryRef, parseEntryRef, type Attempt, type GateVerdict, type Prefix} from '../model.js'
@@ -57,7 +57,7 @@ export function verdictToRun(key: string, verdicts: readonly GateVerdict[]): Gat
 /** The shape of a run that only a red suspect needs, as its control. Undefined if the run has another purpose. */
 function controlShape(
   {key, prefix, verdict: own}: GateVerdict,
-  {verdicts, baseCommit}: ShapeFacts
+  {verdicts, earlier, baseCommit}: ShapeFacts
 ): RunShape | undefined {
   if (prefix.id !== BASE_ID && own.kind !== 'green') return undefined
   const shapes = verdicts.all.flatMap((suspect): RunShape[] => {
@@ -66,7 +66,11 @@ function controlShape(
     if (!red || verdicts.before(suspect)?.key !== key) return []
     // If entries have landed since the suspect's run began, what failed may be among the tests that those affect.
     const isOlder = red.revertOf === undefined && red.parent !== undefined && red.parent !== baseCommit
-    if (!verdict.revert) return [{isControl: true, ...(isOlder && {parent: red.parent, isRepeat: true})}]
+    // A revert's diff lacks their files, so it has to wait until a control with the older parent has had its turn.
+    const firstMs = Math.min(...verdict.failures.map(failureTimeOf))
+    const isTried = earlier.some(run => run.isControl && run.requestedAtMs >= firstMs && run.revertOf === undefined)
+    if (!verdict.revert || (isOlder && !isTried))
+      return [{isControl: true, ...(isOlder && {parent: red.parent, isRepeat: true})}]
     const revertOf = suspect.prefix.entries.map(formatEntryRef).at(-1)
     // If the suspect itself failed in a revert, it takes that revert's diff to run the case again.
     const from = red.revertOf === undefined ? {parent: suspect.prefix.commit} : {parent: red.parent, isRepeat: true}
@@ -80,7 +84,7 @@ export function runShape(gateVerdict: GateVerdict, facts: ShapeFacts): RunShape 
   // If a green is there already, its diff may be why it cannot land.
   const from = (facts.earlier.some(isGreen) ? undefined : facts.olderBase) ?? facts.baseCommit
   const plain = plainShape(gateVerdict.prefix, from)
-  const red = failingStreak(facts.earlier).findLast(isRed)
+  const red = openReds(facts.earlier).at(-1)
   if (!red) return {...plain, ...controlShape(gateVerdict, facts)}
   return red.parent === undefined ? plain : {parent: red.parent, revertOf: red.revertOf, isRepeat: true}
 }
