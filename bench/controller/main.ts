@@ -1,5 +1,6 @@
 /** The command that measures the controller's own cost: time, memory, requests and the size of its state. */
 import {Command} from 'commander'
+import {flood, manyGates, matrix, openPulls} from './loads.js'
 import {pace} from './pace.js'
 import {aged, idle, loaded} from './ticks.js'
 
@@ -16,7 +17,11 @@ const PARTS: Record<string, (flags: Flags) => Promise<object>> = {
   pace: flags => pace(flags, flags.prs, flags.seed),
   tick20: flags => loaded(flags, 20),
   tick200: flags => loaded(flags, 200),
-  state: flags => aged(flags.landings)
+  state: flags => aged(flags.landings),
+  matrix: () => matrix(),
+  gates: async () => ({together: await manyGates(0), apart: await manyGates(7)}),
+  open: async () => ({none: await openPulls(0), many: await openPulls(2000)}),
+  flood: () => flood()
 }
 
 await new Command('npm run -s bench:controller --')

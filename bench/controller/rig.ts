@@ -6,6 +6,7 @@ import {stringify} from 'yaml'
 import {Sandbox, startSandbox, type GitHub, type JobHandle, type LoggedRequest} from '../../sandbox/index.js'
 import type {PullHandle, RepoHandle, RunHandle, StepResult} from '../../sandbox/index.js'
 import {memoryGitHub, runStep, type StepName} from '../../sandbox/simulation/engine.js'
+import type {Problem} from '../../src/errors.js'
 
 const PERMISSIONS = {
   actions: 'write',
@@ -22,6 +23,8 @@ export interface RigOptions {
   inMemory: boolean
   files: number
   policy: object
+  /** Further files of the repository. */
+  extraFiles?: Record<string, string>
 }
 
 export interface Measured {
@@ -29,11 +32,13 @@ export interface Measured {
   seconds: number
   peakMb: number
   job: JobHandle
+  /** The codes of the problems that the steps reported. */
+  problems: string[]
 }
 
 export const pathOf = (file: number): string => `src/${file % 20}/${file % 400}/file-${file}.txt`
 
-function workflow(jobs: Record<string, object>): string {
+export function workflow(jobs: Record<string, object>): string {
   const job = (own: object): object => ({'runs-on': 'ubuntu-latest', steps: [{run: 'true'}], ...own})
   return stringify({
     on: 'workflow_dispatch',
@@ -67,7 +72,8 @@ export class Rig {
         ...options.policy
       }),
       '.github/workflows/ci.yml': workflow({lint: {}, test: {}}),
-      '.github/workflows/merge-train.yml': workflow({tick: {permissions: PERMISSIONS}})
+      '.github/workflows/merge-train.yml': workflow({tick: {permissions: PERMISSIONS}}),
+      ...options.extraFiles
     }
     this.repo = github.createRepo('acme/app', {files})
   }
@@ -97,7 +103,7 @@ export class Rig {
   }
 
   gateRuns(): RunHandle[] {
-    return this.repo.runs({workflow: 'ci.yml', status: 'active'})
+    return this.repo.runs({status: 'active'}).filter(({branch}) => branch.startsWith('train-prefix/'))
   }
 
   finish(run: RunHandle, failed: string[] = []): void {
@@ -118,14 +124,16 @@ export class Rig {
     const job = (this.dispatched() ?? this.repo.dispatch('merge-train.yml')).startJob()
     const startMs = performance.now()
     let peakKb = 0
+    const problems: string[] = []
     for (const name of STEPS) {
-      const {exitCode, log} = await this.step(job, name, name === 'verdict' ? {wait} : {})
+      const {exitCode, log, outputs} = await this.step(job, name, name === 'verdict' ? {wait} : {})
       if (exitCode !== 0) throw new Error(`${name} failed:\n${log}`)
+      problems.push(...(JSON.parse(outputs.result ?? '') as {problems: Problem[]}).problems.map(({code}) => code))
       peakKb = Math.max(peakKb, Number(/peak memory: (\d+)/.exec(log)?.[1] ?? 0))
     }
     const seconds = (performance.now() - startMs) / 1000
     job.run.finish()
-    return {requests: this.github.requests.slice(from), seconds, peakMb: peakKb / 1024, job}
+    return {requests: this.github.requests.slice(from), seconds, peakMb: peakKb / 1024, job, problems}
   }
 
   pass(ms: number): void {
