@@ -30,6 +30,11 @@ export function hasCode(error: unknown, code: string): error is TrainError {
   return error instanceof TrainError && error.problems.some(problem => problem.code === code)
 }
 
+/** For code that catches whatever a library throws: these come from a mistake in a program, never from the world. */
+export function isBug(error: unknown): boolean {
+  return [TypeError, RangeError, ReferenceError].some(kind => error instanceof kind)
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error)
 }

@@ -61,6 +61,15 @@ export interface Host {
    * and the check must be cheap.
    */
   check(baseCommit: string, state?: ReadonlyState): Promise<Problem[]>
+  /**
+   * What a commit that is not on the base yet would break, given that its own `policy` is valid. `underTest` keeps
+   * today's gates from starting on it, and `afterLanding` would stop the train. Absent where neither can happen.
+   */
+  checkChange?(
+    commit: string,
+    policy: Policy,
+    context: Context
+  ): Promise<Record<'underTest' | 'afterLanding', Problem[]>>
   /** Why the train should do no optional work for now. */
   throttle(): Reason | undefined
   dispatchAfterLand(workflow: string): Promise<void>

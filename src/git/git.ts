@@ -2,7 +2,7 @@
 import {spawn} from 'node:child_process'
 import {once} from 'node:events'
 import {exec} from '@actions/exec'
-import {messageOf, TrainError} from '../errors.js'
+import {isBug, messageOf, TrainError} from '../errors.js'
 
 /** `merge-tree --write-tree` came with this version. */
 const VERSION_MIN = [2, 38] as const
@@ -82,6 +82,7 @@ export class Git {
         ? exec('git', args, {...call, silent: true, ignoreReturnCode: true})
         : spawnGit(args, {...call, input, detached})
     const code = await running.catch((error: unknown) => {
+      if (isBug(error)) throw error
       const message = `git could not be run: ${messageOf(error)}`
       throw new TrainError({code: 'git-missing', message, hint: `Install git ${VERSION_MIN.join('.')} or later.`})
     })

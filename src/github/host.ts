@@ -5,7 +5,7 @@ import {hasCode, TrainError, type Problem} from '../errors.js'
 import {timeOf} from '../messages/text.js'
 import {describeNextTick} from '../messages/ticks.js'
 import {WORKFLOWS_FOLDER, type Policy} from '../policy/policy.js'
-import type {Host} from '../ports.js'
+import type {Context, Host} from '../ports.js'
 import type {TickReason} from '../state/schema.js'
 import type {ReadonlyState} from '../state/state.js'
 import type {Reason} from '../train/model.js'
@@ -13,7 +13,8 @@ import {ApiError} from './api/errors.js'
 import type {DispatchInputs} from './changes/dispatch-inputs.js'
 import {fetchPolicy, type Configs} from './config/files.js'
 import {probeMissingPermissions} from './config/token-permissions.js'
-import {gateWorkflows} from './gates/drivers.js'
+import {checkDispatch} from './gates/dispatch-check.js'
+import {checkWorkflows, gateWorkflows} from './gates/drivers.js'
 import {sha256} from './names.js'
 import type {PullReader} from './pulls/reader.js'
 import type {Session} from './session.js'
@@ -81,6 +82,22 @@ export class GitHubHost implements Host {
     return [...new Map(problems.map(problem => [problem.message, problem])).values()]
   }
 
+  async checkChange(
+    commit: string,
+    next: Policy,
+    {policy, baseCommit}: Context
+  ): Promise<Record<'underTest' | 'afterLanding', Problem[]>> {
+    const ofGates = await checkWorkflows({...policy, afterLand: []}, path => this.configs.file(commit, path))
+    // What is wrong already is not this commit's doing.
+    const found = await this.problemsAsBase(commit, next, policy)
+    const known = found.length > 0 ? await this.problemsAsBase(baseCommit, policy, policy) : []
+    return {
+      // A command starts without its secret, and may not need it any more.
+      underTest: ofGates.filter(({code}) => code !== 'workflow-secret-unlisted'),
+      afterLanding: found.filter(({message}) => !known.some(other => other.message === message))
+    }
+  }
+
   throttle(): Reason | undefined {
     const untilMs = this.session.api.quotaLowUntilMs()
     return untilMs === undefined ? undefined : {code: 'rate-limit', detail: timeOf(untilMs)}
@@ -110,6 +127,25 @@ export class GitHubHost implements Host {
         await api.sleep(delayMs)
       }
     }
+  }
+
+  /** What would stop the train with this commit as its base, beyond what the policy's own files show. */
+  private async problemsAsBase(commit: string, policy: Policy, today: Policy): Promise<Problem[]> {
+    const {run, defaultBranch} = this.session
+    const named = (each: Policy): string[] => [...gateWorkflows(each.gates), ...each.afterLand]
+    const namesNew = named(policy).some(name => !named(today).includes(name))
+    const problems = [...(await this.methodProblems(policy)), ...(namesNew ? await this.registryProblems(policy) : [])]
+    if (this.base !== defaultBranch) return problems
+    const own = {
+      sender: 'The train',
+      workflow: run.workflow,
+      hintIfMissing: 'To remove or rename the workflow of the train itself, merge this by hand.'
+    }
+    return [
+      // GitHub learns of a workflow when it lands on the default branch.
+      ...problems.filter(({code}) => code !== 'workflow-unknown'),
+      ...(await checkDispatch(own, path => this.configs.file(commit, path)))
+    ]
   }
 
   private async methodProblems(policy: Policy | undefined): Promise<Problem[]> {

@@ -6,7 +6,7 @@ import type {Context, Lander, Merged, Unmergeable} from '../ports.js'
 import type {Landed} from '../state/schema.js'
 import type {Change} from '../train/admission/shared-commits.js'
 import type {Entry, Prefix} from '../train/model.js'
-import {ApiError, isStatus, PermissionError, permissionMissing} from './api/errors.js'
+import {ApiError, ifRefused, isStatus, PermissionError, permissionMissing} from './api/errors.js'
 import {isWorkflowRefusal} from './gates/prefix-branches.js'
 import {deleteBranch} from './landing/delete-branch.js'
 import {findUnmergeable} from './landing/mergeability.js'
@@ -72,7 +72,10 @@ export class GitHubLander implements Lander {
 
   /** A status cannot be deleted, and a success would let anyone merge past the train. */
   retract({head}: Change): Promise<void> {
-    return this.writer.setStatus(head, statuses.retracted)
+    // A commit takes 1,000 statuses of one name. Beyond that GitHub refuses for good, and trying again would stop the train.
+    return this.writer
+      .setStatus(head, statuses.retracted)
+      .catch(ifRefused(({message}) => this.session.log.warn(message)))
   }
 
   async finish({id, head}: Landed, {policy}: Context): Promise<void> {

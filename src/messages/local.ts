@@ -13,6 +13,7 @@ const NEXT: Partial<Record<ReasonCode, (ids: string) => string>> = {
   'contains-other': ids => `Land ${ids} with it, rebase to drop those commits, or delete ${ids}; ${AGAIN}`,
   'dependency-waiting': ids => `Clear the way for ${ids}, ${AGAIN}`,
   'policy-invalid': () => `Commit a correction, ${AGAIN}`,
+  unbuildable: () => `Rebase it into new commits, ${AGAIN}`,
   'merge-delayed': () => `Remove the cause, ${AGAIN}`,
   'merge-refused': () => `Remove the cause, ${AGAIN}`,
   'base-red': () => 'Repair the base or the gate, or add a branch that holds the fix; then run the train again.',

@@ -155,7 +155,22 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     `It overlaps with an entry ahead of it (${p.ids})${p.files && ` in ${p.files}`}.`,
     'If that entry lands, this one needs a rebase. If it leaves, this one takes its place.'
   ],
-  'policy-invalid': p => [`Landing it would stop the train: ${p.detail}.`, 'Push a correction, then ask again.'],
+  'policy-invalid': p => [
+    `Landing it would stop the train: ${p.detail}.`,
+    'Push a correction, then ask again. If a setting of the repository is the cause, changing that is enough.'
+  ],
+  'gate-changed': p => [
+    `It is judged by the base's policy, whose gates cannot start on it: ${p.detail}.`,
+    'Split it in two. First land the new policy and whatever that needs, keeping the old workflow and its inputs, and giving new inputs a default. Then remove the old in a second pull request, which joins the line once the first has landed.'
+  ],
+  unreadable: p => [
+    `Its request cannot be checked: ${p.detail}.`,
+    `Every tick tries again, and ${p.say('/train status')} starts one. If it lasts, open a new pull request from a new branch.`
+  ],
+  unbuildable: p => [
+    `git cannot put it on the base: ${p.detail}.`,
+    'Every tick tries again. If it lasts, rebase it into new commits, then ask again.'
+  ],
   'push-refused': p =>
     /workflow/i.test(p.detail)
       ? [

@@ -1,8 +1,8 @@
 /** Reads the policy file, and turns each mistake in it into a message with its line and a next step. */
 import {closest} from 'fastest-levenshtein'
-import {isMap, isNode, isScalar, LineCounter, parseDocument, type Document} from 'yaml'
+import {isMap, isNode, isScalar, type Document} from 'yaml'
 import {z} from 'zod'
-import {messageOf, TrainError, type Problem} from '../errors.js'
+import {TrainError, type Problem} from '../errors.js'
 import {POLICY_PATH, type Policy} from './policy.js'
 import {resolvePolicy} from './resolve.js'
 import {policyErrors, type PolicyError} from './rules.js'
@@ -16,8 +16,13 @@ import {
   versionSchema
 } from './schema.js'
 import {decodeText} from '../text/codec.js'
+import {readYaml, type YamlFault} from '../text/yaml.js'
 
+const BYTES_MAX = 256_000
+/** Wording a mistake means a search of the file, so the rest are reported once these are corrected. */
+const PROBLEMS_MAX = 100
 const SEE_REFERENCE = 'docs/policy.md lists every key and its values.'
+const SHORTEN_HINT = 'Shorten it: one pattern with * can stand for many names.'
 const NO_BREAK_SPACE_HINT = 'That line has a no-break space, as text copied from a web page does. Make it a plain one.'
 const SECTIONS: Record<string, z.ZodObject> = {
   gates: gateSchema,
@@ -45,7 +50,7 @@ function errorsOfIssue(issue: z.core.$ZodIssue): PolicyError[] {
   if (issue.code === 'unrecognized_keys') {
     const section = path[0] === 'stamp' && path.length > 1 ? versionSchema : SECTIONS[String(path[0])]
     const known = Object.keys((section ?? policySchema).shape)
-    return issue.keys.map(key => ({
+    return issue.keys.slice(0, PROBLEMS_MAX).map(key => ({
       path: [...path, key],
       message: 'is not a known key',
       hint: key.includes('\u00A0') ? NO_BREAK_SPACE_HINT : `Did you mean "${closest(key, known)}"?`
@@ -109,19 +114,26 @@ export interface PolicyReading {
 
 function validate(value: unknown, options: PolicyOptions, lineOf: (path: PropertyKey[]) => string): PolicyReading {
   const parsed = policySchema.safeParse(value, {reportInput: true, error: defaultMessage})
-  const errors = parsed.error?.issues.flatMap(errorsOfIssue) ?? []
+  const errors = parsed.error?.issues.slice(0, PROBLEMS_MAX).flatMap(errorsOfIssue) ?? []
   const file = parsed.data ?? policySchema.safeParse(withoutKeys(value, errors)).data
   const policy = file && resolvePolicy(file)
   // A faulty key has been removed by now. An error at that key or above it may be just the result of the removal.
   const isConsequence = ({path}: PolicyError): boolean =>
     errors.some(error => path.every((key, index) => error.path[index] === key))
   const further = file ? [...policyErrors(file, options.local ?? false)].filter(error => !isConsequence(error)) : []
-  const problems = [...errors, ...further].map(({path, message, hint}) => ({
+  const problems = [...errors, ...further].slice(0, PROBLEMS_MAX).map(({path, message, hint}) => ({
     code: 'policy-invalid',
     message: `${lineOf(path)}${path.length > 0 ? JSON.stringify(path.join('.')) : 'the policy'} ${message}.`,
     hint
   }))
   return {policy, problems}
+}
+
+/** The reading of a policy file of this size, if that alone decides it. */
+export function refuseOversized(bytes: number): PolicyReading | undefined {
+  if (bytes <= BYTES_MAX) return undefined
+  const message = `${POLICY_PATH} has ${bytes.toLocaleString('en')} bytes, and the limit is ${BYTES_MAX.toLocaleString('en')}.`
+  return {problems: [{code: 'policy-invalid', message, hint: SHORTEN_HINT}]}
 }
 
 /** Reads the policy file, or the lack of one, and reports everything that is wrong with it. */
@@ -130,24 +142,20 @@ export function readPolicy(source: Uint8Array | string | undefined, options: Pol
     const hint = 'Run "merge-train init", or commit that file with "gates: {test: {workflow: ci.yml}}".'
     return {problems: [{code: 'policy-missing', message: `The base branch has no ${POLICY_PATH}.`, hint}]}
   }
-  const lineCounter = new LineCounter()
-  const text = decodeText(typeof source === 'string' ? new TextEncoder().encode(source) : source)
-  const document = parseDocument(text, {lineCounter, prettyErrors: false, merge: true})
+  const bytes = typeof source === 'string' ? new TextEncoder().encode(source) : source
+  const oversized = refuseOversized(bytes.length)
+  if (oversized) return oversized
+  const text = decodeText(bytes)
+  const {document, lineCounter, value, faults} = readYaml(text)
   const lines = text.split('\n')
   const place = (offset: number): string => `${POLICY_PATH}, line ${lineCounter.linePos(offset).line}: `
-  const notYaml = (offset: number, message: string): Problem => ({
+  const problemOf = ({offset, message, isLimit}: YamlFault): Problem => ({
     code: 'policy-invalid',
     message: `${place(offset)}${message}.`,
-    hint: yamlHint(lines[lineCounter.linePos(offset).line - 1] ?? '')
+    hint: isLimit ? SHORTEN_HINT : yamlHint(lines[lineCounter.linePos(offset).line - 1] ?? '')
   })
-  if (document.errors.length > 0) return {problems: document.errors.map(error => notYaml(error.pos[0], error.message))}
-  let value: unknown
-  try {
-    value = document.toJS() ?? {}
-  } catch (error) {
-    return {problems: [notYaml(Math.max(0, text.search(/(?<=[\s[,])\*\S/)), messageOf(error))]}
-  }
-  return validate(value, options, path => place(offsetOf(document, path)))
+  if (faults.length > 0) return {problems: faults.slice(0, PROBLEMS_MAX).map(problemOf)}
+  return validate(value ?? {}, options, path => place(offsetOf(document, path)))
 }
 
 function orThrow({policy, problems}: PolicyReading): Policy {

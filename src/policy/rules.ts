@@ -9,6 +9,8 @@ export interface PolicyError {
   hint: string
 }
 
+const GATES_MAX = 256
+
 /** The keys that only one kind of gate has. A gate gets its kind from the key of that name. */
 const OWN_KEYS: Record<Gate['kind'], (keyof GateFile)[]> = {
   workflow: ['inputs', 'jobs', 'may-skip', 'may-fail', 'artifacts', 'reuse-pr-run'],
@@ -57,6 +59,14 @@ function* gateErrors(name: string, gate: GateFile, {gates, reuse}: PolicyFile): 
 export function* policyErrors(policy: PolicyFile, local: boolean): Generator<PolicyError> {
   if (Object.keys(policy.gates).length === 0) {
     yield {path: ['gates'], message: 'is empty', hint: 'Add a gate, such as "test: {workflow: ci.yml}".'}
+  }
+  if (Object.keys(policy.gates).length > GATES_MAX) {
+    yield {
+      path: ['gates'],
+      message: `has more than ${GATES_MAX} gates`,
+      hint: 'Make several of them jobs of one workflow.'
+    }
+    return
   }
   for (const [name, gate] of Object.entries(policy.gates)) yield* gateErrors(name, gate, policy)
   if (!local && policy.stamp && policy['land-via'] !== 'push') {

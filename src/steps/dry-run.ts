@@ -12,6 +12,8 @@ function dryHost(host: Host): Required<Host> {
     baseTip: () => host.baseTip(),
     policyAt: commit => host.policyAt(commit),
     check: (baseCommit, state) => host.check(baseCommit, state),
+    checkChange: async (commit, policy, context) =>
+      (await host.checkChange?.(commit, policy, context)) ?? {underTest: [], afterLanding: []},
     throttle: () => host.throttle(),
     dispatchAfterLand: nothing,
     requestTick: () => Promise.resolve(false)

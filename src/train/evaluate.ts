@@ -10,7 +10,8 @@ import {propose, without} from './planning/propose.js'
 const ROUNDS_MAX = 12
 
 /** An entry that cannot be built for one of these reasons may itself be sound, so it is held and not ejected. */
-const isHold = ({code}: Reason): boolean => ['policy-invalid', 'stamp-failed', 'pin-failed'].includes(code)
+const isHold = ({code}: Reason): boolean =>
+  ['policy-invalid', 'gate-changed', 'unbuildable', 'stamp-failed', 'pin-failed'].includes(code)
 
 export interface Evaluation {
   /** The admitted entries, less those that cannot be built. */

@@ -1,7 +1,10 @@
 /** Parses a workflow file, for the running train and for `init` and `doctor`. */
-import {isMap, isNode, isScalar, LineCounter, parseDocument, type Document} from 'yaml'
+import {isMap, isNode, isScalar} from 'yaml'
 import {z} from 'zod'
-import {messageOf} from '../errors.js'
+import {readYaml} from '../text/yaml.js'
+
+/** GitHub starts no run of a larger file. */
+const BYTES_MAX = 512_000
 
 // These schemas never fail: a value of the wrong shape reads as absent. `doctor` has GitHub's own parser report those.
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String)
@@ -93,6 +96,8 @@ export interface Place {
 export interface YamlError {
   message: string
   position?: {line: number; col: number}
+  /** The file was refused for its size, and should be given to no other parser. */
+  isLimit?: boolean
 }
 
 export interface Workflow extends z.output<typeof workflowSchema> {
@@ -100,7 +105,7 @@ export interface Workflow extends z.output<typeof workflowSchema> {
   /** The last part of `path`. */
   file: string
   text: string
-  /** Set if the file is not valid YAML. It then reads as an empty workflow. */
+  /** Set if the file is not valid YAML, or too large. It then reads as an empty workflow. */
   yamlError?: YamlError
   /** It has `on` and `jobs`. */
   hasRequiredKeys: boolean
@@ -108,23 +113,19 @@ export interface Workflow extends z.output<typeof workflowSchema> {
   at(...keys: (string | number)[]): Place
 }
 
-function valueOf(document: Document, lineCounter: LineCounter): {value?: unknown; yamlError?: YamlError} {
-  const [first] = document.errors
-  if (first) return {yamlError: {message: first.message, position: lineCounter.linePos(first.pos[0])}}
-  try {
-    return {value: document.toJS()}
-  } catch (error) {
-    // An alias without its anchor is found only here.
-    return {yamlError: {message: messageOf(error)}}
-  }
+function sizeError(source: string): YamlError | undefined {
+  if (source.length <= BYTES_MAX && new TextEncoder().encode(source).length <= BYTES_MAX) return undefined
+  return {message: `It has more than ${BYTES_MAX.toLocaleString('en')} bytes, which is GitHub's limit`, isLimit: true}
 }
 
 /** Never throws. */
 export function parseWorkflow(path: string, source: string): Workflow {
-  const lineCounter = new LineCounter()
-  const options = {lineCounter, schema: 'core', merge: true, prettyErrors: false, logLevel: 'error'} as const
-  const document = parseDocument(source, options)
-  const {value, yamlError} = valueOf(document, lineCounter)
+  const oversized = sizeError(source)
+  const {document, lineCounter, value, faults} = readYaml(oversized ? '' : source, {schema: 'core'})
+  const [fault] = faults
+  const yamlError =
+    oversized ??
+    (fault && {message: fault.message, position: lineCounter.linePos(fault.offset), isLimit: fault.isLimit})
   const at = (...keys: (string | number)[]): Place => {
     if (keys.length === 0) return {file: path}
     const parent = document.getIn(keys.slice(0, -1), true)

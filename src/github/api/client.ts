@@ -5,7 +5,7 @@ import {messageOf, TrainError} from '../../errors.js'
 import {timeOf} from '../../messages/text.js'
 import type {Clock} from '../../ports.js'
 import {sha256} from '../names.js'
-import {ApiError, errorOf, failureOf, permissionMissing, rateLimitWaitMs} from './errors.js'
+import {ApiError, errorOf, failureOf, isRequestFailure, permissionMissing, rateLimitWaitMs} from './errors.js'
 
 /** Later versions drop fields and parameters that the train uses. */
 export const API_VERSION = '2022-11-28'
@@ -31,7 +31,14 @@ const FIELD_PERMISSIONS: Record<string, string> = {
 const graphqlReply = z.object({
   data: z.unknown().optional(),
   errors: z
-    .array(z.object({type: z.string().optional(), message: z.string(), path: z.array(z.unknown()).nullish()}))
+    .array(
+      z.object({
+        type: z.string().optional(),
+        message: z.string(),
+        path: z.array(z.unknown()).nullish(),
+        locations: z.unknown().optional()
+      })
+    )
     .optional()
 })
 
@@ -218,6 +225,9 @@ export class Api implements Clock {
     }
     const error = errors.find(({type}) => type !== 'NOT_FOUND')
     if (!error) return data
+    // A query that is refused before it runs has no data, and its error points into the document.
+    if (data === undefined && !error.type && error.locations)
+      throw new Error(`GitHub cannot run our query: ${error.message}`)
     // GraphQL reports a rate limit, and its own failures, with status 200.
     const status = error.type?.startsWith('RATE_LIMIT') ? 429 : error.type ? 422 : 502
     throw Object.assign(new Error(error.message), {response: {status, headers: reply.headers}})
@@ -253,6 +263,7 @@ export class Api implements Clock {
       try {
         return await request()
       } catch (thrown) {
+        if (!isRequestFailure(thrown)) throw thrown
         const failure = thrown instanceof TrainError ? undefined : failureOf(thrown)
         const limitMs = failure && rateLimitWaitMs(failure, this.nowMs())
         const error = failure ? errorOf(route, failure) : thrown

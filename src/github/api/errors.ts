@@ -37,6 +37,17 @@ export function isStatus(error: unknown, ...statuses: number[]): error is ApiErr
   return error instanceof ApiError && statuses.includes(error.status)
 }
 
+/** GitHub has understood the request and said no, so it had no effect and would fare no better if sent again. */
+export const isRefusal = (error: unknown): error is ApiError => error instanceof ApiError && !error.isTransient
+
+/** For `catch`: stands in for the result of a request that GitHub refuses. Any other failure is thrown on. */
+export function ifRefused<T>(fallback: (error: ApiError) => T): (error: unknown) => T {
+  return error => {
+    if (isRefusal(error)) return fallback(error)
+    throw error
+  }
+}
+
 /** The token lacks these permissions, each spelt like `contents: write`. */
 export class PermissionError extends TrainError {
   constructor(readonly permissions: readonly string[]) {
@@ -57,6 +68,10 @@ interface Failure {
   detail: string
   headers: Headers
 }
+
+/** Octokit gives a status to every failure of the network or of GitHub. Anything else is a bug of ours. */
+export const isRequestFailure = (error: unknown): boolean =>
+  typeof error === 'object' && error !== null && ('status' in error || 'response' in error)
 
 /** Reads what Octokit throws. */
 export function failureOf(error: unknown): Failure {

@@ -48,6 +48,8 @@ export class Requests {
     policy: Policy,
     facts: PullFacts = {writers: {}}
   ): Promise<RequestHistory & {goAheads: string[]}> {
+    const refusal = this.pulls.refusals.get(pull)
+    if (refusal) throw refusal
     const {identity} = await this.pulls.cachedSnapshot()
     const events = toRequestEvents(pull.timelineItems.nodes, identity, await this.findUpheldRetargets(pull, facts))
     const authorities = new Map<string, Authority>()

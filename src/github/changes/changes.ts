@@ -6,7 +6,7 @@ import type {Checkpoint} from '../../state/schema.js'
 import type {DeepReadonly} from '../../state/state.js'
 import {blockerOf, refusalOf, type Candidate} from '../../train/admission/admit.js'
 import type {Entry, Reason} from '../../train/model.js'
-import {ApiError} from '../api/errors.js'
+import {ifRefused} from '../api/errors.js'
 import {LABEL} from '../names.js'
 import {ownIssues} from '../pulls/identity.js'
 import type {Parents} from '../pulls/parents.js'
@@ -18,6 +18,7 @@ import type {Cache} from '../store/cache.js'
 import {type Requests} from './candidates.js'
 import type {CommentCommands} from './comment-commands.js'
 import type {DispatchInputs} from './dispatch-inputs.js'
+import {readEach} from './unreadable.js'
 
 const labelledIssues = z.array(
   z.object({number: z.number(), updated_at: z.string(), pull_request: z.unknown().optional()})
@@ -69,8 +70,7 @@ export class GitHubChanges implements Changes {
       const {asked, open} = snapshot
       // Only a train that has a state can follow a rename of its base, and its freeze with it.
       if (!checkpoint && this.freezeIn(snapshot)) return true
-      for (const pull of asked)
-        if ((await this.parts.parents.open(pull, open)) ?? (await this.hasClosedParent(pull))) return true
+      for (const pull of asked) if (await this.leadsToBase(pull, open).catch(ifRefused(() => true))) return true
       return await this.parts.commands.hasUnread(checkpoint?.cursor)
     } catch (error) {
       // The full check of the setup then reports this together with all else that is wrong.
@@ -127,13 +127,12 @@ export class GitHubChanges implements Changes {
 
   private async list(labelled: readonly Pull[], snapshot: Snapshot, context: Context): Promise<ChangeList> {
     const {parents, requests, cache} = this.parts
-    const asked: RequestedChange[] = []
-    for (const pull of labelled) {
+    const asked = await readEach(labelled, context, async pull => {
       const below = await parents.open(pull, snapshot.open)
-      if (below) asked.push(await requests.toChange(pull, below, context))
-      else if (await this.hasClosedParent(pull))
-        asked.push(withBrokenStack(await requests.toChange(pull, [], context), pull))
-    }
+      if (below) return requests.toChange(pull, below, context)
+      if (await this.hasClosedParent(pull)) return withBrokenStack(await requests.toChange(pull, [], context), pull)
+      return undefined
+    })
     if (context.policy.rideBehindFixerMs !== undefined) await this.applyWaivers(asked, snapshot, context)
     const open = asked.length > 0 ? await this.listOpen(labelled, snapshot) : []
     const ids = new Set(asked.map(({id}) => id))
@@ -154,7 +153,7 @@ export class GitHubChanges implements Changes {
     const open: ChangeList['open'] = []
     for (const pull of snapshot.open.toSorted((a, b) => a.number - b.number)) {
       const below = await (numbers.has(pull.number)
-        ? parents.open(pull, snapshot.open)
+        ? parents.open(pull, snapshot.open).catch(ifRefused(() => parents.apparent(pull, snapshot.open)))
         : parents.apparent(pull, snapshot.open))
       if (below)
         open.push({id: String(pull.number), head: pull.headRefOid, after: below.map(({number}) => String(number))})
@@ -168,10 +167,17 @@ export class GitHubChanges implements Changes {
     for (const id of ids) {
       const pull = pulls.find(({number}) => String(number) === id)
       // A tick may have ejected it, and died before it could save that.
-      const history = pull?.state === 'OPEN' ? await this.parts.requests.fetchHistory(pull, policy) : undefined
+      const history =
+        pull?.state === 'OPEN'
+          ? await this.parts.requests.fetchHistory(pull, policy).catch(ifRefused(() => undefined))
+          : undefined
       departed.push({id, reason: (history?.isAnswered && history.ended) || departureOf(pull)})
     }
     return departed
+  }
+
+  private async leadsToBase(pull: Pull, open: Snapshot['open']): Promise<boolean> {
+    return (await this.parts.parents.open(pull, open)) !== undefined || this.hasClosedParent(pull)
   }
 
   /** Whether a pull request on its way to the base is merged or closed. GitHub mends its own stacks. */
@@ -185,17 +191,18 @@ export class GitHubChanges implements Changes {
     if (state.entries.length === 0 || state.landed.length === 0) return
     const {log} = this.session
     const {asked, open} = await this.parts.pulls.snapshot()
-    for (const pull of asked) {
+    const retargetIfOrphan = async (pull: Pull): Promise<void> => {
       const isEntry = state.entries.some(({id}) => id === String(pull.number))
-      if (!isEntry || pull.stack || (await this.parts.parents.open(pull, open))) continue
+      if (!isEntry || pull.stack || (await this.parts.parents.open(pull, open))) return
       const [parent] = (await this.parts.parents.all(pull)) ?? []
       const isOrphan = parent?.state === 'MERGED' && state.landed.some(({id}) => id === String(parent.number))
-      if (!isOrphan || !(await this.parts.requests.fetchHistory(pull, policy)).active) continue
-      await this.parts.writer.retarget(pull.number).catch((error: unknown) => {
-        if (!(error instanceof ApiError) || error.isTransient) throw error
-        log.warn(`#${pull.number} could not be retargeted: ${error.message}`)
-      })
+      if (isOrphan && (await this.parts.requests.fetchHistory(pull, policy)).active)
+        await this.parts.writer.retarget(pull.number)
     }
+    for (const pull of asked)
+      await retargetIfOrphan(pull).catch(
+        ifRefused(({message}) => log.warn(`#${pull.number} could not be retargeted: ${message}`))
+      )
   }
 
   /** Replaces, in place, each change whose failed checks are waived because a declared fixer is ready. */
@@ -208,7 +215,7 @@ export class GitHubChanges implements Changes {
     for (const [index, change] of fixer ? asked.entries() : []) {
       const pull = this.parts.pulls.known.get(Number(change.id))
       if (!fixer || !pull || change.blocker?.code !== 'checks-failed') continue
-      if (await this.parts.requests.waivers.compareWithBase(pull, fixer, context))
+      if (await this.parts.requests.waivers.compareWithBase(pull, fixer, context).catch(ifRefused(() => false)))
         asked[index] = await this.parts.requests.toChange(
           pull,
           (await this.parts.parents.open(pull, open)) ?? [],

@@ -1,7 +1,7 @@
 /** Reads the policy and the workflow files at a commit. */
 import {z} from 'zod'
 import {TrainError} from '../../errors.js'
-import {readPolicy, type PolicyReading} from '../../policy/parse.js'
+import {readPolicy, refuseOversized, type PolicyReading} from '../../policy/parse.js'
 import {POLICY_PATH, WORKFLOWS_FOLDER, type Policy} from '../../policy/policy.js'
 import {decodeText} from '../../text/codec.js'
 import {parseWorkflow, type Workflow} from '../../workflow/parse.js'
@@ -13,9 +13,10 @@ import type {Session} from '../session.js'
 /** Reads the policy through the API, for when there is no clone. */
 export async function fetchPolicy(api: Api, ref: string): Promise<PolicyReading> {
   try {
-    const schema = z.object({content: z.string()})
-    const {content} = await api.get('GET /contents/{+path}', {path: POLICY_PATH, ref}, schema)
-    return readPolicy(Buffer.from(content, 'base64'))
+    const schema = z.object({content: z.string(), size: z.number()})
+    const {content, size} = await api.get('GET /contents/{+path}', {path: POLICY_PATH, ref}, schema)
+    // GitHub leaves out the content of a file over 1 MB.
+    return refuseOversized(size) ?? readPolicy(Buffer.from(content, 'base64'))
   } catch (error) {
     if (isStatus(error, 404)) return readPolicy(undefined)
     throw error
@@ -55,7 +56,7 @@ export class Configs {
     return workflow
   }
 
-  private file(commit: string, path: string): Promise<Uint8Array | undefined> {
+  file(commit: string, path: string): Promise<Uint8Array | undefined> {
     const key = `${commit}:${path}`
     const file = this.files.get(key) ?? this.session.repo.readFile(commit, path)
     this.files.set(key, file)

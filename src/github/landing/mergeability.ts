@@ -3,6 +3,7 @@ import {z} from 'zod'
 import {statuses} from '../../messages/statuses.js'
 import type {Unmergeable} from '../../ports.js'
 import type {Entry} from '../../train/model.js'
+import {ifRefused} from '../api/errors.js'
 import {JOB_LOGIN} from '../pulls/identity.js'
 import type {PullReader} from '../pulls/reader.js'
 import type {PullWriter} from '../pulls/writer.js'
@@ -39,6 +40,7 @@ export async function findUnmergeable(
   entries: readonly Entry[]
 ): Promise<Unmergeable[]> {
   const mayBypass = (await pulls.cachedSnapshot()).identity.viewer !== JOB_LOGIN
+  const warn = ifRefused(({message}) => session.log.warn(message))
   const passed = new Set<string>()
   let doubted = entries.map(entry => ({entry, detail: 'unknown'}))
   try {
@@ -47,17 +49,17 @@ export async function findUnmergeable(
       if (delayMs > 0) await session.api.sleep(delayMs)
       const left: Unmergeable[] = []
       for (const {entry} of doubted) {
-        const detail = await fetchObstacle(session, entry, mayBypass)
+        const detail = await fetchObstacle(session, entry, mayBypass).catch(ifRefused(() => 'unknown'))
         if (detail !== undefined) left.push({entry, detail})
         if (detail !== 'blocked') continue
         // The train's own status may be all that blocks it. Only once that passes does GitHub show any other cause.
         passed.add(entry.head)
-        await writer.setStatus(entry.head, statuses.passed)
+        await writer.setStatus(entry.head, statuses.passed).catch(warn)
       }
       doubted = left
     }
     return doubted
   } finally {
-    for (const head of passed) await writer.setStatus(head, statuses.checked)
+    for (const head of passed) await writer.setStatus(head, statuses.checked).catch(warn)
   }
 }

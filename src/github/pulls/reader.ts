@@ -1,6 +1,6 @@
 /** Reads pull requests through GraphQL, and keeps the last reading of each for the rest of the step. */
 import {z} from 'zod'
-import {ApiError, isStatus} from '../api/errors.js'
+import {ApiError, ifRefused, isStatus} from '../api/errors.js'
 import {FREEZE_LABEL, LABEL} from '../names.js'
 import type {Session} from '../session.js'
 import {addLogins, type Continuity} from '../store/continuity.js'
@@ -50,6 +50,8 @@ export function checksOf(pull: Pull): Check[] {
 export class PullReader {
   /** The last reading of each pull request that has been read in full. */
   readonly known = new Map<number, Pull>()
+  /** Why GitHub refuses the further pages of a reading, which is therefore not whole. */
+  readonly refusals = new WeakMap<Pull, ApiError>()
   private cached: {snapshot: Snapshot; writes: number; atMs: number} | undefined
   private readonly sizes = [...PAGE_SIZES]
   private readonly branchInfo = new Map<string, BranchInfo>()
@@ -176,8 +178,14 @@ export class PullReader {
     throw new ApiError('POST /graphql', 0, `there are more than ${open.length} open pull requests`)
   }
 
-  /** Adds the pages that one query cannot hold: older events, and further checks. */
   private async complete(pull: Pull): Promise<Pull> {
+    await this.addPages(pull).catch(ifRefused(error => this.refusals.set(pull, error)))
+    this.known.set(pull.number, pull)
+    return pull
+  }
+
+  /** Adds the pages that one query cannot hold: older events, and further checks. */
+  private async addPages(pull: Pull): Promise<void> {
     const {api} = this.session
     const timeline = pull.timelineItems
     for (let page = 0; timeline.pageInfo.more && page < EXTRA_PAGES_MAX; page++) {
@@ -199,7 +207,5 @@ export class PullReader {
       contexts.nodes.push(...(more?.nodes ?? []))
       contexts.pageInfo = more?.pageInfo ?? {more: false, cursor: null}
     }
-    this.known.set(pull.number, pull)
-    return pull
   }
 }

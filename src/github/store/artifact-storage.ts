@@ -1,7 +1,7 @@
 /** Uploads the state as an artifact, and keeps a copy on disk for the later steps of the same job. */
 import {mkdir, readFile, writeFile} from 'node:fs/promises'
 import {join} from 'node:path'
-import {messageOf, TrainError} from '../../errors.js'
+import {isBug, messageOf, TrainError} from '../../errors.js'
 import type {StateStorage} from '../session.js'
 import {STATE_FILE} from './artifact.js'
 
@@ -28,7 +28,7 @@ export class ArtifactStorage implements StateStorage {
       if (id === undefined) throw new Error('it got no id')
       return id
     } catch (error) {
-      throw uploadFailed(error)
+      throw isBug(error) ? error : uploadFailed(error)
     }
   }
 

@@ -1,6 +1,6 @@
 /** Fetches the repository's settings that `doctor` checks: merge methods, branch rules, workflows and their runs. */
 import {z} from 'zod'
-import {messageOf, TrainError} from '../../errors.js'
+import {TrainError} from '../../errors.js'
 import {Api, type Params} from '../../github/api/client.js'
 import {fetchRulesets, NO_RULES, type BranchRules} from '../../github/config/rulesets.js'
 import {systemClock} from '../../github/connect.js'
@@ -106,8 +106,8 @@ export class SettingsReader {
     try {
       return await read()
     } catch (error) {
-      const cause =
-        error instanceof TrainError ? error.problems.map(({message}) => message).join(' ') : messageOf(error)
+      if (!(error instanceof TrainError)) throw error
+      const cause = error.problems.map(({message}) => message).join(' ')
       this.unchecked.push(finding('unchecked', 'settings-unchecked', {}, `Could not read ${what}: ${cause}`, hint))
       return undefined
     }

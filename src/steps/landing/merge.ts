@@ -1,4 +1,5 @@
 /** Lands the proved prefixes: the last checks before each merge, the merge itself, and its retries. */
+import {hasCode} from '../../errors.js'
 import type {Commit, Merged} from '../../ports.js'
 import type {LandingEntry} from '../../state/schema.js'
 import {flakesSeenIn} from '../../train/blame/flakes.js'
@@ -23,8 +24,8 @@ const NEEDS_A_PERSON: Reason['code'][] = ['uncommitted-changes', 'landing-refuse
 /** After this many holds for a refused merge, the entry leaves. */
 const REFUSALS_MAX = 2
 
-/** `stopped`: nothing is in flight. `unknown`: the host may still carry out the last request. */
-type Result = 'landed' | 'stopped' | 'unknown'
+/** `stopped`: nothing is in flight. `unknown`: the host may still carry out the last request. `interrupted`: the intent stays saved, and the next step finds out what became of it. */
+type Result = 'landed' | 'stopped' | 'unknown' | 'interrupted'
 
 function landingEntryOf(
   tick: Tick,
@@ -162,6 +163,14 @@ async function landSpan(tick: Tick, steps: Prefix[]): Promise<Result> {
   return 'landed'
 }
 
+/** The host has refused a request on the way to a merge. That holds the entry whose turn it was, and no other. */
+async function holdIfRefused(tick: Tick, chain: readonly Entry[], error: unknown): Promise<Result> {
+  const entry = chain.find(({id}) => id === tick.state.checkpoint.landing?.entries[0]?.id)
+  if (!entry || !hasCode(error, 'github-refused')) throw error
+  await handleRefusal(tick, entry, {code: 'merge-delayed', detail: error.problems[0]?.message})
+  return 'interrupted'
+}
+
 /** Lands the proved prefixes in order, and stops at the first surprise. */
 export async function landProved(tick: Tick, {landable, verdicts: found}: QueueState): Promise<void> {
   const {checkpoint} = tick.state
@@ -177,10 +186,13 @@ export async function landProved(tick: Tick, {landable, verdicts: found}: QueueS
   let result: Result = 'landed'
   let done = 0
   for (const target of landable) {
-    result = await landSpan(tick, steps.slice(done, target.entries.length))
+    result = await landSpan(tick, steps.slice(done, target.entries.length)).catch((error: unknown) =>
+      holdIfRefused(tick, chain, error)
+    )
     if (result !== 'landed') break
     done = target.entries.length
   }
+  if (result === 'interrupted') return
   const [unlanded] = checkpoint.landing.entries
   if (unlanded && result === 'unknown') return handleUnknownOutcome(tick, unlanded)
   checkpoint.landing = undefined

@@ -1,5 +1,5 @@
 /** Builds prefixes with git: one entry on top of another, with its pins and its version stamp. */
-import {TrainError} from '../../errors.js'
+import {hasCode} from '../../errors.js'
 import {POLICY_PATH, WORKFLOWS_FOLDER, type MergeMethod} from '../../policy/policy.js'
 import type {Built} from '../../ports.js'
 import type {BuildRequest} from '../../train/evaluate.js'
@@ -10,6 +10,7 @@ import {combineAround} from './commit-editor.js'
 import {Fitness} from './fitness.js'
 import {pin, pinsOf} from './pins.js'
 import {findRemovedTests} from './removed-tests.js'
+import {checkSetupChange} from './setup-changes.js'
 import {stamp} from './stamp.js'
 
 const FILES_MAX = 50
@@ -44,12 +45,26 @@ export class PrefixBuilder {
 
   async extend(request: BuildRequest): Promise<Prefix | Conflict> {
     const id = extendId(request.onto.id, request.entry)
-    const result = this.built.get(id) ?? (await this.build(id, request))
+    const result = this.built.get(id) ?? (await this.buildOrHold(id, request))
     this.built.set(id, result)
     if ('reason' in result) return {...result, entry: request.entry}
     // These two depend on the attempts, which can change between one evaluation and the next.
     const unfit = await this.fitness.findUnfit(result, await this.base())
     return {...result, unfit, removes: await findRemovedTests(this.tick, request.onto, result)}
+  }
+
+  /** git may fail on one entry's commits, or because the host is down. Only the first lasts while the host answers. */
+  private async buildOrHold(id: string, request: BuildRequest): Promise<Prefix | Conflict> {
+    for (let isLast = false; ; isLast = true) {
+      try {
+        return await this.build(id, request)
+      } catch (error) {
+        if (!hasCode(error, 'git-failed')) throw error
+        await this.tick.ports.host.baseTip()
+        const detail = error.problems[0]?.message
+        if (isLast) return {entry: request.entry, onto: request.onto.id, reason: {code: 'unbuildable', detail}}
+      }
+    }
   }
 
   private async build(id: string, {onto, entry}: BuildRequest): Promise<Prefix | Conflict> {
@@ -63,26 +78,10 @@ export class PrefixBuilder {
     const {commit, tree} = built
     const changed = await ports.repo.changedFiles(onto.tree, tree, '.github')
     const edits = changed.filter(path => path === POLICY_PATH || path.startsWith(`${WORKFLOWS_FOLDER}/`))
-    const problem = edits.length > 0 ? await this.checkPolicy(commit) : undefined
-    if (problem) return failure({code: 'policy-invalid', detail: problem})
+    const objection = edits.length > 0 ? await checkSetupChange(this.tick, built) : undefined
+    if (objection) return failure(objection)
     const keys = await this.computeKeys(commit, tree)
     return {id, entries: [...onto.entries, entry], parent: onto.id, ...built, keys, edits}
-  }
-
-  /** What would stop the train if this commit were the base. */
-  private async checkPolicy(commit: string): Promise<string | undefined> {
-    try {
-      await this.tick.ports.host.policyAt(commit)
-      return undefined
-    } catch (error) {
-      const problems =
-        error instanceof TrainError ? error.problems.filter(({code}) => /^(policy|workflow)-/.test(code)) : []
-      if (problems.length === 0) throw error
-      return problems
-        .map(({message}) => message)
-        .join(' ')
-        .slice(0, 1000)
-    }
   }
 
   private async computeKeys(commit: string, tree: string): Promise<Prefix['keys']> {

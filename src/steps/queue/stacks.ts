@@ -1,4 +1,5 @@
 /** Finds out with git which changes contain the commits of others, open or already landed. */
+import {hasCode} from '../../errors.js'
 import type {RequestedChange} from '../../ports.js'
 import type {Landed} from '../../state/schema.js'
 import {
@@ -87,7 +88,13 @@ export class StackGraph {
       await tick.ports.repo.combine(tick.baseCommit, {...change, alreadyApplied: []}, 'squash')
     ]
     if ('conflicts' in before || 'conflicts' in after || before.tree !== after.tree) return change
-    await tick.ports.stacks?.followHead(change, from)
+    try {
+      await tick.ports.stacks?.followHead(change, from)
+    } catch (error) {
+      // Without that record the request does not cover the new head, and ends as after any other push.
+      if (hasCode(error, 'github-refused')) return change
+      throw error
+    }
     return {...change, headStatus: 'named'}
   }
 }

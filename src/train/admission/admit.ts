@@ -14,8 +14,9 @@ export interface Candidate extends Entry {
   /**
    * How the head relates to the request. `named`: the request names it. `older`: the host dates it before the request.
    * `writer-push`: it is newer, and only writers have pushed since. `changed`: it is newer or other than the one named.
+   * `unreadable`: the host will not show the request, and `blocker` says why.
    */
-  headStatus: 'named' | 'older' | 'writer-push' | 'changed' | 'undated' | 'unchecked'
+  headStatus: 'named' | 'older' | 'writer-push' | 'changed' | 'undated' | 'unchecked' | 'unreadable'
   fork: boolean
   /** How often this head has been ejected. */
   ejections: number
@@ -38,6 +39,7 @@ export interface Admission {
 /** Why a request gives no authority to land this head. */
 export function refusalOf(candidate: Candidate, policy: Policy): Reason | undefined {
   const {askedBy, headStatus, fork} = candidate
+  if (headStatus === 'unreadable') return undefined
   if (candidate.rejection) return candidate.rejection
   if (askedBy === 'other') return {code: 'not-a-writer', detail: candidate.request.by}
   if (fork && !policy.forks) return {code: 'fork-not-allowed'}

@@ -5,8 +5,13 @@ import type {Workflow} from '../../../workflow/parse.js'
 
 const SHOWN_MAX = 5
 
-export async function checkSyntax({path, text}: Pick<Workflow, 'path' | 'text'>, level: Level): Promise<Finding[]> {
+export async function checkSyntax(
+  {path, text, yamlError}: Pick<Workflow, 'path' | 'text' | 'yamlError'>,
+  level: Level
+): Promise<Finding[]> {
   const hint = 'Correct it. GitHub runs no workflow that it cannot read.'
+  if (yamlError?.isLimit)
+    return [finding(level, 'workflow-syntax', {file: path}, `${yamlError.message}.`, 'Shorten it, or split it.')]
   try {
     const {context, value} = parseWorkflow({name: path, content: text}, new NoOperationTraceWriter())
     if (value) await convertWorkflowTemplate(context, value)

@@ -1,0 +1,135 @@
+/** Whatever is wrong with one entry, and whatever GitHub refuses for it, the others land. */
+import {describe, expect, jest, test} from '@jest/globals'
+import {MemoryRepo} from '../../sandbox/simulation/memory-repo.js'
+import {TrainError} from '../../src/errors.js'
+import {setupFiles, startTrain, workflow, type Train} from '../support/train.js'
+
+const [POLICY, CI, NEW, CONTROLLER] = [
+  'merge-train.yml',
+  'workflows/ci.yml',
+  'workflows/new.yml',
+  'workflows/merge-train.yml'
+].map(path => `.github/${path}`)
+const policyWith = (gate = {}, policy = {}) => setupFiles({gate, policy})[POLICY]
+const withInput = workflow(undefined, {on: {workflow_dispatch: {inputs: {suite: {required: true}}}}})
+
+async function waiting(train: Train) {
+  const {result} = await train.tick()
+  return result.waiting.map(({reason}) => reason.code)
+}
+
+describe('an entry that changes the setup', () => {
+  async function expectHeld(train: Train, files: object, code: string, told: RegExp) {
+    train.open('x', {files: {'x.txt': '', ...files}})
+    await train.queue('a', 'x', 'b').drain()
+    expect([train.landed(), await waiting(train)]).toEqual([['a', 'b'], [code]])
+    expect(train.comments('x')).toEqual([expect.stringMatching(told)])
+    expect(train.gateRuns().filter(run => train.contents(run.sha).includes('x'))).toEqual([])
+  }
+
+  test.each([
+    ["renames a gate's workflow", {[CI]: null, [NEW]: workflow(), [POLICY]: policyWith({workflow: 'new.yml'})}],
+    ['adds a required input', {[CI]: withInput, [POLICY]: policyWith({inputs: {suite: 'all'}})}]
+  ])('is told to take two steps if it %s', async (_, files) => {
+    await expectHeld(await startTrain(), files, 'gate-changed', /ci\.yml.*Split it in two/s)
+  })
+
+  test('those two steps work, even when both are asked for at once', async () => {
+    const train = await startTrain()
+    train.open('a', {files: {'a.txt': '', [NEW]: workflow(), [POLICY]: policyWith({workflow: 'new.yml'})}})
+    train.open('b', {files: {'b.txt': '', [CI]: null}})
+    await train.queue('a', 'b', 'c').drain()
+    expect([train.landed().sort(), train.repo.file(CI)]).toEqual([['a', 'b', 'c'], undefined])
+  })
+
+  test.each([
+    [
+      'a method that is not allowed',
+      {[POLICY]: policyWith({}, {'merge-method': 'rebase'})},
+      /does not allow the method/
+    ],
+    ['a disabled workflow', {[POLICY]: policyWith({}, {'after-land': 'new.yml'})}, /new\.yml is disabled/],
+    [
+      'a stamp for no file',
+      {[POLICY]: policyWith({}, {'land-via': 'push', stamp: {versions: [{file: 'VERSION'}]}})},
+      /could be stamped/
+    ],
+    [
+      'a train that cannot start its next tick',
+      {[CONTROLLER]: workflow(undefined, {on: 'issue_comment'})},
+      /no such trigger/
+    ],
+    ['no train', {[CONTROLLER]: null}, /merge this by hand/],
+    ['a policy that is too large', {[POLICY]: policyWith() + '#'.repeat(256_000)}, /the limit is 256,000/],
+    ['a workflow that is too large', {[CI]: workflow() + '#'.repeat(512_000)}, /more than 512,000 bytes/]
+  ])('is held if it would leave %s', async (_, files, told) => {
+    const train = await startTrain({mergeMethods: ['merge'], files: {[NEW]: workflow()}})
+    train.repo.workflow('new.yml').state = 'disabled_manually'
+    await expectHeld(train, files, 'policy-invalid', told)
+  })
+
+  test('goes on by itself once the repository allows its policy', async () => {
+    const train = await startTrain({mergeMethods: ['merge']})
+    await expectHeld(train, {[POLICY]: policyWith({}, {'merge-method': 'squash'})}, 'policy-invalid', /squash/)
+    train.repo.settings.mergeMethods = ['merge', 'squash']
+    await train.drain()
+    expect(train.landed()).toEqual(['a', 'b', 'x'])
+  })
+})
+
+describe('when GitHub keeps refusing a request about one entry', () => {
+  test('one whose head takes no more statuses is held', async () => {
+    const train = (await startTrain()).queue('x', 'a')
+    train.github.intercept(({path}) => path.endsWith(`/statuses/${train.pulls.x.headSha}`), {
+      fail: 422,
+      times: Infinity
+    })
+    await train.drain()
+    expect([train.landed(), await waiting(train)]).toEqual([['a'], ['merge-delayed']])
+  })
+
+  test.each([404, 500, {status: 403, message: 'Resource not accessible by integration'}])(
+    'one that cannot be read (%j) waits, is told why, and recovers',
+    async fail => {
+      const train = (await startTrain()).queue('x', 'a')
+      const refusal = train.github.intercept(({query}) => query.ref === 'refs/heads/x', {fail, times: Infinity})
+      await train.tick()
+      expect([train.running(), train.comments('x')]).toEqual([['a'], [expect.stringContaining('cannot be checked')]])
+      refusal.remove()
+      await train.drain()
+      expect([train.landed().sort(), train.outcomes('x')]).toEqual([['a', 'x'], []])
+    }
+  )
+
+  test('a failure for all is an outage, and is held against nobody', async () => {
+    const train = (await startTrain()).queue('a', 'b')
+    train.github.intercept(/\/activity/, {fail: 500, times: Infinity})
+    const {result} = await train.only('build-train')
+    expect([result.problems[0].code, train.comments('a')]).toEqual(['github-unavailable', []])
+  })
+
+  test('one whose older events are refused is not judged on the rest', async () => {
+    const train = (await startTrain()).queue('a')
+    const pull = train.open('x')
+    for (let count = 0; count < 110; count++) pull.comment('A remark.')
+    train.queue('x')
+    train.github.intercept(({body}) => body.variables?.number === pull.number && 'cursor' in body.variables, {
+      fail: 422,
+      times: Infinity
+    })
+    await train.drain()
+    expect([train.landed(), await waiting(train)]).toEqual([['a'], ['unreadable']])
+  })
+})
+
+test('an entry that git cannot merge is held', async () => {
+  const train = (await startTrain()).queue('x', 'a')
+  const {combine} = MemoryRepo.prototype
+  const spy = jest.spyOn(MemoryRepo.prototype, 'combine').mockImplementation(function (onto, entry, method) {
+    if (entry.head !== train.pulls.x.headSha) return combine.call(this, onto, entry, method)
+    throw new TrainError({code: 'git-failed', message: 'git commit-tree ended with status 128.', hint: ''})
+  })
+  await train.drain()
+  expect([train.landed(), await waiting(train)]).toEqual([['a'], ['unbuildable']])
+  spy.mockRestore()
+})
