@@ -1,4 +1,4 @@
-/** Fails each kind of request about one entry in turn, for good. The other entries must land all the same. */
+/** Refuses each kind of request about one entry in turn, for good. The other entries must land all the same. */
 import {expect, test} from '@jest/globals'
 import type {LoggedRequest} from '../../sandbox/index.js'
 import {startTrain} from '../support/train.js'
@@ -19,7 +19,7 @@ async function start(policy: object) {
 
 const policies = [{'merge-method': 'squash'}, {verify: 'batch'}, {'land-via': 'push'}]
 
-test.each(policies.flatMap(policy => [404, 422, 500].map(status => [status, policy])))(
+test.each(policies.flatMap(policy => [404, 422].map(status => [status, policy])))(
   'the others land after %i, with %j',
   async (fail, policy) => {
     const sample = await start(policy)

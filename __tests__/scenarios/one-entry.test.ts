@@ -78,6 +78,13 @@ describe('an entry that changes the setup', () => {
 })
 
 describe('when GitHub keeps refusing a request about one entry', () => {
+  test('one whose merge never gets an answer is held', async () => {
+    const train = (await startTrain()).queue('x', 'a')
+    train.github.intercept(({path}) => path.endsWith(`/${train.pulls.x.number}/merge`), {fail: 502, times: Infinity})
+    await train.drain()
+    expect([train.landed(), await waiting(train)]).toEqual([['a'], ['merge-delayed']])
+  })
+
   test('one whose head takes no more statuses is held', async () => {
     const train = (await startTrain()).queue('x', 'a')
     train.github.intercept(({path}) => path.endsWith(`/statuses/${train.pulls.x.headSha}`), {

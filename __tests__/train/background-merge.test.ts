@@ -30,7 +30,7 @@ test.each([
   [3, false, 'retry-now'],
   [4, true, 'retry-later'],
   [5, true, 'hold'],
-  [5, false, 'retry-later']
+  [4, false, 'hold']
 ])('after %i unknown outcomes, in the background %s: %s', (count, isInBackground, step) => {
   expect(stepAfterUnknownOutcome(count, isInBackground)).toBe(step)
 })

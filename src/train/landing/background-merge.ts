@@ -40,10 +40,10 @@ export function mergeToWaitFor(
 }
 
 /**
- * What follows the `count`th tick in a row that could not learn whether an entry landed. Asking again renews a
- * background merge's right of way, so in the end that entry is held and the others can go on.
+ * What follows the `count`th tick in a row that could not learn whether an entry landed. In the end that entry is
+ * held, so that the others can go on. A background merge may only be slow, and gets longer.
  */
 export function stepAfterUnknownOutcome(count: number, isInBackground: boolean): 'retry-now' | 'retry-later' | 'hold' {
   if (count <= UNKNOWN_OUTCOMES.retriedAtOnce) return 'retry-now'
-  return isInBackground && count >= UNKNOWN_OUTCOMES.heldFrom ? 'hold' : 'retry-later'
+  return !isInBackground || count >= UNKNOWN_OUTCOMES.heldFrom ? 'hold' : 'retry-later'
 }
