@@ -182,8 +182,9 @@ export interface Changes {
   pollActivity(context: Context): Promise<boolean>
 }
 
+/** `waitedUntilMs` is for a run that the port itself kept waiting. Its timeout, and blame, count from then. */
 export type Progress =
-  | {kind: 'running'; run?: Run; failedAtMs?: number}
+  | {kind: 'running'; run?: Run; failedAtMs?: number; waitedUntilMs?: number}
   | {
       kind: 'ended'
       run?: Run
@@ -192,6 +193,9 @@ export type Progress =
       failedAtMs?: number
       minutes: number
       stillRunning?: boolean
+      waitedUntilMs?: number
+      /** As `Attempt.isShared`. */
+      isShared?: boolean
     }
   /** The run does not exist and never will. It is started again, and counts against nobody. */
   | {kind: 'lost'}

@@ -4,7 +4,7 @@ import type {Board, GateStatus, EntryStatus, PartialSpan, TrainEvent} from '../s
 import {parseEntryRef, type Attempt, type IncompleteReason} from '../train/model.js'
 import {describeAnnotation, landedUpstream} from './annotations.js'
 import {explain} from './reasons.js'
-import {describeExcused, describeHint} from './reports.js'
+import {describeExcused, describeFall, describeHint} from './reports.js'
 import {code, codeBlock, link, listOf, nameOf, oneLine, paragraphs, shortSha, table, testCode, timeOf} from './text.js'
 
 /** Only this many entries are told their exact slot. Otherwise each landing would edit every entry's comment. */
@@ -94,7 +94,8 @@ export function finalComment(event: TrainEvent): string {
     return paragraphs(
       '### Merge train: Landed',
       `It is on the base as ${shortSha(commit)}.`,
-      describeExcused(event, code)
+      describeExcused(event, code),
+      event.fewerTests && describeFall(event.fewerTests, code)
     )
   const {why, next} = explain(reason, code)
   return paragraphs(

@@ -1,7 +1,7 @@
 /** Describes each event of the train in one line. */
 import type {TrainEvent} from '../state/schema.js'
 import {explain, type Quote} from './reasons.js'
-import {describeExcused, describeHint} from './reports.js'
+import {describeExcused, describeFall, describeHint} from './reports.js'
 import {listOf, nameOf, oneLine, shorten, shortSha, type Naming} from './text.js'
 
 export const plainQuote: Quote = text => shorten(oneLine(text), 300)
@@ -55,7 +55,7 @@ export function describeEvent(event: TrainEvent, quote: Quote = plainQuote, nami
     case 'left':
       return `${name} has left the train. ${why}`
     case 'landed':
-      return `Landed ${name} as ${shortSha(event.commit ?? '')}.`
+      return `Landed ${name} as ${shortSha(event.commit ?? '')}.${event.fewerTests ? ` ${describeFall(event.fewerTests, quote)}` : ''}`
     case 'base-red':
     case 'frozen':
       return why

@@ -1,5 +1,5 @@
 /** The wording for what test reports showed: excused failures, and changes to the policy that may help. */
-import type {Hint} from '../train/model.js'
+import type {Hint, TestFall} from '../train/model.js'
 import type {Quote} from './reasons.js'
 import {listOf} from './text.js'
 
@@ -16,6 +16,10 @@ const HINTS: Record<Hint['code'], (detail: string, say: Quote) => string> = {
 
 export function describeHint({code, detail}: Hint, quote: Quote): string {
   return HINTS[code](quote(detail), quote)
+}
+
+export function describeFall({gate, from, to}: TestFall, quote: Quote): string {
+  return `With it, ${quote(gate)} executed far fewer tests: ${to}, down from ${from}. If that was not meant, look for a focused test, a skip or a changed filter.`
 }
 
 /** A sentence for each kind of failure that did not count. Empty if there was none. */

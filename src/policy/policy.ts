@@ -44,6 +44,8 @@ export interface WorkflowGate extends GateBase {
 export interface CommandGate extends GateBase {
   kind: 'command'
   command: string
+  /** Runs before `command`, in a shell of its own. */
+  setup?: string
   passEnv: string[]
   incompleteExitCodes: number[]
 }

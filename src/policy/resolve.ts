@@ -46,6 +46,7 @@ function resolveGate(name: string, gate: GateFile, defaultReuse: string | false)
       kind: 'command',
       ...base,
       command: gate.command,
+      ...(gate.setup !== undefined && {setup: gate.setup}),
       passEnv: list(gate['pass-env']),
       incompleteExitCodes: list(gate['incomplete-exit-codes'])
     }

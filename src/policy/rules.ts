@@ -14,7 +14,7 @@ const GATES_MAX = 256
 /** The keys that only one kind of gate has. A gate gets its kind from the key of that name. */
 const OWN_KEYS: Record<Gate['kind'], (keyof GateFile)[]> = {
   workflow: ['inputs', 'jobs', 'may-skip', 'may-fail', 'artifacts', 'reuse-pr-run'],
-  command: ['pass-env', 'incomplete-exit-codes']
+  command: ['setup', 'pass-env', 'incomplete-exit-codes']
 }
 const KINDS = Object.keys(OWN_KEYS) as Gate['kind'][]
 

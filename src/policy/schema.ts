@@ -36,6 +36,11 @@ function isTimeZone(timeZone: string): boolean {
 export const gateSchema = z.strictObject({
   workflow: workflowFile.optional().describe('The workflow to dispatch. It needs a `workflow_dispatch` trigger.'),
   command: text.optional().describe('A shell command to run on the prefix, instead of a workflow.'),
+  setup: text
+    .optional()
+    .describe(
+      'Installs what the command needs. A local train repeats it only in a new work tree, or if a lock file changed.'
+    ),
   inputs: z
     .record(z.string(), z.union([z.string(), z.number(), z.boolean()]))
     .default({})

@@ -3,7 +3,7 @@
  * checkpoint holds whatever guards a promise, and is stored where it cannot expire.
  */
 import {z} from 'zod'
-import {attemptSchema, flakeSchema, hintSchema, reasonSchema, reorderSchema} from '../train/model.js'
+import {attemptSchema, flakeSchema, hintSchema, reasonSchema, reorderSchema, testFallSchema} from '../train/model.js'
 import {boardSchema} from './board.js'
 
 export type {Annotation, Board, EntryStatus, GateStatus} from './board.js'
@@ -63,6 +63,7 @@ const landedSchema = z.object({
   flaky: strings,
   /** Tests that failed in its green runs, and that `quarantine` excused. */
   quarantined: strings.optional(),
+  fewerTests: testFallSchema.optional(),
   /** A gate's green came from a run on another commit with the same content. */
   reused: z.boolean()
 })
@@ -95,6 +96,7 @@ export const eventSchema = z.object({
   cases: strings.optional(),
   /** For `landed`. */
   flaky: strings.optional(),
+  fewerTests: testFallSchema.optional(),
   /** For `finished` and `landed`. */
   quarantined: strings.optional(),
   hints: z.array(hintSchema).readonly().optional(),

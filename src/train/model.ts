@@ -231,6 +231,12 @@ export const attemptSchema = z.object({
    * Unless `isWhole`, more passed than is listed. coverage.ts reads it.
    */
   ran: z.object({passed: strings, missed: strings, isWhole: z.boolean()}).optional(),
+  /** The true counts in its reports, which the bounded lists above do not give. */
+  tests: z.object({executed: z.number(), failed: z.number(), skipped: z.number()}).optional(),
+  /** Of a command that failed. */
+  exitCode: z.number().optional(),
+  /** It shared its machine or its work tree with other runs, so its failure cannot be the one that ejects. */
+  isShared: z.boolean().optional(),
   /** Why the attempt is incomplete. */
   gap: z.object({code: z.enum(INCOMPLETE_CODES), detail: z.string().optional()}).optional(),
   base: z.string(),
@@ -276,6 +282,10 @@ export interface Evidence extends Pick<
 > {
   state: 'green' | 'red' | 'incomplete'
 }
+
+export const testFallSchema = z.object({gate: z.string(), from: z.number(), to: z.number()})
+/** A steep fall in the number of tests that a gate executes. */
+export type TestFall = z.infer<typeof testFallSchema>
 
 export const reorderSchema = z.object({
   why: z.enum(['unattributed', 'unstable', 'fixer']),

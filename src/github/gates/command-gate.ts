@@ -3,6 +3,7 @@
  * a file that says which tree the command ran on and how it ended.
  */
 import {z} from 'zod'
+import {shellWord} from '../../messages/text.js'
 import {RUNNER_WORKFLOW, type CommandGate} from '../../policy/policy.js'
 import {unzipFile} from '../../records/index.js'
 import {noResult, type Observation} from '../../train/evidence.js'
@@ -20,10 +21,15 @@ const REPORTS_ARTIFACT = 'merge-train-records'
 
 const attestationSchema = z.object({tree: z.string(), exitCode: z.number().nullable(), timedOut: z.boolean()})
 
+/** `setup` is part of the script, so that every released runner workflow runs it. The script ends if it fails. */
+function scriptOf({setup, command}: CommandGate): string {
+  return setup === undefined ? command : `bash -eo pipefail -c ${shellWord(setup)}\n${command}`
+}
+
 function runnerInputs(gate: CommandGate, tree: string): Record<string, string> {
   return {
     gate: gate.name,
-    command: gate.command,
+    command: scriptOf(gate),
     tree,
     'pass-env': gate.passEnv.join(' '),
     'timeout-seconds': String(Math.ceil(gate.timeoutMs / 1000)),

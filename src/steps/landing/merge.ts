@@ -5,6 +5,7 @@ import type {LandingEntry} from '../../state/schema.js'
 import {flakesSeenIn} from '../../train/blame/flakes.js'
 import {VerdictIndex} from '../../train/blame/verdicts.js'
 import {chainId, type Entry, type Prefix, type Reason} from '../../train/model.js'
+import {steepFallIn} from '../../train/test-counts.js'
 import {removeEntry} from '../queue/entries.js'
 import type {QueueState} from '../queue/queue.js'
 import {FOR_EVER, type Tick} from '../tick.js'
@@ -45,6 +46,7 @@ function landingEntryOf(
     askedAtMs: entry.request.atMs,
     flaky: [...new Set(flaky)].slice(0, 5),
     ...(quarantined.length > 0 && {quarantined}),
+    fewerTests: greens.map(green => steepFallIn(green, tick.state.attempts)).find(Boolean),
     reused: greens.some(green => green.borrowed === true || green.tree !== prefix.tree),
     tree: prefix.tree,
     endsSpan

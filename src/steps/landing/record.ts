@@ -30,8 +30,9 @@ export async function isAsTested(tick: Tick, entry: LandingEntry, commit: Commit
 export async function recordLanding(tick: Tick, entry: LandingEntry, commit: Commit, asTested: boolean): Promise<void> {
   const {state, policy} = tick
   const {checkpoint} = state
-  const {id, head, request, title, askedAtMs, flaky, quarantined, reused} = entry
-  const landed = {id, head, request, title, askedAtMs, flaky, quarantined, reused, commit: commit.id, atMs: tick.nowMs}
+  const {id, head, request, title, askedAtMs, flaky, quarantined, fewerTests, reused} = entry
+  const evidence = {flaky, quarantined, fewerTests, reused}
+  const landed = {id, head, request, title, askedAtMs, ...evidence, commit: commit.id, atMs: tick.nowMs}
   addLanded(state, landed)
   state.entries = state.entries.filter(other => other.id !== id)
   checkpoint.pendingMerges = checkpoint.pendingMerges.filter(other => other.id !== id)
@@ -44,7 +45,8 @@ export async function recordLanding(tick: Tick, entry: LandingEntry, commit: Com
     commit: commit.id,
     detail: head,
     flaky: flaky.length > 0 ? flaky : undefined,
-    quarantined
+    quarantined,
+    fewerTests
   })
   tick.needAnotherTick('landed')
   if (!asTested) {

@@ -7,6 +7,7 @@ import {flakesSeenIn, withOccurrences} from '../../train/blame/flakes.js'
 import {withCoverage} from '../../train/coverage.js'
 import {evidenceOf, incomplete, type Observation} from '../../train/evidence.js'
 import {parseEntryRef, type Attempt, type Evidence} from '../../train/model.js'
+import {countTests} from '../../train/test-counts.js'
 import type {Tick} from '../tick.js'
 
 /** A run that was lost this often in a row counts as incomplete, so that back-off applies. */
@@ -54,6 +55,11 @@ function markLost(tick: Tick, attempt: Attempt): void {
   tick.needAnotherTick('run-lost')
 }
 
+function measuresOf(gate: Gate, {observation, isShared}: Progress & {kind: 'ended'}): Partial<Attempt> {
+  const exitCode = (observation.kind === 'exit' && observation.exitCode) || undefined
+  return {tests: countTests(gate, observation), exitCode, isShared: isShared || undefined}
+}
+
 /** Returns whether there is news for the decisions. */
 function applyProgress(tick: Tick, gate: Gate, attempt: Attempt, progress: Progress): boolean {
   if (progress.kind === 'lost') {
@@ -61,10 +67,12 @@ function applyProgress(tick: Tick, gate: Gate, attempt: Attempt, progress: Progr
     return true
   }
   const {timeoutMs} = gate
+  attempt.requestedAtMs = Math.max(attempt.requestedAtMs, progress.waitedUntilMs ?? 0)
   const overdue = tick.nowMs - attempt.requestedAtMs > timeoutMs
   const newlyFailing = attempt.failedAtMs === undefined && progress.failedAtMs !== undefined
   attempt.run = progress.run ?? attempt.run
   if (progress.kind === 'ended') delete tick.state.lostRuns[attempt.key]
+  if (progress.kind === 'ended') Object.assign(attempt, measuresOf(gate, progress))
   attempt.failedAtMs ??= progress.failedAtMs
   if (progress.kind === 'running' && !overdue) {
     if (newlyFailing) tick.needAnotherTick('run-failing')

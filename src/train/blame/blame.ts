@@ -212,7 +212,7 @@ function judgeFailures(context: BlameContext, failures: Attempt[], idle: boolean
   // A first incomplete run is usually a passing fault of the host, and not worth a control.
   const control = controls.wanted && (reds.length > 0 || incompletes >= RESENDS)
   const suspect = {kind: 'suspect', failures, control, ...(controls.needsRevert && {revert: true})} as const
-  if (!reason) return {...suspect, rerun: idle}
+  if (!reason || failures.at(-1)?.isShared) return {...suspect, rerun: idle}
   // A run that is under way may yet clear the entry.
   if (!controls.proof || !idle) return {...suspect, rerun: idle && controls.needsFailureBeside}
   if (reason === 'unstable' && !wasReordered('unstable')) {
