@@ -45,7 +45,7 @@ export const entryStateSchema = z.object({
   holds: z.number(),
   /** The runner minutes that count against its budget. */
   minutes: z.number(),
-  /** For how many ticks in a row its landing has lost a race for the base. */
+  /** For how many ticks in a row its landing has lost a race for the base, or was called off at the last look. */
   races: z.number().optional(),
   /** For how many ticks in a row the host has not said whether it landed. */
   unknownOutcomes: z.number().optional()
@@ -146,8 +146,8 @@ export const checkpointSchema = z.object({
   gateBase: z.boolean(),
   /** The ids of the entries of a span that have landed, and of those that have not, until that base is judged. */
   partialSpan: z.object({landed: strings, missing: strings}).optional(),
-  /** Commands are read from `sinceMs` on. `seen` lists those since then that have been carried out. */
-  cursor: z.object({sinceMs: z.number(), seen: strings}).optional(),
+  /** Commands are read from this `page` of the comments since `sinceMs`. `seen` lists those that have been carried out. */
+  cursor: z.object({sinceMs: z.number(), page: z.number().optional(), seen: strings}).optional(),
   /** There is nothing to do until someone asks. */
   idle: z.boolean(),
   /** Hints from one step of a tick to the next. No promise rests on them. */

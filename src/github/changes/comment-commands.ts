@@ -1,5 +1,5 @@
 /** Finds the `/train` commands in the repository's comments, and carries them out. */
-import {z} from 'zod'
+
 import {hasCode, TrainError} from '../../errors.js'
 import {frozenBy, replies} from '../../messages/comments.js'
 import type {CommandResults, Context} from '../../ports.js'
@@ -9,12 +9,13 @@ import type {Authorizer} from '../pulls/authority.js'
 import {findObeyedRemove, lastWriterOf, repliesTo, restIdOf} from '../pulls/edits.js'
 import {markerIn} from '../pulls/marker.js'
 import type {Parents} from '../pulls/parents.js'
-import {commandIn, type Command} from '../pulls/parse-command.js'
+import type {Command} from '../pulls/parse-command.js'
 import type {TimelineItem} from '../pulls/queries.js'
 import {hasLabel, type PullReader} from '../pulls/reader.js'
 import type {PullWriter} from '../pulls/writer.js'
 import type {Session} from '../session.js'
 import type {Requests} from './candidates.js'
+import {fetchPage, resumeAt, type Comment} from './comment-list.js'
 
 /** How far back a train with no cursor reads. */
 const FIRST_LOOK_MS = 24 * 3_600_000
@@ -22,29 +23,6 @@ const FIRST_LOOK_MS = 24 * 3_600_000
 const OVERLAP_MS = 5 * 60_000
 const PAGES_MAX = 10
 const COMMANDS_MAX = 20
-
-const commentSchema = z
-  .object({
-    id: z.number(),
-    body: z.string().default(''),
-    user: z.object({login: z.string()}).nullable(),
-    html_url: z.string(),
-    issue_url: z.string(),
-    created_at: z.string(),
-    updated_at: z.string()
-  })
-  .transform(comment => ({
-    id: comment.id,
-    by: comment.user?.login ?? 'ghost',
-    number: Number(comment.issue_url.split('/').at(-1)),
-    isOnPull: /\/pull\/\d+#/.test(comment.html_url),
-    createdAtMs: Date.parse(comment.created_at),
-    /** When it was last written. */
-    atMs: Date.parse(comment.updated_at),
-    marker: markerIn(comment.body),
-    command: markerIn(comment.body) ? undefined : commandIn(comment.body)
-  }))
-type Comment = z.output<typeof commentSchema>
 
 /** Names one text of a comment, so that each edit is read once. */
 const versionOf = ({id, createdAtMs, atMs}: Comment): string => (atMs === createdAtMs ? String(id) : `${id}@${atMs}`)
@@ -74,18 +52,22 @@ export class CommentCommands {
   /** Also true if the first page is full of other comments, so that a tick runs and moves the cursor past them. */
   async hasUnread(saved: Cursor | undefined): Promise<boolean> {
     const cursor = saved ?? this.firstCursor()
-    const comments = await this.fetchPage(cursor.sinceMs, 1)
-    return comments.length === 100 || unread(comments, cursor).length > 0
+    const {comments, next} = await resumeAt(this.session.api, cursor)
+    return next !== undefined || unread(comments, cursor).length > 0
   }
 
   async run(context: Context): Promise<CommandResults> {
+    const {api} = this.session
     const saved = context.state.checkpoint.cursor
-    const startMs = this.session.api.nowMs()
+    const startMs = api.nowMs()
     const cursor = saved ?? this.firstCursor()
-    const comments: Comment[] = []
-    let page = 1
-    do comments.push(...(await this.fetchPage(cursor.sinceMs, page)))
-    while (comments.length === 100 * page && page++ < PAGES_MAX)
+    let page = await resumeAt(api, cursor)
+    let {comments} = page
+    let pages = 1
+    for (; page.next && pages < PAGES_MAX && unread(comments, cursor).length <= COMMANDS_MAX; pages++) {
+      page = await fetchPage(api, page.next)
+      comments = [...new Map([...comments, ...page.comments].map(each => [each.id, each])).values()]
+    }
 
     const all = unread(comments, cursor)
     const due = all.slice(0, COMMANDS_MAX)
@@ -93,28 +75,21 @@ export class CommentCommands {
     let unfreeze = false
     for (const comment of due) unfreeze = (await this.handleComment(comment, context)) === 'unfreeze' || unfreeze
 
-    const leftAtMs = Math.min(
-      all[COMMANDS_MAX]?.atMs ?? Infinity,
-      (page > PAGES_MAX ? comments.at(-1)?.createdAtMs : undefined) ?? Infinity
-    )
-    const hasMore = leftAtMs !== Infinity
-    const sinceMs = Math.max(cursor.sinceMs, Math.min(leftAtMs, startMs - OVERLAP_MS))
+    const left = all[COMMANDS_MAX]
+    const hasMore = left !== undefined || page.next !== undefined
+    const overlapMs = Math.min(left?.atMs ?? Infinity, startMs - OVERLAP_MS)
     // With nothing read, the cursor stays, so that a step which has nothing to do changes nothing.
-    if (saved && due.length === 0 && comments.length < 50 && sinceMs - cursor.sinceMs < FIRST_LOOK_MS)
+    if (saved && pages === 1 && due.length === 0 && comments.length < 50 && overlapMs - cursor.sinceMs < FIRST_LOOK_MS)
       return {cursor, unfreeze, hasMore}
+    // Earlier pages are never read again, even within the overlap, or a flood of comments would hold the cursor back.
+    const position = page.next || overlapMs <= page.at.sinceMs + 1000 ? page.at : {sinceMs: overlapMs}
     const done = new Set([...cursor.seen, ...due.map(versionOf)])
-    const seen = comments.filter(each => each.atMs >= sinceMs && done.has(versionOf(each))).map(versionOf)
-    return {cursor: {sinceMs, seen}, unfreeze, hasMore}
+    const seen = comments.filter(each => each.atMs >= position.sinceMs && done.has(versionOf(each))).map(versionOf)
+    return {cursor: {...position, seen}, unfreeze, hasMore}
   }
 
   private firstCursor(): Cursor {
     return {sinceMs: this.session.api.nowMs() - FIRST_LOOK_MS, seen: []}
-  }
-
-  private async fetchPage(sinceMs: number, page: number): Promise<Comment[]> {
-    const since = new Date(sinceMs).toISOString().replace(/\.\d+Z$/, 'Z')
-    const params = {since, sort: 'created', direction: 'asc', per_page: 100, page}
-    return this.session.api.get('GET /issues/comments', params, z.array(commentSchema))
   }
 
   /** Whether a comment speaks to this train and not to that of another branch. */
