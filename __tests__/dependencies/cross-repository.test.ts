@@ -139,6 +139,22 @@ describe('a preview', () => {
     expect(told(app, 'a')).toContain('`totals`')
   })
 
+  test.each([
+    ['are cancelled', run => run.cancel()],
+    ['never start', run => run.stick()]
+  ])('whose runs %s backs off, and is given up', async (_, spoil) => {
+    const {app, goAhead} = await pair(PREVIEW)
+    await goAhead()
+    const counts = []
+    for (let round = 0; round < 16; round++) {
+      await app.tick()
+      app.gateRuns('active').forEach(spoil)
+      counts.push(app.gateRuns().length)
+      app.github.clock.advance(round < 2 ? 0 : 30 * 60_000)
+    }
+    expect([counts[2], counts.at(-1)]).toEqual([1, 4])
+  })
+
   test("never runs a fork's commit", async () => {
     const {app, lib} = await pair({...PREVIEW, 'go-ahead': false})
     app.pulls.a.edit({body: `Depends-On: acme/lib#${lib.open('x', {fork: lib.repo.fork('outsider')}).number}`})

@@ -2,15 +2,23 @@
  * A preview runs the gates on a downstream against its open upstream's head. Its keys are like no prefix's, and its entry
  * is not in the line, so it can neither land nor blame anything.
  */
-import {isPending} from '../../train/attempts.js'
-import type {Entry, Exclusion, GateVerdict, Prefix} from '../../train/model.js'
+import {backOffMs, endOf, isPending} from '../../train/attempts.js'
+import type {Attempt, Entry, Exclusion, GateVerdict, Prefix} from '../../train/model.js'
 import type {Schedule} from '../../train/planning/schedule.js'
 import type {Tick} from '../tick.js'
 import type {PrefixBuilder} from './builder.js'
 import {pinsOf} from './pins.js'
 
-/** A run that ends as dropped or incomplete is sent again, this often in all. */
-const RUNS_MAX = 2
+/** A preview that gives no result is sent this often in all, with longer and longer pauses. */
+const RUNS_MAX = 4
+
+function isDue(runs: readonly Attempt[], nowMs: number): boolean {
+  const ended = runs.filter(({state}) => state !== 'dropped')
+  const last = ended.at(-1)
+  if (!last) return true
+  const hasResult = ended.some(({state}) => state === 'green' || state === 'red')
+  return !hasResult && ended.length < RUNS_MAX && nowMs >= endOf(last) + backOffMs(ended.length - 1)
+}
 
 /** A preview's evidence key. It names the heads and not the base, so a base that moves starts no new run. */
 export function previewKey({id, head, upstreams = []}: Entry, gate: string): string {
@@ -48,8 +56,11 @@ export async function buildPreviews(
       tick.state.attempts.filter(({key}) => key === previewKey(entry, gate))
     const gates = tick.policy.gates.filter(({name, needs}) => {
       const runs = runsOf(name)
-      const isDue = runs.length < RUNS_MAX && !runs.some(({state}) => state === 'green' || state === 'red')
-      return runs.some(isPending) || (isDue && needs.every(need => runsOf(need).some(({state}) => state === 'green')))
+
+      return (
+        runs.some(isPending) ||
+        (isDue(runs, tick.nowMs) && needs.every(need => runsOf(need).some(({state}) => state === 'green')))
+      )
     })
     const built = gates.length > 0 ? await builder.extend({onto: base, entry}) : undefined
     if (!built || 'reason' in built) continue

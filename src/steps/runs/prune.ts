@@ -8,7 +8,7 @@ import type {Tick} from '../tick.js'
 /** A branch is kept until its run is cancelled, since deleting it cancels nothing. */
 export async function pruneRefs(tick: Tick, queueState: QueueState): Promise<void> {
   const {attempts} = tick.state
-  const keys = new Set(queueState.verdicts.map(({key}) => key))
+  const keys = new Set([...queueState.verdicts, ...queueState.previews].map(({key}) => key))
   const mayBeRerun = (attempt: Attempt): boolean =>
     isFailure(attempt) &&
     keys.has(attempt.key) &&
