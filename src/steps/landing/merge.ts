@@ -18,7 +18,7 @@ import {holdUnmergeable} from './spans.js'
 const TRY_DELAYS_MS = [0, 1000, 4000]
 /** A host that has just merged something can take longer to be ready for the next. */
 const RACE_DELAYS_MS = [0, 2000, 5000, 10_000]
-/** After a landing has lost every race in this many ticks in a row, its entry is held. */
+/** After a landing has lost every race or been called off in this many ticks in a row, its entry is held. */
 const RACES_MAX = 3
 /** Refusals that will not pass by themselves, so the entry is held until it is asked for again. */
 const NEEDS_A_PERSON: Reason['code'][] = ['uncommitted-changes', 'landing-refused']
@@ -72,6 +72,14 @@ async function findMismatch(tick: Tick, steps: Prefix[], from: string): Promise<
   return undefined
 }
 
+/** Counts a tick in which the entry could not land after all. Returns whether that has now happened too often. */
+function isStuck(tick: Tick, id: string): boolean {
+  const tracked = tick.tracked(id)
+  const races = (tracked?.races ?? 0) + 1
+  if (tracked) tracked.races = races > RACES_MAX ? undefined : races
+  return races > RACES_MAX
+}
+
 /** Reads the changes and the base once more. Returns whether the landing may go ahead, and if not, asks for a tick. */
 async function confirmLanding(tick: Tick, entries: Entry[], from: string): Promise<boolean> {
   const objection = await tick.ports.changes.confirm(entries, tick)
@@ -80,6 +88,8 @@ async function confirmLanding(tick: Tick, entries: Entry[], from: string): Promi
   if (objection) tick.ports.log.info(`${objection.id} may not land now: ${objection.reason.code}.`)
   if (moved) tick.ports.log.info('The base has moved, so the train is built again.')
   if (objection || moved) tick.needAnotherTick(moved ? 'base-moved' : 'landing-called-off')
+  // The next tick normally sees the objection too. If only the last look does, the entry must not be tried for ever.
+  if (objection && isStuck(tick, objection.id)) tick.hold(objection.id, objection.reason)
   return !objection && !moved
 }
 
@@ -98,10 +108,7 @@ async function handleRefusal(tick: Tick, entry: Entry, reason: Reason): Promise<
 
 /** A race is nobody's fault, so the entry keeps its slot, and those behind it their runs, for a few more ticks. */
 async function retryAfterRace(tick: Tick, entry: Entry): Promise<void> {
-  const tracked = tick.tracked(entry.id)
-  const races = (tracked?.races ?? 0) + 1
-  if (tracked) tracked.races = races > RACES_MAX ? undefined : races
-  if (races > RACES_MAX)
+  if (isStuck(tick, entry.id))
     await handleRefusal(tick, entry, {code: 'merge-delayed', detail: 'The base was being modified.'})
   else tick.needAnotherTick('landing-raced')
 }
