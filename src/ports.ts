@@ -156,6 +156,8 @@ export interface ChangeList {
   freeze?: Reason
   /** Not even a fixer may pass that freeze. */
   stopsFixers?: boolean
+  /** A change may be able to ride behind a fixer, but no run says what the base fails on. */
+  lacksBaseCases?: boolean
 }
 
 export interface CommandResults {

@@ -293,6 +293,24 @@ describe('behind a declared fixer', () => {
     expect(train.landed()).toEqual(['fix', 'rider'])
   })
 
+  test('the train runs the base if no push has, and the fixer waits for that run', async () => {
+    const ci = workflow({test: {}}, {on: {workflow_dispatch: null, pull_request: null}})
+    const policy = {'ride-behind-fixer': '2h'}
+    const train = await startTrain({gate: WITH_RECORDS, policy, files: {'.github/workflows/ci.yml': ci}})
+    train.repo.protect('main', {requiredChecks: ['test']})
+    ends(train, train.open('rider').headSha, 'clock')
+    ends(train, train.open('fix').headSha)
+    train.queue('rider').pulls.fix.comment('/train add --fixes-base')
+    await train.tick()
+    train.finish('fix')
+    await train.tick()
+    expect([train.landed(), train.running()]).toEqual([[], ['base']])
+    train.finish('base', 'clock')
+    await train.tick()
+    await train.tick()
+    expect([train.landed(), train.running()]).toEqual([['fix'], ['rider+fix']])
+  })
+
   test('is refused by GitHub where they do not', async () => {
     const train = await redBase()
     await train.drain()

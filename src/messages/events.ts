@@ -15,6 +15,7 @@ const STARTS: Record<string, string> = {
 
 function describeMove(name: string, {outcome, detail}: TrainEvent, naming: Naming): string {
   if (outcome === 'fixer') return `${name} turns a red base green, and moves to slot 1.`
+  if (outcome === 'failed-fix') return `${name} does not turn the base green, so the other fixers go first.`
   const place = detail ? `moves behind ${naming(detail)}` : 'starts afresh'
   const cause = outcome === 'unstable' ? 'failed on changing cases' : 'is red, yet a later prefix is green'
   return `${name} ${cause}, so it ${place}.`

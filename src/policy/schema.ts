@@ -178,7 +178,9 @@ export const policySchema = z.strictObject({
   reruns: z.int().min(0).max(5).default(1).describe('How often a red run is repeated before anyone is blamed.'),
   reuse: reuse
     .default('24h')
-    .describe('How long evidence counts. `false` ties it to the commit, for gates that read history or messages.'),
+    .describe(
+      'How long a green run can land a tree. `false` ties it to the commit, for gates that read history or messages.'
+    ),
   'after-land': listOf(workflowFile).describe('Workflows to dispatch on the base after a landing.'),
   bots: listOf(text).describe('Bots that may ask, such as `renovate[bot]`.'),
   forks: z

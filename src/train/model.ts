@@ -288,12 +288,15 @@ export const testFallSchema = z.object({gate: z.string(), from: z.number(), to: 
 export type TestFall = z.infer<typeof testFallSchema>
 
 export const reorderSchema = z.object({
-  why: z.enum(['unattributed', 'unstable', 'fixer']),
+  why: z.enum(['unattributed', 'unstable', 'fixer', 'failed-fix']),
   /** The entry that it was moved behind. */
   behind: z.string().optional(),
   atMs: z.number()
 })
-/** A move within the line that blame gave an entry. Each kind happens once for a request, so reordering ends. */
+/**
+ * A move within the line that blame gave an entry. Each kind happens once for a request, so reordering ends. Only
+ * `failed-fix` can happen again, after another run.
+ */
 export type Reorder = z.infer<typeof reorderSchema>
 
 export const flakeSchema = z.object({

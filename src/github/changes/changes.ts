@@ -133,7 +133,8 @@ export class GitHubChanges implements Changes {
       if (await this.hasClosedParent(pull)) return withBrokenStack(await requests.toChange(pull, [], context), pull)
       return undefined
     })
-    if (context.policy.rideBehindFixerMs !== undefined) await this.applyWaivers(asked, snapshot, context)
+    const mayRide = context.policy.rideBehindFixerMs !== undefined
+    const riding = mayRide ? await this.applyWaivers(asked, snapshot, context) : {}
     const open = asked.length > 0 ? await this.listOpen(labelled, snapshot) : []
     const ids = new Set(asked.map(({id}) => id))
     const departed = await this.explainDepartures(
@@ -143,7 +144,14 @@ export class GitHubChanges implements Changes {
     for (const byNumber of [cache.pulls, cache.waivers])
       for (const id of Object.keys(byNumber)) if (!ids.has(id)) delete byNumber[id]
     cache.labelled = snapshot.asked.map(({number}) => number)
-    return {asked, open, departed, freeze: this.freezeIn(snapshot), stopsFixers: stopsFixers(snapshot, context)}
+    return {
+      asked,
+      open,
+      departed,
+      freeze: this.freezeIn(snapshot),
+      stopsFixers: stopsFixers(snapshot, context),
+      ...riding
+    }
   }
 
   /** The open pull requests that lead to the base, oldest first. */
@@ -206,7 +214,12 @@ export class GitHubChanges implements Changes {
   }
 
   /** Replaces, in place, each change whose failed checks are waived because a declared fixer is ready. */
-  private async applyWaivers(asked: RequestedChange[], {open}: Snapshot, context: Context): Promise<void> {
+  private async applyWaivers(
+    asked: RequestedChange[],
+    {open}: Snapshot,
+    context: Context
+  ): Promise<Pick<ChangeList, 'lacksBaseCases'>> {
+    let lacksBaseCases = false
     const fixer = asked.find(each => {
       const candidate = candidateOf(each)
       const isReady = !refusalOf(candidate, context.policy) && !blockerOf(candidate)
@@ -215,13 +228,18 @@ export class GitHubChanges implements Changes {
     for (const [index, change] of fixer ? asked.entries() : []) {
       const pull = this.parts.pulls.known.get(Number(change.id))
       if (!fixer || !pull || change.blocker?.code !== 'checks-failed') continue
-      if (await this.parts.requests.waivers.compareWithBase(pull, fixer, context).catch(ifRefused(() => false)))
+      const result = await this.parts.requests.waivers
+        .compareWithBase(pull, fixer, context)
+        .catch(ifRefused(() => 'not-waived'))
+      lacksBaseCases ||= result === 'no-base-run'
+      if (result === 'waived')
         asked[index] = await this.parts.requests.toChange(
           pull,
           (await this.parts.parents.open(pull, open)) ?? [],
           context
         )
     }
+    return {lacksBaseCases}
   }
 
   private freezeIn({freezes, identity}: Snapshot): Reason | undefined {

@@ -38,7 +38,7 @@ function checksDigest(pull: Pull): string {
 }
 
 export class CheckWaivers {
-  private readonly onBase = new Map<string, string[]>()
+  private readonly onBase = new Map<string, string[] | undefined>()
 
   constructor(
     private readonly session: Session,
@@ -58,22 +58,29 @@ export class CheckWaivers {
     return asked.some(({number}) => String(number) === fixer) ? {fixer, checks, isAhead: true} : undefined
   }
 
-  /** Compares the pull request's failures with the base's. Returns whether any check is now waived. */
-  async compareWithBase(pull: Pull, fixer: RequestedChange, context: Context): Promise<boolean> {
+  /** Compares the pull request's failures with the base's. `no-base-run`: what the base fails on is not known. */
+  async compareWithBase(
+    pull: Pull,
+    fixer: RequestedChange,
+    context: Context
+  ): Promise<'waived' | 'not-waived' | 'no-base-run'> {
     const {policy} = context
     const {id: request, atMs: sinceMs} = fixer.request
-    if (this.session.api.nowMs() >= sinceMs + (policy.rideBehindFixerMs ?? -Infinity)) return false
+    if (this.session.api.nowMs() >= sinceMs + (policy.rideBehindFixerMs ?? -Infinity)) return 'not-waived'
     const known = this.factsOf(pull)
     const checksNow = checksDigest(pull)
     const {runs, seen} = known?.seen === checksNow ? known : await this.fetchOwnFailures(pull, context)
     const checks: string[] = []
+    let lacksBase = false
     for (const {gate: name, jobs, cases} of runs) {
       const gate = gatesOfKind(policy.gates, 'workflow').find(each => each.name === name)
-      if (gate && failsOnlyAsBase(cases, await this.fetchBaseCases(gate, context))) checks.push(...new Set(jobs))
+      const onBase = gate ? await this.fetchBaseCases(gate, context) : []
+      if (!onBase) lacksBase = true
+      else if (failsOnlyAsBase(cases, onBase)) checks.push(...new Set(jobs))
     }
     this.cache.waivers[pull.number] = {head: pull.headRefOid, fixer: fixer.id, request, sinceMs, runs, seen, checks}
 
-    return checks.length > 0
+    return lacksBase ? 'no-base-run' : checks.length > 0 ? 'waived' : 'not-waived'
   }
 
   private factsOf(pull: Pull): WaiverFacts | undefined {
@@ -93,16 +100,15 @@ export class CheckWaivers {
     return {runs, seen: settled.length > 0 && settled.every(Boolean) ? checksDigest(pull) : undefined}
   }
 
-  /** The train's own runs of the base, or else the run that the push to it started. */
-  private async fetchBaseCases(gate: WorkflowGate, {state, baseCommit}: Context): Promise<string[]> {
+  /** By the train's own runs of the base, or else the run that the push to it started. Undefined if neither tells. */
+  private async fetchBaseCases(gate: WorkflowGate, {state, baseCommit}: Context): Promise<string[] | undefined> {
+    const own = baseCases(state.attempts, gate.name, await this.session.repo.commit(baseCommit))
     const key = `${gate.name} ${baseCommit}`
-    const cases =
-      baseCases(state.attempts, gate.name, await this.session.repo.commit(baseCommit)) ??
-      this.onBase.get(key) ??
-      (await this.fetchFailure(gate, await this.findRun(gate, baseCommit, 'push')))?.cases ??
-      []
-    this.onBase.set(key, cases)
-    return cases
+    if (!own && !this.onBase.has(key)) {
+      const run = await this.findRun(gate, baseCommit, 'push')
+      this.onBase.set(key, (await this.fetchFailure(gate, run))?.cases)
+    }
+    return own ?? this.onBase.get(key)
   }
 
   private async findRun({workflow}: WorkflowGate, commit: string, event: string): Promise<WorkflowRun | undefined> {

@@ -21,6 +21,8 @@ export interface QueueState extends Evaluation {
   refused: Exclusion[]
   /** Why only a fixer may land. */
   freeze?: Reason
+  /** Entries could ride behind a fixer, if it were known what the base fails on. */
+  ridersNeedBase: boolean
   landable: Prefix[]
   previews: GateVerdict[]
 }
@@ -83,7 +85,11 @@ export class Queue {
       (window && {code: 'freeze-window', detail: window.reason})
     const passesFreeze = ({entries}: Prefix): boolean =>
       !this.changeList.stopsFixers && entries.every(({request}) => request.fixesBase)
-    const green = landable(found.train, found.verdicts, policy)
+    const ridersNeedBase = this.changeList.lacksBaseCases === true
+    // Once the fixer has landed, there is no failing base left to compare the riders with.
+    const waitsForBase =
+      ridersNeedBase && found.verdicts.some(({prefix, verdict}) => prefix.id === BASE_ID && verdict.kind === 'pending')
+    const green = waitsForBase ? [] : landable(found.train, found.verdicts, policy)
     const proved = await this.builder.fitness.keepFitting(green, new VerdictIndex(found.verdicts))
     return {
       ...found,
@@ -91,6 +97,7 @@ export class Queue {
       refused,
       previews: await buildPreviews(tick, this.builder, this.base, waiting),
       freeze,
+      ridersNeedBase,
       landable: freeze ? proved.filter(passesFreeze) : proved
     }
   }
@@ -110,7 +117,12 @@ export class Queue {
       }
       if (action?.kind === 'reorder') {
         const {entry, why, behind} = action
-        this.tick.tracked(entry.id)?.reorders.push({why, behind, atMs: this.tick.nowMs})
+        const tracked = this.tick.tracked(entry.id)
+        if (tracked)
+          tracked.reorders = [
+            ...tracked.reorders.filter(other => other.why !== why),
+            {why, behind, atMs: this.tick.nowMs}
+          ]
         this.tick.emit({type: 'reseated', id: entry.id, outcome: why, detail: behind})
         hasChanged = true
       } else if (action?.kind === 'hold') {

@@ -14,7 +14,7 @@ export async function planRuns(tick: Tick, queueState: QueueState): Promise<Sche
   const runs = schedule(prefixes, historyOf(state, nowMs), policy, {
     verdicts,
     serialGates,
-    gateBase: state.checkpoint.gateBase
+    gateBase: state.checkpoint.gateBase || queueState.ridersNeedBase
   })
   return withPreviews(tick, runs, queueState, serialGates)
 }

@@ -18,18 +18,29 @@ export function cycleThrough(entry: Entry, entries: readonly Entry[]): string[] 
   return undefined
 }
 
-function rankOf({request, reorders}: WithReorders): number {
-  if (request.fixesBase || reorders.some(reorder => reorder.why === 'fixer')) return 0
-  return request.priority ? 1 : 2
+/** Whether the entry was declared a fix for the base, or was found to be one. */
+export function isFixer({request, reorders}: WithReorders): boolean {
+  return request.fixesBase || reorders.some(reorder => reorder.why === 'fixer')
 }
 
+function rankOf(entry: WithReorders): number {
+  return isFixer(entry) ? 0 : entry.request.priority ? 1 : 2
+}
+
+const gaveWayAtMs = (entry: WithReorders): number =>
+  (isFixer(entry) ? entry.reorders.find(({why}) => why === 'failed-fix')?.atMs : undefined) ?? 0
+
 /**
- * Sorts fixers first, then priority entries, then by the time of asking. Next it replays the reorders that blame made.
- * Last it pulls each entry's dependencies ahead of it, which overrides the rest.
+ * Sorts fixers first, with those that have failed last, then priority entries, then by the time of asking. Next it replays
+ * the reorders that blame made. Last it pulls each entry's dependencies ahead of it, which overrides the rest.
  */
 export function order(entries: readonly WithReorders[]): Chain {
   const sorted = entries.toSorted(
-    (a, b) => rankOf(a) - rankOf(b) || a.request.atMs - b.request.atMs || a.request.order - b.request.order
+    (a, b) =>
+      rankOf(a) - rankOf(b) ||
+      gaveWayAtMs(a) - gaveWayAtMs(b) ||
+      a.request.atMs - b.request.atMs ||
+      a.request.order - b.request.order
   )
   const moves = sorted.flatMap(entry => entry.reorders.map(reorder => ({entry, reorder})))
   for (const {entry, reorder} of moves.sort((a, b) => a.reorder.atMs - b.reorder.atMs)) {

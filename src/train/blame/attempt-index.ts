@@ -10,10 +10,22 @@ function isBlankControl(attempt: Attempt): boolean {
   return isControl === true && state === 'incomplete' && (revertOf !== undefined || ranNoTests(attempt))
 }
 
-/** It leaves out attempts that the train cancelled, and those older than their gate's `reuse`. */
+/** Blame can take this many runs of a gate, one after the other. */
+const RUNS_IN_A_ROW = 8
+
+/**
+ * For how long a run counts for blame. `reuse` limits only what may land: if failures expired as soon, one could be
+ * gone before its rerun ended, and the entry would be rerun for ever.
+ */
+function blameSpanMs({reuseMs, timeoutMs}: Gate): number {
+  return Math.max(reuseMs, 24 * 3_600_000, RUNS_IN_A_ROW * timeoutMs)
+}
+
+/** It leaves out attempts that the train cancelled, and those that are too old to count. */
 export class AttemptIndex {
   /** Oldest first. */
   readonly attempts: Attempt[]
+  private readonly isFresh: (green: Attempt) => boolean
   private readonly byKey: Map<string, Attempt[]>
   private readonly blankControls: Map<string, Attempt[]>
   private readonly byId: Map<string, Prefix>
@@ -21,10 +33,12 @@ export class AttemptIndex {
 
   constructor(prefixes: readonly Prefix[], history: History, gates: readonly Gate[], nowMs: number) {
     const reuseMs = new Map(gates.map(gate => [gate.name, gate.reuseMs]))
+    const spanMs = new Map(gates.map(gate => [gate.name, blameSpanMs(gate)]))
+    this.isFresh = green => nowMs - endOf(green) <= (reuseMs.get(green.gate) ?? 0)
     const valid = history.attempts.filter(
       attempt =>
         attempt.state === 'pending' ||
-        (attempt.state !== 'dropped' && nowMs - endOf(attempt) <= (reuseMs.get(attempt.gate) ?? 0))
+        (attempt.state !== 'dropped' && nowMs - endOf(attempt) <= (spanMs.get(attempt.gate) ?? 0))
     )
     this.attempts = valid.filter(attempt => !isBlankControl(attempt))
     this.blankControls = groupBy(valid.filter(isBlankControl), attempt => attempt.key)
@@ -52,10 +66,12 @@ export class AttemptIndex {
     return [...this.ofKey(key).filter(({isControl}) => isControl), ...(this.blankControls.get(key) ?? [])]
   }
 
-  /** The green that the prefix can land on. Its diff must have held the prefix's changes, and no later red may void it. */
+  /** The green that the prefix can land on: no older than `reuse`, with the prefix's changes in its diff, and not void. */
   greenOn(prefix: Prefix, gate: string): Attempt | undefined {
     const attempts = this.on(prefix, gate)
-    const green = attempts.findLast(attempt => isGreen(attempt) && !prefix.unfit?.includes(attempt.nonce))
+    const green = attempts.findLast(
+      attempt => isGreen(attempt) && this.isFresh(attempt) && !prefix.unfit?.includes(attempt.nonce)
+    )
     return green && openReds(attempts).every(red => outlives(green, red)) ? green : undefined
   }
 

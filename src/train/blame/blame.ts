@@ -24,6 +24,7 @@ import {
 } from '../model.js'
 import {AttemptIndex} from './attempt-index.js'
 import {controlsFor, mayRun, rootOf, type BlameQuery} from './controls.js'
+import {fixesBase, givesWay} from './fixers.js'
 import {undecidedTest} from './undecided-tests.js'
 
 interface BlameContext extends BlameQuery {
@@ -51,7 +52,7 @@ export function blame(
     return gates.map(({name: gate}): GateVerdict => {
       const verdict = parent
         ? judgeEntry({attemptIndex, prefix, parent, gate, reruns, nowMs, history, reorders, excusedUntilMs})
-        : judgeBase(attemptIndex.on(prefix, gate), reruns, nowMs)
+        : judgeBase(attemptIndex, prefix, gate, {reruns, nowMs})
       return {prefix, gate, key: prefix.keys[gate] ?? '', verdict}
     })
   })
@@ -63,10 +64,16 @@ function withoutResult(attempts: Attempt[]): Verdict {
 }
 
 /** The base is judged by its latest runs, because it can break with no commit: an outage, an expired certificate. */
-function judgeBase(attempts: Attempt[], reruns: number, nowMs: number): Verdict {
+function judgeBase(
+  attemptIndex: AttemptIndex,
+  base: Prefix,
+  gate: string,
+  {reruns, nowMs}: Pick<BlameQuery, 'reruns' | 'nowMs'>
+): Verdict {
+  const attempts = attemptIndex.on(base, gate)
   const failures = failingStreak(attempts)
   const last = failures.at(-1)
-  const green = attempts.findLast(isGreen)
+  const green = attemptIndex.greenOn(base, gate)
   if (!last) return green ? {kind: 'green', by: green} : withoutResult(attempts)
   const idle = !attempts.some(isPending)
   const retryAtMs = holdUntilMs(failures, reruns)
@@ -82,6 +89,7 @@ function judgeEntry(context: BlameContext): Verdict {
   if (green) return fixesBase(context, green) ? {kind: 'reorder', why: 'fixer'} : {kind: 'green', by: green}
   const last = failingStreak(attempts).at(-1)
   if (!last) return withoutResult(attempts)
+  if (givesWay(context)) return {kind: 'reorder', why: 'failed-fix'}
 
   // If the parent failed the same way, the failure is inherited until the parent recovers, and excused after that.
   const before = attemptIndex.on(parent, gate)
@@ -98,21 +106,6 @@ function judgeEntry(context: BlameContext): Verdict {
 /** The host's times are whole seconds, so a run that began and ended in the second of the recovery is excused too. */
 function isExcused(failure: Attempt, untilMs: number): boolean {
   return failure.requestedAtMs < untilMs || endOf(failure) <= untilMs
-}
-
-/**
- * Whether the entry should move to slot 1 as a fixer: it is green, while the base keeps failing and its parent fails.
- */
-function fixesBase({attemptIndex, parent, gate, reruns, reorders}: BlameContext, green: Attempt): boolean {
-  const base = rootOf(attemptIndex, parent)
-  if (parent === base || reorders.some(reorder => reorder.why === 'fixer')) return false
-  const onBase = attemptIndex.on(base, gate)
-  const broken = holdUntilMs(failingStreak(onBase), reruns) !== undefined
-  // A green from the time when the base still passed says nothing about the fix.
-  const stale = onBase.some(other => isGreen(other) && endOf(other) > green.requestedAtMs)
-  // Nor does one that left out what the base fails on.
-  const leftOut = onBase.findLast(isFailure)?.cases.some(failed => ranCase(green, failed) === false)
-  return broken && !stale && !leftOut && failingStreak(attemptIndex.on(parent, gate)).length > 0
 }
 
 function inherited(context: BlameContext, attempts: Attempt[]): Verdict {

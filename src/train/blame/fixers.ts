@@ -1,0 +1,49 @@
+/** Decides who gets to go first on a failing base. Nobody can be ejected there, since no control is green. */
+import {endOf, failingStreak, holdUntilMs, isFailure, isGreen, isPending} from '../attempts.js'
+import {isFixer} from '../admission/order.js'
+import {ranCase} from '../coverage.js'
+import type {Attempt, Entry, History, Reorder} from '../model.js'
+import {rootOf, type BlameQuery} from './controls.js'
+
+type FixerQuery = BlameQuery & {history: History}
+
+const reordersOf = ({history}: FixerQuery, entry: Entry | undefined): readonly Reorder[] =>
+  history.reorders.get(entry?.id ?? '') ?? []
+
+function keepsFailing(attempts: readonly Attempt[], {reruns}: FixerQuery): boolean {
+  return holdUntilMs(failingStreak(attempts), reruns) !== undefined
+}
+
+/** Whether the entry should move to slot 1 as a fixer: it is green, while the base keeps failing and its parent fails. */
+export function fixesBase(query: FixerQuery, green: Attempt): boolean {
+  const {attemptIndex, prefix, parent, gate} = query
+  const base = rootOf(attemptIndex, parent)
+  if (parent === base || reordersOf(query, prefix.entries.at(-1)).some(({why}) => why === 'fixer')) return false
+  const onBase = attemptIndex.on(base, gate)
+  // A green from the time when the base still passed says nothing about the fix.
+  const stale = onBase.some(other => isGreen(other) && endOf(other) > green.requestedAtMs)
+  // Nor does one that left out what the base fails on.
+  const leftOut = onBase.findLast(isFailure)?.cases.some(failed => ranCase(green, failed) === false)
+  return keepsFailing(onBase, query) && !stale && !leftOut && failingStreak(attemptIndex.on(parent, gate)).length > 0
+}
+
+/**
+ * Whether the first fixer should let the other fixers pass: it keeps failing on a failing base. It gives way again only
+ * after another failure, so fixers take turns no faster than their runs back off.
+ */
+export function givesWay(query: FixerQuery): boolean {
+  const {attemptIndex, prefix, parent, gate} = query
+  const fixes = (entry: Entry | undefined): boolean =>
+    entry !== undefined && isFixer({...entry, reorders: reordersOf(query, entry)})
+  const entry = prefix.entries.at(-1)
+  if (!fixes(entry) || parent.entries.some(fixes)) return false
+  const own = attemptIndex.on(prefix, gate)
+  const movedAtMs = reordersOf(query, entry).find(({why}) => why === 'failed-fix')?.atMs ?? -1
+  return (
+    !own.some(isPending) &&
+    keepsFailing(own, query) &&
+    failingStreak(own).some(failure => failure.requestedAtMs >= movedAtMs && endOf(failure) > movedAtMs) &&
+    keepsFailing(attemptIndex.on(rootOf(attemptIndex, parent), gate), query) &&
+    attemptIndex.behind(prefix).some(later => fixes(later.entries.at(-1)))
+  )
+}
