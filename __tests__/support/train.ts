@@ -1,6 +1,6 @@
 import {afterEach, expect} from '@jest/globals'
 import {stringify} from 'yaml'
-import {startSandbox, type Files, type GitHub, type JobHandle, type RepoOptions} from '../../sandbox/index.js'
+import {LAGS, startSandbox, type Files, type GitHub, type JobHandle, type RepoOptions} from '../../sandbox/index.js'
 import {Sandbox, type PullHandle, type RepoHandle, type RunHandle} from '../../sandbox/index.js'
 import {memoryGitHub, runStep} from '../../sandbox/simulation/engine.js'
 
@@ -230,13 +230,15 @@ afterEach(async () => {
 
 /**
  * A train on a new stand-in. Its steps run in this process, on git in memory, which takes milliseconds. With `bundles`,
- * or for all tests with MERGE_TRAIN_ENGINE=bundles, they are the bundles, as child processes, on real git.
+ * or for all tests with MERGE_TRAIN_ENGINE=bundles, they are the bundles, as child processes, on real git. With
+ * MERGE_TRAIN_LAGS=1 the stand-in lags as GitHub does.
  */
 export async function startTrain({
   bundles = process.env.MERGE_TRAIN_ENGINE === 'bundles',
   ...options
 }: TrainOptions & {bundles?: boolean} = {}) {
   const github = bundles ? await startSandbox() : memoryGitHub()
+  if (process.env.MERGE_TRAIN_LAGS) Object.assign(github.quirks, LAGS)
   open.push(github)
   return new Train(github, options)
 }

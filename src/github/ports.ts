@@ -4,6 +4,7 @@ import {Requests} from './changes/candidates.js'
 import {GitHubChanges} from './changes/changes.js'
 import {CommentCommands} from './changes/comment-commands.js'
 import {DispatchInputs} from './changes/dispatch-inputs.js'
+import {Labels} from './changes/labels.js'
 import {Configs} from './config/files.js'
 import {GitHubStacks} from './dependencies/stacks.js'
 import {GitHubGates} from './gates/gates.js'
@@ -24,23 +25,24 @@ export function createGitHubPorts(session: Session): Ports & {store: GitHubStore
   const cache = emptyCache()
   const continuity = emptyContinuity()
   const configs = new Configs(session)
-  const pulls = new PullReader(session, continuity)
+  const pulls = new PullReader(session, continuity, cache)
   const parents = new Parents(session, pulls)
   const authorizer = new Authorizer(session.api)
   const writer = new PullWriter(session, pulls)
   const requests = new Requests(session, pulls, authorizer, cache)
+  const labels = new Labels(session.api, pulls, requests, writer)
   const manual = new DispatchInputs(session, pulls, parents, authorizer, writer)
-  const commands = new CommentCommands(session, {pulls, parents, authorizer, requests, writer})
+  const commands = new CommentCommands(session, {pulls, parents, authorizer, labels, writer})
   return {
     clock: session.api,
     log: session.log,
     repo: session.repo,
     host: new GitHubHost(session, configs, pulls, manual, cache, continuity),
     store: new GitHubStore(session, cache, continuity),
-    changes: new GitHubChanges(session, {pulls, parents, requests, commands, manual, writer, cache}),
+    changes: new GitHubChanges(session, {pulls, parents, requests, labels, commands, manual, writer, cache}),
     gates: new GitHubGates(session, configs, pulls, continuity),
     lander: new GitHubLander(session, pulls, parents, writer),
-    notifier: new GitHubNotifier(session, pulls, requests, writer),
+    notifier: new GitHubNotifier(session, pulls, requests, writer, labels),
     stacks: new GitHubStacks(session, pulls, writer, cache),
     manual
   }

@@ -10,7 +10,7 @@ const LAGS = {
   'artifacts listed late': ['artifactListLagMs', 3 * SECOND],
   'pull request refs late': ['pullRefLagMs', MINUTE],
   'merges marked late': ['markMergedLagMs', MINUTE],
-  'new issues listed late': ['labelFilterLagMs', MINUTE],
+  'label lists late': ['labelFilterLagMs', MINUTE],
   'pushes logged late': ['activityLagMs', 40 * SECOND]
 } as const
 

@@ -154,8 +154,11 @@ export const MUTANTS: Mutant[] = [
   },
   {
     without: 'the look for a freeze that is not listed yet',
-    patches: [['github/pulls/reader.ts', ', ...labelled, ...this.writtenFreezes.values()', '']],
-    faults: 'freeze edited in|issues listed late',
+    patches: [
+      ['github/pulls/own-issues.ts', '...listed, ...labelled', '...listed'],
+      ['github/pulls/own-issues.ts', '...found, ...this.written[kind].values()', '...found']
+    ],
+    faults: 'freeze edited in|label lists late',
     rule: 'landed-while-frozen'
   },
   {

@@ -5,7 +5,7 @@ import {messageOf, TrainError} from '../../errors.js'
 import {timeOf} from '../../messages/text.js'
 import type {Clock} from '../../ports.js'
 import {sha256} from '../names.js'
-import {ApiError, errorOf, failureOf, isRequestFailure, permissionMissing, rateLimitWaitMs} from './errors.js'
+import {ApiError, errorOf, failureOf, isRequestFailure, OVERSIZED, permissionMissing, rateLimitWaitMs} from './errors.js'
 
 /** Later versions drop fields and parameters that the train uses. */
 export const API_VERSION = '2022-11-28'
@@ -229,7 +229,8 @@ export class Api implements Clock {
     if (data === undefined && !error.type && error.locations)
       throw new Error(`GitHub cannot run our query: ${error.message}`)
     // GraphQL reports a rate limit, and its own failures, with status 200.
-    const status = error.type?.startsWith('RATE_LIMIT') ? 429 : error.type ? 422 : 502
+    const refused = errors.some(({type}) => type === 'RESOURCE_LIMITS_EXCEEDED') ? OVERSIZED : 422
+    const status = error.type?.startsWith('RATE_LIMIT') ? 429 : error.type ? refused : 502
     throw Object.assign(new Error(error.message), {response: {status, headers: reply.headers}})
   }
 

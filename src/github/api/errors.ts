@@ -10,6 +10,9 @@ const PERMISSIONS: [RegExp, string][] = [
   [/\/(issues|pulls)/, 'pull-requests']
 ]
 
+/** The status that stands for a GraphQL request which GitHub has carried out only in part, since it was too large. */
+export const OVERSIZED = 413
+
 type Headers = Record<string, string | number | undefined>
 
 /** A request that failed. `status` is 0 when there was no usable reply. */

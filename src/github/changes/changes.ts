@@ -6,23 +6,33 @@ import type {Checkpoint} from '../../state/schema.js'
 import type {DeepReadonly} from '../../state/state.js'
 import {blockerOf, refusalOf, type Candidate} from '../../train/admission/admit.js'
 import type {Entry, Reason} from '../../train/model.js'
-import {ifRefused} from '../api/errors.js'
+import {ifRefused, isStatus} from '../api/errors.js'
 import {LABEL} from '../names.js'
 import {ownIssues} from '../pulls/identity.js'
 import type {Parents} from '../pulls/parents.js'
 import type {Pull} from '../pulls/queries.js'
-import {hasLabel, type PullReader, type Snapshot} from '../pulls/reader.js'
+import {hasLabel, isAsked, type PullReader, type Snapshot} from '../pulls/reader.js'
 import type {PullWriter} from '../pulls/writer.js'
 import type {Session} from '../session.js'
 import type {Cache} from '../store/cache.js'
 import {type Requests} from './candidates.js'
 import type {CommentCommands} from './comment-commands.js'
 import type {DispatchInputs} from './dispatch-inputs.js'
+import type {Labels} from './labels.js'
 import {readEach} from './unreadable.js'
 
-const labelledIssues = z.array(
-  z.object({number: z.number(), updated_at: z.string(), pull_request: z.unknown().optional()})
-)
+/** How many entries that the list by label lacks one poll asks for by number. */
+const UNLISTED_POLLED_MAX = 3
+
+const issueSchema = z.object({
+  number: z.number(),
+  state: z.string(),
+  labels: z.array(z.object({name: z.string()})),
+  updated_at: z.string(),
+  pull_request: z.unknown().optional()
+})
+
+const entryNumbers = ({state}: Context): number[] => state.entries.map(({id}) => Number(id))
 
 function departureOf(pull: Pull | undefined): Reason {
   if (pull?.state === 'MERGED') return {code: 'already-landed'}
@@ -48,6 +58,7 @@ interface Parts {
   pulls: PullReader
   parents: Parents
   requests: Requests
+  labels: Labels
   commands: CommentCommands
   manual: DispatchInputs
   writer: PullWriter
@@ -55,8 +66,8 @@ interface Parts {
 }
 
 export class GitHubChanges implements Changes {
-  /** The labelled pull requests and their times of change, when this step first polled. */
-  private firstProbe: string | undefined
+  /** By labelled pull request: its time of change when this step's polls first saw it. */
+  private readonly firstSeen = new Map<number, string>()
 
   constructor(
     private readonly session: Session,
@@ -81,12 +92,19 @@ export class GitHubChanges implements Changes {
 
   async processCommands(context: Context): Promise<CommandResults> {
     const manual = await this.parts.manual.record()
+    this.parts.pulls.expect(entryNumbers(context))
+    const isUndecided = await this.parts.labels.catchUp(context)
     const results = await this.parts.commands.run(context)
     await this.retargetOrphans(context)
-    return {...results, unfreeze: results.unfreeze || manual?.verb === 'unfreeze'}
+    return {
+      ...results,
+      unfreeze: results.unfreeze || manual?.verb === 'unfreeze',
+      hasMore: results.hasMore || isUndecided
+    }
   }
 
   async read(context: Context): Promise<ChangeList> {
+    this.parts.pulls.expect(entryNumbers(context))
     const snapshot = await this.parts.pulls.snapshot()
     return this.list(snapshot.asked, snapshot, context)
   }
@@ -113,21 +131,41 @@ export class GitHubChanges implements Changes {
     return undefined
   }
 
-  async pollActivity({state}: Context): Promise<boolean> {
+  async pollActivity(context: Context): Promise<boolean> {
     const params = {labels: LABEL, state: 'open', sort: 'updated', direction: 'desc', per_page: 100}
-    const listed = await this.session.api.get('GET /issues', params, labelledIssues)
-    const pulls = listed.filter(issue => issue.pull_request)
-    const probe = JSON.stringify(pulls.map(({number, updated_at: at}) => [number, at]))
-    if (probe !== (this.firstProbe ??= probe)) return true
-    const numbers = pulls.map(({number}) => number)
-    if (numbers.some(number => !this.parts.cache.labelled.includes(number))) return true
-    if (listed.length < 100 && state.entries.some(({id}) => !numbers.includes(Number(id)))) return true
-    return this.parts.commands.hasUnread(state.checkpoint.cursor)
+    const listed = await this.session.api.get('GET /issues', params, z.array(issueSchema))
+    const entries = entryNumbers(context)
+    // The list lags, so neither being on it nor being absent from it proves anything.
+    const absent = listed.length < 100 ? entries.filter(entry => !listed.some(({number}) => number === entry)) : []
+    const issues = listed.filter(issue => issue.pull_request)
+    for (const number of absent.slice(0, UNLISTED_POLLED_MAX)) {
+      const issue = await this.fetchIssue(number)
+      if (!issue) return true
+      issues.push(issue)
+    }
+    for (const issue of issues) {
+      const {number, updated_at: updatedAt} = issue
+      if (!this.firstSeen.has(number)) this.firstSeen.set(number, updatedAt)
+      const hasChanged = this.firstSeen.get(number) !== updatedAt || !this.parts.cache.labelled.includes(number)
+      if (isAsked(issue) ? hasChanged : entries.includes(number)) return true
+    }
+    return this.parts.commands.hasUnread(context.state.checkpoint.cursor)
+  }
+
+  private async fetchIssue(number: number): Promise<z.output<typeof issueSchema> | undefined> {
+    try {
+      return await this.session.api.get('GET /issues/{issue_number}', {issue_number: number}, issueSchema)
+    } catch (error) {
+      if (isStatus(error, 404, 410)) return undefined
+      throw error
+    }
   }
 
   private async list(labelled: readonly Pull[], snapshot: Snapshot, context: Context): Promise<ChangeList> {
-    const {parents, requests, cache} = this.parts
-    const asked = await readEach(labelled, context, async pull => {
+    const {parents, requests, labels, cache} = this.parts
+    const undecided = await labels.findUndecided(labelled, context)
+    const decided = labelled.filter(({number}) => !undecided.includes(number))
+    const asked = await readEach(decided, context, async pull => {
       const below = await parents.open(pull, snapshot.open)
       if (below) return requests.toChange(pull, below, context)
       if (await this.hasClosedParent(pull)) return withBrokenStack(await requests.toChange(pull, [], context), pull)
@@ -143,7 +181,8 @@ export class GitHubChanges implements Changes {
     )
     for (const byNumber of [cache.pulls, cache.waivers])
       for (const id of Object.keys(byNumber)) if (!ids.has(id)) delete byNumber[id]
-    cache.labelled = snapshot.asked.map(({number}) => number)
+    // A poll takes those that are left out for new, and so brings the tick that reads them again.
+    cache.labelled = snapshot.asked.map(({number}) => number).filter(number => !undecided.includes(number))
     return {
       asked,
       open,
@@ -179,7 +218,8 @@ export class GitHubChanges implements Changes {
         pull?.state === 'OPEN'
           ? await this.parts.requests.fetchHistory(pull, policy).catch(ifRefused(() => undefined))
           : undefined
-      departed.push({id, reason: (history?.isAnswered && history.ended) || departureOf(pull)})
+      const hasEnded = history?.isAnswered || (pull && this.parts.labels.isBehind(pull))
+      departed.push({id, reason: (hasEnded && history?.ended) || departureOf(pull)})
     }
     return departed
   }

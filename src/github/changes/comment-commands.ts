@@ -14,8 +14,8 @@ import type {TimelineItem} from '../pulls/queries.js'
 import {hasLabel, type PullReader} from '../pulls/reader.js'
 import type {PullWriter} from '../pulls/writer.js'
 import type {Session} from '../session.js'
-import type {Requests} from './candidates.js'
 import {fetchPage, resumeAt, type Comment} from './comment-list.js'
+import type {Labels} from './labels.js'
 
 /** How far back a train with no cursor reads. */
 const FIRST_LOOK_MS = 24 * 3_600_000
@@ -43,7 +43,7 @@ export class CommentCommands {
     private readonly parts: {
       pulls: PullReader
       authorizer: Authorizer
-      requests: Requests
+      labels: Labels
       writer: PullWriter
       parents: Parents
     }
@@ -62,6 +62,7 @@ export class CommentCommands {
     const startMs = api.nowMs()
     const cursor = saved ?? this.firstCursor()
     let page = await resumeAt(api, cursor)
+    const start = page.at
     let {comments} = page
     let pages = 1
     for (; page.next && pages < PAGES_MAX && unread(comments, cursor).length <= COMMANDS_MAX; pages++) {
@@ -70,22 +71,36 @@ export class CommentCommands {
     }
 
     const all = unread(comments, cursor)
-    const due = all.slice(0, COMMANDS_MAX)
-    await this.parts.pulls.fetch([...new Set(due.filter(({isOnPull}) => isOnPull).map(({number}) => number))])
+    const taken = all.slice(0, COMMANDS_MAX)
+    await this.parts.pulls.fetch([...new Set(taken.filter(({isOnPull}) => isOnPull).map(({number}) => number))])
+    const postponed = await this.findPostponed(taken)
+    const due = taken.filter(comment => !postponed.includes(comment))
     let unfreeze = false
     for (const comment of due) unfreeze = (await this.handleComment(comment, context)) === 'unfreeze' || unfreeze
 
-    const left = all[COMMANDS_MAX]
+    const left = postponed[0] ?? all[COMMANDS_MAX]
     const hasMore = left !== undefined || page.next !== undefined
     const overlapMs = Math.min(left?.atMs ?? Infinity, startMs - OVERLAP_MS)
     // With nothing read, the cursor stays, so that a step which has nothing to do changes nothing.
     if (saved && pages === 1 && due.length === 0 && comments.length < 50 && overlapMs - cursor.sinceMs < FIRST_LOOK_MS)
       return {cursor, unfreeze, hasMore}
     // Earlier pages are never read again, even within the overlap, or a flood of comments would hold the cursor back.
-    const position = page.next || overlapMs <= page.at.sinceMs + 1000 ? page.at : {sinceMs: overlapMs}
+    const reached = page.next || overlapMs <= page.at.sinceMs + 1000 ? page.at : {sinceMs: overlapMs}
+    const position = postponed.length > 0 ? start : reached
     const done = new Set([...cursor.seen, ...due.map(versionOf)])
     const seen = comments.filter(each => each.atMs >= position.sinceMs && done.has(versionOf(each))).map(versionOf)
     return {cursor: {...position, seen}, unfreeze, hasMore}
+  }
+
+  /** The requests that stay unread, since the label has been taken off and the timeline does not yet say when. */
+  private async findPostponed(comments: readonly Comment[]): Promise<Comment[]> {
+    const {labels} = this.parts
+    const requests = comments.filter(
+      ({isOnPull, command}) => isOnPull && ['add', 'retry'].includes(command?.verb ?? 'add')
+    )
+    const numbers = [...new Set(requests.map(({number}) => number))]
+    const left = await labels.waitForTimelines(numbers, pull => !hasLabel(pull) && labels.isBehind(pull))
+    return requests.filter(({number}) => left.includes(number))
   }
 
   private firstCursor(): Cursor {
@@ -113,7 +128,7 @@ export class CommentCommands {
     if (!(await this.isOurs(comment))) return undefined
     let executed: Command['verb'] | undefined
     try {
-      if (!command) return void (await this.ensureLabel(number, context))
+      if (!command) return void (await this.parts.labels.ensure(number, context))
       // Only GraphQL says for certain whether a comment was edited, and by whom.
       const items = isOnPull
         ? (pulls.known.get(number)?.timelineItems.nodes ?? [])
@@ -193,16 +208,9 @@ export class CommentCommands {
         return replies.unfrozen()
       default:
         if (!isOnPull || pulls.known.get(number)?.state !== 'OPEN') return replies.notAnOpenPull(command.verb)
-        await this.ensureLabel(number, context)
+        await this.parts.labels.ensure(number, context)
         return undefined
     }
-  }
-
-  private async ensureLabel(number: number, {policy}: Context): Promise<void> {
-    const pull = this.parts.pulls.known.get(number)
-    if (pull?.state !== 'OPEN' || hasLabel(pull)) return
-    const {active} = await this.parts.requests.fetchHistory(pull, policy)
-    if (active && active.askedBy !== 'other') await this.parts.writer.label(number)
   }
 }
 

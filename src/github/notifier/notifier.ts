@@ -10,9 +10,9 @@ import {code, paragraphs} from '../../messages/text.js'
 import type {Context, Notifier, Publication, Published, Removal} from '../../ports.js'
 import type {Board, PartialSpan, TrainEvent} from '../../state/schema.js'
 import type {Reason} from '../../train/model.js'
-import {ApiError, isStatus} from '../api/errors.js'
+import {ApiError, isStatus, OVERSIZED} from '../api/errors.js'
 import type {Requests} from '../changes/candidates.js'
-import {DASHBOARD_LABEL} from '../names.js'
+import type {Labels} from '../changes/labels.js'
 import {ownIssues, type Identity} from '../pulls/identity.js'
 import {markerIn} from '../pulls/marker.js'
 import type {Pull, TimelineItem} from '../pulls/queries.js'
@@ -23,6 +23,9 @@ import {announce} from './webhook.js'
 
 /** GitHub limits how fast content is written. What is over this waits for the next tick. */
 const NOTICES_MAX = {usual: 20, lowQuota: 2}
+
+/** How many edits go in one request, tried in turn. */
+const BATCH_SIZES = [NOTICES_MAX.usual + 1, 5, 1]
 
 type Edit = {mutation: 'addComment' | 'updateIssueComment' | 'updateIssue'; input: Record<string, string>}
 
@@ -58,7 +61,8 @@ export class GitHubNotifier implements Notifier {
     private readonly session: Session,
     private readonly pulls: PullReader,
     private readonly requests: Requests,
-    private readonly writer: PullWriter
+    private readonly writer: PullWriter,
+    private readonly labels: Labels
   ) {}
 
   async remove(removal: Removal, {policy}: Context): Promise<void> {
@@ -127,6 +131,7 @@ export class GitHubNotifier implements Notifier {
   async publish({board, outbox, events}: Publication, context: Context): Promise<Published> {
     const {api} = this.session
     await announce(this.session, events)
+    const isRestored = await this.labels.restore(context)
     const {identity} = await this.pulls.cachedSnapshot()
     const notices = noticesFor(board, outbox)
     await this.pulls.getOrFetch(notices.map(({id}) => Number(id)))
@@ -135,13 +140,12 @@ export class GitHubNotifier implements Notifier {
       notice => this.editFor(notice, identity) ?? !this.writer.shows(notice.head, notice.status)
     )
     const now = due.slice(0, api.quotaLowUntilMs() ? NOTICES_MAX.lowQuota : NOTICES_MAX.usual)
-    const edits = now.flatMap(notice => this.editFor(notice, identity) ?? [])
     for (const {head, status} of now) await this.unlessRefused(this.writer.setStatus(head, status))
-    await this.unlessRefused(this.apply([...edits, ...(await this.prepareDashboard(context))]))
+    await this.unlessRefused(this.edit(now, await this.prepareDashboard(context), identity))
     const left = due.slice(now.length)
     return {
       delivered: outbox.flatMap(({id = ''}) => (left.some(notice => notice.isFinal && notice.id === id) ? [] : [id])),
-      rest: left.length === 0 ? undefined : api.quotaLowUntilMs() ? 'later' : 'next-tick'
+      rest: isRestored ? 'next-tick' : left.length === 0 ? undefined : api.quotaLowUntilMs() ? 'later' : 'next-tick'
     }
   }
 
@@ -193,20 +197,32 @@ export class GitHubNotifier implements Notifier {
 
   /** Opens the dashboard issue if there is none. Otherwise returns the edit that it needs, if any. */
   private async prepareDashboard({policy, state}: Context): Promise<Edit[]> {
-    const {api, base} = this.session
+    const {base} = this.session
     const {dashboards, hasIssuesEnabled, identity} = await this.pulls.cachedSnapshot()
     if (!policy.dashboard || !hasIssuesEnabled) return []
     const {title, body: text} = dashboardIssue(state)
     const body = bodyOf({kind: 'dashboard', base}, text)
     const [issue] = ownIssues(dashboards, 'dashboard', identity)
     if (issue) return issue.body === body ? [] : [{mutation: 'updateIssue', input: {id: issue.id, body}}]
-    await api.write('POST /issues', {title, body, labels: [DASHBOARD_LABEL]})
+    await this.writer.openIssue('dashboards', title, body)
     return []
   }
 
-  /** All edits go in one request. */
+  /** All edits go in one request. If GitHub makes only some, the comments are read again and the rest go in smaller ones. */
+  private async edit(notices: readonly Notice[], others: readonly Edit[], identity: Identity): Promise<void> {
+    for (const size of BATCH_SIZES) {
+      const edits = [...notices.flatMap(notice => this.editFor(notice, identity) ?? []), ...others]
+      try {
+        for (let from = 0; from < edits.length; from += size) await this.apply(edits.slice(from, from + size))
+        return
+      } catch (error) {
+        if (!isStatus(error, OVERSIZED) || size === 1) throw error
+        await this.pulls.fetch(notices.map(({id}) => Number(id)))
+      }
+    }
+  }
+
   private async apply(edits: Edit[]): Promise<void> {
-    if (edits.length === 0) return
     const inputs = edits.map(({mutation}, index) => `$e${index}: ${capitalized(mutation)}Input!`)
     const calls = edits.map(({mutation}, index) => `e${index}: ${mutation}(input: $e${index}) { clientMutationId }`)
     const variables = Object.fromEntries(edits.map(({input}, index) => [`e${index}`, input]))

@@ -109,6 +109,7 @@ const SUMMARY = `number headRefOid headRefName baseRefName isCrossRepository
 export const pullSchema = summarySchema.extend({
   id: z.string(),
   title: z.string(),
+  updatedAt: z.string().transform(Date.parse),
   body: z.string(),
   lastEditedAt: z.string().transform(Date.parse).nullable(),
   editor: actor,
@@ -127,7 +128,7 @@ export const pullSchema = summarySchema.extend({
 
 const PULL = `
 fragment Pull on PullRequest {
-  ${SUMMARY} id title body url state isDraft reviewDecision
+  ${SUMMARY} id title updatedAt body url state isDraft reviewDecision
   lastEditedAt editor { __typename login }
   mergeCommit { oid }
   autoMergeRequest { enabledAt }
@@ -149,15 +150,28 @@ const issue = z.object({
 const ISSUE = 'id number body state createdAt actor: author { __typename login }'
 const issues = (label: string): string => `issues(states: OPEN, labels: ["${label}"], first: 20) { nodes { ${ISSUE} } }`
 
-/** A list that is filtered by label lags by seconds, so a new freeze is also looked for among the newest issues. */
+const labels = nodesOf(z.object({name: z.string()}))
+const LABELS = 'labels(first: 100) { nodes { name } }'
+const labelledIssue = issue.extend({labels})
+
+/** A list that is filtered by label lags by seconds, so each comes with a list of what was updated last. */
+const LAST_UPDATED = 'orderBy: {field: UPDATED_AT, direction: DESC}'
 const FREEZES = `freezes: ${issues(FREEZE_LABEL)}
-    newest: issues(first: 5, orderBy: {field: CREATED_AT, direction: DESC}) {
-      nodes { ${ISSUE} labels(first: 20) { nodes { name } } }
-    }`
-export const freezesSchema = z.object({
-  freezes: nodesOf(issue),
-  newest: nodesOf(issue.extend({labels: nodesOf(z.object({name: z.string()}))}))
-})
+    newest: issues(first: 10, ${LAST_UPDATED}) { nodes { ${ISSUE} ${LABELS} } }`
+const freezesSchema = z.object({freezes: nodesOf(issue), newest: nodesOf(labelledIssue)})
+
+export const issuesSchema = z.object({repository: z.record(z.string(), labelledIssue.nullable())})
+
+/** Issues by number, as `$i0`, `$i1` and so on. */
+export function issuesQuery(count: number): string {
+  const names = Array.from({length: count}, (_, index) => `i${index}`)
+  return `
+query Issues($owner: String!, $repo: String!, ${names.map(name => `$${name}: Int!`).join(', ')}) {
+  repository(owner: $owner, name: $repo) {
+    ${names.map(name => `${name}: issue(number: $${name}) { ${ISSUE} ${LABELS} }`).join(' ')}
+  }
+}`
+}
 
 export const snapshotSchema = z.object({
   viewer: z.object({login: z.string()}),
@@ -167,6 +181,7 @@ export const snapshotSchema = z.object({
     squashMergeAllowed: z.boolean(),
     rebaseMergeAllowed: z.boolean(),
     dashboards: nodesOf(issue),
+    recent: nodesOf(z.object({number: z.number(), state: z.string(), labels})),
     asked: z.object({pageInfo, nodes: z.array(pullSchema)}).optional(),
     open: z.object({pageInfo, nodes: z.array(summarySchema)}).optional()
   })
@@ -179,6 +194,7 @@ query Snapshot($owner: String!, $repo: String!, $wantAsked: Boolean!, $asked: St
     hasIssuesEnabled mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
     ${FREEZES}
     dashboards: ${issues(DASHBOARD_LABEL)}
+    recent: pullRequests(first: 20, ${LAST_UPDATED}) { nodes { number state ${LABELS} } }
     asked: pullRequests(states: OPEN, labels: ["${LABEL}"], first: $size, after: $asked) @include(if: $wantAsked) {
       ${FORWARDS} nodes { ...Pull }
     }
@@ -227,5 +243,6 @@ query MoreChecks($owner: String!, $repo: String!, $oid: GitObjectID!, $cursor: S
 export type Pull = z.output<typeof pullSchema>
 export type PullSummary = z.output<typeof summarySchema>
 export type Issue = z.output<typeof issue>
+export type LabelledIssue = z.output<typeof labelledIssue>
 export type TimelineItem = z.output<typeof timelineItem>
 export type Check = z.output<typeof check>

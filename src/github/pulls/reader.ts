@@ -1,11 +1,13 @@
 /** Reads pull requests through GraphQL, and keeps the last reading of each for the rest of the step. */
 import {z} from 'zod'
-import {ApiError, ifRefused, isStatus} from '../api/errors.js'
-import {FREEZE_LABEL, LABEL} from '../names.js'
+import {ApiError, ifRefused, isStatus, OVERSIZED} from '../api/errors.js'
+import {LABEL} from '../names.js'
 import type {Session} from '../session.js'
+import type {Cache} from '../store/cache.js'
 import {addLogins, type Continuity} from '../store/continuity.js'
 import {fetchBranchInfo, type BranchInfo} from './branch-pulls.js'
 import {identityOf, type Identity} from './identity.js'
+import {OwnIssues, type IssueKind} from './own-issues.js'
 import {
   ISSUE_COMMENTS,
   MORE_CHECKS,
@@ -17,7 +19,6 @@ import {
   snapshotSchema,
   timelineSchema,
   type Check,
-  type freezesSchema,
   type Issue,
   type Pull,
   type PullSummary,
@@ -26,12 +27,13 @@ import {
 
 const PAGES_MAX = 100
 const EXTRA_PAGES_MAX = 10
-/** Page sizes, tried in turn. A query that GitHub finds too slow fails however often it is sent, and a smaller may not. */
-const PAGE_SIZES = [50, 15, 5]
+/** Page sizes, tried in turn. A query that GitHub finds too large fails however often it is sent, and a smaller may not. */
+const PAGE_SIZES = [50, 15, 5, 1]
+const TIMEOUT_SIZE_MIN = 5
 
 type Repository = z.output<typeof snapshotSchema>['repository']
 
-export interface Snapshot extends Omit<Repository, 'asked' | 'open' | 'newest'> {
+export interface Snapshot extends Omit<Repository, 'asked' | 'open' | 'newest' | 'recent'> {
   identity: Identity
   /** The open pull requests with the label, whatever their base. */
   asked: Pull[]
@@ -39,7 +41,9 @@ export interface Snapshot extends Omit<Repository, 'asked' | 'open' | 'newest'> 
 }
 
 export const isLabel = (name: string | undefined): boolean => name?.toLowerCase() === LABEL
-export const hasLabel = (pull: Pull): boolean => pull.labels.some(({name}) => isLabel(name))
+export const hasLabel = (pull: Pick<Pull, 'labels'>): boolean => pull.labels.some(({name}) => isLabel(name))
+export const isAsked = (pull: Pick<Pull, 'labels'> & {state: string}): boolean =>
+  pull.state.toUpperCase() === 'OPEN' && hasLabel(pull)
 
 /** The checks on the head. GitHub orders a pull request's commits by date, so the last is not always the head. */
 export function checksOf(pull: Pull): Check[] {
@@ -53,15 +57,18 @@ export class PullReader {
   /** Why GitHub refuses the further pages of a reading, which is therefore not whole. */
   readonly refusals = new WeakMap<Pull, ApiError>()
   private cached: {snapshot: Snapshot; writes: number; atMs: number} | undefined
-  private readonly sizes = [...PAGE_SIZES]
+  private sizes = PAGE_SIZES
   private readonly branchInfo = new Map<string, BranchInfo>()
-  /** The freeze issues that this step has opened or closed, which GitHub's lists may not show yet. */
-  private readonly writtenFreezes = new Map<number, Issue>()
+  private readonly expected = new Set<number>()
+  private readonly issues: OwnIssues
 
   constructor(
     private readonly session: Session,
-    private readonly continuity: Continuity
-  ) {}
+    private readonly continuity: Continuity,
+    private readonly cache: Cache
+  ) {
+    this.issues = new OwnIssues(session.api, cache)
+  }
 
   /** Refetches, unless the last snapshot is under 10 s old and nothing has been written since. */
   async snapshot(): Promise<Snapshot> {
@@ -88,7 +95,8 @@ export class PullReader {
         return {batch, ...(await this.session.api.query(pullsQuery(batch.length), variables, pullsSchema))}
       })
       from += batch.length
-      if (this.cached) this.cached.snapshot.freezes = this.openFreezes(repository)
+      if (this.cached)
+        this.cached.snapshot.freezes = await this.issues.findOpen('freezes', repository.freezes, repository.newest)
       for (const pull of batch.flatMap((_, index) => repository[`p${index}`] ?? []))
         found.push(await this.complete(pull))
     }
@@ -126,47 +134,74 @@ export class PullReader {
     return comments
   }
 
-  /** Makes every later reading in this step show a freeze issue as the step has written it. */
-  noteFreeze(issue: Issue): void {
-    this.writtenFreezes.set(issue.number, issue)
-    if (this.cached) this.cached.snapshot.freezes = this.openFreezes({...this.cached.snapshot, newest: []})
+  /** Makes every later reading show an issue that this step has opened or closed. */
+  noteIssue(kind: IssueKind, issue: Issue): void {
+    const open = this.issues.note(kind, issue, this.cached?.snapshot[kind] ?? [])
+    if (this.cached) this.cached.snapshot[kind] = open
   }
 
-  private openFreezes({freezes, newest}: z.output<typeof freezesSchema>): Issue[] {
-    const labelled = newest.filter(({labels}) => labels.some(({name}) => name.toLowerCase() === FREEZE_LABEL))
-    const latest = new Map([...freezes, ...labelled, ...this.writtenFreezes.values()].map(each => [each.number, each]))
-    return [...latest.values()].filter(({state}) => state === 'OPEN')
+  /** Has every later snapshot look for these pull requests by number, if the list by label lacks them. */
+  expect(numbers: readonly number[]): void {
+    const asked = new Set(this.cached?.snapshot.asked.map(({number}) => number))
+    if (numbers.some(number => !asked.has(number) && !this.expected.has(number))) this.outdateSnapshot()
+    for (const number of numbers) this.expected.add(number)
   }
 
-  /** Asks for fewer pull requests at a time after a timeout, for the rest of the step. `wanted` is how many there are. */
+  outdateSnapshot(): void {
+    if (this.cached) this.cached.atMs = -Infinity
+  }
+
+  /** The labelled pull requests that the list by label does not show yet. `recent` has passed through no filter. */
+  private async fetchUnlisted(listed: ReadonlySet<number>, recent: Repository['recent']): Promise<Pull[]> {
+    for (const number of this.cache.labelled) this.expected.add(number)
+    const wanted = new Set([...this.expected, ...[...this.known.values()].filter(isAsked).map(({number}) => number)])
+    for (const pull of recent) {
+      if (isAsked(pull)) wanted.add(pull.number)
+      else wanted.delete(pull.number)
+    }
+    return (await this.fetch([...wanted].filter(number => !listed.has(number)))).filter(isAsked)
+  }
+
+  /** Asks for fewer pull requests at a time after a timeout or a partial reply, for the rest of the step. `wanted` is how many there are. */
   private async withSmallerPages<T>(wanted: number, query: (size: number) => Promise<T>): Promise<T> {
     for (;;) {
       const [size = 1] = this.sizes
       try {
         return await query(size)
       } catch (error) {
-        if (!isStatus(error, 502, 504) || (this.sizes.at(-1) ?? size) >= Math.min(size, wanted)) throw error
-        this.sizes.shift()
+        // An outage looks like a timeout, and each size costs it another round of retries.
+        const smallest = isStatus(error, OVERSIZED) ? 1 : TIMEOUT_SIZE_MIN
+        const tried = Math.min(size, wanted)
+        if (!isStatus(error, 502, 504, OVERSIZED) || tried <= smallest) throw error
+        this.sizes = this.sizes.filter(each => each < tried)
       }
     }
   }
 
   private async readSnapshot(): Promise<Snapshot> {
     const [asked, open]: [Pull[], PullSummary[]] = [[], []]
+    const listed = new Set<number>()
     let variables = {wantAsked: true, wantOpen: true, asked: null as string | null, open: null as string | null}
     for (let page = 0; page < PAGES_MAX; page++) {
       const {viewer, repository} = await this.withSmallerPages(Infinity, size =>
         this.session.api.query(SNAPSHOT, {...variables, size}, snapshotSchema)
       )
-      for (const pull of repository.asked?.nodes ?? []) asked.push(await this.complete(pull))
+      for (const pull of repository.asked?.nodes ?? []) {
+        listed.add(pull.number)
+        // The list can also go on showing one that has been closed, or has lost its label.
+        if (isAsked(await this.complete(pull))) asked.push(pull)
+      }
       open.push(...(repository.open?.nodes ?? []))
       const wantAsked = repository.asked?.pageInfo.more ?? false
+      if (variables.wantAsked && !wantAsked) asked.push(...(await this.fetchUnlisted(listed, repository.recent)))
       // The other pull requests matter only to those that are asked for.
-      const wantOpen = (repository.open?.pageInfo.more ?? false) && asked.length > 0
+      const wantOpen = (repository.open?.pageInfo.more ?? false) && (wantAsked || asked.length > 0)
       if (!wantAsked && !wantOpen) {
         addLogins(this.continuity, [viewer.login])
         const identity = identityOf(viewer.login, this.session, this.continuity)
-        return {...repository, freezes: this.openFreezes(repository), identity, asked, open}
+        const freezes = await this.issues.findOpen('freezes', repository.freezes, repository.newest)
+        const dashboards = await this.issues.findOpen('dashboards', repository.dashboards, repository.newest)
+        return {...repository, freezes, dashboards, identity, asked: asked.sort((a, b) => a.number - b.number), open}
       }
       variables = {
         wantAsked,

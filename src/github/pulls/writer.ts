@@ -4,10 +4,11 @@ import {TrainError} from '../../errors.js'
 import {freezeIssue, retargetComment} from '../../messages/comments.js'
 import {shorten} from '../../messages/text.js'
 import {isStatus} from '../api/errors.js'
-import {FREEZE_LABEL, LABEL, STATUS_CONTEXT} from '../names.js'
+import {LABEL, STATUS_CONTEXT} from '../names.js'
 import type {Session} from '../session.js'
 import {ownIssues} from './identity.js'
 import {marked, type Marker} from './marker.js'
+import {ISSUE_LABELS, type IssueKind} from './own-issues.js'
 import {checksOf, type PullReader} from './reader.js'
 import {FOLLOWS_MERGE_MS, isAnnounced, mergedParent} from './retargets.js'
 
@@ -24,6 +25,7 @@ export const bodyOf = (marker: Marker, text: string): string => shorten(marked(m
 
 export class PullWriter {
   private readonly statuses = new Map<string, string | undefined>()
+  private readonly unlabelled: number[] = []
 
   constructor(
     private readonly session: Session,
@@ -43,14 +45,21 @@ export class PullWriter {
 
   async label(number: number): Promise<void> {
     await this.session.api.write('POST /issues/{issue_number}/labels', {issue_number: number, labels: [LABEL]})
+    this.pulls.expect([number])
   }
 
   async unlabel(number: number): Promise<void> {
     try {
       await this.session.api.write('DELETE /issues/{issue_number}/labels/{name}', {issue_number: number, name: LABEL})
+      this.unlabelled.push(number)
     } catch (error) {
       if (!isStatus(error, 404)) throw error
     }
+  }
+
+  /** The pull requests from which the label has been taken since this was last called. */
+  takeUnlabelled(): number[] {
+    return this.unlabelled.splice(0)
   }
 
   /**
@@ -98,7 +107,7 @@ export class PullWriter {
    * of an automatic one, since it may stop more and last longer.
    */
   async freeze(reason: string, explanation: string, isAutomatic = false): Promise<number> {
-    const {api, base, defaultBranch} = this.session
+    const {base, defaultBranch} = this.session
     const {freezes, hasIssuesEnabled, identity} = await this.pulls.snapshot()
     const open = ownIssues(freezes, 'freeze', identity).find(({marker}) => isAutomatic || !marker.isAutomatic)
     if (open) return open.number
@@ -108,11 +117,18 @@ export class PullWriter {
     }
     const {title, body} = freezeIssue(base, explanation)
     const marker = {kind: 'freeze', base, reason, isDefault: base === defaultBranch, isAutomatic} as const
-    const params = {title, body: bodyOf(marker, body), labels: [FREEZE_LABEL]}
+    return this.openIssue('freezes', title, bodyOf(marker, body))
+  }
+
+  /** Returns its number. */
+  async openIssue(kind: IssueKind, title: string, body: string): Promise<number> {
+    const {api} = this.session
+    const {identity} = await this.pulls.cachedSnapshot()
+    const params = {title, body, labels: [ISSUE_LABELS[kind]]}
     const schema = z.object({number: z.number(), node_id: z.string()})
     const createdAt = api.nowMs()
     const {number, node_id: id} = await api.write('POST /issues', params, schema)
-    this.pulls.noteFreeze({id, number, body: params.body, state: 'OPEN', createdAt, actor: identity.viewer})
+    this.pulls.noteIssue(kind, {id, number, body, state: 'OPEN', createdAt, actor: identity.viewer})
     return number
   }
 
@@ -120,7 +136,7 @@ export class PullWriter {
     const {freezes, identity} = await this.pulls.snapshot()
     for (const issue of ownIssues(freezes, 'freeze', identity)) {
       await this.session.api.write('PATCH /issues/{issue_number}', {issue_number: issue.number, state: 'closed'})
-      this.pulls.noteFreeze({...issue, state: 'CLOSED'})
+      this.pulls.noteIssue('freezes', {...issue, state: 'CLOSED'})
     }
   }
 }

@@ -51,6 +51,8 @@ export const cacheSchema = z.object({
   waivers: z.record(z.string(), waiverSchema),
   /** The pull requests that had the label at the last reading. */
   labelled: z.array(z.number()),
+  /** The freeze and dashboard issues that were open at the last reading. */
+  issues: z.record(z.string(), z.array(z.number())).optional(),
   /** The heads that the train has moved. Its comments say so too, but a step cannot trust those of another App. */
   headUpdates: headUpdatesSchema,
   /** What the base's rulesets require. */
@@ -64,7 +66,15 @@ export type PullFacts = z.infer<typeof pullFactsSchema>
 export type WaiverFacts = z.infer<typeof waiverSchema>
 
 export function emptyCache(): Cache {
-  return {pulls: {}, waivers: {}, labelled: [], headUpdates: [], rules: undefined, checkedSetup: undefined}
+  return {
+    pulls: {},
+    waivers: {},
+    labelled: [],
+    issues: undefined,
+    headUpdates: [],
+    rules: undefined,
+    checkedSetup: undefined
+  }
 }
 
 const pullFactsOfFormat1 = pullFactsSchema
