@@ -244,8 +244,8 @@ export type Merged =
   | {kind: 'merged'; commit: string}
   /** Nothing happened, and it is worth trying again at once. */
   | {kind: 'raced'}
-  /** Nothing happened. `reason` becomes the entries' hold. */
-  | {kind: 'refused'; reason: Reason}
+  /** Nothing happened. `reason` becomes the entries' hold. `awaitsStatus`: the train's own status may not count yet. */
+  | {kind: 'refused'; reason: Reason; awaitsStatus?: boolean}
   /** It may or may not have happened. */
   | {kind: 'unknown'; detail: string}
 
@@ -259,7 +259,7 @@ export interface Unmergeable {
 export interface Lander {
   /** `move`: the base is moved to the prefix's commit. `merge`: the host makes its own commit for each entry. */
   mode(policy: Policy): 'move' | 'merge'
-  /** The entries that the host does not expect to merge. It may pass them for a moment, as `land` does. */
+  /** The entries that the host does not expect to merge. It may pass them, as `land` does, and if it finds none they stay passed. */
   findUnmergeable?(entries: readonly Entry[]): Promise<Unmergeable[]>
   /** Lands `entries`, which take the base from `from` to the content of `prefix`. In `merge` mode there is one. */
   land(entries: readonly Entry[], prefix: Prefix, from: string, context: Context): Promise<Merged>

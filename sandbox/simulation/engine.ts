@@ -27,6 +27,8 @@ export type StepName = keyof typeof ACTIONS
 export interface StepOptions {
   /** Called when the step sleeps. By default the clock is advanced. */
   sleep?: (ms: number) => unknown
+  /** Is given what the step would do by a timer, since there are none in virtual time. */
+  onTimer?: (act: () => Promise<void>) => void
 }
 
 /** What the steps of one job share. */
@@ -78,7 +80,7 @@ export function runStep(
   job: JobHandle,
   name: StepName,
   inputs: Record<string, string | number | boolean> = {},
-  {sleep}: StepOptions = {}
+  {sleep, onTimer}: StepOptions = {}
 ): RunningAction {
   const {github} = job.run.repo
   const process = new Process(github, sleep ?? (ms => github.clock.advance(ms)))
@@ -88,7 +90,11 @@ export function runStep(
     input: input => String(inputs[input] ?? defaultOf(name, input, job)).trim(),
     info: line => lines.push(line),
     annotate: (level, line) => lines.push(`::${level}::${line.replaceAll('%', '%25')}`),
-    connect: address => connect(process, job.model, address)
+    connect: address => connect(process, job.model, address),
+    repeat(act) {
+      onTimer?.(act)
+      return () => undefined
+    }
   }
   let kill = (): void => undefined
   const result = new Promise<StepResult>((resolve, reject) => {

@@ -1,5 +1,5 @@
 /** The `Remote` port without a git process or a socket. __tests__/contract/git.slow.ts holds it to the real one. */
-import {outcomeOf, readRemote} from '../../src/git/clone.js'
+import {pushRemote, readRemote} from '../../src/git/clone.js'
 import type {GitResult} from '../../src/git/git.js'
 import type {PushOutcome, RefUpdate, Remote} from '../../src/git/remote.js'
 import type {Reply} from '../api/traffic.js'
@@ -59,10 +59,13 @@ export class MemoryRemote implements Remote {
     return wanted.filter(commit => this.clone.typeOf(commit) !== 'commit')
   }
 
-  async push(updates: readonly RefUpdate[], {atomic = false, dryRun = false} = {}): Promise<PushOutcome[]> {
-    if (updates.length === 0) return []
-    const result = await this.attemptPush(updates, atomic, dryRun)
-    return updates.map(({ref}) => outcomeOf(ref, result))
+  push(updates: readonly RefUpdate[], {atomic = false, dryRun = false} = {}): Promise<PushOutcome[]> {
+    return pushRemote(
+      updates,
+      atomic,
+      some => this.attemptPush(some, atomic, dryRun),
+      ms => this.process.sleep(ms)
+    )
   }
 
   writeMessageCommit(message: string): Promise<string> {

@@ -1,5 +1,7 @@
 /** What the three actions share: opening the session, running the step, and reporting its outcome. */
 import {hasCode, messageOf, TrainError, type Problem} from '../errors.js'
+import {JobLimit} from '../github/job-limit.js'
+import {createGitHubPorts} from '../github/ports.js'
 import type {ManualInput, Session} from '../github/session.js'
 import {summary} from '../messages/summary.js'
 import {logLine} from '../messages/text.js'
@@ -17,7 +19,7 @@ export interface Action {
   /** Reads the action's own inputs, and returns its work. */
   prepare(inputs: Inputs): {
     manual?: ManualInput
-    run(session: Session, dryRun: boolean): Promise<Outcome & {note?: string}>
+    run(session: Session, dryRun: boolean, limit: JobLimit): Promise<Outcome & {note?: string}>
   }
   outputs(outcome: Outcome): Record<string, string | number | boolean>
 }
@@ -78,6 +80,12 @@ function problemsOf(error: unknown, runner: Runner): Problem[] {
   ]
 }
 
+/** Checks the job's age before each request, and by a timer while git is at work. Returns a function that ends the timer. */
+function watch(limit: JobLimit, {api, log}: Session, runner: Runner): (() => void) | undefined {
+  api.beforeRequest = () => limit.check()
+  return runner.repeat?.(() => limit.check().catch((error: unknown) => log.warn(messageOf(error))))
+}
+
 /** Runs an action: inputs in, outputs and a summary out. A red pull request is a result; only an error fails the step. */
 export async function perform(action: Action, runner: Runner): Promise<Performed> {
   const inputs = new Inputs(runner)
@@ -85,15 +93,20 @@ export async function perform(action: Action, runner: Runner): Promise<Performed
   let outcome: Outcome & {note?: string}
   let status: string
   let session: Session | undefined
+  let stopWatching: (() => void) | undefined
   try {
     const work = action.prepare(inputs)
     session = await openSession(runner, inputs, work.manual)
-    outcome = await work.run(session, dryRun)
+    const limit = new JobLimit(session, createGitHubPorts(session).host)
+    if (!dryRun) stopWatching = watch(limit, session, runner)
+    outcome = await work.run(session, dryRun, limit)
     status = outcome.status
   } catch (error) {
     outcome = {...idleOutcome(), problems: problemsOf(error, runner)}
     status = hasCode(error, 'busy') ? 'busy' : 'error'
     if (session && !dryRun) outcome.nextTick = await tickAfterFailure(session, outcome.problems)
+  } finally {
+    stopWatching?.()
   }
   const {problems, tickEvents, events, shown, note} = outcome
   const level = status === 'error' ? 'error' : status === 'busy' ? 'notice' : 'warning'

@@ -9,4 +9,6 @@ export interface Runner {
   info(line: string): void
   annotate(level: 'error' | 'warning' | 'notice', line: string): void
   connect(address: Address): Promise<Connection>
+  /** Does something every few seconds, whatever the step is waiting for. Returns a function that ends that. */
+  repeat?(act: () => Promise<void>): () => void
 }

@@ -7,7 +7,10 @@ export const verdictAction: Action = {
   name: 'verdict',
   prepare(inputs) {
     const waitMs = inputs.durationMs('wait', '10m')
-    return {run: (session, dryRun) => verdict(createGitHubPorts(session), {dryRun, waitMs})}
+    return {
+      run: (session, dryRun, limit) =>
+        verdict(createGitHubPorts(session), {dryRun, waitMs, waitLeftMs: () => limit.waitLeftMs()})
+    }
   },
   outputs: ({events, landable}) => ({
     ejected: idsOf(events, 'ejected'),

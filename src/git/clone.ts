@@ -12,6 +12,8 @@ const RETRY_DELAYS_MS = [500, 2000, 8000]
 const DENIED =
   /returned error: 40[13]|Authentication failed|could not read Username|Permission to .* denied|not granted/
 const ABSENT = /not our ref|unadvertised object|couldn't find remote ref/
+/** How a push is rejected when GitHub itself has failed. */
+const SERVER_FAILURE = /fatal error in commit_refs|^(failure|Internal Server Error)\b/i
 const FETCH = ['fetch', 'origin', '--quiet', '--no-tags', '--no-write-fetch-head', '--filter=blob:none', '--stdin']
 /** Fetched commits get a ref here, which tells later fetches what is already present. */
 const FETCHED = 'refs/fetched/'
@@ -79,22 +81,16 @@ export class Clone implements Remote, ObjectSource {
     return new Map(rows.flatMap(([commit = '', ref = '']) => (fits(ref) ? [[ref, commit]] : [])))
   }
 
-  async push(updates: readonly RefUpdate[], {atomic = false, dryRun = false} = {}): Promise<PushOutcome[]> {
-    if (updates.length === 0) return []
+  push(updates: readonly RefUpdate[], {atomic = false, dryRun = false} = {}): Promise<PushOutcome[]> {
+    return pushRemote(updates, atomic, some => this.attemptPush(some, atomic, dryRun), this.sleep)
+  }
+
+  private attemptPush(updates: readonly RefUpdate[], atomic: boolean, dryRun: boolean): Promise<GitResult> {
     // git ignores a lease if the push has --force or a refspec with +, so neither is ever used.
     const leases = updates.map(({ref, expect}) => `--force-with-lease=${ref}:${expect ?? ''}`)
     const flags = [...(atomic ? ['--atomic'] : []), ...(dryRun ? ['--dry-run'] : [])]
     const refspecs = updates.map(({ref, to}) => `${to ?? ''}:${ref}`)
-    const result = await this.git.attempt([
-      'push',
-      '--porcelain',
-      '--no-verify',
-      ...flags,
-      ...leases,
-      'origin',
-      ...refspecs
-    ])
-    return updates.map(({ref}) => outcomeOf(ref, result))
+    return this.git.attempt(['push', '--porcelain', '--no-verify', ...flags, ...leases, 'origin', ...refspecs])
   }
 
   async writeMessageCommit(message: string): Promise<string> {
@@ -179,6 +175,33 @@ export async function readRemote(
     if (delayMs === undefined) throw gitFailure(args, result)
     await sleep(delayMs)
   }
+}
+
+/**
+ * Pushes, and repeats the updates on which the server itself has failed. Their leases make that safe. A failure that
+ * lasts is no refusal, since it says nothing of what was pushed.
+ */
+export async function pushRemote(
+  updates: readonly RefUpdate[],
+  isAtomic: boolean,
+  attempt: (updates: readonly RefUpdate[]) => Promise<GitResult>,
+  sleep: (ms: number) => Promise<void>
+): Promise<PushOutcome[]> {
+  const outcomes = new Map<RefUpdate, PushOutcome>()
+  let left = updates
+  for (const delayMs of [0, ...RETRY_DELAYS_MS]) {
+    if (left.length === 0) break
+    if (delayMs > 0) await sleep(delayMs)
+    const result = await attempt(left)
+    const failed = left.filter(update => {
+      const outcome = outcomeOf(update.ref, result)
+      const hasFailed = outcome.kind === 'refused' && SERVER_FAILURE.test(outcome.detail)
+      outcomes.set(update, hasFailed ? {...outcome, kind: 'unknown'} : outcome)
+      return hasFailed
+    })
+    left = isAtomic && failed.length > 0 ? updates : failed
+  }
+  return updates.map(update => outcomes.get(update) as PushOutcome)
 }
 
 /** Parses one ref's result from the output of `git push --porcelain`. */

@@ -26,7 +26,8 @@ const asyncMerge = z.object({
 
 function refusal(detail: string): Merged {
   if (/(base|head) branch was modified/i.test(detail)) return {kind: 'raced'}
-  return {kind: 'refused', reason: {code: isWorkflowRefusal(detail) ? 'push-refused' : 'merge-delayed', detail}}
+  const code = isWorkflowRefusal(detail) ? 'push-refused' : 'merge-delayed'
+  return {kind: 'refused', reason: {code, detail}, awaitsStatus: /status check/i.test(detail)}
 }
 
 function squashMessage({number, title, body}: Pull, {mergeMethod, squashMessage: style}: Policy): object {

@@ -10,7 +10,11 @@ export async function runAction(action: Action): Promise<void> {
     input: core.getInput,
     info: core.info,
     annotate: (level, line) => core[level](line),
-    connect
+    connect,
+    repeat(act) {
+      const timer = setInterval(() => void act(), 10_000)
+      return () => clearInterval(timer)
+    }
   })
   if (failed) process.exitCode = 1
   for (const [name, value] of Object.entries(outputs)) core.setOutput(name, value)

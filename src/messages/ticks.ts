@@ -19,6 +19,7 @@ const WORDING: Record<TickReason, string> = {
   'notices-left': 'more pull requests are to be told',
   'quota-low': 'the rate limit is being waited out',
   'step-failed': 'this step failed, and may succeed next time',
+  'job-ending': 'this job may be stopped at its time limit',
   upgraded: 'the previous release had work left'
 }
 

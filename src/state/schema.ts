@@ -29,6 +29,7 @@ export const TICK_REASONS = [
   'notices-left',
   'quota-low',
   'step-failed',
+  'job-ending',
   'upgraded'
 ] as const
 

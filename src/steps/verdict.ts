@@ -18,15 +18,18 @@ const URGENT: TrainEvent['type'][] = ['ejected', 'left', 'landed', 'base-red', '
 export interface VerdictOptions extends StepOptions {
   /** How long to wait for a run to end. */
   waitMs: number
+  /** How much longer the job can afford to wait, if it has a time limit. */
+  waitLeftMs?: () => Promise<number>
 }
 
 /** Polls until a run ends or begins to fail, and then returns true. False if there is other work, or time is up. */
-async function waitForResults(tick: Tick, waitMs: number): Promise<boolean> {
+async function waitForResults(tick: Tick, {dryRun, waitMs, waitLeftMs}: VerdictOptions): Promise<boolean> {
   const {gates, changes, host} = tick.ports
   const {state} = tick
-  const deadlineMs = tick.nowMs + waitMs
+  let deadlineMs = tick.nowMs + (dryRun ? 0 : waitMs)
   for (let round = 0; ; round++) {
     if (await collectResults(tick)) return true
+    if (waitLeftMs && tick.nowMs < deadlineMs) deadlineMs = Math.min(deadlineMs, (await waitLeftMs()) + tick.nowMs)
     const holdEndsAtMs = tick.holdEndsAtMs()
     if (holdEndsAtMs !== undefined && tick.nowMs >= holdEndsAtMs) tick.needAnotherTick('hold-ending')
     const {ready, reasons} = state.checkpoint.tick
@@ -67,7 +70,7 @@ export async function verdict(realPorts: Ports, options: VerdictOptions): Promis
   await ports.store.claim()
   checkpoint.tick.waits = options.waitMs > 0
   await recover(tick)
-  if (await waitForResults(tick, options.dryRun ? 0 : options.waitMs)) await actOnResults(tick)
+  if (await waitForResults(tick, options)) await actOnResults(tick)
   await tick.save()
   return tick.outcome({landable: checkpoint.tick.ready})
 }

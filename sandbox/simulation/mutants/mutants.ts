@@ -346,7 +346,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     without: "GitHub's view of a span's entries",
-    patches: [['steps/landing/merge.ts', ' || (await holdUnmergeable(tick, span))', '']],
+    patches: [['steps/landing/merge.ts', '(await holdUnmergeable(tick, span))', 'false']],
     faults: 'none',
     rule: 'span-risked'
   },

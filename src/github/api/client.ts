@@ -5,7 +5,15 @@ import {messageOf, TrainError} from '../../errors.js'
 import {timeOf} from '../../messages/text.js'
 import type {Clock} from '../../ports.js'
 import {sha256} from '../names.js'
-import {ApiError, errorOf, failureOf, isRequestFailure, OVERSIZED, permissionMissing, rateLimitWaitMs} from './errors.js'
+import {
+  ApiError,
+  errorOf,
+  failureOf,
+  isRequestFailure,
+  OVERSIZED,
+  permissionMissing,
+  rateLimitWaitMs
+} from './errors.js'
 
 /** Later versions drop fields and parameters that the train uses. */
 export const API_VERSION = '2022-11-28'
@@ -71,6 +79,8 @@ export class Api implements Clock {
   readonly repo: string
   /** Counts writes, so that a cached reading can tell whether it is still current. */
   writes = 0
+  /** Awaited before each request, once GitHub's time is known. */
+  beforeRequest?: () => Promise<void>
   private readonly octokit: ReturnType<typeof getOctokit>
   private readonly tagged = new Map<string, {etag: string; data: unknown}>()
   private offsetMs: number | undefined
@@ -260,6 +270,7 @@ export class Api implements Clock {
   }
 
   private async retrying<T>(route: string, isRead: boolean, request: () => Promise<T>): Promise<T> {
+    if (this.offsetMs !== undefined) await this.beforeRequest?.()
     for (let tries = 0; ; tries++) {
       try {
         return await request()

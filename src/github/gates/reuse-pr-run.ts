@@ -5,6 +5,9 @@ import type {Prefix} from '../../train/model.js'
 import type {DriverContext} from './driver.js'
 import {runsSchema, type WorkflowRun} from './runs.js'
 
+/** GitHub goes on using a test merge for this long, unless the head or the merge base changes. */
+const TEST_MERGE_LIFE_MS = 12 * 3_600_000
+
 /**
  * The pull request's successful run, if it provably tested this prefix's tree. A `pull_request` run tests the head
  * merged with the base as it was then, and GitHub does not say which commit that was. But if the head contains today's
@@ -36,6 +39,12 @@ export async function findPullRun(
   if (run.run_attempt > 1 || api.nowMs() - run.updated_at > gate.reuseMs) return undefined
 
   const moves = {ref: `refs/heads/${base}`, per_page: 1}
-  const [latest] = await api.get('GET /activity', moves, z.array(z.object({timestamp: z.string()})))
-  return latest && Date.parse(latest.timestamp) >= run.run_started_at ? undefined : run
+  const [latest] = await api.get(
+    'GET /activity',
+    moves,
+    z.array(z.object({timestamp: z.string(), activity_type: z.string()}))
+  )
+  // Taking commits off the base need not change the merge base, so a later run may still have tested them.
+  const staleMs = latest?.activity_type === 'force_push' ? TEST_MERGE_LIFE_MS : 0
+  return latest && Date.parse(latest.timestamp) + staleMs >= run.run_started_at ? undefined : run
 }

@@ -32,7 +32,7 @@ async function fetchObstacle({api, base}: Session, entry: Entry, mayBypass: bool
   return ['blocked', 'behind', 'dirty', 'draft', 'unknown'].includes(state) ? state : undefined
 }
 
-/** The entries of which GitHub does not say, within 15 seconds, that it would merge them. */
+/** The entries of which GitHub does not say, within 15 seconds, that it would merge them. If there is none, the statuses stand for the merges. */
 export async function findUnmergeable(
   session: Session,
   pulls: PullReader,
@@ -60,6 +60,6 @@ export async function findUnmergeable(
     }
     return doubted
   } finally {
-    for (const head of passed) await writer.setStatus(head, statuses.checked).catch(warn)
+    if (doubted.length > 0) for (const head of passed) await writer.setStatus(head, statuses.checked).catch(warn)
   }
 }

@@ -16,6 +16,8 @@ import {holdUnmergeable} from './spans.js'
 
 /** The pause before each try. A host needs a moment to see a new status or a new base. */
 const TRY_DELAYS_MS = [0, 1000, 4000]
+/** A minute in all, for a host that does not count the train's status yet. */
+const STATUS_DELAYS_MS = [0, 1000, 2000, 4000, 8000, 15_000, 30_000]
 /** A host that has just merged something can take longer to be ready for the next. */
 const RACE_DELAYS_MS = [0, 2000, 5000, 10_000]
 /** After a landing has lost every race or been called off in this many ticks in a row, its entry is held. */
@@ -93,12 +95,6 @@ async function confirmLanding(tick: Tick, entries: Entry[], from: string): Promi
   return !objection && !moved
 }
 
-/** Asking the host's view can take a while, so the entries are read before it and again after. */
-async function confirmSpan(tick: Tick, span: Entry[], from: string): Promise<boolean> {
-  if (!(await confirmLanding(tick, span, from)) || (await holdUnmergeable(tick, span))) return false
-  return confirmLanding(tick, span, from)
-}
-
 async function handleRefusal(tick: Tick, entry: Entry, reason: Reason): Promise<void> {
   const isFinal = reason.code === 'merge-delayed' && (tick.tracked(entry.id)?.holds ?? 0) >= REFUSALS_MAX
   if (!isFinal) tick.hold(entry.id, reason, NEEDS_A_PERSON.includes(reason.code) ? FOR_EVER : undefined)
@@ -113,39 +109,88 @@ async function retryAfterRace(tick: Tick, entry: Entry): Promise<void> {
   else tick.needAnotherTick('landing-raced')
 }
 
-/**
- * Lands the last `count` entries of a prefix by one request to the host. `commits` are theirs, if the base is moved over
- * several. A request that gets no clear reply is repeated only after the base shows that it had no effect.
- */
-async function landOnce(tick: Tick, prefix: Prefix, count: number, commits: Commit[]): Promise<Result> {
-  const {lander, repo, clock} = tick.ports
-  const entries = prefix.entries.slice(-count)
-  const {base: from = '', entries: items = []} = tick.state.checkpoint.landing ?? {}
-  const [first, last] = [entries[0] as Entry, items[count - 1] as LandingEntry]
-  let result: Result = 'stopped'
-  let reply: Merged | undefined
-  for (let tries = 0; ; tries++) {
-    const delayMs = (reply?.kind === 'raced' ? RACE_DELAYS_MS : TRY_DELAYS_MS)[tries]
-    if (delayMs === undefined) break
-    if (delayMs > 0) await clock.sleep(delayMs)
-    if (!(await confirmLanding(tick, entries, from))) return result
-    reply = await lander.land(entries, prefix, from, tick).catch(async (error: unknown) => {
-      // Whatever ends the step, no status may stay that lets the change be merged past the train.
-      await lander.retract(first).catch(() => undefined)
-      throw error
-    })
-    if (reply.kind === 'merged' && !tick.dryRun) await repo.fetch([reply.commit])
-    const commit = reply.kind === 'merged' ? await repo.commit(reply.commit) : await findLanding(tick, last, from)
-    if (commit) {
-      for (const each of [...commits.slice(0, -1), commit]) if (!(await advanceIntent(tick, each))) return 'stopped'
-      return 'landed'
-    }
-    await lander.retract(first)
-    if (reply.kind === 'unknown') result = 'unknown'
-    if (reply.kind === 'refused' && reply.reason.code !== 'merge-delayed') break
+function delaysAfter(reply: Merged | undefined): number[] {
+  if (reply?.kind === 'refused' && reply.awaitsStatus) return STATUS_DELAYS_MS
+  return reply?.kind === 'raced' ? RACE_DELAYS_MS : TRY_DELAYS_MS
+}
+
+/** Whatever ends the step, no status may stay that lets a change be merged past the train. */
+async function retractOnError<T>(tick: Tick, unlanded: () => Entry[], work: () => Promise<T>): Promise<T> {
+  try {
+    return await work()
+  } catch (error) {
+    for (const entry of unlanded()) await tick.ports.lander.retract(entry).catch(() => undefined)
+    throw error
   }
-  if (result !== 'unknown' && reply?.kind === 'raced') await retryAfterRace(tick, first)
-  if (result !== 'unknown' && reply?.kind === 'refused') await handleRefusal(tick, first, reply.reason)
+}
+
+/** How the requests for one landing have gone so far. */
+interface Tries {
+  reply?: Merged
+  commit?: Commit
+  isCalledOff?: boolean
+  /** The host may still carry out one of them. */
+  isUnknown?: boolean
+}
+
+/**
+ * Asks the host until it lands the entries or the tries are used up. The status that passes them stands meanwhile, since
+ * it takes a moment to count. A request that gets no clear reply is repeated only after the base shows that it had no effect.
+ */
+async function askToLand(tick: Tick, prefix: Prefix, entries: Entry[], tries: Tries): Promise<void> {
+  const {lander, repo, clock} = tick.ports
+  const {base: from = '', entries: items = []} = tick.state.checkpoint.landing ?? {}
+  const last = items[entries.length - 1] as LandingEntry
+  for (let count = 0; !tries.commit; count++) {
+    const delayMs = delaysAfter(tries.reply)[count]
+    if (delayMs === undefined) return
+    if (delayMs > 0) await clock.sleep(delayMs)
+    tries.isCalledOff = !(await confirmLanding(tick, entries, from))
+    if (tries.isCalledOff) return
+    tries.reply = {kind: 'unknown', detail: ''}
+    const reply = (tries.reply = await lander.land(entries, prefix, from, tick))
+    if (reply.kind === 'merged' && !tick.dryRun) await repo.fetch([reply.commit])
+    tries.commit = reply.kind === 'merged' ? await repo.commit(reply.commit) : await findLanding(tick, last, from)
+    if (reply.kind === 'unknown') tries.isUnknown = true
+    if (reply.kind === 'refused' && reply.reason.code !== 'merge-delayed') return
+  }
+}
+
+/** Lands the last `count` entries of a prefix by one request to the host. `commits` are theirs, if the base is moved over several. */
+async function landOnce(tick: Tick, prefix: Prefix, count: number, commits: Commit[]): Promise<Result> {
+  const entries = prefix.entries.slice(-count)
+  const first = entries[0] as Entry
+  const tries: Tries = {}
+  const passed = (): Entry[] => (tries.reply && tries.reply.kind !== 'merged' ? [first] : [])
+  await retractOnError(tick, passed, () => askToLand(tick, prefix, entries, tries))
+  const {reply, commit, isCalledOff, isUnknown} = tries
+  if (commit) {
+    for (const each of [...commits.slice(0, -1), commit]) if (!(await advanceIntent(tick, each))) return 'stopped'
+    return 'landed'
+  }
+  if (reply) await tick.ports.lander.retract(first)
+  if (isUnknown) return 'unknown'
+  if (!isCalledOff && reply?.kind === 'raced') await retryAfterRace(tick, first)
+  if (!isCalledOff && reply?.kind === 'refused') await handleRefusal(tick, first, reply.reason)
+  return 'stopped'
+}
+
+/** Has the host merge a span, one entry at a time. Those behind the first may stay passed from the check of its view. */
+async function mergeSpan(tick: Tick, steps: Prefix[], from: string): Promise<Result> {
+  const span = (steps.at(-1) as Prefix).entries.slice(-steps.length)
+  if (span.length > 1 && !(await confirmLanding(tick, span, from))) return 'stopped'
+  if (span.length > 1 && (await holdUnmergeable(tick, span))) return 'stopped'
+  const followers = (): Entry[] => span.slice(1).filter(({id}) => tick.tracked(id))
+  const result = await retractOnError(tick, followers, async (): Promise<Result> => {
+    // Asking the host's view can take a while, so the entries are read again.
+    if (span.length > 1 && !(await confirmLanding(tick, span, from))) return 'stopped'
+    for (const step of steps) {
+      const landing = await landOnce(tick, step, 1, [])
+      if (landing !== 'landed') return landing
+    }
+    return 'landed'
+  })
+  for (const entry of followers()) await tick.ports.lander.retract(entry)
   return result
 }
 
@@ -164,12 +209,7 @@ async function landSpan(tick: Tick, steps: Prefix[]): Promise<Result> {
     else if (await confirmLanding(tick, span, from)) await restack(tick, mismatch, from)
     return 'stopped'
   }
-  if (steps.length > 1 && !(await confirmSpan(tick, target.entries.slice(-steps.length), from))) return 'stopped'
-  for (const step of steps) {
-    const result = await landOnce(tick, step, 1, [])
-    if (result !== 'landed') return result
-  }
-  return 'landed'
+  return mergeSpan(tick, steps, from)
 }
 
 /** The host has refused a request on the way to a merge. That holds the entry whose turn it was, and no other. */
