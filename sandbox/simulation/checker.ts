@@ -1,5 +1,6 @@
 import type {LoggedRequest} from '../api/traffic.js'
 import type {StepResult} from '../runner/machine.js'
+import {Costs} from './check-cost.js'
 import {Landings} from './check-landings.js'
 import {checkOutcome} from './check-outcomes.js'
 import {LABEL} from './people.js'
@@ -29,6 +30,7 @@ const isRetargetNotice = ({body}: LoggedRequest): boolean => String(body.body).i
  */
 export class Checker {
   readonly landings: Landings
+  readonly costs: Costs
   /** Each names what the train has yet to do, or returns nothing. All must come to nothing once faults stop. */
   readonly debts: (() => string | undefined | false)[] = []
   private readonly readings = new WeakMap<Step, Readings>()
@@ -37,6 +39,7 @@ export class Checker {
 
   constructor(private readonly site: Site) {
     this.landings = new Landings(site)
+    this.costs = new Costs(site)
     site.world.observers.push((request, step) => step.site === site && this.observe(request, step))
     site.controller.listeners.push((step, result) => this.stepEnded(step, result))
   }

@@ -3,6 +3,7 @@ import {once} from 'node:events'
 import {availableParallelism} from 'node:os'
 import {text} from 'node:stream/consumers'
 import {Command, InvalidArgumentError} from 'commander'
+import {dearest, type Cost} from './check-cost.js'
 import {commandLine, wholeNumber} from './options.js'
 import {simulate} from './simulate.js'
 import type {Mode, Violation} from './world.js'
@@ -27,6 +28,8 @@ export interface Report {
   violations: Violation[]
   ticks: number
   requests: number
+  /** The most that one landing has cost. */
+  worst: Cost
   faultsByKind: Record<string, number>
 }
 
@@ -51,6 +54,7 @@ function sum(parts: Report[]): Report {
     violations: parts.flatMap(part => part.violations),
     ticks: total('ticks'),
     requests: total('requests'),
+    worst: dearest(parts.map(({worst}) => worst)),
     faultsByKind: kinds
   }
 }
@@ -99,10 +103,11 @@ const jobs = options.trace || options.bail ? 1 : Math.min(options.jobs, Math.flo
 const shares = jobs > 1 ? Array.from({length: jobs}, (_, job) => playElsewhere(options, job, jobs)) : undefined
 const report = sum(shares ? await Promise.all(shares) : await playHere(options))
 
-const {seeds, faults, landed, violations, ticks, requests} = report
+const {seeds, faults, landed, violations, ticks, requests, worst} = report
 if (options.json) console.log(JSON.stringify(report))
 else {
   console.log(`${seeds} seeds, ${ticks} ticks, ${requests} requests, ${faults} faults, ${landed} landed.`)
+  console.log(`At most ${worst.ticks} ticks, ${worst.runs} gate runs and ${worst.requests} requests for one landing.`)
   const replay = `To replay one, run again with --seeds 1 --first-seed ${violations[0]?.seed} --trace.`
   console.log(violations.length === 0 ? 'No violation.' : `Violations: ${violations.length}. ${replay}`)
 }

@@ -1,4 +1,5 @@
 import {HOUR, MINUTE} from './agenda.js'
+import {dearest, type Cost} from './check-cost.js'
 import {FEATURES} from './features/index.js'
 import {connectNetwork} from './network.js'
 import {defaultPlan} from './plan.js'
@@ -9,13 +10,13 @@ import {World, type Mode, type Violation} from './world.js'
 const RECOVERY_MS = 8 * HOUR
 /** A train that loses its state before every tick may never come to rest, so it is watched for this long. */
 const WATCH_MS = HOUR
-const TICKS_MAX = 400
 
 export interface Played {
   faults: Record<string, number>
   landed: number
   ticks: number
   requests: number
+  worst: Cost
   violations: Violation[]
   trace: string[]
 }
@@ -28,8 +29,7 @@ async function play(world: World, forMs: number): Promise<void> {
       checker.landings.observe()
       ci.notice()
       controller.notice()
-      if (controller.ticks > TICKS_MAX && !world.mode.loseState)
-        world.violate('unbounded', `more than ${TICKS_MAX} ticks`)
+      checker.costs.observe()
     }
   }
 }
@@ -71,5 +71,6 @@ export async function simulate(seed: number, mode: Mode = {}): Promise<Played> {
   const {faults, violations, trace, sites, github} = world
   const sum = (count: (site: Site) => number): number => sites.reduce((total, site) => total + count(site), 0)
   const [landed, ticks] = [sum(({checker}) => checker.landings.count), sum(({controller}) => controller.ticks)]
-  return {faults, landed, ticks, requests: github.requests.length, violations, trace}
+  const worst = dearest(sites.map(({checker}) => checker.costs.worst))
+  return {faults, landed, ticks, worst, requests: github.requests.length, violations, trace}
 }

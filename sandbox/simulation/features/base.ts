@@ -2,6 +2,7 @@ import {mergeBase} from '../../core/git.js'
 import {MINUTE} from '../agenda.js'
 import {failuresIn} from '../content.js'
 import type {Feature, Site} from '../site.js'
+import {isLeftToFixer} from './fixers.js'
 import {replaceTip} from './purges.js'
 
 const ADMIN = {as: 'admin'}
@@ -26,7 +27,10 @@ export const base: Feature = {
     world.upset('outside push breaks the base', () => repo.commit('main', {[file()]: 'bug\n'}, ADMIN))
     world.upset('force push', () => forcePush(site, file()))
     world.every(9 * MINUTE, () => {
-      const broken = plan.gates.flatMap(gate => failuresIn(site, gate, repo.sha())).flatMap(({files}) => files)
+      const broken = plan.gates
+        .flatMap(gate => failuresIn(site, gate, repo.sha()))
+        .flatMap(({files}) => files)
+        .filter(path => !isLeftToFixer(site, path))
       if (broken.length === 0) return
       const files = Object.fromEntries(broken.map(path => [path, 'repaired\n']))
       if (mayAsk) {

@@ -5,6 +5,7 @@ import {botRetargets} from './bot-retargets.js'
 import {bystanders} from './bystanders.js'
 import {dependencies} from './dependencies.js'
 import {edits} from './edits.js'
+import {fixers} from './fixers.js'
 import {gates} from './gates.js'
 import {lags} from './lags.js'
 import {landing} from './landing.js'
@@ -48,5 +49,6 @@ export const FEATURES: Feature[] = [
   purges,
   renames,
   namesakes,
+  fixers,
   riders
 ]

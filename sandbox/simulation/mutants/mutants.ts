@@ -373,5 +373,17 @@ export const MUTANTS: Mutant[] = [
     patches: [['github/gates/gates.ts', 'await this.branches.remove(branches)', '']],
     faults: 'none',
     rule: 'ref-left'
+  },
+  {
+    without: 'failing fixers that let the others pass',
+    patches: [['train/blame/blame.ts', 'if (givesWay(context))', 'if (false)']],
+    faults: 'failing fixer',
+    rule: 'liveness|unbounded'
+  },
+  {
+    without: 'an end to asking for ticks',
+    patches: [['steps/queue/commands.ts', 'if (hasMore)', 'if (true)']],
+    faults: 'none',
+    rule: 'unbounded|still-ticking'
   }
 ]
