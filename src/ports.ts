@@ -10,7 +10,7 @@ import type {Candidate} from './train/admission/admit.js'
 import type {Change, Graph, OpenChange} from './train/admission/shared-commits.js'
 import type {Observation} from './train/evidence.js'
 import type {TreeFile} from './train/fingerprint.js'
-import type {Attempt, Entry, Prefix, Proof, Reason, Run} from './train/model.js'
+import type {Attempt, Entry, Prefix, Proof, Reason, Run, RunWait} from './train/model.js'
 
 export interface Ports {
   clock: Clock
@@ -184,9 +184,18 @@ export interface Changes {
   pollActivity(context: Context): Promise<boolean>
 }
 
-/** `waitedUntilMs` is for a run that the port itself kept waiting. Its timeout, and blame, count from then. */
+/** The next execution of a run, which someone other than the train has started. */
+export interface Rerun {
+  run: Run
+  startedAtMs: number
+}
+
+/**
+ * `waitedUntilMs` is for a run that the port itself kept waiting. Its timeout, and blame, count from then. `ranMs` is
+ * for how long at least one job has been executing, if the host has just looked.
+ */
 export type Progress =
-  | {kind: 'running'; run?: Run; failedAtMs?: number; waitedUntilMs?: number}
+  | {kind: 'running'; run?: Run; failedAtMs?: number; waitedUntilMs?: number; ranMs?: number; waitsFor?: RunWait}
   | {
       kind: 'ended'
       run?: Run
@@ -198,6 +207,10 @@ export type Progress =
       waitedUntilMs?: number
       /** As `Attempt.isShared`. */
       isShared?: boolean
+      ranMs?: number
+      rerun?: Rerun
+      /** It was cancelled, and no run of another prefix can have done that. */
+      isUngrouped?: boolean
     }
   /** The run does not exist and never will. It is started again, and counts against nobody. */
   | {kind: 'lost'}
@@ -229,6 +242,8 @@ export interface Gates {
   canRetry(failed: Readonly<Attempt>, context: Context): boolean
   /** Starts the execution that `attempt.run` numbers. Returns the run to expect, or undefined if the host refuses. */
   retry(attempt: Readonly<Attempt>, context: Context): Promise<Run | undefined>
+  /** Whether someone has repeated the run of an attempt that had ended. Absent where nobody can. */
+  findRerun?(failed: Readonly<Attempt>): Promise<Rerun | undefined>
   /** A finished run from outside the train that provably tested this prefix with this gate, if the gate allows one. */
   reusePullRun(gate: Gate, prefix: Prefix, context: Context): Promise<ReusableRun | undefined>
   /** Looks at pending attempts. One result for each. */

@@ -261,7 +261,7 @@ export interface Run {
 export interface Attempt {
   number: number
   by: Token
-  status: 'pending' | 'queued' | 'in_progress' | 'completed'
+  status: 'pending' | 'waiting' | 'queued' | 'in_progress' | 'completed'
   conclusion: Conclusion | null
   startedAt: number
   updatedAt: number
@@ -283,7 +283,7 @@ export interface Job {
   /** Its key in the workflow file, if it has one. */
   key?: string
   name: string
-  status: 'queued' | 'in_progress' | 'completed'
+  status: 'waiting' | 'queued' | 'in_progress' | 'completed'
   conclusion: Conclusion | null
   createdAt: number
   startedAt: number

@@ -137,6 +137,8 @@ export function queueJob(run: Run, name: string, key?: string): Job {
       `Run ${run.id} of ${run.workflow.path} is ${run.stuck ? 'stuck' : status}, so it cannot start a job.`
     )
   }
+  if (jobs.some(job => job.name === name && job.status === 'waiting'))
+    throw new Error(`The job ${name} of run ${run.id} waits for an approval, so it cannot start.`)
   const waiting = jobs.find(job => job.name === name && job.status === 'queued')
   if (waiting) return waiting
   const job = blankJob(run, number, name, key)
@@ -177,6 +179,35 @@ export function startJob(job: Job, permissions = declaredPermissions(job.run, jo
     runEvent(run, 'in_progress')
   }
   return token
+}
+
+/** The job has reached an environment with required reviewers. */
+export function awaitApproval(job: Job): void {
+  job.status = 'waiting'
+  setStatus(job.run, 'waiting')
+}
+
+/** Lets the waiting jobs go on, or fails them. A run that ended as `action_required` starts as a new attempt. */
+export function reviewRun(run: Run, by: Token, isApproved: boolean): void {
+  const {repo, latest} = run
+  demand(by, repo, 'actions', 'write')
+  if (isApproved && latest.conclusion === 'action_required') {
+    run.attempts.push((run.latest = newAttempt(repo, by, latest.number + 1)))
+    return enqueue(run)
+  }
+  if (latest.status !== 'waiting') throw new Refusal(422, 'No pending deployment requests to approve or reject')
+  for (const job of latest.jobs.filter(({status}) => status === 'waiting')) {
+    if (isApproved) job.status = 'queued'
+    else
+      Object.assign(job, {
+        status: 'completed',
+        conclusion: 'failure',
+        startedAt: repo.hub.now(),
+        completedAt: repo.hub.now()
+      })
+  }
+  if (latest.jobs.every(({status}) => status === 'completed')) return endRun(run)
+  setStatus(run, latest.jobs.some(({status}) => status === 'in_progress') ? 'in_progress' : 'queued')
 }
 
 export function endJob(job: Job, conclusion: Conclusion): void {

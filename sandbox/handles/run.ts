@@ -1,6 +1,17 @@
 import {addArtifact, zip} from '../core/artifacts.js'
 import type {Artifact, Attempt, Conclusion, Job, Json, Permissions, Run, Step} from '../core/model.js'
-import {cancelRun, deleteRun, endJob, endRun, queueJob, rerun, runContexts, startJob} from '../core/runs.js'
+import {
+  awaitApproval,
+  cancelRun,
+  deleteRun,
+  endJob,
+  endRun,
+  queueJob,
+  rerun,
+  reviewRun,
+  runContexts,
+  startJob
+} from '../core/runs.js'
 import {expandJob, needsOf, stepName} from '../core/workflow-file.js'
 import {executeRun} from '../runner/execute.js'
 import type {Machine, StepResult} from '../runner/machine.js'
@@ -184,6 +195,20 @@ export class RunHandle {
   /** It stays queued, and refuses both cancel and rerun. */
   stick(stuck = true): void {
     this.model.stuck = stuck
+  }
+
+  /** A job, by default the first, reaches an environment with required reviewers. It and the run are `waiting`. */
+  awaitApproval(name?: string): void {
+    awaitApproval(this.queue(name))
+  }
+
+  /** Also starts a run that ended as `action_required`. */
+  approve({as}: As = {}): void {
+    reviewRun(this.model, acting(this.model.repo.hub, as), true)
+  }
+
+  reject({as}: As = {}): void {
+    reviewRun(this.model, acting(this.model.repo.hub, as), false)
   }
 
   cancel({as, force = false}: As & {force?: boolean} = {}): void {

@@ -2,10 +2,17 @@
 import type {Field} from '../policy/policy.js'
 import type {GateStatus, Annotation} from '../state/schema.js'
 import {keyOf} from '../train/admission/depends-on.js'
-import type {Entry} from '../train/model.js'
+import type {Entry, RunWait} from '../train/model.js'
 import type {Quote} from './reasons.js'
 import {describeExcused, describeHint} from './reports.js'
 import {code, listOf, nameOf, paragraphs, shellWord, shortSha} from './text.js'
+
+const RUN_WAITS: Record<RunWait, string> = {
+  runner:
+    'waits for a runner, and keeps its place in their queue. If that lasts, check that a runner with its labels is online.',
+  approval: 'waits for an approval. Open the run and approve it, or ask someone who may.',
+  turn: 'waits for its turn in a concurrency group. It starts by itself when the run ahead of it ends.'
+}
 
 export function describeAnnotation(
   remark: Annotation,
@@ -21,6 +28,14 @@ export function describeAnnotation(
       return `${quote(remark.gate)}: ${describeExcused(remark, quote)}`
     case 'hint':
       return `${quote(remark.gate)}: ${describeHint(remark.hint, quote)}`
+    case 'run-waits':
+      return `The run of ${quote(remark.gate)} ${RUN_WAITS[remark.waitsFor]}`
+    case 'base-moving': {
+      const files = listOf(remark.files.map(file => quote(file)))
+      return `The base keeps moving before the gates finish, so their runs start again${files && `. The last push changed ${files}`}. Send such changes through the train, or push them less often. If no gate reads those files, list them under each gate's ${quote('paths-ignore')}.`
+    }
+    case 'up-to-date':
+      return 'The base requires branches to be up to date, so each landing blocks every other pull request. Turn that rule off, or let an App bypass it.'
     case 'version':
       return `In this slot it is stamped as ${quote(remark.version)}.`
     case 'upstream':

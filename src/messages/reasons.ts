@@ -7,6 +7,8 @@ export type Quote = (text: string) => string
 
 interface Parts {
   detail: string
+  /** The detail as it is, to look wording up by. It is never shown. */
+  key: string
   ids: string
   chain: string
   files: string
@@ -34,6 +36,23 @@ const FATES: Record<string, string> = {
   unstable: 'was ejected for failing a gate',
   incomplete: 'was ejected because a gate gave no result'
 }
+
+/** The rules that no pull request can meet through the train: what each demands, and the way out. */
+const FORBIDDING_RULES: Record<string, (parts: Parts) => [rule: string, next: string]> = {
+  'merge-queue': () => ["requires GitHub's own merge queue", 'Turn off "Require merge queue"'],
+  restricted: () => ['restricts who may update it', 'Lift that restriction'],
+  'linear-history': p => ['requires a linear history', `Set ${p.commands} in the policy, and land through the API`],
+  'merge-method': p => [
+    "does not allow the policy's merge method",
+    `Allow that method${p.commands && `, or set ${p.commands} in the policy`}`
+  ],
+  signatures: p => [
+    'requires signed commits, and those that the train would land are not signed',
+    `Set ${p.commands} in the policy, and land through the API`
+  ]
+}
+
+const SOON = (p: Parts): string => `within the hour, or at once on ${p.say('/train status')}`
 
 const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]> = {
   'not-a-writer': p => [
@@ -102,6 +121,37 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
   'checks-failed': p => [
     `Its own required checks have failed: ${p.detail}.`,
     'Rerun them, or push a fix and ask again.'
+  ],
+  'checks-missing': p => [
+    `A required check has not started on its head, and probably never will: ${p.detail}.`,
+    `Look for a ${p.say('paths')}, ${p.say('paths-ignore')} or ${p.say('branches')} filter, ${p.say('[skip ci]')}, a conflict, a run that needs approval, or a renamed job. Make the check report on every pull request, or stop requiring it. It joins the line by itself once the check passes.`
+  ],
+  'conversation-open': p => [
+    'The base requires every review conversation to be resolved, and one is open.',
+    `Resolve it. It then joins the line ${SOON(p)}.`
+  ],
+  'commits-unsigned': p => [
+    `The base requires signed commits, and ${p.detail} has no verified signature.`,
+    'Sign every commit, push them, and ask again.'
+  ],
+  'rule-unmet': p => [
+    `It does not meet a rule of the base yet: ${p.detail}.`,
+    `Put right what its merge box names. The train looks again by itself, or at once on ${p.say('/train retry')}.`
+  ],
+  'rule-forbids': p => {
+    const [rule, next] = FORBIDDING_RULES[p.key]?.(p) ?? [`forbids it (${p.detail})`, 'Lift that rule']
+    return [
+      `The train can land nothing, because a rule on the base ${rule}.`,
+      `${next}. Or give the train an App that may bypass the rule. It then joins the line ${SOON(p)}.`
+    ]
+  },
+  'rule-up-to-date': p => [
+    `The base requires branches to be up to date, and this one ${p.ids ? `will be behind once ${p.ids} has landed` : 'is behind'}.`,
+    'Turn off "Require branches to be up to date": the train tests every entry on the newest base. Or let an App bypass the rule. Until then, update the branch and ask again.'
+  ],
+  'rebase-waiting': p => [
+    `It conflicts with the base in ${p.files}, and waits for ${p.detail} to rebase it.`,
+    'It joins the line by itself after a rebase by that bot or a writer. If none comes within six hours, it is ejected.'
   ],
   'auto-merge': () => [
     "GitHub's auto-merge is on, which could merge it out of turn.",
@@ -291,6 +341,7 @@ export function explain(
   const shown = (code === 'tree-mismatch' || code === 'base-rewritten') && detail ? shortSha(detail) : detail
   const [why, next] = WORDING[code]({
     detail: shown ? quote(shown.replace(/\.$/, '')) : '',
+    key: detail ?? '',
     ids: listOf(names),
     chain: names.join(' → '),
     files: listOf(files.map(file => quote(file))),

@@ -11,7 +11,13 @@ const HINTS: Record<Hint['code'], (detail: string, say: Quote) => string> = {
   'may-fail-artifact': (artifact, say) =>
     `The artifact ${artifact} does not count, since a ${say('may-fail')} job uploaded it. Make ${say('artifacts')} and ${say('must-run')} name only what other jobs run, or take that job out of ${say('may-fail')}. If no other job has reports, remove ${say('artifacts')} and ${say('records')}.`,
   'optional-artifact': (pattern, say) =>
-    `Each pattern in ${say('artifacts')} must hold an executed test. If ${pattern} need not, as when its job is under ${say('may-skip')} or ${say('may-fail')}, remove it, or use one pattern that also matches a job that always runs tests.`
+    `Each pattern in ${say('artifacts')} must hold an executed test. If ${pattern} need not, as when its job is under ${say('may-skip')} or ${say('may-fail')}, remove it, or use one pattern that also matches a job that always runs tests.`,
+  timeout: (gate, say) =>
+    `A run was stopped at the gate's ${say('timeout')}, which counts queueing too. If it needs longer, raise ${say('timeout')} for ${gate} in the policy.`,
+  'default-timeout': (gate, say) =>
+    `A run was stopped because it ran for unusually long. If it needs that long, set ${say('timeout')} for ${gate} in the policy.`,
+  'wait-limit': (gate, say) =>
+    `A run was stopped after it had waited for six hours. Check the runners and environments that its jobs ask for, or set a longer ${say('timeout')} for ${gate} in the policy.`
 }
 
 export function describeHint({code, detail}: Hint, quote: Quote): string {

@@ -21,6 +21,8 @@ export interface GateBase {
   pathsIgnore: string[]
   needs: string[]
   timeoutMs: number
+  /** The policy sets no `timeout`, so time-limits.ts decides when a run has taken too long. */
+  hasDefaultTimeout?: true
   /** How long a result stays valid. */
   reuseMs: number
   /** A result is valid only for the commit that was tested, not for others with the same tree. */

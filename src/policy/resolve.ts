@@ -4,6 +4,7 @@ import type {Field, Gate, GateBase, Policy, Stamp, UpstreamConfig} from './polic
 import {list, type GateFile, type PolicyFile} from './schema.js'
 
 const DAY_MS = 86_400_000
+const DEFAULT_TIMEOUT = '60m'
 
 const fileName = (path: string): string => path.slice(path.lastIndexOf('/') + 1)
 
@@ -24,7 +25,8 @@ function resolveGate(name: string, gate: GateFile, defaultReuse: string | false)
     paths: list(gate.paths),
     pathsIgnore: list(gate['paths-ignore']),
     needs: list(gate.needs),
-    timeoutMs: parseDuration(gate.timeout) ?? 0,
+    timeoutMs: parseDuration(gate.timeout ?? DEFAULT_TIMEOUT) ?? 0,
+    ...(gate.timeout === undefined && {hasDefaultTimeout: true}),
     reuseMs: reuse === false ? DAY_MS : (parseDuration(reuse) ?? 0),
     byCommit: reuse === false
   }

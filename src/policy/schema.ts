@@ -67,7 +67,11 @@ export const gateSchema = z.strictObject({
     'Exit codes by which a command says that it could not measure. They blame nobody.'
   ),
   needs: listOf(text).describe('Gates that must be green on a prefix before this one starts on it.'),
-  timeout: duration.default('60m').describe('A run that takes longer, queueing included, is incomplete.'),
+  timeout: duration
+    .optional()
+    .describe(
+      'A run that takes longer, queueing included, is incomplete. Without it a run may wait six hours, and run for 60 minutes at first.'
+    ),
   reuse: reuse.optional().describe('Overrides the top-level `reuse` for this gate.'),
   'reuse-pr-run': z
     .boolean()

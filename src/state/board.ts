@@ -1,6 +1,6 @@
 /** The board: the train as people are shown it. `status --json` and the `result` output print these fields. */
 import {z} from 'zod'
-import {hintSchema, reasonSchema} from '../train/model.js'
+import {hintSchema, reasonSchema, runWaitSchema} from '../train/model.js'
 
 const strings = z.array(z.string()).readonly()
 
@@ -18,6 +18,9 @@ const annotationSchema = z.discriminatedUnion('kind', [
   z.object({kind: z.literal('excused'), fixer: z.string(), checks: strings}),
   z.object({kind: z.literal('tests'), gate: z.string(), flaky: strings, quarantined: strings}),
   z.object({kind: z.literal('hint'), gate: z.string(), hint: hintSchema}),
+  z.object({kind: z.literal('run-waits'), gate: z.string(), waitsFor: runWaitSchema}),
+  z.object({kind: z.literal('base-moving'), files: strings}),
+  z.object({kind: z.literal('up-to-date')}),
   z.object({kind: z.literal('version'), version: z.string()}),
   z.object({kind: z.literal('upstream'), name: z.string(), commit: z.string(), pin: z.string().optional()}),
   z.object({kind: z.literal('preview'), commits: strings, gates: gateStatuses})

@@ -49,7 +49,13 @@ export const entryStateSchema = z.object({
   /** For how many ticks in a row its landing has lost a race for the base, or was called off at the last look. */
   races: z.number().optional(),
   /** For how many ticks in a row the host has not said whether it landed. */
-  unknownOutcomes: z.number().optional()
+  unknownOutcomes: z.number().optional(),
+  /** How often the host has refused its merge for a rule that a person can meet. */
+  ruleRefusals: z.number().optional(),
+  /** Since when it has conflicted with the base, while it waits for its bot to rebase it. */
+  conflictedAtMs: z.number().optional(),
+  /** How often a push to the base has made it start again in slot 1, with the last such tip and what that changed. */
+  restarts: z.object({count: z.number(), base: z.string(), files: strings}).optional()
 })
 
 const landedSchema = z.object({

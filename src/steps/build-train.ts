@@ -10,6 +10,7 @@ import {processCommands} from './queue/commands.js'
 import {Queue, recordReadiness, type QueueState} from './queue/queue.js'
 import {planRuns} from './runs/plan.js'
 import {pruneRefs} from './runs/prune.js'
+import {followReruns} from './runs/reruns.js'
 import {applySchedule} from './runs/start.js'
 import {idleOutcome, Tick, type Outcome, type StepOptions} from './tick.js'
 
@@ -55,6 +56,7 @@ export async function buildTrain(realPorts: Ports, {dryRun}: StepOptions): Promi
   await processCommands(tick)
 
   const queue = await Queue.read(tick)
+  await followReruns(tick)
   // This step goes on to start the runs of the changed line, so an ejection here needs no further tick.
   const current = await queue.applyEjections()
   await applySchedule(tick, current, await planRuns(tick, current))

@@ -66,6 +66,7 @@ function dryGates(gates: Gates): Required<Gates> {
     canRetry: (failed, context) => gates.canRetry(failed, context),
     reusePullRun: (gate, prefix, context) => gates.reusePullRun(gate, prefix, context),
     poll: (attempts, context) => gates.poll(attempts, context),
+    findRerun: async failed => gates.findRerun?.(failed),
     pause: maxMs => gates.pause(maxMs),
     start: attempts => Promise.resolve(attempts.map(() => ({kind: 'started'}))),
     retry: ({run}) => Promise.resolve(run),

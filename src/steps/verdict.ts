@@ -2,6 +2,7 @@
 import type {Ports} from '../ports.js'
 import type {TrainEvent} from '../state/schema.js'
 import {isFailure, isPending} from '../train/attempts.js'
+import type {Attempt} from '../train/model.js'
 import {publish, updateBoard} from './board/publish.js'
 import {dryRunPorts} from './dry-run.js'
 import {recover} from './landing/recover.js'
@@ -9,6 +10,7 @@ import {settlePartialSpan} from './landing/spans.js'
 import {Queue, recordReadiness} from './queue/queue.js'
 import {collectResults} from './runs/collect.js'
 import {planRuns} from './runs/plan.js'
+import {followReruns} from './runs/reruns.js'
 import {applySchedule} from './runs/start.js'
 import {idleOutcome, Tick, type Outcome, type StepOptions} from './tick.js'
 
@@ -22,7 +24,7 @@ export interface VerdictOptions extends StepOptions {
   waitLeftMs?: () => Promise<number>
 }
 
-/** Polls until a run ends or begins to fail, and then returns true. False if there is other work, or time is up. */
+/** Polls until a run ends, fails or has to wait, and then returns true. False if there is other work, or time is up. */
 async function waitForResults(tick: Tick, {dryRun, waitMs, waitLeftMs}: VerdictOptions): Promise<boolean> {
   const {gates, changes, host} = tick.ports
   const {state} = tick
@@ -45,10 +47,12 @@ async function waitForResults(tick: Tick, {dryRun, waitMs, waitLeftMs}: VerdictO
   }
 }
 
-async function actOnResults(tick: Tick): Promise<void> {
+/** `failures` are those from before this step. Someone may have rerun one while it waited. */
+async function actOnResults(tick: Tick, failures: readonly Attempt[]): Promise<void> {
   const {state} = tick
   await tick.followBase()
   const queue = await Queue.read(tick)
+  await followReruns(tick, failures)
   const current = await queue.applyEjections()
   if (current.hasChanged) tick.needAnotherTick('line-changed')
   const runs = await planRuns(tick, current)
@@ -70,7 +74,8 @@ export async function verdict(realPorts: Ports, options: VerdictOptions): Promis
   await ports.store.claim()
   checkpoint.tick.waits = options.waitMs > 0
   await recover(tick)
-  if (await waitForResults(tick, options)) await actOnResults(tick)
+  const failures = tick.state.attempts.filter(isFailure)
+  if (await waitForResults(tick, options)) await actOnResults(tick, failures)
   await tick.save()
   return tick.outcome({landable: checkpoint.tick.ready})
 }

@@ -19,7 +19,16 @@ const digest = (text: string): string => createHash('sha256').update(text).diges
  * The fields of a gate that do not change what a result means: when the gate runs, for how long a result is valid, and
  * which content it is keyed by. Every other field is hashed, so a forgotten field costs a run and never a false green.
  */
-const EXCLUDED = new Set(['timeoutMs', 'needs', 'reuseMs', 'reusePrRun', 'byCommit', 'paths', 'pathsIgnore'])
+const EXCLUDED = new Set([
+  'timeoutMs',
+  'hasDefaultTimeout',
+  'needs',
+  'reuseMs',
+  'reusePrRun',
+  'byCommit',
+  'paths',
+  'pathsIgnore'
+])
 
 /**
  * Stored keys hash these fields by position, with this value for a field that the gate's kind lacks. Never edit the

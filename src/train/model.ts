@@ -32,6 +32,13 @@ export const REASON_CODES = [
   'changes-requested',
   'checks-pending',
   'checks-failed',
+  'checks-missing',
+  'conversation-open',
+  'commits-unsigned',
+  'rule-unmet',
+  'rule-forbids',
+  'rule-up-to-date',
+  'rebase-waiting',
   'auto-merge',
   'contains-other',
   'dependency-waiting',
@@ -137,6 +144,10 @@ export interface Entry {
   upstreams?: Upstream[]
   /** Its own required checks that are waived because they fail only as the base does, and the fixer that it must follow. */
   waiver?: {fixer: string; checks: string[]}
+  /** The bot that opened it, if the request would also cover a rebase by that bot. */
+  rebasedBy?: string
+  /** The host merges it only while it contains the tip of the base. */
+  mustBeUpToDate?: boolean
 }
 
 /** Entries in slot order. */
@@ -190,8 +201,16 @@ export const INCOMPLETE_CODES = [
 ] as const
 
 export const hintSchema = z.object({
-  code: z.enum(['unmarked-retries', 'untied-artifact', 'may-fail-artifact', 'optional-artifact']),
-  /** Untrusted text: a test's id, an artifact's name or a pattern. */
+  code: z.enum([
+    'unmarked-retries',
+    'untied-artifact',
+    'may-fail-artifact',
+    'optional-artifact',
+    'timeout',
+    'default-timeout',
+    'wait-limit'
+  ]),
+  /** Untrusted text: a test's id, an artifact's name, a pattern or a gate's name. */
   detail: z.string()
 })
 /** A change to the policy that may put a failure right. src/messages/reports.ts has the wording. */
@@ -204,6 +223,10 @@ const caseSchema = z.object({
   job: z.string().optional(),
   step: z.string().optional()
 })
+
+/** What a run that executes no job waits for. `turn` is its turn in a concurrency group. */
+export const runWaitSchema = z.enum(['runner', 'approval', 'turn'])
+export type RunWait = z.infer<typeof runWaitSchema>
 
 export const attemptSchema = z.object({
   /** Names the attempt before its host has given it a run. */
@@ -258,6 +281,13 @@ export const attemptSchema = z.object({
   /** When its first job failed, which can be long before the run ends. */
   failedAtMs: z.number().optional(),
   endedAtMs: z.number().optional(),
+  /** For how long it may execute, if the gate has no `timeout` of its own. */
+  limitMs: z.number().optional(),
+  /** For how long it is known to have executed no job. */
+  waitedMs: z.number().optional(),
+  waitsFor: runWaitSchema.optional(),
+  /** It was cancelled, and its workflow shows that no run of another prefix can have done that. */
+  isUngrouped: z.boolean().optional(),
   /** The branch that it runs on. */
   ref: z.string().optional(),
   /** `url` is a page, or a log file. */

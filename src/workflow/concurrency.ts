@@ -31,6 +31,17 @@ function isShared(group: string): boolean {
   return !isFilled(nameIn('one')) || nameIn('one') === nameIn('other')
 }
 
+/**
+ * Whether one prefix's run could cancel another's. Besides a shared group, a reusable workflow may hide one, and a step
+ * may cancel other runs. A file that could not be read has no jobs, and rules nothing out.
+ */
+export function mayCancelOthers(workflow: Workflow): boolean {
+  const jobs = Object.values(workflow.jobs)
+  const mayCancel = ({uses, steps}: Job): boolean =>
+    uses !== undefined || steps.some(step => /cancel/i.test(`${step.uses} ${step.run}`))
+  return jobs.length === 0 || isSerial(workflow) || jobs.some(mayCancel)
+}
+
 export function isSerial(workflow: Workflow): boolean {
   const owners = [workflow, ...Object.values(workflow.jobs).filter(mayRunOnPrefix)]
   return owners.some(({concurrency}) => concurrency !== undefined && isShared(concurrency))

@@ -7,6 +7,7 @@ import {shellWord} from '../../messages/text.js'
 import {RUNNER_WORKFLOW, type CommandGate} from '../../policy/policy.js'
 import {unzipFile} from '../../records/index.js'
 import {noResult, type Observation} from '../../train/evidence.js'
+import type {Attempt} from '../../train/model.js'
 import {TRAIN_INPUTS} from '../../workflow/train-inputs.js'
 import type {Api} from '../api/client.js'
 import {isStatus} from '../api/errors.js'
@@ -26,13 +27,16 @@ function scriptOf({setup, command}: CommandGate): string {
   return setup === undefined ? command : `bash -eo pipefail -c ${shellWord(setup)}\n${command}`
 }
 
-function runnerInputs(gate: CommandGate, tree: string): Record<string, string> {
+function runnerInputs(
+  gate: CommandGate,
+  {tree, limitMs = gate.timeoutMs}: Pick<Attempt, 'tree' | 'limitMs'>
+): Record<string, string> {
   return {
     gate: gate.name,
     command: scriptOf(gate),
     tree,
     'pass-env': gate.passEnv.join(' '),
-    'timeout-seconds': String(Math.ceil(gate.timeoutMs / 1000)),
+    'timeout-seconds': String(Math.ceil(limitMs / 1000)),
     records: gate.records.join('\n')
   }
 }
@@ -55,7 +59,10 @@ async function fetchAttestation(
 
 async function observe(api: Api, gate: CommandGate, tree: string, run: WorkflowRun): Promise<Observation> {
   if (run.conclusion === 'cancelled') return noResult('cancelled')
-  const artifacts = await fetchArtifacts(api, run)
+  // After a rerun, the uploads of the earlier executions are listed too.
+  const artifacts = (await fetchArtifacts(api, run)).filter(
+    ({created_at: atMs}) => run.run_attempt === 1 || atMs > run.run_started_at
+  )
   const attestation = await fetchAttestation(
     api,
     artifacts.find(({name}) => name === ATTESTATION.artifact)
@@ -79,7 +86,7 @@ export const commandDriver: GateDriver<CommandGate> = {
     const planned = {
       sender: `The gate "${gate.name}"`,
       workflow: RUNNER_WORKFLOW,
-      inputs: Object.keys(runnerInputs(gate, '')),
+      inputs: Object.keys(runnerInputs(gate, {tree: ''})),
       optionalInputs: TRAIN_INPUTS,
       secrets: gate.passEnv,
       hintIfMissing: 'Run "merge-train init" to write it.'
@@ -88,14 +95,14 @@ export const commandDriver: GateDriver<CommandGate> = {
   },
 
   isSerial: (_gate, context) => isSerialWorkflow(RUNNER_WORKFLOW, context),
-  start: (gate, attempt, context) => dispatch(RUNNER_WORKFLOW, runnerInputs(gate, attempt.tree), attempt, context),
+  start: (gate, attempt, context) => dispatch(RUNNER_WORKFLOW, runnerInputs(gate, attempt), attempt, context),
 
   poll: (pending, {session, poller}) =>
     poller.poll(
       pending.map(({gate, attempt}) => ({
         attempt,
         workflow: RUNNER_WORKFLOW,
-        timeoutMs: gate.timeoutMs,
+        gate,
         // A failed job does not say whether the command or a step around it failed. Only the attestation does.
         canFailEarly: false,
         firstFailureMs: () => undefined,

@@ -6,6 +6,7 @@ import {isSerial} from '../../workflow/concurrency.js'
 import {trainInputs} from '../../workflow/train-inputs.js'
 import {ApiError} from '../api/errors.js'
 import type {DriverContext} from './driver.js'
+import {findRerun} from './reruns.js'
 
 const replySchema = z.object({workflow_run_id: z.number(), html_url: z.string()})
 
@@ -52,6 +53,8 @@ export async function rerunFailedJobs({run}: Attempt, {session}: DriverContext):
   } catch (error) {
     if (!(error instanceof ApiError)) throw error
     // Without a clear reply the rerun may have started. If it has not, the poller reports it as lost.
-    return error.isTransient ? expected : undefined
+    if (error.isTransient) return expected
+    // GitHub also refuses when someone else has just started that execution.
+    return (await findRerun(session.api, {...run, attempt: run.attempt - 1}))?.run
   }
 }

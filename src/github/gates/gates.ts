@@ -1,6 +1,6 @@
 /** The `Gates` port on GitHub. It gives each attempt a branch, and leaves the rest to the driver of the gate's kind. */
 import type {Gate} from '../../policy/policy.js'
-import type {Context, Gates, Progress, ReusableRun, Started} from '../../ports.js'
+import type {Context, Gates, Progress, Rerun, ReusableRun, Started} from '../../ports.js'
 import {parseEntryRef, type Attempt, type Prefix, type Run} from '../../train/model.js'
 import {ifRefused} from '../api/errors.js'
 import type {Configs} from '../config/files.js'
@@ -12,6 +12,7 @@ import type {DriverContext} from './driver.js'
 import {driverFor} from './drivers.js'
 import {Poller} from './poller.js'
 import {isWorkflowRefusal, PrefixBranches} from './prefix-branches.js'
+import {findRerun} from './reruns.js'
 
 /** The pause between polls grows from `first` to `most`. */
 const PAUSE_MS = {first: 500, most: 15_000, quotaLow: 60_000}
@@ -32,7 +33,7 @@ export class GitHubGates implements Gates {
     private readonly continuity: Continuity
   ) {
     this.branches = new PrefixBranches(session)
-    this.poller = new Poller(session)
+    this.poller = new Poller(session, configs)
   }
 
   async serialGates(context: Context): Promise<Set<string>> {
@@ -70,6 +71,10 @@ export class GitHubGates implements Gates {
 
   retry(attempt: Attempt, context: Context): Promise<Run | undefined> {
     return driverFor(gateOf(attempt, context).kind).retry(attempt, this.driverContext(context))
+  }
+
+  async findRerun({run}: Attempt): Promise<Rerun | undefined> {
+    return run && findRerun(this.session.api, run)
   }
 
   reusePullRun(gate: Gate, prefix: Prefix, context: Context): Promise<ReusableRun | undefined> {

@@ -1,13 +1,17 @@
 /** Follows dispatched workflow runs until they end, with as few requests as possible. */
+import type {Gate} from '../../policy/policy.js'
 import type {Progress} from '../../ports.js'
 import {noResult, type Observation} from '../../train/evidence.js'
 import type {Attempt} from '../../train/model.js'
+import {mayBeOverdue, overrunOf} from '../../train/time-limits.js'
+import {mayCancelOthers} from '../../workflow/concurrency.js'
 import {ApiError, isStatus} from '../api/errors.js'
+import type {Configs} from '../config/files.js'
 import type {Session} from '../session.js'
+import {fetchExecution, fetchRerunAfter} from './reruns.js'
+import {needsApproval, ranMsOf, START_MS, waitOf} from './run-waits.js'
 import {APPEAR_MS, fetchJobs, minutesOf, runSchema, runsSchema, toRun, type Job, type WorkflowRun} from './runs.js'
 
-/** How long a run may stay queued with no job. */
-const START_MS = 5 * 60_000
 /** A running run's jobs change with every step, so reading them is never a free 304. One run is read this often. */
 const JOBS_EVERY_MS = 60_000
 /** With this many pending runs of a workflow, one list is cheaper than a request for each. */
@@ -17,7 +21,7 @@ const LIST_FROM = 2
 export interface PolledRun {
   attempt: Attempt
   workflow: string
-  timeoutMs: number
+  gate: Gate
   /** Whether a job can fail while the run goes on, which makes it worthwhile to read the jobs early. */
   canFailEarly: boolean
   /** When the first job that counts failed, if one has. */
@@ -30,7 +34,10 @@ export interface PolledRun {
 export class Poller {
   private jobsReadAtMs = -Infinity
 
-  constructor(private readonly session: Session) {}
+  constructor(
+    private readonly session: Session,
+    private readonly configs: Configs
+  ) {}
 
   async poll(pending: readonly PolledRun[]): Promise<Progress[]> {
     const lists = new Map<string, WorkflowRun[]>()
@@ -70,48 +77,74 @@ export class Poller {
   /** `listed` only saves requests. It may be stale or cut short, so a run that is absent or overdue is asked for. */
   private async findRun(polled: PolledRun, listed: WorkflowRun[]): Promise<WorkflowRun | undefined> {
     const {api} = this.session
-    const {attempt, workflow, timeoutMs} = polled
+    const {attempt, workflow, gate} = polled
     if (!attempt.run) {
       const isOwn = (run: WorkflowRun): boolean => run.event === 'workflow_dispatch' && run.head_branch === attempt.ref
       return listed.findLast(isOwn) ?? (await this.fetchRuns(workflow, {branch: attempt.ref})).findLast(isOwn)
     }
     const {id, attempt: number} = attempt.run
     const seen = listed.find(run => String(run.id) === id && run.run_attempt === number)
-    if (seen && api.nowMs() - attempt.requestedAtMs <= timeoutMs) return seen
+    if (seen && !mayBeOverdue(gate, attempt, api.nowMs())) return seen
     return api.get('GET /actions/runs/{run_id}', {run_id: Number(id)}, runSchema).catch((error: unknown) => {
       if (isStatus(error, 404)) return undefined
       throw error
     })
   }
 
-  private async fetchProgress(polled: PolledRun, run: WorkflowRun | undefined, isWatched: boolean): Promise<Progress> {
+  private async fetchProgress(
+    polled: PolledRun,
+    latest: WorkflowRun | undefined,
+    isWatched: boolean
+  ): Promise<Progress> {
     const {api} = this.session
     const {attempt} = polled
-    const ageMs = api.nowMs() - attempt.requestedAtMs
     const expected = attempt.run?.attempt ?? 1
     // Just after a rerun, GitHub can still show the previous execution.
-    if (!run || run.run_attempt < expected) return ageMs > APPEAR_MS ? {kind: 'lost'} : {kind: 'running'}
-    // Someone else has rerun the run, which mixes up or erases its reports.
-    if (run.run_attempt > expected) return {kind: 'lost'}
-    const stillRunning = run.status !== 'completed'
-    const ended = (observation: Observation, minutes = 0, failedAtMs?: number): Progress => {
-      const endedAtMs = stillRunning ? api.nowMs() : run.updated_at
-      return {kind: 'ended', run: toRun(run), observation, endedAtMs, failedAtMs, minutes, stillRunning}
+    if (!latest || latest.run_attempt < expected)
+      return api.nowMs() - attempt.requestedAtMs > APPEAR_MS ? {kind: 'lost'} : {kind: 'running'}
+    const rerun = await fetchRerunAfter(api, latest, expected)
+    if (!rerun) return this.readExecution(polled, latest, isWatched)
+    const run = {...(await fetchExecution(api, latest, expected)), rerunAtMs: rerun.startedAtMs}
+    const progress = await this.readExecution(polled, run, false)
+    return progress.kind === 'ended' ? {...progress, rerun} : progress
+  }
+
+  private async readExecution(polled: PolledRun, run: WorkflowRun, isWatched: boolean): Promise<Progress> {
+    const {api} = this.session
+    const {attempt, gate} = polled
+    const stillRunning = run.rerunAtMs === undefined && (run.status !== 'completed' || needsApproval(run))
+    const ended = (observation: Observation, more: Partial<Progress & {kind: 'ended'}> = {}): Progress => {
+      const endedAtMs = stillRunning ? api.nowMs() : Math.min(run.updated_at, run.rerunAtMs ?? Infinity)
+      return {kind: 'ended', run: toRun(run), observation, endedAtMs, minutes: 0, stillRunning, ...more}
     }
     if (run.event !== 'workflow_dispatch' || run.head_sha !== attempt.commit || run.head_branch !== attempt.ref) {
       return ended(noResult('wrong-content', `the run is for ${run.head_sha}`))
     }
-    const isOverdue = ageMs > polled.timeoutMs
-    const isStuck = ageMs > START_MS && (run.status === 'queued' || run.status === 'requested')
-    if (stillRunning && !isOverdue && !isStuck && !(isWatched && run.status === 'in_progress')) {
+    const isLate = api.nowMs() - attempt.requestedAtMs > START_MS
+    const mayWait = attempt.waitsFor !== undefined || needsApproval(run)
+    const isWorthReading = run.status === 'in_progress' ? isWatched : isLate
+    if (stillRunning && !mayWait && !isWorthReading && !mayBeOverdue(gate, attempt, api.nowMs()))
       return {kind: 'running', run: toRun(run)}
-    }
     const jobs = await fetchJobs(api, run)
-    const failedAtMs = polled.firstFailureMs(run, jobs)
-    if (isStuck && jobs.length === 0) return ended(noResult('not-started', 'the run has no job'))
+    const nowMs = api.nowMs()
+    const found = {failedAtMs: polled.firstFailureMs(run, jobs), ranMs: ranMsOf(jobs, run, nowMs)}
+    if (isLate && jobs.length === 0 && (run.status === 'queued' || run.status === 'requested'))
+      return ended(noResult('not-started', 'the run has no job'))
     // An overdue run in which a job has failed is observed as it stands, so that it is red and not merely late.
-    if (stillRunning && !(isOverdue && failedAtMs !== undefined)) return {kind: 'running', run: toRun(run), failedAtMs}
-    const observation = await polled.observe(run, jobs)
-    return observation ? ended(observation, minutesOf(jobs, run, api.nowMs()), failedAtMs) : {kind: 'lost'}
+    if (stillRunning && !(found.failedAtMs !== undefined && overrunOf(gate, attempt, found.ranMs, nowMs)))
+      return {kind: 'running', run: toRun(run), ...found, waitsFor: waitOf(jobs, run, nowMs)}
+    // A run that a concurrency group cancels before its turn has no jobs.
+    const isEmpty = jobs.length === 0 && run.conclusion === 'cancelled'
+    const observation = isEmpty ? noResult('cancelled') : await polled.observe(run, jobs)
+    if (!observation) return {kind: 'lost'}
+    const wasCancelled = found.failedAtMs === undefined && [run, ...jobs].some(each => each.conclusion === 'cancelled')
+    const isUngrouped = wasCancelled ? await this.isUngrouped(polled) : undefined
+    return ended(observation, {...found, minutes: minutesOf(jobs, run, nowMs), isUngrouped})
+  }
+
+  /** Goes by the workflow as the run had it, since an entry can add a concurrency group. */
+  private async isUngrouped({attempt: {commit}, workflow}: PolledRun): Promise<boolean> {
+    const isReadable = (await this.session.repo.fetch([commit])).length === 0
+    return isReadable && !mayCancelOthers(await this.configs.workflow(commit, workflow))
   }
 }

@@ -33,7 +33,8 @@ interface ArtifactReports {
 export async function fetchArtifacts(api: Api, run: WorkflowRun): Promise<Artifact[]> {
   const lagMs = run.updated_at + LISTING_LAG_MS - api.nowMs()
   if (lagMs > 0) await api.sleep(Math.min(lagMs, LISTING_LAG_MS))
-  return api.list('GET /actions/runs/{run_id}/artifacts', {run_id: run.id}, artifactSchema, 'artifacts')
+  const all = await api.list('GET /actions/runs/{run_id}/artifacts', {run_id: run.id}, artifactSchema, 'artifacts')
+  return all.filter(({created_at: atMs}) => atMs <= (run.rerunAtMs ?? Infinity))
 }
 
 export async function fetchReports(api: Api, artifact: Artifact, globs: string[]): Promise<Report[]> {

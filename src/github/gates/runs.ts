@@ -26,13 +26,15 @@ export const runsSchema = z.object({workflow_runs: z.array(runSchema)}).transfor
 
 const jobSchema = z.object({
   name: z.string(),
+  status: z.string(),
   conclusion: z.string().nullable(),
   started_at: time.nullable(),
   completed_at: time.nullable(),
   steps: z.array(z.object({name: z.string(), conclusion: z.string().nullable()})).default([])
 })
 
-export type WorkflowRun = z.output<typeof runSchema>
+/** `rerunAtMs` is set on an execution that is not the latest: when the next one began. */
+export type WorkflowRun = z.output<typeof runSchema> & {rerunAtMs?: number}
 export type Job = z.output<typeof jobSchema>
 
 export function toRun({id, run_attempt: attempt, html_url: url}: WorkflowRun): Run {

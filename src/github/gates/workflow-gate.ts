@@ -96,7 +96,7 @@ export const workflowDriver: GateDriver<WorkflowGate> = {
       polled.push({
         attempt,
         workflow: gate.workflow,
-        timeoutMs: gate.timeoutMs,
+        gate,
         canFailEarly: !isSingleJob(workflow),
         firstFailureMs: (run, jobs) => firstFailureMs(gate, run, jobs),
         observe: async (run, jobs) => {

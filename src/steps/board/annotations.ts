@@ -1,16 +1,18 @@
 /**
  * The extra lines that the board shows for an entry: its dependencies, waivers, upstreams, previews, test reports and
- * version.
+ * version, and what keeps its runs from ending.
  */
 import {pinFieldsOf} from '../../policy/policy.js'
 import type {Annotation, GateStatus} from '../../state/schema.js'
 import {keyOf} from '../../train/admission/depends-on.js'
-import {isFailure, isGreen} from '../../train/attempts.js'
+import {isFailure, isGreen, isPending} from '../../train/attempts.js'
 import type {Entry, Prefix} from '../../train/model.js'
 import {previewKey} from '../prefixes/previews.js'
 import type {BoardFacts} from './board.js'
 
 const CASES_SHOWN = 5
+/** One push to the base during a run is everyday life. This many in a row are worth a note. */
+const RESTARTS_MIN = 2
 
 function previewAnnotation({policy, state}: BoardFacts, entry: Entry): Annotation[] {
   const gates = policy.gates.flatMap(({name}): GateStatus[] => {
@@ -37,6 +39,18 @@ function reportAnnotations({state}: BoardFacts, prefix: Prefix): Annotation[] {
   })
 }
 
+/** What the runs wait for that the prefix needs: its own, and the controls for it. */
+function waitAnnotations({state}: BoardFacts, prefix: Prefix): Annotation[] {
+  const waiting = state.attempts.filter(attempt => isPending(attempt) && attempt.waitsFor)
+  const runs = Object.entries(prefix.keys).flatMap(([gate, key]): Annotation[] => {
+    const parentKey = state.attempts.findLast(attempt => attempt.key === key && isFailure(attempt))?.parentKey
+    const {waitsFor} = waiting.find(attempt => attempt.key === key || attempt.key === parentKey) ?? {}
+    return waitsFor ? [{kind: 'run-waits', gate, waitsFor}] : []
+  })
+  const {restarts} = state.entries.find(({id}) => id === prefix.entries[0]?.id) ?? {}
+  return restarts && restarts.count >= RESTARTS_MIN ? [...runs, {kind: 'base-moving', files: restarts.files}] : runs
+}
+
 /** `prefix` is absent while the entry waits outside the line. */
 export function annotationsOf(facts: BoardFacts, entry: Entry, prefix?: Prefix): Annotation[] | undefined {
   const {waiver, upstreams = []} = entry
@@ -59,7 +73,8 @@ export function annotationsOf(facts: BoardFacts, entry: Entry, prefix?: Prefix):
         pin: pinOf(each.repository)
       })),
     ...previewAnnotation(facts, entry),
-    ...(prefix ? reportAnnotations(facts, prefix) : []),
+    ...(prefix ? [...reportAnnotations(facts, prefix), ...waitAnnotations(facts, prefix)] : []),
+    ...(prefix && entry.mustBeUpToDate ? [{kind: 'up-to-date' as const}] : []),
     ...(prefix?.version ? [{kind: 'version' as const, version: prefix.version}] : [])
   ]
   return annotations.length > 0 ? annotations : undefined

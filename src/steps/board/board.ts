@@ -66,6 +66,8 @@ function addEstimates(facts: BoardFacts, line: EntryStatus[], train: Prefix[]): 
   if (runMs === undefined) return
   const fromMs = facts.state.events.at(-1)?.atMs ?? 0
   for (const [index, entryStatus] of line.entries()) {
+    // Past runs say nothing of when these waits end.
+    if (entryStatus.remarks?.some(({kind}) => kind === 'run-waits' || kind === 'base-moving')) return
     const keys = Object.values(train[index]?.keys ?? {})
     const running = facts.state.attempts.findLast(attempt => isPending(attempt) && keys.includes(attempt.key))
     const startMs = running?.requestedAtMs ?? line[index - facts.policy.maxPrefixes]?.dueAtMs ?? fromMs

@@ -8,7 +8,9 @@ import {withCoverage} from '../../train/coverage.js'
 import {evidenceOf, incomplete, type Observation} from '../../train/evidence.js'
 import {parseEntryRef, type Attempt, type Evidence} from '../../train/model.js'
 import {countTests} from '../../train/test-counts.js'
+import {overrunOf, type Overrun} from '../../train/time-limits.js'
 import type {Tick} from '../tick.js'
+import {adoptRerun} from './reruns.js'
 
 /** A run that was lost this often in a row counts as incomplete, so that back-off applies. */
 const LOSSES_MAX = 3
@@ -18,8 +20,9 @@ export function aboutRun(attempt: Attempt): {prefix: string[]; gate: string; url
   return {prefix: attempt.members.map(member => parseEntryRef(member).id), gate: attempt.gate, url: attempt.run?.url}
 }
 
-export function minutesSoFar(attempt: Attempt, nowMs: number): number {
-  return Math.ceil(Math.max(0, nowMs - attempt.requestedAtMs) / 60_000)
+/** Time in which the run is known to have waited costs no runner minutes. */
+export function minutesSoFar({requestedAtMs, waitedMs = 0}: Attempt, nowMs: number): number {
+  return Math.ceil(Math.max(0, nowMs - requestedAtMs - waitedMs) / 60_000)
 }
 
 export function judgeRun({state}: Tick, gate: Gate, attempt: Attempt, observation: Observation): Evidence {
@@ -29,7 +32,7 @@ export function judgeRun({state}: Tick, gate: Gate, attempt: Attempt, observatio
 /** Enters a run's evidence, and the flakes that it reveals. */
 export function recordResult(tick: Tick, attempt: Attempt, evidence: Evidence, endedAtMs: number): void {
   const {state} = tick
-  Object.assign(attempt, evidence, {endedAtMs: Math.max(endedAtMs, attempt.requestedAtMs)})
+  Object.assign(attempt, evidence, {waitsFor: undefined, endedAtMs: Math.max(endedAtMs, attempt.requestedAtMs)})
   const detail = evidence.gap && [evidence.gap.code, evidence.gap.detail].filter(Boolean).join(': ')
   const cases = evidence.cases.slice(0, 5).map(({id}) => id)
   const notes = {quarantined: evidence.quarantined?.slice(0, 10), hints: evidence.hints}
@@ -60,37 +63,72 @@ function measuresOf(gate: Gate, {observation, isShared}: Progress & {kind: 'ende
   return {tests: countTests(gate, observation), exitCode, isShared: isShared || undefined}
 }
 
-/** Returns whether there is news for the decisions. */
+/** Notes for how long the run has executed nothing. Whole minutes keep the state of a busy run from changing. */
+function noteWait(attempt: Attempt, ranMs: number | undefined, untilMs: number): void {
+  if (ranMs === undefined) return
+  const minutes = Math.floor((untilMs - attempt.requestedAtMs - ranMs) / 60_000)
+  attempt.waitedMs = minutes > 0 ? minutes * 60_000 : undefined
+}
+
+function cutShort(gate: Gate, overrun: Overrun): Evidence {
+  return {...incomplete('timeout'), hints: [{code: overrun, detail: gate.name}]}
+}
+
+/** Returns whether there is news for the decisions, or for the entry's pull request. */
+function applyRunning(tick: Tick, gate: Gate, attempt: Attempt, progress: Progress & {kind: 'running'}): boolean {
+  const {nowMs} = tick
+  const {failedAtMs, waitsFor} = attempt
+  attempt.failedAtMs ??= progress.failedAtMs
+  noteWait(attempt, progress.ranMs, nowMs)
+  const overrun = overrunOf(gate, attempt, progress.ranMs, nowMs)
+  if (overrun) {
+    attempt.owesCancel = true
+    recordResult(tick, attempt, cutShort(gate, overrun), nowMs)
+    const limit = Math.ceil((attempt.limitMs ?? gate.timeoutMs) / 60_000)
+    chargeMinutes(tick.state, attempt, Math.min(limit, minutesSoFar(attempt, nowMs)), nowMs)
+    return true
+  }
+  if (progress.ranMs !== undefined) attempt.waitsFor = progress.waitsFor
+  if (attempt.failedAtMs !== failedAtMs) tick.needAnotherTick('run-failing')
+  return attempt.failedAtMs !== failedAtMs || attempt.waitsFor !== waitsFor
+}
+
+function applyEnded(tick: Tick, gate: Gate, attempt: Attempt, progress: Progress & {kind: 'ended'}): void {
+  const {observation, endedAtMs, rerun} = progress
+  delete tick.state.lostRuns[attempt.key]
+  attempt.failedAtMs ??= progress.failedAtMs
+  Object.assign(attempt, measuresOf(gate, progress), {isUngrouped: progress.isUngrouped})
+  noteWait(attempt, progress.ranMs, endedAtMs)
+  if (progress.stillRunning) attempt.owesCancel = true
+  // A command is stopped at the limit by whatever runs it.
+  const isCut = observation.kind === 'no-result' && observation.gap.code === 'timeout'
+  const evidence = isCut
+    ? cutShort(gate, gate.hasDefaultTimeout ? 'default-timeout' : 'timeout')
+    : judgeRun(tick, gate, attempt, observation)
+  // A rerun may have erased this execution's reports. Only a red is certain then, and the rerun must clear it.
+  if (rerun && evidence.state !== 'red') attempt.state = 'dropped'
+  else recordResult(tick, attempt, evidence, endedAtMs)
+  chargeMinutes(tick.state, attempt, progress.minutes, tick.nowMs)
+  if (rerun) adoptRerun(tick, attempt, rerun)
+}
+
+/** Returns whether there is news. */
 function applyProgress(tick: Tick, gate: Gate, attempt: Attempt, progress: Progress): boolean {
   if (progress.kind === 'lost') {
     markLost(tick, attempt)
     return true
   }
-  const {timeoutMs} = gate
   attempt.requestedAtMs = Math.max(attempt.requestedAtMs, progress.waitedUntilMs ?? 0)
-  const overdue = tick.nowMs - attempt.requestedAtMs > timeoutMs
-  const newlyFailing = attempt.failedAtMs === undefined && progress.failedAtMs !== undefined
   attempt.run = progress.run ?? attempt.run
-  if (progress.kind === 'ended') delete tick.state.lostRuns[attempt.key]
-  if (progress.kind === 'ended') Object.assign(attempt, measuresOf(gate, progress))
-  attempt.failedAtMs ??= progress.failedAtMs
-  if (progress.kind === 'running' && !overdue) {
-    if (newlyFailing) tick.needAnotherTick('run-failing')
-    return newlyFailing
-  }
-  if (progress.kind === 'running' || progress.stillRunning) attempt.owesCancel = true
-  if (progress.kind === 'ended')
-    recordResult(tick, attempt, judgeRun(tick, gate, attempt, progress.observation), progress.endedAtMs)
-  else recordResult(tick, attempt, incomplete('timeout'), tick.nowMs)
-  const minutes = progress.kind === 'ended' ? progress.minutes : Math.ceil(timeoutMs / 60_000)
-  chargeMinutes(tick.state, attempt, minutes, tick.nowMs)
+  if (progress.kind === 'running') return applyRunning(tick, gate, attempt, progress)
+  applyEnded(tick, gate, attempt, progress)
   return true
 }
 
-/** Looks at the runs under way. Returns whether any has ended or begun to fail. */
-export async function collectResults(tick: Tick): Promise<boolean> {
+/** Looks at the runs under way. Returns whether any has ended, or begun to fail or to wait. */
+export async function collectResults(tick: Tick, attempts = tick.state.attempts): Promise<boolean> {
   const gates = new Map(tick.policy.gates.map(gate => [gate.name, gate]))
-  const pending = tick.state.attempts.filter(attempt => isPending(attempt) && gates.has(attempt.gate))
+  const pending = attempts.filter(attempt => isPending(attempt) && gates.has(attempt.gate))
   if (pending.length === 0) return false
   const progress = await tick.ports.gates.poll(pending, tick)
   const polled = pending.map((attempt, index) => {
@@ -99,8 +137,12 @@ export async function collectResults(tick: Tick): Promise<boolean> {
     return {attempt, gate, own, isRed: own.kind === 'ended' && evidenceOf(gate, own.observation).state === 'red'}
   })
   // Reds go first, so that a green that ended with them records whether it ran their cases.
-  return polled
+  const known = tick.state.attempts.length
+  const hasNews = polled
     .sort((a, b) => Number(b.isRed) - Number(a.isRed))
     .map(({attempt, gate, own}) => applyProgress(tick, gate, attempt, own))
     .includes(true)
+  // A rerun that has been taken over may have ended already. Each round is a later execution, so this ends.
+  await collectResults(tick, tick.state.attempts.slice(known))
+  return hasNews
 }

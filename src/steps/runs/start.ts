@@ -8,10 +8,12 @@ import {incomplete} from '../../train/evidence.js'
 import {formatEntryRef, parseEntryRef, type Attempt, type GateVerdict} from '../../train/model.js'
 import {parentOfOpenRed, runShape, verdictToRun} from '../../train/planning/run-shape.js'
 import type {Schedule} from '../../train/planning/schedule.js'
+import {limitFor} from '../../train/time-limits.js'
 import type {QueueState} from '../queue/queue.js'
 import type {Tick} from '../tick.js'
 import {holdIfOverBudget, throttleReason} from './budget.js'
 import {aboutRun, judgeRun, minutesSoFar, recordResult} from './collect.js'
+import {noteRestart} from './restarts.js'
 import {buildTestedCommit} from './tested-commit.js'
 
 const gateNamed = ({policy}: Tick, gate: string): Gate => policy.gates.find(({name}) => name === gate) as Gate
@@ -50,6 +52,7 @@ async function createAttempt(tick: Tick, queueState: QueueState, gateVerdict: Ga
     members: prefix.entries.map(formatEntryRef),
     requestedAtMs: tick.nowMs
   }
+  attempt.limitMs = limitFor(gate, attempt, state.attempts)
   const last = earlier.at(-1)
   const found = last || olderBase ? undefined : await gates.reusePullRun(gate, prefix, tick)
   const evidence = found && judgeRun(tick, gate, attempt, found.observation)
@@ -72,6 +75,7 @@ async function createAttempt(tick: Tick, queueState: QueueState, gateVerdict: Ga
   } else {
     attempt.ref = gates.refFor(attempt)
   }
+  await noteRestart(tick, attempt)
   state.attempts.push(attempt)
   const isControl =
     attempt.isControl ??

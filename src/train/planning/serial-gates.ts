@@ -7,19 +7,31 @@ const CANCELLATIONS_MIN = 2
 const SERIAL_FOR_MS = 6 * 3_600_000
 const DISPLACED_WITHIN_MS = 2 * 60_000
 
+const wasCancelled = ({gap}: Attempt): boolean => gap?.code === 'cancelled'
+
 /**
- * Whether a run was cancelled just after another of its gate began, as happens in a concurrency group. Being cancelled
- * is not enough: a job that reaches its `timeout-minutes` ends that way too.
+ * The runs of one gate that gave way to a newer one, as happens in a concurrency group. Being cancelled is not enough:
+ * a job that reaches its `timeout-minutes` ends that way too, and so does a run that a person stops. A group cancels a
+ * run just after a newer one began, and keeps that one until a third comes.
  */
-function wasDisplaced(attempt: Attempt, all: readonly Attempt[]): boolean {
-  const isJustBefore = ({gate, requestedAtMs}: Attempt): boolean =>
-    gate === attempt.gate && requestedAtMs <= endOf(attempt) && endOf(attempt) - requestedAtMs <= DISPLACED_WITHIN_MS
-  return attempt.gap?.code === 'cancelled' && all.some(isJustBefore)
+function displacedAmong(attempts: readonly Attempt[]): Attempt[] {
+  const [displaced, newer]: [Attempt[], Attempt[]] = [[], []]
+  for (const attempt of attempts.toReversed()) {
+    const isJustBefore = (atMs: number): boolean =>
+      atMs <= endOf(attempt) && endOf(attempt) - atMs <= DISPLACED_WITHIN_MS
+    const tookItsPlace = (other: Attempt): boolean =>
+      other.key !== attempt.key &&
+      isJustBefore(other.requestedAtMs) &&
+      (!wasCancelled(other) || displaced.includes(other))
+    if (wasCancelled(attempt) && !attempt.isUngrouped && newer.some(tookItsPlace)) displaced.push(attempt)
+    newer.push(attempt)
+  }
+  return displaced
 }
 
 export function gatesSeenSerial(attempts: readonly Attempt[], nowMs: number): string[] {
-  const displaced = attempts.filter(each => wasDisplaced(each, attempts) && nowMs - each.requestedAtMs < SERIAL_FOR_MS)
-  return [...groupBy(displaced, ({gate}) => gate)].flatMap(([gate, runs]) =>
-    runs.length >= CANCELLATIONS_MIN ? [gate] : []
+  const recent = attempts.filter(({requestedAtMs}) => nowMs - requestedAtMs < SERIAL_FOR_MS)
+  return [...groupBy(recent, ({gate}) => gate)].flatMap(([gate, runs]) =>
+    displacedAmong(runs).length >= CANCELLATIONS_MIN ? [gate] : []
   )
 }

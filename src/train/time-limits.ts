@@ -1,0 +1,61 @@
+/**
+ * Decides when a run has taken too long. A `timeout` in the policy counts from the request, queueing included. Without
+ * one, waiting and executing have separate limits.
+ */
+import type {Gate} from '../policy/policy.js'
+import {endOf, isGreen} from './attempts.js'
+import type {Attempt, Hint} from './model.js'
+
+/** For how long a run may wait, and for how long it may execute at most. GitHub ends a hosted job after this time too. */
+const LONGEST_MS = 6 * 3_600_000
+/** A run may take this many times as long as the slowest green of its gate. */
+const HEADROOM = 2
+
+type Timeout = Pick<Gate, 'timeoutMs' | 'hasDefaultTimeout'>
+
+/** The limit that a run has passed. */
+export type Overrun = Extract<Hint['code'], 'timeout' | 'default-timeout' | 'wait-limit'>
+
+const wasCut = ({hints}: Attempt): boolean => hints?.some(({code}) => code === 'default-timeout') ?? false
+
+/**
+ * For how long a new attempt may execute, if its gate has no `timeout`. The limit is short at first, so that a run that
+ * hangs is soon replaced. After a cut it is the longest, since the gate or the entry may just be slow. Content that
+ * has used up even that does hang, and gets the short limit again.
+ */
+export function limitFor(
+  gate: Timeout,
+  attempt: Pick<Attempt, 'gate' | 'key' | 'members'>,
+  attempts: readonly Attempt[]
+): number | undefined {
+  if (!gate.hasDefaultTimeout) return undefined
+  const ofGate = attempts.filter(other => other.gate === attempt.gate)
+  const lastGreen = ofGate.findLastIndex(isGreen)
+  const cuts = ofGate.filter(
+    (other, index) => wasCut(other) && (index > lastGreen || attempt.members.includes(other.members.at(-1) ?? ''))
+  )
+  if (cuts.length > 0 && !cuts.some(({key, limitMs}) => key === attempt.key && limitMs === LONGEST_MS))
+    return LONGEST_MS
+  const lengths = ofGate.filter(isGreen).map(green => endOf(green) - green.requestedAtMs - (green.waitedMs ?? 0))
+  return Math.min(LONGEST_MS, Math.max(gate.timeoutMs, ...lengths.map(lengthMs => HEADROOM * lengthMs)))
+}
+
+/** Whether the run may have passed a limit, so that its host should find out for how long it has executed. */
+export function mayBeOverdue(gate: Timeout, attempt: Attempt, nowMs: number): boolean {
+  const {requestedAtMs, waitedMs = 0, limitMs = gate.timeoutMs} = attempt
+  return nowMs - requestedAtMs > (gate.hasDefaultTimeout ? Math.min(waitedMs + limitMs, LONGEST_MS) : gate.timeoutMs)
+}
+
+/** `ranMs` is undefined if the host could not say. The run may then be waiting, so it is given both limits together. */
+export function overrunOf(
+  gate: Timeout,
+  attempt: Attempt,
+  ranMs: number | undefined,
+  nowMs: number
+): Overrun | undefined {
+  const {requestedAtMs, limitMs = gate.timeoutMs} = attempt
+  const ageMs = nowMs - requestedAtMs
+  if (!gate.hasDefaultTimeout) return ageMs > gate.timeoutMs ? 'timeout' : undefined
+  if ((ranMs ?? ageMs - LONGEST_MS) > limitMs) return 'default-timeout'
+  return ranMs !== undefined && ageMs - ranMs > LONGEST_MS ? 'wait-limit' : undefined
+}
