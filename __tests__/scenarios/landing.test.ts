@@ -103,12 +103,12 @@ describe('a base that moves during the merge', () => {
 
 test('an entry that GitHub keeps refusing leaves with its reason, and keeps no success status', async () => {
   const train = await readyTrain({}, 'a')
-  train.github.intercept(MERGE, {times: 99, fail: {status: 405, message: 'All comments must be resolved.'}})
+  train.github.intercept(MERGE, {times: 99, fail: {status: 405, message: 'Pull Request is not mergeable'}})
   await train.tick()
   await train.tick()
   expect([train.status('a').state, train.comments('a')[0]]).toEqual([
     'pending',
-    expect.stringContaining('must be resolved')
+    expect.stringContaining('is not mergeable')
   ])
   for (let holds = 0; holds < 2; holds++) {
     train.github.clock.advance(3_600_000)

@@ -102,6 +102,7 @@ export function commitNode(viewer: Viewer, repo: Repo, sha: string): Json {
     committer: person(committer),
     authoredDate: timestamp(author.timeMs),
     committedDate: timestamp(committer.timeMs),
+    signature: repo.hub.signedCommits.has(sha) ? {__typename: 'GpgSignature', isValid: true} : null,
     tree: () => objectNode(viewer, repo, tree),
     parents: (paging: Paging) => connection(parents, paging, parent => commitNode(viewer, repo, parent)),
     checkSuites: guarded(viewer, repo, 'checks', (paging: Paging) => {
@@ -148,21 +149,23 @@ export function oidOfExpression(repo: Repo, expression: string): string | undefi
   return entry && entryType(entry) !== 'commit' ? entry.oid : undefined
 }
 
-/** Classic protection only, and without its strict flag. */
+/** Classic protection only, and without its strict flag. A viewer who may bypass it reads that no approval is needed. */
 function updateRuleNode(viewer: Viewer, repo: Repo, branch: string | undefined): Json | null {
   const rule = branch && protectionsOf(repo, branch).find(each => each.classic)
   if (!rule) return null
+  const approvals = canBypass(viewer.token, repo) ? 0 : (rule.requiredReviews ?? 0)
   return {
     pattern: rule.branches,
     allowsDeletions: rule.allowDeletions ?? false,
     allowsForcePushes: rule.allowForcePushes ?? false,
     blocksCreations: rule.restrictCreations ?? false,
-    requiredApprovingReviewCount: needsPull(rule) ? (rule.requiredReviews ?? 0) : null,
+    requiredApprovingReviewCount: needsPull(rule) ? approvals : null,
     requiredStatusCheckContexts: rule.requiredChecks ?? [],
     requiresLinearHistory: rule.linearHistory ?? false,
     requiresSignatures: rule.signatures ?? false,
     viewerCanPush: !rule.restrictUpdates || canBypass(viewer.token, repo),
-    ...{requiresCodeOwnerReviews: false, requiresConversationResolution: false, viewerAllowedToDismissReviews: false}
+    requiresConversationResolution: rule.resolvedConversations ?? false,
+    ...{requiresCodeOwnerReviews: false, viewerAllowedToDismissReviews: false}
   }
 }
 

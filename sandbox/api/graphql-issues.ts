@@ -11,7 +11,7 @@ import {
   type Pull,
   type Review
 } from '../core/model.js'
-import {opinions, reviewDecision} from '../core/protection.js'
+import {mergeStateOf, opinions, reviewDecision} from '../core/protection.js'
 import {baseShaOf, commitsOf, issueUrl, nodeId, pathsOf} from '../core/shapes.js'
 import {actorNode, connection, labelNode, onlyArguments, spendWork, type Paging, type Viewer} from './graphql-common.js'
 import {commitNode, refNode} from './graphql-git.js'
@@ -146,6 +146,9 @@ function pullFields(viewer: Viewer, pull: Pull): Json {
       if (!known || !base || pull.state === 'closed') return 'UNKNOWN'
       return repo.git.merge(base, pull.headSha) ? 'MERGEABLE' : 'CONFLICTING'
     },
+    mergeStateStatus: () => mergeStateOf(pull).toUpperCase(),
+    reviewThreads: (paging: Paging) =>
+      connection(pull.threads, paging, ({id, isResolved}) => ({id: nodeId('PRRT', id), isResolved})),
     baseRefName: pull.base,
     baseRefOid: baseShaOf(pull) ?? tipOf(repo),
     baseRef: () => refNode(viewer, repo, `refs/heads/${pull.base}`),

@@ -2,8 +2,8 @@ import {z} from 'zod'
 import {refreshMergeRef} from '../core/events.js'
 import {demandEdit, editIssue} from '../core/issues.js'
 import {mergeLater, mergePull, type MergeRequest} from '../core/merge.js'
-import {pullsOf, tipOf, type Json, type Pull} from '../core/model.js'
-import {protectionsOf, unmetByPull} from '../core/protection.js'
+import {pullsOf, type Json, type Pull} from '../core/model.js'
+import {mergeStateOf} from '../core/protection.js'
 import {retarget, setState} from '../core/pulls.js'
 import {found} from '../core/refusal.js'
 import {pullShape, pullSummary} from '../core/shapes.js'
@@ -25,26 +25,14 @@ function pullOf({repo, param}: Call): Pull {
   return found(pullsOf(repo).find(pull => pull.number === Number(param('pull_number'))))
 }
 
-/** The first read after a change only starts the job that works it out. */
 function mergeability(pull: Pull): Json {
-  const base = tipOf(pull.repo, pull.base)
-  const known = pull.mergeabilityOf === `${base} ${pull.headSha}`
-  pull.mergeabilityOf = `${base} ${pull.headSha}`
-  if (!known || !base || pull.state === 'closed') return {}
-  if (!pull.repo.git.merge(base, pull.headSha)) return {mergeable: false, mergeable_state: 'dirty'}
+  const state = mergeStateOf(pull)
+  if (state === 'unknown') return {}
+  if (state === 'dirty') return {mergeable: false, mergeable_state: state}
   const {git} = pull.repo
   const old = git.refs().get(`refs/pull/${pull.number}/merge`)
   const sha = old && git.commit(old).parents.join(' ') === pull.mergeabilityOf ? old : refreshMergeRef(pull)
-  const rules = protectionsOf(pull.repo, pull.base)
-  const behind = rules.some(rule => rule.strict) && !git.isAncestor(base, pull.headSha)
-  const blocked =
-    pull.repo.hub.quirks.shownAsBlocked.includes(pull.number) ||
-    rules.some(rule => unmetByPull(pull, rule, base).length > 0)
-  return {
-    mergeable: true,
-    merge_commit_sha: sha,
-    mergeable_state: (behind && 'behind') || (blocked && 'blocked') || 'clean'
-  }
+  return {mergeable: true, merge_commit_sha: sha, mergeable_state: state}
 }
 
 function listPulls(call: Call): Reply {

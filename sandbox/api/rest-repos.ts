@@ -3,11 +3,12 @@ import {can, forbidden, hasRole, roleOf} from '../core/access.js'
 import {addStatus, latestStatuses} from '../core/checks.js'
 import {commitsBetween, entryAt, entryType, mergeBase, qualify, resolve, ZERO_SHA, type TreeEntry} from '../core/git.js'
 import {timestamp} from '../core/hub.js'
-import {tipOf, type Json, type Protection, type Repo, type Status} from '../core/model.js'
-import {needsPull, protectionsOf} from '../core/protection.js'
+import {tipOf, type Json, type Repo, type Status} from '../core/model.js'
+import {protectionsOf} from '../core/protection.js'
 import {pushOrThrow} from '../core/push.js'
 import {found, Refusal} from '../core/refusal.js'
 import {apiUrl, commitShape, gitCommitShape, nodeId, repoShape, userShape, webUrl} from '../core/shapes.js'
+import {ruleRoutes} from './rest-rules.js'
 import {cursorPage, ok, ordered, page, payload, route, type Call} from './route.js'
 import type {Reply} from './traffic.js'
 
@@ -130,45 +131,6 @@ function getProtection({repo, param, token}: Call): Reply {
     ...(contexts && {required_status_checks: checks}),
     required_linear_history: {enabled: rule.linearHistory ?? false}
   })
-}
-
-const MERGE_QUEUE = {
-  check_response_timeout_minutes: 60,
-  grouping_strategy: 'ALLGREEN',
-  max_entries_to_build: 5,
-  max_entries_to_merge: 5,
-  merge_method: 'MERGE',
-  min_entries_to_merge: 1,
-  min_entries_to_merge_wait_minutes: 5
-}
-
-function rulesOf(repo: Repo, rule: Protection): Json[] {
-  const review = {
-    required_approving_review_count: rule.requiredReviews ?? 0,
-    dismiss_stale_reviews_on_push: rule.dismissStaleReviews ?? false,
-    allowed_merge_methods: rule.allowedMethods ?? ['merge', 'squash', 'rebase'],
-    ...{require_code_owner_review: false, require_last_push_approval: false, required_review_thread_resolution: false}
-  }
-  const checks = {
-    strict_required_status_checks_policy: rule.strict ?? false,
-    required_status_checks: rule.requiredChecks?.map(context => ({context}))
-  }
-  const source = {
-    ruleset_source_type: 'Repository',
-    ruleset_source: repo.fullName,
-    ruleset_id: repo.protections.indexOf(rule) + 1
-  }
-  return [
-    rule.restrictCreations && {type: 'creation'},
-    rule.restrictUpdates && {type: 'update'},
-    !rule.allowDeletions && {type: 'deletion'},
-    !rule.allowForcePushes && {type: 'non_fast_forward'},
-    rule.linearHistory && {type: 'required_linear_history'},
-    rule.signatures && {type: 'required_signatures'},
-    rule.mergeQueue && {type: 'merge_queue', parameters: MERGE_QUEUE},
-    needsPull(rule) && {type: 'pull_request', parameters: review},
-    rule.requiredChecks && {type: 'required_status_checks', parameters: checks}
-  ].flatMap(each => (each ? [{...each, ...source}] : []))
 }
 
 function listActivity(call: Call): Reply {
@@ -306,14 +268,7 @@ export const repoRoutes = [
   }),
   route('GET /branches/{branch*}/protection', 'metadata', getProtection),
   route('GET /branches/{branch*}', 'contents', getBranch),
-  route('GET /rules/branches/{branch*}', 'metadata', call => {
-    const rulesets = protectionsOf(call.repo, call.param('branch')).filter(rule => !rule.classic)
-    return page(
-      call,
-      rulesets.flatMap(rule => rulesOf(call.repo, rule)),
-      rule => rule
-    )
-  }),
+  ...ruleRoutes,
   route('GET /compare/{basehead*}', 'contents', compare),
   route('GET /activity', 'contents', listActivity),
   route('GET /collaborators/{username}/permission', 'metadata', getPermission),

@@ -50,7 +50,9 @@ export function checkState(repo: Repo, sha: string, name: string): 'passing' | '
   const named = latestChecks(repo, sha)
     .filter(each => each.name === name)
     .sort((a, b) => a.id - b.id)
-  const checks = lastOfEach(named, ({run}) => `${run?.workflow.id} ${run?.event}`)
+  const checks = repo.hub.quirks.everySuiteCounts
+    ? named
+    : lastOfEach(named, ({run}) => `${run?.workflow.id} ${run?.event}`)
   const results = [...(status ? [status.state] : []), ...checks.map(check => check.conclusion ?? 'pending')]
   if (results.length === 0) return 'expected'
   if (results.every(result => PASSING.includes(result))) return 'passing'

@@ -69,6 +69,8 @@ export class Quirks {
   autoDeleteAfterTokenMerge = true
   /** `reviewDecision` stays null even while a review is owed. */
   nullReviewDecision = false
+  /** Whether a failed check still blocks after a later run of its workflow has passed. */
+  everySuiteCounts = false
   /** The numbers of pull requests that read as `blocked`, as under a rule that the merging token may bypass. */
   shownAsBlocked: number[] = []
   /** Leaves the links to related resources out of users and repositories. They are most of a reply's bytes. */
@@ -209,6 +211,7 @@ export class Hub {
       lastNumber: 0,
       statuses: [],
       checks: [],
+      attestations: [],
       activity: [],
       workflows: new Map(),
       runs: [],

@@ -37,6 +37,14 @@ export interface Protection {
   /** Any number, zero too, also requires a pull request. */
   requiredReviews?: number
   dismissStaleReviews?: boolean
+  /** Every review thread must be resolved. It also requires a pull request. */
+  resolvedConversations?: boolean
+  /** Environments to which the head must have been deployed. */
+  requiredDeployments?: string[]
+  /** Files in `.github/workflows` whose run on the head must have passed. */
+  requiredWorkflows?: string[]
+  /** Tools that must have analysed the head, and found nothing. */
+  codeScanning?: string[]
   requirePullRequest?: boolean
   linearHistory?: boolean
   allowedMethods?: MergeMethod[]
@@ -84,6 +92,7 @@ export interface Repo {
   lastNumber: number
   statuses: Status[]
   checks: Check[]
+  attestations: Attestation[]
   activity: Activity[]
   workflows: Map<string, Workflow>
   runs: Run[]
@@ -157,6 +166,19 @@ export interface Review {
   createdAt: number
 }
 
+export interface Thread {
+  id: number
+  isResolved: boolean
+}
+
+/** A deployment of a commit to an environment, or its analysis by a code scanning tool. */
+export interface Attestation {
+  kind: 'deployment' | 'scan'
+  sha: string
+  name: string
+  passed: boolean
+}
+
 export interface Pull extends Issue {
   base: string
   headRepo: Repo
@@ -165,6 +187,7 @@ export interface Pull extends Issue {
   draft: boolean
   maintainerCanModify: boolean
   reviews: Review[]
+  threads: Thread[]
   autoMerge?: {by: Account; at: number}
   merged?: {sha: string; by: Account; at: number; baseSha: string}
   /** The base and head for which `mergeable` has been worked out. */

@@ -2,14 +2,26 @@ import picomatch from 'picomatch'
 import {canBypass, hasRole} from './access.js'
 import {checkState} from './checks.js'
 import {commitsBetween} from './git.js'
-import {pullsOf, type MergeMethod, type Protection, type Pull, type Repo, type Review, type Token} from './model.js'
+import {
+  pullsOf,
+  tipOf,
+  type Attestation,
+  type MergeMethod,
+  type Protection,
+  type Pull,
+  type Repo,
+  type Review,
+  type Token
+} from './model.js'
 
 export function protectionsOf(repo: Repo, branch: string): Protection[] {
   return repo.protections.filter(rule => picomatch.isMatch(branch, rule.branches, {dot: true}))
 }
 
 export function needsPull(rule: Protection): boolean {
-  return Boolean(rule.requirePullRequest ?? (rule.requiredReviews !== undefined || rule.allowedMethods))
+  return Boolean(
+    rule.requirePullRequest ?? (rule.requiredReviews !== undefined || rule.allowedMethods || rule.resolvedConversations)
+  )
 }
 
 /** Each reviewer's last approval or request for changes, unless it was dismissed. */
@@ -37,6 +49,32 @@ function unmetChecks(repo: Repo, rule: Protection, sha: string): string[] {
   })
 }
 
+/** The rules that neither a review nor a status check meets. */
+function unmetOtherwise({repo, headSha, threads}: Pull, rule: Protection): string[] {
+  const hasPassed = (kind: Attestation['kind'], name: string): boolean =>
+    repo.attestations.findLast(each => each.kind === kind && each.sha === headSha && each.name === name)?.passed ??
+    false
+  const hasRun = (file: string): boolean =>
+    repo.runs.findLast(
+      run => run.headSha === headSha && run.event === 'pull_request' && run.workflow.path.endsWith(`/${file}`)
+    )?.latest.conclusion === 'success'
+  const conversation = rule.classic
+    ? 'All comments must be resolved.'
+    : 'A conversation must be resolved before this pull request can be merged.'
+  return [
+    ...(rule.resolvedConversations && threads.some(({isResolved}) => !isResolved) ? [conversation] : []),
+    ...(rule.requiredDeployments ?? []).flatMap(name =>
+      hasPassed('deployment', name) ? [] : `Missing successful active ${name} deployment.`
+    ),
+    ...(rule.requiredWorkflows ?? []).flatMap(file =>
+      hasRun(file) ? [] : `Required workflow '${file}' is not satisfied`
+    ),
+    ...(rule.codeScanning ?? []).flatMap(tool =>
+      hasPassed('scan', tool) ? [] : `Code scanning is waiting for results from ${tool}.`
+    )
+  ]
+}
+
 /** What a rule still wants of a pull request, however it is merged. */
 export function unmetByPull(pull: Pull, rule: Protection, baseSha: string): string[] {
   const unmet = unmetChecks(pull.repo, rule, pull.headSha)
@@ -54,7 +92,23 @@ export function unmetByPull(pull: Pull, rule: Protection, baseSha: string): stri
       `At least ${required} approving ${required === 1 ? 'review is' : 'reviews are'} required by reviewers with write access.`
     )
   }
-  return unmet
+  return [...unmet, ...unmetOtherwise(pull, rule)]
+}
+
+/** `mergeable_state`, which knows of nobody's bypass. The first read after a change only starts the job that works it out. */
+export function mergeStateOf(pull: Pull): 'unknown' | 'dirty' | 'behind' | 'blocked' | 'clean' {
+  const {repo, headSha} = pull
+  const base = tipOf(repo, pull.base)
+  const isKnown = pull.mergeabilityOf === `${base} ${headSha}`
+  pull.mergeabilityOf = `${base} ${headSha}`
+  if (!isKnown || !base || pull.state === 'closed') return 'unknown'
+  if (!repo.git.merge(base, headSha)) return 'dirty'
+  const rules = protectionsOf(repo, pull.base)
+  if (rules.some(rule => rule.strict && rule.requiredChecks?.length) && !repo.git.isAncestor(base, headSha))
+    return 'behind'
+  const isBlocked =
+    repo.hub.quirks.shownAsBlocked.includes(pull.number) || rules.some(rule => unmetByPull(pull, rule, base).length > 0)
+  return isBlocked ? 'blocked' : 'clean'
 }
 
 export interface Violation {

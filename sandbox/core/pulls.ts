@@ -31,7 +31,7 @@ export function openPull(repo: Repo, by: Token, fields: NewPull): Pull {
   const headSha = tipOf(fields.headRepo, fields.head)
   if (!headSha) throw invalid('PullRequest', 'head', `Head branch '${fields.head}' was not found`, 'invalid')
   checkBase(repo, fields, headSha)
-  const pull: Pull = {...blankIssue(repo, by, fields.title, fields.body), ...fields, headSha, reviews: []}
+  const pull: Pull = {...blankIssue(repo, by, fields.title, fields.body), ...fields, headSha, reviews: [], threads: []}
   repo.issues.push(pull)
   repo.git.setRef(`refs/pull/${pull.number}/head`, headSha)
   pullEvent(pull, by, 'opened')

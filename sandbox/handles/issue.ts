@@ -12,7 +12,7 @@ import {
   removeLabel
 } from '../core/issues.js'
 import {mergePull} from '../core/merge.js'
-import type {Comment, Issue, MergeMethod, Pull, Review, Status, Token} from '../core/model.js'
+import type {Comment, Issue, MergeMethod, Pull, Review, Status, Thread, Token} from '../core/model.js'
 import {retarget, setState} from '../core/pulls.js'
 import {Refusal} from '../core/refusal.js'
 import {acting, type As} from './person.js'
@@ -151,6 +151,19 @@ export class PullHandle extends IssueHandle<Pull> {
     review.state = 'DISMISSED'
     this.model.updatedAt = this.model.repo.hub.now()
     pullEvent(this.model, by, 'dismissed', {review: {state: 'dismissed'}}, 'pull_request_review')
+  }
+
+  /** Starts a review conversation. */
+  openThread({as = 'reviewer'}: As = {}): Thread {
+    const thread = {id: this.review('COMMENTED', {as}).id, isResolved: false}
+    this.model.threads.push(thread)
+    return thread
+  }
+
+  /** No workflow can listen for this. */
+  resolveThread(thread: Thread, options: As = {}): void {
+    this.editing(options)
+    thread.isResolved = true
   }
 
   /** Only the flag: the stand-in never merges by itself. */

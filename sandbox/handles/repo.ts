@@ -229,6 +229,16 @@ export class RepoHandle {
     addStatus(this.model, this.acting(options), fields)
   }
 
+  /** Records a deployment of a commit, for `requiredDeployments`. */
+  deploy(revision: string, environment: string, passed = true): void {
+    this.model.attestations.push({kind: 'deployment', sha: this.sha(revision), name: environment, passed})
+  }
+
+  /** Records an analysis of a commit, for `codeScanning`. */
+  scan(revision: string, tool: string, passed = true): void {
+    this.model.attestations.push({kind: 'scan', sha: this.sha(revision), name: tool, passed})
+  }
+
   /** A check run from some other CI. `null` is one that still runs. */
   setCheck(revision: string, name: string, conclusion: Conclusion | null): void {
     const {hub, checks} = this.model

@@ -14,6 +14,7 @@ import type {Parents} from './pulls/parents.js'
 import type {Pull} from './pulls/queries.js'
 import type {PullReader} from './pulls/reader.js'
 import type {PullWriter} from './pulls/writer.js'
+import {isUnmetRule} from './rules/demands.js'
 import type {Session} from './session.js'
 
 /** Four minutes in all. After that the status is taken back, which fails the merge where it is required. */
@@ -24,8 +25,11 @@ const asyncMerge = z.object({
   details: z.object({message: z.string(), uuid: z.string().optional(), sha: z.string().optional()})
 })
 
-function refusal(detail: string): Merged {
+/** A push that a rule refuses would not pass once the pull request met that rule, so it is never `rule-unmet`. */
+function refusal(detail: string, isPush = false): Merged {
   if (/(base|head) branch was modified/i.test(detail)) return {kind: 'raced'}
+  if (!isPush && !isWorkflowRefusal(detail) && isUnmetRule(detail))
+    return {kind: 'refused', reason: {code: 'rule-unmet', detail}}
   const code = isWorkflowRefusal(detail) ? 'push-refused' : 'merge-delayed'
   return {kind: 'refused', reason: {code, detail}, awaitsStatus: /status check/i.test(detail)}
 }
@@ -106,7 +110,7 @@ export class GitHubLander implements Lander {
     if (!outcome || outcome.kind === 'stale') return {kind: 'raced'}
     if (outcome.kind === 'denied') throw permissionMissing('contents: write')
     if (outcome.kind === 'done') return {kind: 'merged', commit}
-    return outcome.kind === 'unknown' ? {kind: 'unknown', detail: outcome.detail} : refusal(outcome.detail)
+    return outcome.kind === 'unknown' ? {kind: 'unknown', detail: outcome.detail} : refusal(outcome.detail, true)
   }
 
   private async merge(pull: Pull, {head}: Entry, policy: Policy): Promise<Merged> {

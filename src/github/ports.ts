@@ -15,6 +15,7 @@ import {Authorizer} from './pulls/authority.js'
 import {Parents} from './pulls/parents.js'
 import {PullReader} from './pulls/reader.js'
 import {PullWriter} from './pulls/writer.js'
+import {MergeRules} from './rules/merge-rules.js'
 import type {Session} from './session.js'
 import {emptyCache} from './store/cache.js'
 import {emptyContinuity} from './store/continuity.js'
@@ -29,7 +30,8 @@ export function createGitHubPorts(session: Session): Ports & {store: GitHubStore
   const parents = new Parents(session, pulls)
   const authorizer = new Authorizer(session.api)
   const writer = new PullWriter(session, pulls)
-  const requests = new Requests(session, pulls, authorizer, cache)
+  const rules = new MergeRules(session, pulls, configs, cache, continuity)
+  const requests = new Requests(session, pulls, authorizer, cache, rules)
   const labels = new Labels(session.api, pulls, requests, writer)
   const manual = new DispatchInputs(session, pulls, parents, authorizer, writer)
   const commands = new CommentCommands(session, {pulls, parents, authorizer, labels, writer})

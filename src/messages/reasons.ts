@@ -46,6 +46,10 @@ const FORBIDDING_RULES: Record<string, (parts: Parts) => [rule: string, next: st
     "does not allow the policy's merge method",
     `Allow that method${p.commands && `, or set ${p.commands} in the policy`}`
   ],
+  'own-status': p => [
+    `requires the ${p.say('merge-train')} status, which a pushed commit never has`,
+    `Set ${p.say('land-via: api')} in the policy`
+  ],
   signatures: p => [
     'requires signed commits, and those that the train would land are not signed',
     `Set ${p.commands} in the policy, and land through the API`

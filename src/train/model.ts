@@ -3,6 +3,9 @@
  * schema alone, so that no field can be dropped on saving.
  */
 import {z} from 'zod'
+import {hintSchema, INCOMPLETE_CODES, runWaitSchema} from './run-codes.js'
+
+export * from './run-codes.js'
 
 const strings = z.array(z.string()).readonly()
 
@@ -184,38 +187,6 @@ export interface Conflict {
   reason: Reason
 }
 
-/** Why a run proves nothing. */
-export const INCOMPLETE_CODES = [
-  'not-started',
-  'cancelled',
-  'timeout',
-  'no-steps',
-  'job-missing',
-  'job-skipped',
-  'record-missing',
-  'record-damaged',
-  'record-empty',
-  'test-missing',
-  'wrong-content',
-  'could-not-measure'
-] as const
-
-export const hintSchema = z.object({
-  code: z.enum([
-    'unmarked-retries',
-    'untied-artifact',
-    'may-fail-artifact',
-    'optional-artifact',
-    'timeout',
-    'default-timeout',
-    'wait-limit'
-  ]),
-  /** Untrusted text: a test's id, an artifact's name, a pattern or a gate's name. */
-  detail: z.string()
-})
-/** A change to the policy that may put a failure right. src/messages/reports.ts has the wording. */
-export type Hint = z.infer<typeof hintSchema>
-
 /** `job` and `step` are set on a case that stands for a failed job. */
 const caseSchema = z.object({
   id: z.string(),
@@ -223,10 +194,6 @@ const caseSchema = z.object({
   job: z.string().optional(),
   step: z.string().optional()
 })
-
-/** What a run that executes no job waits for. `turn` is its turn in a concurrency group. */
-export const runWaitSchema = z.enum(['runner', 'approval', 'turn'])
-export type RunWait = z.infer<typeof runWaitSchema>
 
 export const attemptSchema = z.object({
   /** Names the attempt before its host has given it a run. */

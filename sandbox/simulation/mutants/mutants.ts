@@ -364,7 +364,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     without: 'the timeout of a gate',
-    patches: [['steps/runs/collect.ts', 'tick.nowMs - attempt.requestedAtMs > timeoutMs', 'false']],
+    patches: [['steps/runs/collect.ts', 'if (overrun) {', 'if (false) {']],
     faults: 'hangs',
     rule: 'liveness|unbounded'
   },

@@ -1,6 +1,7 @@
 /** Turns a labelled pull request into a requested change: who asked, for which head, and what stands in its way. */
 import type {Policy} from '../../policy/policy.js'
 import type {Context, RequestedChange} from '../../ports.js'
+import type {Entry} from '../../train/model.js'
 import {declaredBy, repositoryName} from '../dependencies/linked-pulls.js'
 import {Dependencies, hasLanded, type ResolvedDependencies} from '../dependencies/resolve.js'
 import {headHistory, movesInComments} from '../dependencies/stacks.js'
@@ -8,7 +9,6 @@ import {sha256} from '../names.js'
 import type {Authorizer} from '../pulls/authority.js'
 import type {Pull, PullSummary} from '../pulls/queries.js'
 import type {PullReader} from '../pulls/reader.js'
-import {blockerOf, fetchRules} from '../pulls/readiness.js'
 import {
   replayRequests,
   toRequestEvents,
@@ -17,6 +17,7 @@ import {
   type RequestHistory
 } from '../pulls/request-history.js'
 import {followsParent, isAnnounced, isRetarget, toRetarget} from '../pulls/retargets.js'
+import type {MergeRules, Readiness} from '../rules/merge-rules.js'
 import type {Session} from '../session.js'
 import type {Cache, PullFacts} from '../store/cache.js'
 import {CheckWaivers, withPassing} from './check-waivers.js'
@@ -39,7 +40,8 @@ export class Requests {
     private readonly session: Session,
     private readonly pulls: PullReader,
     private readonly authorizer: Authorizer,
-    private readonly cache: Cache
+    private readonly cache: Cache,
+    private readonly rules: MergeRules
   ) {
     this.waivers = new CheckWaivers(session, pulls, cache)
     this.dependencies = new Dependencies(session, pulls)
@@ -91,6 +93,8 @@ export class Requests {
     const waiver = await this.waivers.findActive(pull, context)
     const parents = below.slice(0, 1).filter(parent => !hasLanded(parent, state))
     const after = [...parents.map(parent => String(parent.number)), ...(needs?.after ?? [])]
+    const blocker = purged ?? needs?.blocker
+    const isBots = policy.readmit && !pull.isCrossRepository && pull.author.endsWith('[bot]')
 
     const {number, title, headRefName} = pull
     return {
@@ -110,6 +114,8 @@ export class Requests {
       upstreams: needs?.upstreams,
       waiver: waiver && {fixer: waiver.fixer, checks: waiver.checks},
       rebasedFrom: headStatus === 'changed' && covered !== pull.headRefOid ? covered : undefined,
+      rebasedBy:
+        isBots && (await this.authorizer.fetchAuthority(pull.author, policy)) === 'bot' ? pull.author : undefined,
       askedBy: active?.askedBy ?? 'other',
       headStatus,
       fork: pull.isCrossRepository,
@@ -119,10 +125,7 @@ export class Requests {
           ? purged
           : needs?.rejection
         : (ended ?? {code: 'no-request'}),
-      blocker:
-        purged ??
-        needs?.blocker ??
-        (await this.findBlocker(waiver ? withPassing(pull, waiver.checks) : pull, below, context))
+      ...(blocker ? {blocker} : await this.judgeReadiness(pull, below, waiver, context))
     }
   }
 
@@ -146,15 +149,16 @@ export class Requests {
     return upheld
   }
 
-  private async findBlocker(
+  private async judgeReadiness(
     pull: Pull,
     below: readonly PullSummary[],
-    {policy}: Context
-  ): Promise<RequestedChange['blocker']> {
-    if (pull.stack && policy.landVia === 'push') return {code: 'native-stack'}
+    waiver: Entry['waiver'],
+    context: Context
+  ): Promise<Readiness> {
+    if (pull.stack && context.policy.landVia === 'push') return {blocker: {code: 'native-stack'}}
     // A stacked pull request lands on the base, so the base's protection is what it must meet.
     const {baseRef} = below.at(-1) ?? pull
-    return blockerOf({...pull, baseRef}, await fetchRules(this.session, this.cache))
+    return this.rules.judge({...(waiver ? withPassing(pull, waiver.checks) : pull), baseRef}, !!waiver, context)
   }
 
   private async resolveDependencies(

@@ -97,14 +97,20 @@ export const summarySchema = z.object({
       refUpdateRule: z
         .object({
           requiredStatusCheckContexts: z.array(z.string().nullable()).nullable(),
-          requiredApprovingReviewCount: z.number().nullable()
+          requiredApprovingReviewCount: z.number().nullable(),
+          requiresConversationResolution: z.boolean(),
+          requiresLinearHistory: z.boolean(),
+          requiresSignatures: z.boolean()
         })
         .nullable()
     })
     .nullable()
 })
 const SUMMARY = `number headRefOid headRefName baseRefName isCrossRepository
-  baseRef { refUpdateRule { requiredStatusCheckContexts requiredApprovingReviewCount } }`
+  baseRef { refUpdateRule {
+    requiredStatusCheckContexts requiredApprovingReviewCount
+    requiresConversationResolution requiresLinearHistory requiresSignatures
+  } }`
 
 export const pullSchema = summarySchema.extend({
   id: z.string(),
@@ -113,6 +119,7 @@ export const pullSchema = summarySchema.extend({
   body: z.string(),
   lastEditedAt: z.string().transform(Date.parse).nullable(),
   editor: actor,
+  author: actor,
   url: z.string(),
   state: z.enum(['OPEN', 'CLOSED', 'MERGED']),
   isDraft: z.boolean(),
@@ -129,7 +136,7 @@ export const pullSchema = summarySchema.extend({
 const PULL = `
 fragment Pull on PullRequest {
   ${SUMMARY} id title updatedAt body url state isDraft reviewDecision
-  lastEditedAt editor { __typename login }
+  lastEditedAt editor { __typename login } author { __typename login }
   mergeCommit { oid }
   autoMergeRequest { enabledAt }
   stack { number }

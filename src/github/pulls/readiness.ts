@@ -13,11 +13,11 @@ const PASSING = ['SUCCESS', 'NEUTRAL', 'SKIPPED']
 /** What the base's rulesets require of a pull request. GitHub enforces them at the merge in any case. */
 export type Rules = NonNullable<Cache['rules']>
 
-export async function fetchRules({api, base}: Session, cache: Cache): Promise<Rules> {
+export async function fetchRules({api, base}: Session, cache: Cache, freshMs = RULES_FRESH_MS): Promise<Rules> {
   const known = cache.rules
-  if (known && api.nowMs() - known.atMs < RULES_FRESH_MS) return known
-  const {approvals, checks} = (await fetchRulesets(api, base)).rules ?? NO_RULES
-  return (cache.rules = {atMs: api.nowMs(), approvals, checks})
+  if (known?.demands && api.nowMs() - known.atMs < freshMs) return known
+  const {approvals, checks, conversations, demands} = (await fetchRulesets(api, base)).rules ?? NO_RULES
+  return (cache.rules = {atMs: api.nowMs(), approvals, checks, conversations, demands})
 }
 
 const startOf = ({startedAt}: Check): number => (startedAt ? Date.parse(startedAt) : Number.MAX_SAFE_INTEGER)
@@ -50,6 +50,12 @@ function resultOf(name: string, checks: Check[]): 'passed' | 'pending' | 'failed
   return results.every(result => [...PASSING, 'PENDING', 'EXPECTED'].includes(result)) ? 'pending' : 'failed'
 }
 
+/** The checks that the base requires, less the train's own status. */
+export function requiredChecks({baseRef}: Pull, rules: Rules): string[] {
+  const names = new Set([...rules.checks, ...(baseRef?.refUpdateRule?.requiredStatusCheckContexts ?? [])])
+  return [...names].flatMap(name => (name && name.toLowerCase() !== STATUS_CONTEXT ? [name] : []))
+}
+
 /** Why a pull request cannot be merged yet, whatever the train finds. */
 export function blockerOf(pull: Pull, rules: Rules): Reason | undefined {
   if (pull.isDraft) return {code: 'draft'}
@@ -62,8 +68,7 @@ export function blockerOf(pull: Pull, rules: Rules): Reason | undefined {
   const needed = Math.max(rules.approvals, classic?.requiredApprovingReviewCount ?? 0)
   const approvals = reviews.filter(state => state === 'APPROVED').length
   if (pull.reviewDecision === 'REVIEW_REQUIRED' || approvals < needed) return {code: 'review-required'}
-  const names = [...new Set([...rules.checks, ...(classic?.requiredStatusCheckContexts ?? [])])]
-  const required = names.flatMap(name => (name && name.toLowerCase() !== STATUS_CONTEXT ? [name] : []))
+  const required = requiredChecks(pull, rules)
   for (const result of ['failed', 'pending'] as const) {
     const found = required.filter(name => resultOf(name, checksOf(pull)) === result)
     if (found.length > 0) return {code: `checks-${result}`, detail: found.join(', ')}

@@ -4,6 +4,7 @@
  */
 import {z} from 'zod'
 import {notesOf, parseNote, type Notes} from '../../state/format-1.js'
+import {demandSchema} from '../config/rulesets.js'
 
 const strings = z.array(z.string())
 const requestAndHead = z.object({request: z.string(), head: z.string()})
@@ -23,6 +24,10 @@ const pullFactsSchema = z.object({
   undated: requestAndHead.extend({atMs: z.number()}).optional(),
   /** For a pull request in one of GitHub's stacks: the last head that the request was found to cover. */
   covered: requestAndHead.optional(),
+  /** When the train first found that a required check had not reported on this head. */
+  unreported: z.object({head: z.string(), sinceMs: z.number()}).optional(),
+  /** GitHub's last word on whether it would merge this head. Unlike the rest, that can change. */
+  mergeState: z.object({head: z.string(), state: z.string()}).optional(),
   /** A digest of the dependencies that a writer's request covers. */
   declared: z.object({request: z.string(), list: z.string()}).optional()
 })
@@ -42,7 +47,15 @@ const waiverSchema = z.object({
   checks: strings
 })
 
-const rulesSchema = z.object({atMs: z.number(), approvals: z.number(), checks: strings})
+const rulesSchema = z.object({
+  atMs: z.number(),
+  approvals: z.number(),
+  checks: strings,
+  conversations: z.boolean().optional(),
+  demands: z.array(demandSchema).optional(),
+  /** By ruleset: whether the train's App may bypass it. */
+  bypassed: z.record(z.string(), z.boolean()).optional()
+})
 const headUpdatesSchema = z.array(z.object({number: z.number(), request: z.string(), from: z.string(), to: z.string()}))
 
 export const cacheSchema = z.object({

@@ -8,6 +8,7 @@ import {chainId, type Entry, type Prefix, type Reason} from '../../train/model.j
 import {steepFallIn} from '../../train/test-counts.js'
 import {removeEntry} from '../queue/entries.js'
 import type {QueueState} from '../queue/queue.js'
+import {holdForRule} from '../queue/waits.js'
 import {FOR_EVER, type Tick} from '../tick.js'
 import {handleUnknownOutcome, holdBehindPendingMerge} from './async-merges.js'
 import {advanceIntent, findLanding} from './record.js'
@@ -96,6 +97,7 @@ async function confirmLanding(tick: Tick, entries: Entry[], from: string): Promi
 }
 
 async function handleRefusal(tick: Tick, entry: Entry, reason: Reason): Promise<void> {
+  if (reason.code === 'rule-unmet') return holdForRule(tick, entry.id, reason)
   const isFinal = reason.code === 'merge-delayed' && (tick.tracked(entry.id)?.holds ?? 0) >= REFUSALS_MAX
   if (!isFinal) tick.hold(entry.id, reason, NEEDS_A_PERSON.includes(reason.code) ? FOR_EVER : undefined)
   else if (await removeEntry(tick, {entry, reason: {...reason, code: 'merge-refused'}}))

@@ -18,11 +18,13 @@ export async function loadCandidates(tick: Tick, changeList: ChangeList): Promis
   const candidates: Candidate[] = []
   for (const change of asked) {
     const isLanded = landingOf(change) !== undefined || stackGraph.isOnBase(change)
+    const behind: Reason | undefined =
+      change.mustBeUpToDate && !stackGraph.containsBase(change) ? {code: 'rule-up-to-date'} : undefined
     candidates.push({
       ...(await stackGraph.followRebase(change)),
       ...(await stackGraph.findShared(change)),
       rejection: change.rejection ?? (isLanded ? {code: 'already-landed'} : undefined),
-      blocker: stackGraph.missing.has(change.head) ? {code: 'head-missing'} : change.blocker,
+      blocker: stackGraph.missing.has(change.head) ? {code: 'head-missing'} : (change.blocker ?? behind),
       reorders: []
     })
   }
@@ -42,5 +44,12 @@ function departedDependency(tick: Tick, {after}: Candidate): Reason | undefined 
 export function withHistory(tick: Tick, candidate: Candidate): Candidate {
   const {reorders = [], hold} = tick.tracked(candidate.id) ?? {}
   const held = hold && hold.untilMs > tick.nowMs ? hold.reason : undefined
-  return {...candidate, reorders, blocker: candidate.blocker ?? held ?? departedDependency(tick, candidate)}
+  // A try that may well be refused again must not cost the runs of the entries that were behind it.
+  const returnedAtMs = hold?.reason.code === 'rule-unmet' ? hold.untilMs : undefined
+  return {
+    ...candidate,
+    reorders,
+    returnedAtMs,
+    blocker: candidate.blocker ?? held ?? departedDependency(tick, candidate)
+  }
 }

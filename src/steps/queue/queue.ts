@@ -14,6 +14,7 @@ import type {Tick} from '../tick.js'
 import {loadCandidates, withHistory} from './candidates.js'
 import {liftRestackHolds, removeEntry, syncEntries} from './entries.js'
 import {holdUndecided, liftDecidedHolds} from './undecided.js'
+import {awaitRebases, noteConflicts} from './waits.js'
 
 /** The train as it is now: built from fresh facts, and judged on the stored attempts. */
 export interface QueueState extends Evaluation {
@@ -78,6 +79,7 @@ export class Queue {
     let step = evaluation.next()
     while (!step.done) step = evaluation.next(await this.builder.extend(step.value))
     const found = step.value
+    const {unbuildable, rebasing} = awaitRebases(tick, found.unbuildable)
     const window = openWindow(policy.freezeWindows, nowMs)
     const freeze: Reason | undefined =
       state.checkpoint.freeze?.reason ??
@@ -93,7 +95,8 @@ export class Queue {
     const proved = await this.builder.fitness.keepFitting(green, new VerdictIndex(found.verdicts))
     return {
       ...found,
-      waiting: [...waiting, ...found.blocked],
+      unbuildable,
+      waiting: [...waiting, ...rebasing, ...found.blocked],
       refused,
       previews: await buildPreviews(tick, this.builder, this.base, waiting),
       freeze,
@@ -108,6 +111,7 @@ export class Queue {
     // Each pass removes an entry, holds one or uses up one of its few moves, so this ends.
     for (;;) {
       const queueState = await this.evaluate()
+      noteConflicts(this.tick, queueState.waiting)
       const removals: Removal[] = [...queueState.refused, ...queueState.unbuildable]
       const action = removals.length > 0 ? undefined : nextAction(queueState.train, queueState.verdicts)
       if (action?.kind === 'eject') {

@@ -39,6 +39,12 @@ export class StackGraph {
     return new StackGraph(tick, ordered, await repo.graph(tick.baseCommit, present), missing)
   }
 
+  containsBase({head}: Change): boolean {
+    const commits = new Set([head])
+    for (const commit of commits) for (const parent of this.graph.get(commit) ?? []) commits.add(parent)
+    return commits.has(this.tick.baseCommit)
+  }
+
   isOnBase({head}: Change): boolean {
     return !this.missing.has(head) && !this.graph.has(head)
   }

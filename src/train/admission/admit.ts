@@ -27,6 +27,8 @@ export interface Candidate extends Entry {
   /** Why it cannot land yet: a draft, a missing review, a hold. */
   blocker?: Reason
   reorders: readonly Reorder[]
+  /** It has lost its place, and stands in line as if it had been asked for at this time. */
+  returnedAtMs?: number
 }
 
 export interface Admission {
@@ -86,5 +88,10 @@ export function admit(candidates: readonly Candidate[], policy: Policy): Admissi
       ready.delete(entry.id)
     }
   }
-  return {line: order([...ready.values()]), waiting, refused}
+  const ordered = order([...ready.values()])
+  // Whichever lands first puts the others behind the base, so their runs would be wasted.
+  const line = ordered.some(({mustBeUpToDate}) => mustBeUpToDate) ? ordered.slice(0, 1) : ordered
+  for (const entry of ordered.slice(line.length))
+    waiting.push({entry, reason: {code: 'rule-up-to-date', ids: line.map(({id}) => id)}})
+  return {line, waiting, refused}
 }

@@ -2,7 +2,7 @@
 import {endOf, isGreen, isPending} from '../attempts.js'
 import {formatEntryRef, type Attempt, type Chain, type Entry, type History, type Reorder} from '../model.js'
 
-type WithReorders = Entry & {reorders: readonly Reorder[]}
+type WithReorders = Entry & {reorders: readonly Reorder[]; returnedAtMs?: number}
 
 /** The ids along a chain of dependencies that leads from an entry back to itself. */
 export function cycleThrough(entry: Entry, entries: readonly Entry[]): string[] | undefined {
@@ -17,6 +17,8 @@ export function cycleThrough(entry: Entry, entries: readonly Entry[]): string[] 
   }
   return undefined
 }
+
+const placeOf = ({returnedAtMs, request}: WithReorders): number => returnedAtMs ?? request.atMs
 
 /** Whether the entry was declared a fix for the base, or was found to be one. */
 export function isFixer({request, reorders}: WithReorders): boolean {
@@ -39,7 +41,7 @@ export function order(entries: readonly WithReorders[]): Chain {
     (a, b) =>
       rankOf(a) - rankOf(b) ||
       gaveWayAtMs(a) - gaveWayAtMs(b) ||
-      a.request.atMs - b.request.atMs ||
+      placeOf(a) - placeOf(b) ||
       a.request.order - b.request.order
   )
   const moves = sorted.flatMap(entry => entry.reorders.map(reorder => ({entry, reorder})))
