@@ -14,7 +14,7 @@ import {
   openIssue,
   removeLabel
 } from '../core/issues.js'
-import {asIndexed, shownEvents} from '../core/lags.js'
+import {asIndexed, shownEvents, updatedAtOf} from '../core/lags.js'
 import type {Comment, Issue, IssueEvent, Json} from '../core/model.js'
 import {setState} from '../core/pulls.js'
 import {found} from '../core/refusal.js'
@@ -80,12 +80,12 @@ function listIssues(call: Call): Reply {
 
 /** `direction` is ignored without `sort`. */
 function listRepoComments(call: Call): Reply {
-  const {repo, token, query} = call
+  const {hub, repo, token, query} = call
   const all = ordered(commentsOf(repo), ({comment}) => comment.id, 'asc').filter(
-    ({issue, comment}) => can(token, repo, scopeOf(issue), 'read') && since(call, comment.editedAt ?? comment.createdAt)
+    ({issue, comment}) => can(token, repo, scopeOf(issue), 'read') && since(call, updatedAtOf(hub, comment))
   )
   const key = ({comment}: {comment: Comment}): number =>
-    (query.sort === 'updated' ? comment.editedAt : undefined) ?? comment.createdAt
+    query.sort === 'updated' ? updatedAtOf(hub, comment) : comment.createdAt
   return page(call, query.sort ? ordered(all, key, query.direction ?? 'desc') : all, ({issue, comment}) =>
     commentShape(issue, comment)
   )
@@ -189,7 +189,7 @@ export const issueRoutes = [
   route('PATCH /issues/{issue_number}', EITHER, update, 'read'),
   route('GET /issues/{issue_number}/comments', EITHER, call => {
     const issue = issueOf(call)
-    const comments = issue.comments.filter(each => since(call, each.editedAt ?? each.createdAt))
+    const comments = issue.comments.filter(each => since(call, updatedAtOf(call.hub, each)))
     return page(call, comments, each => commentShape(issue, each))
   }),
   route('POST /issues/{issue_number}/comments', EITHER, comment, 'read'),

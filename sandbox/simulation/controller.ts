@@ -1,4 +1,4 @@
-import type {Attempt} from '../core/model.js'
+import type {Attempt, Job} from '../core/model.js'
 import {endRun} from '../core/runs.js'
 import type {JobHandle, RunHandle} from '../handles/run.js'
 import type {StepResult} from '../runner/machine.js'
@@ -16,7 +16,7 @@ export class Controller {
   /** Each is told how every step has ended. */
   readonly listeners: ((step: Step, result: StepResult) => void)[] = []
   /** Each is called just before the first step of a tick. */
-  readonly beforeTick: (() => void)[] = []
+  readonly beforeTick: ((job: Job) => void)[] = []
   private readonly seen = new WeakSet<Attempt>()
 
   constructor(private readonly site: Site) {
@@ -61,19 +61,21 @@ export class Controller {
       const steps = STEPS.filter(step => name === 'tick' || step === name)
       const twice = steps.flatMap(step => (world.strikes('step run twice', 0.04) ? [step, step] : [step]))
       const job = run.startJob({name})
-      this.runSteps(job, twice, succeeded => {
+      const done = (succeeded: boolean): void => {
         if (attempt.status === 'completed') return
         job.end(succeeded ? 'success' : 'failure')
         if (succeeded) this.startJob(run, attempt, rest)
         else endRun(run.model)
-      })
+      }
+      const setupMs = world.strikes('job set up slowly', 0.15) ? world.random.between(1, 9) * MINUTE : 0
+      world.agenda.after(setupMs, () => this.runSteps(job, twice, done))
     })
   }
 
   private runSteps(job: JobHandle, [name, ...rest]: StepName[], done: (succeeded: boolean) => void): void {
     const {world} = this.site
     if (!name) return done(true)
-    if (name === 'build-train') this.beforeTick.forEach(act => act())
+    if (name === 'build-train') this.beforeTick.forEach(act => act(job.model))
     world.agenda.spawn(
       task => this.runStep(job, name, task),
       ({exitCode}) => {
@@ -95,7 +97,7 @@ export class Controller {
     // A sleep may last longer than was asked. Long ones for a step that only polls save most of a seed's requests.
     let sleeps = 0
     const sleep = (ms: number): Promise<void> => wait(Math.max(ms, name === 'verdict' ? ++sleeps * 20 * SECOND : 0))
-    const running = runStep(job, name, {wait: plan.waits ? '10m' : 0}, {sleep})
+    const running = runStep(job, name, {wait: plan.waits ? '10m' : 0}, {sleep, onTimer: act => (step.onTimer = act)})
     const result = await running
     const said = result.log.trimEnd().replace(/^(?=.)/gm, '             ')
     world.note(`${name} of ${job.run.id} ends: ${result.outputs.status ?? 'killed'}${said && `\n${said}`}`)

@@ -49,8 +49,8 @@ export function defaultPlan(): Plan {
   return {gates: [gatePlan('ci')], ...landing, policy: {}, files: {}, folders: ['lib'], ...controller}
 }
 
-export function workflowText(jobs: string[], rest: Json = {}): string {
-  const job = (): Json => ({'runs-on': 'ubuntu-latest', steps: [{name: 'Run', run: 'true'}]})
+export function workflowText(jobs: string[], rest: Json = {}, runner = 'ubuntu-latest'): string {
+  const job = (): Json => ({'runs-on': runner, steps: [{name: 'Run', run: 'true'}]})
   return stringify({on: {workflow_dispatch: null}, ...rest, jobs: Object.fromEntries(jobs.map(name => [name, job()]))})
 }
 
@@ -68,7 +68,7 @@ export function filesOf(plan: Plan): Files {
   const controller = {permissions: allPermissions('write'), ...(plan.hasGroup && {concurrency: 'merge-train'})}
   return {
     '.github/merge-train.yml': stringify({...policy, ...plan.policy}),
-    [`.github/workflows/${CONTROLLER}`]: workflowText(jobsOfTick(plan), controller),
+    [`.github/workflows/${CONTROLLER}`]: workflowText(jobsOfTick(plan), controller, 'ubuntu-slim'),
     ...Object.fromEntries(
       plan.gates.map(({name, jobs, workflow}) => [`.github/workflows/${name}.yml`, workflowText(jobs, workflow)])
     ),

@@ -1,5 +1,6 @@
 import {isTranscribing} from '../api/transcript.js'
 import type {LoggedRequest} from '../api/traffic.js'
+import {LAGS} from '../core/lags.js'
 import type {Job} from '../core/model.js'
 import {Refusal} from '../core/refusal.js'
 import type {GitHub} from '../handles/github.js'
@@ -15,6 +16,8 @@ export interface Step {
   job: Job
   task: Task
   kill(): void
+  /** Does what the step would do by a timer. */
+  onTimer?: () => Promise<void>
 }
 
 export interface Violation {
@@ -62,6 +65,7 @@ export class World {
     this.github = memoryGitHub({seed})
     // Replies that are to be judged by GitHub's description must be whole.
     this.github.quirks.terse = !isTranscribing()
+    Object.assign(this.github.quirks, LAGS)
     this.agenda = new Agenda(this.github.clock)
     this.random = new Random(String(seed))
     this.startMs = this.nowMs

@@ -7,6 +7,8 @@ import {dependencies} from './dependencies.js'
 import {edits} from './edits.js'
 import {fixers} from './fixers.js'
 import {gates} from './gates.js'
+import {jobLimit} from './job-limit.js'
+import {labelRaces} from './label-races.js'
 import {lags} from './lags.js'
 import {landing} from './landing.js'
 import {meddling} from './meddling.js'
@@ -36,6 +38,8 @@ export const FEATURES: Feature[] = [
   runs,
   state,
   lags,
+  labelRaces,
+  jobLimit,
   shortages,
   dependencies,
   stacks,

@@ -1,9 +1,11 @@
-import {Quirks} from '../../core/hub.js'
+/** Answers that are out of date or partial, and refusals that pass. Every seed has GitHub's usual lags, and some worse. */
+import type {LoggedRequest} from '../../api/traffic.js'
 import {MINUTE, SECOND} from '../agenda.js'
-import type {Feature} from '../site.js'
+import type {Feature, Site} from '../site.js'
+import type {Step} from '../world.js'
 
 /** The most that each kind of stale answer is given. */
-const LAGS = {
+const WORST = {
   'stale run lists': ['runIndexLagMs', 10 * MINUTE],
   'new runs unseen': ['newRunLagMs', 25 * SECOND],
   'stale attempt after a rerun': ['staleReadsAfterRerun', 3],
@@ -11,17 +13,49 @@ const LAGS = {
   'pull request refs late': ['pullRefLagMs', MINUTE],
   'merges marked late': ['markMergedLagMs', MINUTE],
   'label lists late': ['labelFilterLagMs', MINUTE],
+  'label events late': ['labelEventLagMs', 25 * SECOND],
+  'statuses count late': ['statusLagMs', 40 * SECOND],
+  'replies partial': ['graphqlWorkMax', 3],
   'pushes logged late': ['activityLagMs', 40 * SECOND]
 } as const
 
-/** Answers that are out of date, and refusals that pass. */
+const isPartial = ({reply}: LoggedRequest): boolean => JSON.stringify(reply?.body ?? '').includes('RESOURCE_LIMITS')
+
+/** What no lag excuses: passing a head twice for one merge, dropping edits, or holding an entry for GitHub's own failure. */
+function checkPatience(site: Site): void {
+  const {world, controller} = site
+  const writes = new WeakMap<Step, LoggedRequest[]>()
+  world.observers.push((request, step) => {
+    if (step.site !== site || !request.write) return
+    const earlier = writes.get(step) ?? []
+    writes.set(step, [...earlier, request])
+    if (!request.route.endsWith('/merge')) return
+    const passes = earlier.filter(
+      ({path, body, status, reply}) =>
+        path.endsWith(`/statuses/${String(request.body.sha)}`) && body.state === 'success' && status === 201 && !reply?.fault
+    )
+    if (passes.length > 1) world.violate('success-repeated', request.path)
+  })
+  controller.listeners.push((step, {exitCode, log}) => {
+    const last = writes.get(step)?.findLast(({kind}) => kind === 'graphql')
+    if (exitCode === 0 && last && isPartial(last) && !log.includes('[effect-failed]'))
+      world.violate('notice-lost', `${step.name} left a partial mutation at that`)
+    const hold = /^.*\bheld\b.*(commit_refs|Internal Server Error)/im.exec(log)
+    if (hold) world.violate('held-for-outage', hold[0])
+  })
+}
+
 export const lags: Feature = {
-  start({world}) {
+  start(site) {
+    const {world} = site
+    checkPatience(site)
     const {quirks} = world.github
-    for (const [kind, [quirk, most]] of Object.entries(LAGS)) {
+    for (const [kind, [quirk, most]] of Object.entries(WORST)) {
+      const usual = quirks[quirk]
       if (world.strikes(kind, 0.6)) quirks[quirk] = world.random.between(1, most)
-      world.healers.push(() => (quirks[quirk] = new Quirks()[quirk]))
+      world.healers.push(() => (quirks[quirk] = usual))
     }
+    if (world.strikes('pushes fail often', 0.6)) quirks.pushFailsEvery = world.random.between(2, 4)
     world.upset('base modified', () => String((quirks.baseModifiedRaces = world.random.between(1, 4))))
     world.upset('workflow check times out', () => String((quirks.workflowCheckTimeouts = world.random.between(1, 3))))
   }
