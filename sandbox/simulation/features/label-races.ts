@@ -72,8 +72,10 @@ function isLongLabelled({world}: Site, {pull, wishes}: Change): boolean {
 
 export const labelRaces: Feature = {
   start(site) {
-    const {world, repo, people, checker} = site
-    checkNothingIsOverlooked(site, world.strikes('much else is updated', 0.3) ? crowd(site) : () => false)
+    const {world, repo, plan, people, checker} = site
+    // Twenty more pull requests would each get runs, which take most of a seed's time.
+    const hasPullRuns = plan.gates.some(({workflow}) => 'pull_request' in Object(workflow.on))
+    checkNothingIsOverlooked(site, !hasPullRuns && world.strikes('much else is updated', 0.3) ? crowd(site) : () => false)
     world.upset('asked again and unlabelled', () => {
       const change = people.target()
       return change && isLongLabelled(site, change) && askAndUnlabel(site, change)

@@ -5,6 +5,7 @@
 import type {Api} from '../api/client.js'
 import {DASHBOARD_LABEL, FREEZE_LABEL} from '../names.js'
 import type {Cache} from '../store/cache.js'
+import {extendIssues, type LastIssues} from './last-updated.js'
 import {issuesQuery, issuesSchema, type Issue, type LabelledIssue} from './queries.js'
 
 export const ISSUE_LABELS = {freezes: FREEZE_LABEL, dashboards: DASHBOARD_LABEL}
@@ -14,6 +15,7 @@ export type IssueKind = keyof typeof ISSUE_LABELS
 export class OwnIssues {
   /** As this step has written them. */
   private readonly written = {freezes: new Map<number, Issue>(), dashboards: new Map<number, Issue>()}
+  private readonly extended = new WeakMap<LastIssues, LastIssues>()
 
   constructor(
     private readonly api: Api,
@@ -26,7 +28,9 @@ export class OwnIssues {
     return this.remember(kind, open)
   }
 
-  async findOpen(kind: IssueKind, listed: readonly Issue[], newest: readonly LabelledIssue[]): Promise<Issue[]> {
+  async findOpen(kind: IssueKind, listed: readonly Issue[], few: LastIssues): Promise<Issue[]> {
+    const newest = this.extended.get(few) ?? (await extendIssues(this.api, few))
+    this.extended.set(few, newest)
     const shown = new Set([...listed, ...newest, ...this.written[kind].values()].map(({number}) => number))
     const unlisted = await this.fetch((this.cache.issues?.[kind] ?? []).filter(number => !shown.has(number)))
     const labelled = [...newest, ...unlisted].filter(({labels}) =>

@@ -163,9 +163,18 @@ const labelledIssue = issue.extend({labels})
 
 /** A list that is filtered by label lags by seconds, so each comes with a list of what was updated last. */
 const LAST_UPDATED = 'orderBy: {field: UPDATED_AT, direction: DESC}'
+const updatedAt = z.string().transform(Date.parse)
+export const LAST_UPDATED_SIZES = {issues: 10, pulls: 20}
+export const lastIssues = (size: number): string =>
+  `issues(first: ${size}, ${LAST_UPDATED}) { nodes { ${ISSUE} updatedAt ${LABELS} } }`
+export const lastPulls = (size: number): string =>
+  `pullRequests(first: ${size}, ${LAST_UPDATED}) { nodes { number state updatedAt ${LABELS} } }`
+export const lastIssuesSchema = nodesOf(labelledIssue.extend({updatedAt}))
+export const lastPullsSchema = nodesOf(z.object({number: z.number(), state: z.string(), updatedAt, labels}))
+
 const FREEZES = `freezes: ${issues(FREEZE_LABEL)}
-    newest: issues(first: 10, ${LAST_UPDATED}) { nodes { ${ISSUE} ${LABELS} } }`
-const freezesSchema = z.object({freezes: nodesOf(issue), newest: nodesOf(labelledIssue)})
+    newest: ${lastIssues(LAST_UPDATED_SIZES.issues)}`
+const freezesSchema = z.object({freezes: nodesOf(issue), newest: lastIssuesSchema})
 
 export const issuesSchema = z.object({repository: z.record(z.string(), labelledIssue.nullable())})
 
@@ -188,7 +197,7 @@ export const snapshotSchema = z.object({
     squashMergeAllowed: z.boolean(),
     rebaseMergeAllowed: z.boolean(),
     dashboards: nodesOf(issue),
-    recent: nodesOf(z.object({number: z.number(), state: z.string(), labels})),
+    recent: lastPullsSchema,
     asked: z.object({pageInfo, nodes: z.array(pullSchema)}).optional(),
     open: z.object({pageInfo, nodes: z.array(summarySchema)}).optional()
   })
@@ -201,7 +210,7 @@ query Snapshot($owner: String!, $repo: String!, $wantAsked: Boolean!, $asked: St
     hasIssuesEnabled mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
     ${FREEZES}
     dashboards: ${issues(DASHBOARD_LABEL)}
-    recent: pullRequests(first: 20, ${LAST_UPDATED}) { nodes { number state ${LABELS} } }
+    recent: ${lastPulls(LAST_UPDATED_SIZES.pulls)}
     asked: pullRequests(states: OPEN, labels: ["${LABEL}"], first: $size, after: $asked) @include(if: $wantAsked) {
       ${FORWARDS} nodes { ...Pull }
     }

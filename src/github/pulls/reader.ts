@@ -7,6 +7,7 @@ import type {Cache} from '../store/cache.js'
 import {addLogins, type Continuity} from '../store/continuity.js'
 import {fetchBranchInfo, type BranchInfo} from './branch-pulls.js'
 import {identityOf, type Identity} from './identity.js'
+import {extendPulls} from './last-updated.js'
 import {OwnIssues, type IssueKind} from './own-issues.js'
 import {
   ISSUE_COMMENTS,
@@ -155,7 +156,8 @@ export class PullReader {
   private async fetchUnlisted(listed: ReadonlySet<number>, recent: Repository['recent']): Promise<Pull[]> {
     for (const number of this.cache.labelled) this.expected.add(number)
     const wanted = new Set([...this.expected, ...[...this.known.values()].filter(isAsked).map(({number}) => number)])
-    for (const pull of recent) {
+    // With anything listed the train stays awake, and a later reading finds what this one misses.
+    for (const pull of listed.size > 0 ? recent : await extendPulls(this.session.api, recent)) {
       if (isAsked(pull)) wanted.add(pull.number)
       else wanted.delete(pull.number)
     }
