@@ -115,9 +115,9 @@ export class Project {
     return [...readdirSync(this.env.TMPDIR), ...listed.filter(line => line.includes(this.env.TMPDIR))]
   }
 
-  start(args: string[], {input = '' as string | null, env = {}} = {}) {
-    const child = spawn(process.execPath, [CLI, 'run', ...args], {
-      cwd: this.folder,
+  start(args: string[], {input = '' as string | null, env = {}, command = 'run', cwd = '.'} = {}) {
+    const child = spawn(process.execPath, [CLI, command, ...args], {
+      cwd: resolve(this.folder, cwd),
       env: {...this.env, ...env},
       detached: true
     })
@@ -139,9 +139,13 @@ export class Project {
   }
 
   /** Runs a train to its end. The result has the exit status beside the fields of the JSON. */
-  async run(...args: string[]) {
-    const {status, json, stderr} = await this.start(['--json', ...args]).ended
-    return {status, stderr, ...json}
+  run(...args: string[]) {
+    return this.cli('run', args)
+  }
+
+  async cli(command: string, args: string[] = [], cwd = '.') {
+    const {status, json, stderr} = await this.start(['--json', ...args], {command, cwd}).ended
+    return {stderr, ...json, status}
   }
 
   async remove() {

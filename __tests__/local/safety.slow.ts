@@ -1,6 +1,6 @@
 import {existsSync, renameSync, symlinkSync} from 'node:fs'
 import {expect, test} from '@jest/globals'
-import {statusReport} from '../../src/cli/status-report.js'
+import {fetchStatusReport} from '../../src/cli/status-report.js'
 import {logText, statusText} from '../../src/cli/status-view.js'
 import {GATE, Project, until, WAIT} from './project.js'
 
@@ -95,7 +95,7 @@ test('a branch whose name is a number is not shown as a pull request', async () 
   project.commit('12', {bad: ''})
   project.commit('13', {child: ''}, {from: '12'})
   const {stdout, stderr} = await project.start(['--gate', GATE, '7', '12', '13']).ended
-  const report = await statusReport({repo: project.folder, local: true})
+  const report = await fetchStatusReport({repo: project.folder, local: true})
   expect(stderr).toContain('Landed 7 as')
   expect(stdout).toContain('unlanded commits of 12.')
   expect(stdout + stderr + statusText(report) + logText(report)).not.toContain('#')

@@ -7,7 +7,9 @@ import {registerInit} from './init.js'
 import {examples, EXIT, printable, printError, printJson, tolerateClosedPipes} from './output.js'
 import {registerPrune} from './prune.js'
 import {registerPlan} from './plan.js'
+import {registerAdd, registerRemove, registerServe} from './queue.js'
 import {registerRecords} from './records.js'
+import {registerRemember} from './remember.js'
 import {registerRun} from './run.js'
 import {registerStatus} from './status.js'
 
@@ -19,6 +21,10 @@ const COMMANDS: ((program: Command) => void)[] = [
   registerInit,
   registerDoctor,
   registerRun,
+  registerAdd,
+  registerRemove,
+  registerRemember,
+  registerServe,
   registerPlan,
   registerStatus,
   registerPrune,
@@ -39,7 +45,7 @@ export function createProgram(): Command {
       'after',
       examples(
         'merge-train init --dry-run',
-        'merge-train run --gate "npm ci && npm test" fix-login add-search',
+        'merge-train run --setup "npm ci" --gate "npm test" fix-login add-search',
         'merge-train help run'
       )
     )
@@ -53,15 +59,15 @@ export async function runCli(args: string[], program = createProgram()): Promise
   try {
     await program.parseAsync(args, {from: 'user'})
   } catch (error) {
-    process.exitCode = renderError(error, args.includes('--json'))
+    process.exitCode = renderError(error, args.includes('--json'), args.includes('--events'))
   }
 }
 
 /** The one place where errors are shown. Returns the exit status. */
-function renderError(error: unknown, json: boolean): number {
+function renderError(error: unknown, json: boolean, events: boolean): number {
   if (error instanceof CommanderError && error.exitCode === 0) return EXIT.done
   const problems = problemsOf(error)
-  if (json) printJson({errors: problems})
+  if (json || events) printJson({...(events && {type: 'error'}), errors: problems})
   // Commander has already said what is wrong.
   if (error instanceof CommanderError) return EXIT.badUsage
   for (const {code, message, hint} of problems) printError(`error [${code}]: ${message}\n  ${hint}`)

@@ -20,7 +20,7 @@ export function registerPrune(program: Command): void {
     .description(
       'On GitHub, delete the prefix branches that no live attempt uses, after cancelling their runs, and the state artifacts that have been superseded. ' +
         'Nothing of another base or workflow is touched, and it is safe beside a running tick. ' +
-        'Locally, delete the work trees that a killed train left and the logs that nothing refers to. ' +
+        "Locally, delete the gates' work trees, warm ones too, and the logs that nothing refers to. " +
         'Exits with 75 if it cannot be done safely now.'
     )
   addTargetOptions(command)

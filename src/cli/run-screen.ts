@@ -1,6 +1,6 @@
 /** Writes the progress of `merge-train run` to a terminal or a pipe. */
 import type {RunNote} from '../local/gates.js'
-import {oneLine} from '../messages/text.js'
+import {branchName, oneLine} from '../messages/text.js'
 import type {Log} from '../ports.js'
 import type {Board} from '../state/schema.js'
 import {printable} from './output.js'
@@ -15,6 +15,8 @@ export type Terminal = Pick<NodeJS.WriteStream, 'isTTY' | 'rows'> & {write(text:
 
 /** Progress as plain lines. On a terminal, a live view of the train stays below them. */
 export class Screen implements Log {
+  /** Its methods need no `this`, so it can be spread. */
+  readonly log: Log = {info: line => this.info(line), warn: line => this.warn(line), naming: branchName}
   private board: Board = {line: [], waiting: []}
   private watched: {base: string; runs: () => RunNote[]; startedAtMs: number} | undefined
   private timer: NodeJS.Timeout | undefined

@@ -35,6 +35,8 @@ export interface StatusReport {
   landed: Landed[]
   /** Worst first. */
   flakes: Flake[]
+  /** The branches that `add` has asked a local train for, and that have no outcome yet. */
+  queued?: string[]
   /** The ejections of a local train's latest run. On GitHub, they are reported on the pull requests. */
   ejected?: NotLanded[]
   /** Oldest first. */
@@ -82,12 +84,12 @@ function githubReport(repository: string, base: string, snapshot: SavedTrain): S
 
 async function readLocalReport(flags: TargetFlags): Promise<StatusReport> {
   const local = await localStatus(flags)
-  const {base, status, pid, ejected} = local
+  const {base, status, pid, queued, ejected} = local
   const {paths} = await openLocalRepo(flags)
   const state = (await readText(paths.state)) === undefined ? 'none' : 'saved'
   const {events} = (await FileStore.load(paths.state, base)).read()
   const tick = pid === undefined ? undefined : {pid}
-  return {train: 'local', base, state, status, tick, ...contentsOf(local, explainLocally), ejected, events}
+  return {train: 'local', base, state, status, tick, ...contentsOf(local, explainLocally), queued, ejected, events}
 }
 
 /** Reads the train's saved state, and changes nothing. */

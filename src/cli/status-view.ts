@@ -80,13 +80,15 @@ const flake = ({count, gate, lastAtMs, id}: Flake): Item => [
   [count === 1 ? 'once' : `${count} times`, gate, `last ${timeOf(lastAtMs)}`, plainQuote(id)]
 ]
 
-function stateNote({train, state, savedAtMs, status}: StatusReport): string | false {
+function stateNote({train, state, savedAtMs, status, queued}: StatusReport): string | false {
   if (state === 'gone') {
     return 'Its saved state has expired or was deleted, so the line and the history cannot be shown. The next tick with work rebuilds the line from the pull requests.'
   }
   if (state === 'none') {
     return `Nothing has been saved yet: ${train === 'local' ? '"merge-train run" has not been used' : 'no tick has finished a step with work to do'} on this base.`
   }
+  if (status === 'interrupted' && queued?.length)
+    return 'The train has stopped. "merge-train serve" or the next "add" resumes it.'
   if (status === 'interrupted') return 'The last run was interrupted. The same command resumes it.'
   return savedAtMs !== undefined && `As saved at ${timeOf(savedAtMs)}. Later requests show after the next tick.`
 }
@@ -117,7 +119,11 @@ export function statusText(report: StatusReport): string {
       'Waiting',
       report.waiting.map(place => waiting(place, name))
     ),
-    section('Ejected by the latest run', report.ejected?.map(ejected) ?? []),
+    section(
+      'Asked for, and not yet in line',
+      (report.queued ?? []).filter(id => ![...line, ...report.waiting].some(place => place.id === id)).map(id => [[id]])
+    ),
+    section('Did not land', report.ejected?.map(ejected) ?? []),
     section(
       'Recent landings',
       report.landed.map(each => landed(each, name)),

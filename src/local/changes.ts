@@ -2,6 +2,7 @@
 import type {ChangeList, Changes, CommandResults, Context, Removal, RequestedChange} from '../ports.js'
 import type {Landed} from '../state/schema.js'
 import type {Entry, Reason} from '../train/model.js'
+import {describeFailure, type FailureSources} from './failure.js'
 import {replaceFile} from './files.js'
 import {hasLanded, landingsOf, type Journal, type Request} from './journal.js'
 import type {Branch, Repository} from './repository.js'
@@ -12,16 +13,17 @@ export interface ChangesOptions {
   path: string
   /** Asks a person whether these may land now. */
   approve?: (entries: readonly Entry[]) => Promise<boolean>
+  failureSources: FailureSources
+  /** Whether `remove` has withdrawn the request with this nonce. */
+  isWithdrawn: (nonce: string) => boolean
+  /** Whether requests of `add` are waiting to join. */
+  hasArrivals?: () => Promise<boolean>
 }
 
-function objectionTo({id, head}: Pick<Entry, 'id' | 'head'>, branches: Map<string, Branch>): Reason | undefined {
-  const now = branches.get(id)?.head
-  return now === head ? undefined : {code: now === undefined ? 'withdrawn' : 'head-changed'}
-}
-
-/** The branches that the command named, each pinned to the head that it had then. */
+/** The branches that were asked for, each pinned to the head that it had then. */
 export class LocalChanges implements Changes {
   private readonly answers = new Map<string, boolean>()
+  private readonly departures = new Map<string, Reason>()
 
   constructor(private readonly options: ChangesOptions) {}
 
@@ -38,7 +40,7 @@ export class LocalChanges implements Changes {
     return {
       asked: this.activeRequests(context).map(request => this.toRequestedChange(request, branches, context)),
       open: journal.byAge.flatMap(id => open.find(change => change.id === id) ?? []),
-      departed: []
+      departed: [...this.departures].map(([id, reason]) => ({id, reason}))
     }
   }
 
@@ -52,7 +54,7 @@ export class LocalChanges implements Changes {
     // The branches are read after the prompt, since a person may take hours to answer it.
     const branches = await this.options.repository.branches()
     for (const entry of entries) {
-      const reason = objectionTo(entry, branches) ?? this.refusalOf(entry.id)
+      const reason = this.objectionTo({...entry, nonce: entry.request.id}, branches) ?? this.refusalOf(entry.id)
       if (reason) return {id: entry.id, reason}
     }
     return undefined
@@ -60,15 +62,24 @@ export class LocalChanges implements Changes {
 
   async pollActivity(context: Context): Promise<boolean> {
     const branches = await this.options.repository.branches()
-    return this.activeRequests(context).some(request => objectionTo(request, branches))
+    if (this.activeRequests(context).some(request => this.objectionTo(request, branches))) return true
+    return (await this.options.hasArrivals?.()) ?? false
   }
 
-  async end({entry, reason, blame}: Removal): Promise<void> {
+  async end({entry, reason, blame}: Removal, context: Context): Promise<void> {
     const request = this.options.journal.requests.find(({id}) => id === entry.id)
     const cases = blame?.proof.cases.map(({id}) => id) ?? []
     const last = blame?.proof.failures.at(-1)
-    if (request) request.exit = {reason, cases, hints: last?.hints, log: last?.run?.url}
+    const shown = blame && last && {attempt: last, cases: blame.proof.cases, head: entry.head}
+    const failure = shown && (await describeFailure(shown, context, this.options.failureSources))
+    if (request) request.exit = {reason, cases, hints: last?.hints, log: last?.run?.url, failure}
     await this.save()
+  }
+
+  /** Ends a request between two ticks. The next one finds its entry gone, and says why. */
+  drop(request: Request, reason: Reason): void {
+    request.exit = {reason, cases: []}
+    this.departures.set(request.id, reason)
   }
 
   async noteLanded({id, head, commit}: Landed): Promise<void> {
@@ -91,13 +102,22 @@ export class LocalChanges implements Changes {
     return this.unlanded(context).filter(({exit}) => !exit)
   }
 
+  private objectionTo(
+    {id, head, nonce}: Pick<Request, 'id' | 'head' | 'nonce'>,
+    branches: Map<string, Branch>
+  ): Reason | undefined {
+    const now = branches.get(id)?.head
+    if (now === undefined || this.options.isWithdrawn(nonce)) return {code: 'withdrawn'}
+    return now === head ? undefined : {code: 'head-changed'}
+  }
+
   private refusalOf(id: string): Reason | undefined {
     return this.answers.get(id) === false ? {code: 'declined'} : undefined
   }
 
   private toRequestedChange(request: Request, branches: Map<string, Branch>, {policy}: Context): RequestedChange {
     const {id, head, nonce, title, squashMessage} = request
-    const {askedAtMs: atMs, requests} = this.options.journal
+    const {askedAtMs, requests} = this.options.journal
     return {
       id,
       head,
@@ -106,7 +126,7 @@ export class LocalChanges implements Changes {
       request: {
         id: nonce,
         by: 'the command line',
-        atMs,
+        atMs: request.atMs ?? askedAtMs,
         order: requests.indexOf(request),
         priority: false,
         fixesBase: false
@@ -116,7 +136,7 @@ export class LocalChanges implements Changes {
       headStatus: 'named',
       fork: false,
       ejections: 0,
-      rejection: objectionTo(request, branches),
+      rejection: this.objectionTo(request, branches),
       blocker: this.refusalOf(id)
     }
   }

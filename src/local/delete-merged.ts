@@ -1,9 +1,10 @@
 /** Deletes landed branches and their work trees, for `--delete-merged`. */
 import {existsSync} from 'node:fs'
-import {join, sep} from 'node:path'
+import {join} from 'node:path'
 import {Git} from '../git/git.js'
 import {NOTICES} from '../messages/local.js'
 import type {Change} from '../train/admission/shared-commits.js'
+import {isWithin} from './files.js'
 import {HEADS, type Repository} from './repository.js'
 import type {WorkTree, WorkTrees} from './work-trees.js'
 
@@ -22,8 +23,6 @@ interface Place {
   base: string
   workTrees: WorkTrees
 }
-
-const isWithin = (path: string, folder: string): boolean => (path + sep).startsWith(folder + sep)
 
 /** Returns why the work tree stays. */
 async function reasonToKeep(workTree: WorkTree, all: WorkTree[], here: string[]): Promise<string | undefined> {

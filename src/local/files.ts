@@ -1,12 +1,15 @@
 /** The files of a local train: where they are, and how they are read and replaced. */
 import {createHash, randomBytes} from 'node:crypto'
 import {mkdir, open, readdir, readFile, rename} from 'node:fs/promises'
-import {dirname, join} from 'node:path'
+import {dirname, join, sep} from 'node:path'
 import type {z} from 'zod'
 import {parseVersioned, type Origin} from '../state/versioned.js'
 
 /** Where the train of one base keeps its things. */
-export type Paths = Record<'root' | 'state' | 'requests' | 'move' | 'locks' | 'scratch' | 'runs' | 'logs', string>
+export type Paths = Record<
+  'root' | 'state' | 'requests' | 'move' | 'locks' | 'scratch' | 'runs' | 'logs' | 'trees' | 'queue',
+  string
+>
 
 export const shortHash = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 8)
 export const newNonce = (): string => randomBytes(6).toString('hex')
@@ -22,9 +25,13 @@ export function pathsOf(commonDir: string, base: string): Paths {
     locks: join(root, 'locks'),
     scratch: join(root, 'scratch.git'),
     runs: join(root, 'runs'),
-    logs: join(root, 'logs')
+    logs: join(root, 'logs'),
+    trees: join(root, 'trees'),
+    queue: join(root, 'queue')
   }
 }
+
+export const isWithin = (path: string, folder: string): boolean => (path + sep).startsWith(folder + sep)
 
 export function unlessMissing(error: NodeJS.ErrnoException): undefined {
   if (error.code !== 'ENOENT' && error.code !== 'ENOTDIR') throw error
@@ -47,15 +54,16 @@ export async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T
   return text === undefined ? undefined : parseVersioned(text, [schema], originOf(path))
 }
 
-/** Whenever the process dies, the file holds the old text or the new. Only the owner of the lock writes. */
-export async function replaceFile(path: string, text: string): Promise<void> {
+/** Whenever the process dies, the file holds the old text or the new. Say if it `hasRivals` that write it too. */
+export async function replaceFile(path: string, text: string, hasRivals = false): Promise<void> {
+  const draftPath = `${path}${hasRivals ? `.${newNonce()}` : ''}.new`
   await mkdir(dirname(path), {recursive: true})
-  const draft = await open(`${path}.new`, 'w')
+  const draft = await open(draftPath, 'w')
   try {
     await draft.writeFile(text)
     await draft.datasync()
   } finally {
     await draft.close()
   }
-  await rename(`${path}.new`, path)
+  await rename(draftPath, path)
 }

@@ -5,11 +5,14 @@ import type {Repo} from '../ports.js'
 import type {ReadonlyState} from '../state/state.js'
 import {findSharedCommits, type Change} from '../train/admission/shared-commits.js'
 import {hintSchema, reasonSchema} from '../train/model.js'
+import {expandPatterns} from './branch-names.js'
+import {failureSchema} from './failure.js'
 import {newNonce, readJson} from './files.js'
 import {unknownBranch, type Branch, type Repository} from './repository.js'
+import {overridesSchema} from './settings.js'
+import {squashMessage} from './squash-message.js'
 
 const EJECTED_KEPT = 100
-const SUBJECTS_MAX = 100
 const strings = z.array(z.string())
 
 const requestSchema = z.object({
@@ -18,13 +21,17 @@ const requestSchema = z.object({
   nonce: z.string(),
   title: z.string(),
   squashMessage: z.string(),
+  /** For a request of `add`: when the train took it, and the nonces of the callers' tickets. */
+  atMs: z.number().optional(),
+  tickets: strings.optional(),
   /** How the request ended, other than by landing. */
   exit: z
     .object({
       reason: reasonSchema,
       cases: strings,
       hints: z.array(hintSchema).readonly().optional(),
-      log: z.string().optional()
+      log: z.string().optional(),
+      failure: failureSchema.optional()
     })
     .optional()
 })
@@ -33,6 +40,8 @@ const journalSchema = z.object({
   version: z.literal(1),
   /** What the command asked for. The same command resumes a run that did not finish. */
   command: z.string(),
+  /** The flags that it runs with. */
+  overrides: overridesSchema.optional(),
   askedAtMs: z.number(),
   isFinished: z.boolean(),
   /** In the order asked for. */
@@ -67,7 +76,7 @@ export function hasLanded({id, head, exit}: Request, landings: Change[]): boolea
   return exit?.reason.code === 'already-landed' || landings.some(other => other.id === id && other.head === head)
 }
 
-/** The named branches at their heads. One that has landed may have been deleted since. */
+/** The named and matched branches at their heads. One that has landed may have been deleted since. */
 export function resolveHeads(
   names: string[],
   base: string,
@@ -79,7 +88,7 @@ export function resolveHeads(
     ...(previousRun.journal?.requests ?? []).filter(each => hasLanded(each, []))
   ]
   const problems: Problem[] = []
-  const changes = [...new Set(names)].map(id => {
+  const changes = expandPatterns(names, base, branches).map(id => {
     const head = (branches.get(id) ?? landed.findLast(other => other.id === id))?.head
     if (head === undefined) problems.push(unknownBranch(id, [...branches.keys()]))
     if (id === base) {
@@ -110,23 +119,26 @@ async function oldestFirst(changes: Change[], {repository, branches}: RequestCon
   return changes.toSorted((a, b) => (createdAt.get(a.id) ?? 0) - (createdAt.get(b.id) ?? 0))
 }
 
-/** A single commit keeps its message. Several are listed under the name of their branch. */
 async function newRequest({id, head}: Change, others: string[], {repository}: RequestContext): Promise<Request> {
-  const list = ['rev-list', '--no-merges', '--no-commit-header', '--ignore-missing', `--max-count=${SUBJECTS_MAX}`]
-  const text = await repository.git.text([...list, '--format=%B%x00', head, '--not', ...others, '--'])
-  const messages = text
-    .split('\0')
-    .map(message => message.trim())
-    .filter(Boolean)
-    .reverse()
-  const subjects = messages.map(message => message.split('\n', 1).join(''))
-  const listing = `Squash branch '${id}'\n\n${subjects.map(subject => `* ${subject}`).join('\n')}`
+  const list = (...args: string[]): Promise<string> =>
+    repository.git.text(['rev-list', '--no-commit-header', '--ignore-missing', ...args, '--'])
+  const text = await list(
+    '--no-merges',
+    '--topo-order',
+    '--reverse',
+    '--format=%an <%ae>%n%B%x00',
+    head,
+    '--not',
+    ...others
+  )
+  const commits = [...text.matchAll(/(.+)\n([^\0]*)\0/g)].map(([, author = '', message = '']) => ({author, message}))
   return {
     id,
     head,
     nonce: newNonce(),
-    title: subjects[0] ?? id,
-    squashMessage: messages.length === 1 ? messages.join('') : listing
+    title: commits[0]?.message.trim().split('\n', 1).join('') || id,
+    // A squash has the head's author.
+    squashMessage: squashMessage(id, commits, await list('-1', '--format=%an <%ae>', head))
   }
 }
 

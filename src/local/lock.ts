@@ -58,7 +58,9 @@ export function busy(base: string, {pid, file, isHere}: Owner): TrainError {
   return new TrainError({
     code: 'busy',
     message: `A train is already running on ${base}, as process ${pid}${isHere ? '' : ' of another machine'}.`,
-    hint: isHere ? 'Run again when it has ended.' : `Run again when it has ended. If it is gone, delete ${file}.`
+    hint: isHere
+      ? 'Run again when it has ended, or join it with "merge-train add".'
+      : `Run again when it has ended. If it is gone, delete ${file}.`
   })
 }
 

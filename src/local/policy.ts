@@ -2,6 +2,8 @@
 import {TrainError} from '../errors.js'
 import {parsePolicy, policyFrom} from '../policy/parse.js'
 import {gatesOfKind, POLICY_PATH, type CommandGate, type Gate, type MergeMethod, type Policy} from '../policy/policy.js'
+import type {State} from '../state/state.js'
+import {forgetSpareGreens} from '../steps/reset.js'
 
 /** What the command line says. It overrides the policy of the base. */
 export interface Overrides {
@@ -13,6 +15,12 @@ export interface Overrides {
   verify?: Policy['verify']
   maxPrefixes?: number
   reruns?: number
+  /** For every gate. */
+  setup?: string
+  /** Untracked files to copy into each gate's work tree, by their paths from its top. */
+  copy?: string[]
+  /** No green from before a request counts for it. */
+  reuse?: false
 }
 
 export interface LocalPolicy {
@@ -23,13 +31,13 @@ export interface LocalPolicy {
 
 /** The flags as a policy of their own, checked by the rules for a file. Undefined values take their defaults. */
 function policyOfFlags(flags: Overrides, file: Policy | undefined): Policy {
-  const {records = [], timeout} = flags
+  const {records = [], timeout, setup} = flags
   const given = (flags.gates ?? []).map((gate, index, all): [string, object] => [
     all.length === 1 ? 'gate' : `gate-${index + 1}`,
-    {command: gate.command, records: [...records, ...gate.records], timeout}
+    {command: gate.command, records: [...records, ...gate.records], timeout, setup}
   ])
   // With no --gate, a placeholder gate carries --records and --timeout through the same checks.
-  const gates = Object.fromEntries(given.length > 0 ? given : [['gate', {command: 'false', records, timeout}]])
+  const gates = Object.fromEntries(given.length > 0 ? given : [['gate', {command: 'false', records, timeout, setup}]])
   const value = {
     gates,
     'merge-method': flags.mergeMethod ?? file?.mergeMethod,
@@ -44,10 +52,23 @@ function commandGates(file: Policy | undefined, flags: Overrides, {records, time
   const gates = gatesOfKind(file?.gates ?? [], 'command')
   return gates.map(gate => ({
     ...gate,
+    setup: flags.setup ?? gate.setup,
     records: records.length > 0 ? records : gate.records,
     timeoutMs: flags.timeout === undefined ? gate.timeoutMs : timeoutMs,
     needs: gate.needs.filter(name => gates.some(other => other.name === name))
   }))
+}
+
+/** A gate from the command line reuses results no more freely than the policy's gates do. */
+function withReuseOf(file: Policy | undefined, gate: Gate): Gate {
+  if (!file) return gate
+  const reuseMs = Math.min(...file.gates.map(each => each.reuseMs))
+  return {...gate, reuseMs, byCommit: file.gates.every(each => each.byCommit)}
+}
+
+/** Forgets the greens that a new request may not use. One for the same commit counts as reuse too. */
+export function forgetUnreusable(state: State, {gates}: Policy, {reuse}: Overrides): void {
+  forgetSpareGreens(state, name => reuse === false || gates.some(gate => gate.name === name && gate.byCommit))
 }
 
 /** The policy that a local train obeys, from the base's policy file if it has one. */
@@ -55,7 +76,9 @@ export function localPolicy(source: Uint8Array | undefined, flags: Overrides): L
   const file = source && parsePolicy(source, {local: true})
   const own = policyOfFlags(flags, file)
   const isGiven = Boolean(flags.gates?.length)
-  const gates = isGiven ? own.gates : commandGates(file, flags, own.gates[0] as Gate)
+  const gates = isGiven
+    ? own.gates.map(gate => withReuseOf(file, gate))
+    : commandGates(file, flags, own.gates[0] as Gate)
   const notRun = isGiven ? [] : (file?.gates ?? []).filter(({kind}) => kind !== 'command').map(({name}) => name)
   if (gates.length === 0) {
     const cause = file
@@ -64,7 +87,7 @@ export function localPolicy(source: Uint8Array | undefined, flags: Overrides): L
     throw new TrainError({
       code: 'policy-no-gate',
       message: `There is no gate to run: ${cause}.`,
-      hint: 'Name a command with --gate, as in --gate "npm test", or commit a "command" gate to the policy.'
+      hint: 'Name a command with --gate, as in --gate "npm test", keep one with "merge-train remember", or commit a "command" gate to the policy.'
     })
   }
   // Budgets, `after-land` and the rules on who may ask are about GitHub, so they keep their defaults.

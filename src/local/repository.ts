@@ -76,6 +76,17 @@ export class Repository {
     return name && email !== undefined ? {name, email} : undefined
   }
 
+  async currentBranch(): Promise<string> {
+    const ref = await this.answer(['symbolic-ref', '--quiet', 'HEAD'])
+    if (ref?.startsWith(HEADS)) return ref.slice(HEADS.length)
+    const message = `No branch is checked out in ${this.git.folder}.`
+    throw new TrainError({code: 'branch-missing', message, hint: 'Name the branch, or make one with "git switch -c".'})
+  }
+
+  async signsCommits(): Promise<boolean> {
+    return (await this.answer(['config', '--type=bool', '--get', 'commit.gpgsign'])) === 'true'
+  }
+
   setting(key: string): Promise<string | undefined> {
     return this.answer(['config', '--get', key])
   }

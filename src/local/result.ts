@@ -1,14 +1,16 @@
 /** What a local run reports when it ends: what landed, what did not, and why. */
 import {plainQuote} from '../messages/events.js'
-import {explainLocally} from '../messages/local.js'
+import {explainLocally, NOTICES} from '../messages/local.js'
 import {describeHint} from '../messages/reports.js'
 import type {Board, TrainEvent} from '../state/schema.js'
 import type {State} from '../state/state.js'
 import {isFailure} from '../train/attempts.js'
 import {parseEntryRef, type Attempt, type Hint, type Reason, type ReasonCode} from '../train/model.js'
 import type {Deletion} from './delete-merged.js'
+import type {Failure} from './failure.js'
 import type {RunNote} from './gates.js'
-import {hasLanded, landingsOf, type Journal} from './journal.js'
+import {hasLanded, landingsOf, type Journal, type Request} from './journal.js'
+import type {Warning} from './warnings.js'
 
 /** A branch that did not land. */
 export interface NotLanded {
@@ -20,6 +22,7 @@ export interface NotLanded {
   files?: readonly string[]
   /** The log file of the run that shows the failure. */
   log?: string
+  failure?: Failure
 }
 
 export interface RunResult extends Partial<Deletion> {
@@ -35,6 +38,8 @@ export interface RunResult extends Partial<Deletion> {
   runs: number
   logs: Omit<RunNote, 'startedAtMs'>[]
   gatesNotRun: string[]
+  /** Absent if there were none. */
+  warnings?: Warning[]
   /** Only for a dry run: the branches that can be built, in slot order. */
   order?: string[]
   interrupted?: true
@@ -45,6 +50,7 @@ export interface Facts {
   state: State
   notes: RunNote[]
   notRun: string[]
+  warnings?: Warning[]
   /** Why the run stopped with entries still in the line, if the board does not say. */
   halt?: Reason | 'interrupted'
 }
@@ -58,6 +64,16 @@ function withHints(result: NotLanded, hints: readonly Hint[] = []): NotLanded {
     ...result,
     next: [result.next, ...hints.map(hint => describeHint(hint, text => `"${plainQuote(text)}"`))].join(' ')
   }
+}
+
+function ejectedOf(
+  id: string,
+  {reason, cases, log, hints, failure}: NonNullable<Request['exit']>,
+  base: string
+): NotLanded {
+  const result = {...notLanded(id, reason, cases, log), failure}
+  const next = failure?.isBehind || failure?.ahead.length ? NOTICES.testedBehind(base, failure.ahead) : undefined
+  return withHints({...result, next: [next, result.next].filter(Boolean).join(' ')}, hints)
 }
 
 function heldOf(id: string, {state, halt}: Facts): NotLanded {
@@ -90,15 +106,14 @@ export function resultOf(facts: Facts): RunResult {
   return {
     base: state.base,
     landed: landed.sort((a, b) => placeOf(a) - placeOf(b)),
-    ejected: rest.flatMap(({id, exit}) =>
-      exit ? [withHints(notLanded(id, exit.reason, exit.cases, exit.log), exit.hints)] : []
-    ),
+    ejected: rest.flatMap(({id, exit}) => (exit ? [ejectedOf(id, exit, state.base)] : [])),
     held: rest.filter(({exit}) => !exit).map(({id}) => heldOf(id, facts)),
     ...(quarantined.length > 0 && {quarantinedCases: [...new Set(quarantined)]}),
     flakyCases: [...new Set(state.flakes.filter(({lastAtMs}) => lastAtMs >= journal.askedAtMs).map(({id}) => id))],
     runs: notes.length,
     logs: notes.map(({gate, prefix, outcome, log}) => ({gate, prefix, outcome, log})),
     gatesNotRun: facts.notRun,
+    warnings: facts.warnings?.length ? facts.warnings : undefined,
     interrupted: facts.halt === 'interrupted' || undefined
   }
 }

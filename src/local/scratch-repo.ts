@@ -6,6 +6,7 @@ import {Git} from '../git/git.js'
 import {GitRepo, type ObjectSource} from '../git/repo.js'
 import {unlessMissing} from './files.js'
 import type {Repository} from './repository.js'
+import {SigningRepo} from './signing.js'
 
 /** What a partial clone needs in order to fetch the blobs that it lacks. */
 const FETCH_SETTINGS = '^(remote|url|http|credential)\\.|^core\\.sshcommand$'
@@ -28,12 +29,18 @@ export class ScratchRepo implements ObjectSource {
   private constructor(
     private readonly git: Git,
     private readonly user: Git,
-    committer: Identity
+    committer: Identity,
+    signs: boolean
   ) {
-    this.repo = new GitRepo(git, this, committer)
+    this.repo = signs ? new SigningRepo(git, this, committer, user) : new GitRepo(git, this, committer)
   }
 
-  static async create(repository: Repository, folder: string, committer: Identity): Promise<ScratchRepo> {
+  static async create(
+    repository: Repository,
+    folder: string,
+    committer: Identity,
+    signs = false
+  ): Promise<ScratchRepo> {
     const git = new Git(folder, [
       ...(await fetchSettings(repository)),
       ['gc.auto', '0'],
@@ -45,7 +52,7 @@ export class ScratchRepo implements ObjectSource {
     await git.text(['init', '--bare', '--quiet', '--template=', `--object-format=${format}`, '.'])
     await writeFile(join(folder, 'objects/info/alternates'), `${join(repository.commonDir, 'objects')}\n`)
     await copyFile(join(repository.commonDir, 'shallow'), join(folder, 'shallow')).catch(unlessMissing)
-    return new ScratchRepo(git, repository.git, committer)
+    return new ScratchRepo(git, repository.git, committer, signs)
   }
 
   async fetch(commits: readonly string[]): Promise<string[]> {

@@ -1,4 +1,4 @@
-/** Makes, lists and removes git work trees for a local train. */
+/** Lists the user's work trees, and makes and removes those that serve one run of a gate. */
 import {execFile} from 'node:child_process'
 import {existsSync} from 'node:fs'
 import {mkdir, rm} from 'node:fs/promises'
@@ -6,8 +6,9 @@ import {tmpdir} from 'node:os'
 import {basename, join, resolve} from 'node:path'
 import {promisify} from 'node:util'
 import {z} from 'zod'
-import {Git} from '../git/git.js'
+import type {Git} from '../git/git.js'
 import {namesIn, readJson, readText, replaceFile} from './files.js'
+import {checkOut} from './gate-repository.js'
 import {waitForExit} from './process-group.js'
 import type {Repository} from './repository.js'
 
@@ -30,9 +31,9 @@ export interface WorkTree {
   isMissing: boolean
 }
 
-const folderOf = (parent: string, nonce: string): string => join(parent, `merge-train-${nonce}`)
+export const folderOf = (parent: string, nonce: string): string => join(parent, `merge-train-${nonce}`)
 
-async function removeFolder(folder: string): Promise<void> {
+export async function removeFolder(folder: string): Promise<void> {
   const remove = (): Promise<void> => rm(folder, {recursive: true, force: true, maxRetries: 3})
   // Some tools, such as Go, leave folders that cannot be written to.
   await remove().catch(() => promisify(execFile)('chmod', ['-R', 'u+rwX', folder]).then(remove))
@@ -44,25 +45,20 @@ async function removeFolder(folder: string): Promise<void> {
  */
 export class WorkTrees {
   private readonly git: Git
-  private turn: Promise<unknown> = Promise.resolve()
 
   constructor(
     private readonly repository: Repository,
     private readonly records: string
   ) {
-    // A gate must see the whole tree, and nothing that a hook would add.
-    this.git = new Git(repository.git.folder, [
-      ['core.hooksPath', '/dev/null'],
-      ['core.sparseCheckout', 'false'],
-      ['core.fsmonitor', 'false']
-    ])
+    this.git = repository.git
   }
 
   async add(nonce: string, commit: string): Promise<Lease> {
     const lease = {nonce, folder: folderOf(resolve(tmpdir()), nonce)}
     await this.note(lease)
     await mkdir(lease.folder, {mode: 0o700})
-    await this.inTurn(() => this.git.text(['worktree', 'add', '--quiet', '--detach', lease.folder, commit]))
+    const index = join(this.records, `${nonce}.index`)
+    await checkOut(this.repository, {folder: lease.folder, commit, index})
     return lease
   }
 
@@ -70,21 +66,18 @@ export class WorkTrees {
     return replaceFile(join(this.records, `${nonce}.json`), JSON.stringify({parent: join(folder, '..'), group}))
   }
 
-  /** `git worktree remove` refuses one that is half made or has submodules, and `prune` would reach the user's own. */
-  async remove({nonce, folder}: Lease): Promise<void> {
-    const registration = join(this.repository.commonDir, 'worktrees', basename(folder))
-    await this.inTurn(() => rm(registration, {recursive: true, force: true}))
-    await removeFolder(folder)
-    await rm(join(this.records, `${nonce}.json`), {force: true})
+  async remove(nonce: string): Promise<void> {
+    const lease = await this.lease(nonce)
+    if (!lease) return
+    // An earlier release registered these folders with git as work trees.
+    await rm(join(this.repository.commonDir, 'worktrees', basename(lease.folder)), {recursive: true, force: true})
+    await removeFolder(lease.folder)
+    for (const kind of ['index', 'index.lock', 'json']) await rm(join(this.records, `${nonce}.${kind}`), {force: true})
   }
 
   async leases(): Promise<Lease[]> {
-    const leases: Lease[] = []
-    for (const nonce of (await namesIn(this.records)).flatMap(name => RECORD.exec(name)?.[1] ?? [])) {
-      const record = await readJson(join(this.records, `${nonce}.json`), recordSchema)
-      if (record) leases.push({nonce, folder: folderOf(record.parent, nonce), group: record.group})
-    }
-    return leases
+    const nonces = (await namesIn(this.records)).flatMap(name => RECORD.exec(name)?.[1] ?? [])
+    return (await Promise.all(nonces.map(nonce => this.lease(nonce)))).filter(lease => lease !== undefined)
   }
 
   /** Clears away every gate's work tree, once its processes have ended. Returns those that could not be removed. */
@@ -92,14 +85,14 @@ export class WorkTrees {
     const stuck: string[] = []
     const clearOne = async (lease: Lease): Promise<void> => {
       if (lease.group !== undefined) await waitForExit(lease.group)
-      await this.remove(lease).catch(() => stuck.push(lease.folder))
+      await this.remove(lease.nonce).catch(() => stuck.push(lease.folder))
     }
     await Promise.all((await this.leases()).map(clearOne))
     return stuck
   }
 
   async list(): Promise<WorkTree[]> {
-    const text = await this.inTurn(() => this.git.text(['worktree', 'list', '--porcelain', '-z']))
+    const text = await this.git.text(['worktree', 'list', '--porcelain', '-z'])
     // In a submodule, or with --separate-git-dir, git lists its own folder as the main work tree.
     const isInMain = (await this.git.text(['rev-parse', '--absolute-git-dir'])) === this.repository.commonDir
     return text.split('\0\0').flatMap((block, index) => {
@@ -124,10 +117,8 @@ export class WorkTrees {
     return (await Promise.all(files.map(readText))).some(text => text?.trim() === ref)
   }
 
-  /** git fails when it reads the list of work trees while one is half added or half removed. */
-  private inTurn<T>(task: () => Promise<T>): Promise<T> {
-    const result = this.turn.then(task)
-    this.turn = result.catch(() => undefined)
-    return result
+  private async lease(nonce: string): Promise<Lease | undefined> {
+    const record = await readJson(join(this.records, `${nonce}.json`), recordSchema)
+    return record && {nonce, folder: folderOf(record.parent, nonce), group: record.group}
   }
 }

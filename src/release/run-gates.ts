@@ -3,7 +3,7 @@ import {rm} from 'node:fs/promises'
 import {join} from 'node:path'
 import {ambientEnv} from '../git/git.js'
 import {newNonce} from '../local/files.js'
-import {GateRun} from '../local/gate-run.js'
+import {runGate} from '../local/gate-run.js'
 import type {WorkTrees} from '../local/work-trees.js'
 import type {CommandGate} from '../policy/policy.js'
 import type {Log} from '../ports.js'
@@ -64,17 +64,13 @@ export class GateRunner {
     const lease = await workTrees.add(nonce, commit)
     const {folder} = lease
     const env = {...ambientEnv(), PWD: folder, MERGE_TRAIN_GATE: gate.name, MERGE_TRAIN_BASE_SHA: start}
-    const heading = `# ${what} at ${commit}\n$ ${command}\n`
-    const run = await GateRun.start({gate, argv: ['/bin/sh', '-c', command], folder, env, log, heading})
-    await workTrees.note({...lease, group: run.group.id})
+    const heading = `# ${what} at ${commit}\n`
+    const onGroup = (group: number): Promise<void> => workTrees.note({...lease, group})
     this.runs++
-    const stop = (): void => void run.stop('cancelled')
-    if (signal.aborted) stop()
-    signal.addEventListener('abort', stop)
-    const {state, cases, gap} = evidenceOf(gate, await run.observation)
-    signal.removeEventListener('abort', stop)
+    const observation = await runGate({gate, shell: ['/bin/sh', '-c'], folder, env, log, heading, onGroup, signal})
+    const {state, cases, gap} = evidenceOf(gate, observation)
     // If the removal fails, the work tree stays on record. `Scratch.clear` tries again, and warns.
-    await workTrees.remove(lease).catch(() => undefined)
+    await workTrees.remove(nonce).catch(() => undefined)
     if (state === 'green' || signal.aborted) await rm(log)
     signal.throwIfAborted()
     if (state === 'green') return undefined

@@ -1,6 +1,7 @@
 /** What a train forgets when a person starts it by hand, as they do a local one. */
 import type {State} from '../state/state.js'
-import {groupBy, isGreen} from '../train/attempts.js'
+import {groupBy, isGreen, isPending} from '../train/attempts.js'
+import {formatEntryRef} from '../train/model.js'
 
 /** Forgets the landings that are not on the base any more, or those changes could never land again. */
 export function forgetLandings(state: State, isOnBase: (commit: string) => boolean): void {
@@ -21,4 +22,15 @@ export function startAfresh(state: State): void {
   state.attempts = [...groupBy(ended, ({key}) => key).values()].flatMap(attempts => attempts.slice(-1).filter(isGreen))
   state.entries = []
   state.board = {line: [], waiting: []}
+}
+
+/** Forgets what these gates have proved of content that no entry of the train rests on, so that it is tested again. */
+export function forgetSpareGreens(state: State, isMeant: (gate: string) => boolean): void {
+  const present = new Set(state.entries.map(formatEntryRef))
+  const live = state.attempts.filter(attempt => isPending(attempt) || present.has(attempt.members.at(-1) ?? ''))
+  const needed = new Set(live.flatMap(({key, parentKey}) => [key, parentKey]))
+  const proved = new Set(
+    state.attempts.filter(attempt => isGreen(attempt) && isMeant(attempt.gate)).map(({key}) => key)
+  )
+  state.attempts = state.attempts.filter(({key}) => needed.has(key) || !proved.has(key))
 }

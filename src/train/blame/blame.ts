@@ -194,8 +194,9 @@ function judgeFailures(context: BlameContext, failures: Attempt[], idle: boolean
   const reds = failures.filter(isRed)
   const incompletes = failures.length - reds.length
   const wasReordered = (why: Reorder['why']): boolean => reorders.some(reorder => reorder.why === why)
-  const greens =
-    reds.length > reruns && !wasReordered('unattributed') ? greensBehind(context, reds.at(-1) as Attempt) : []
+  const isShared = failures.at(-1)?.isShared === true
+  const mayMove = reds.length > reruns && !isShared && !wasReordered('unattributed')
+  const greens = mayMove ? greensBehind(context, reds.at(-1) as Attempt) : []
   const fix = greens.find(({passed}) => passed)
   if (fix) return {kind: 'reorder', why: 'unattributed', behind: fix.later.entries.at(-1)?.id}
 
@@ -205,7 +206,7 @@ function judgeFailures(context: BlameContext, failures: Attempt[], idle: boolean
   // A first incomplete run is usually a passing fault of the host, and not worth a control.
   const control = controls.wanted && (reds.length > 0 || incompletes >= RESENDS)
   const suspect = {kind: 'suspect', failures, control, ...(controls.needsRevert && {revert: true})} as const
-  if (!reason || failures.at(-1)?.isShared) return {...suspect, rerun: idle}
+  if (!reason || isShared) return {...suspect, rerun: idle}
   // A run that is under way may yet clear the entry.
   if (!controls.proof || !idle) return {...suspect, rerun: idle && controls.needsFailureBeside}
   if (reason === 'unstable' && !wasReordered('unstable')) {
