@@ -5,6 +5,7 @@ import type {Json, Token} from '../core/model.js'
 import {found, Refusal} from '../core/refusal.js'
 import {answerGraphql} from './graphql.js'
 import {actionRoutes} from './rest-actions.js'
+import {adminRoutes} from './rest-admin.js'
 import {issueRoutes} from './rest-issues.js'
 import {pullRoutes} from './rest-pulls.js'
 import {repoRoutes} from './rest-repos.js'
@@ -12,7 +13,7 @@ import {blob, BLOB_PATH, jobOfRuntimeToken, twirp, TWIRP_PATH} from './results.j
 import type {Route} from './route.js'
 import {encode, Traffic, type Incoming, type LoggedRequest, type Reply} from './traffic.js'
 
-const ROUTES = [...repoRoutes, ...issueRoutes, ...pullRoutes, ...actionRoutes]
+const ROUTES = [...repoRoutes, ...issueRoutes, ...pullRoutes, ...actionRoutes, ...adminRoutes]
 const API_VERSION = '2022-11-28'
 const HOUR_MS = 3_600_000
 

@@ -4,7 +4,7 @@ import {demandEdit, editIssue} from '../core/issues.js'
 import {mergeLater, mergePull, type MergeRequest} from '../core/merge.js'
 import {pullsOf, type Json, type Pull} from '../core/model.js'
 import {mergeStateOf} from '../core/protection.js'
-import {retarget, setState} from '../core/pulls.js'
+import {openPull, retarget, setState} from '../core/pulls.js'
 import {found} from '../core/refusal.js'
 import {pullShape, pullSummary} from '../core/shapes.js'
 import {inState, issueEdit} from './rest-issues.js'
@@ -12,6 +12,13 @@ import {ok, ordered, page, payload, route, type Call} from './route.js'
 import type {Reply} from './traffic.js'
 
 const pullEdit = issueEdit.extend({base: z.string().optional()})
+const newPull = z.object({
+  title: z.string(),
+  head: z.string(),
+  base: z.string(),
+  body: z.string().default(''),
+  draft: z.boolean().default(false)
+})
 const merge = z.object({
   sha: z.string().optional(),
   merge_method: z.enum(['merge', 'squash', 'rebase']).default('merge'),
@@ -56,6 +63,14 @@ function listPulls(call: Call): Reply {
   )
 }
 
+function create(call: Call): Reply {
+  const {repo, hub, token} = call
+  const {head: named, ...fields} = payload(call, newPull)
+  const [head = '', owner] = named.split(':').reverse()
+  const headRepo = owner ? found(hub.findRepo(`${owner}/${repo.name}`)) : repo
+  return ok(pullShape(openPull(repo, token, {...fields, head, headRepo, maintainerCanModify: false})), 201)
+}
+
 function update(call: Call): Reply {
   const pull = pullOf(call)
   demandEdit(pull, call.token)
@@ -94,6 +109,7 @@ function mergeAsync(call: Call): Reply {
 
 export const pullRoutes = [
   route('GET /pulls', 'pull-requests', listPulls),
+  route('POST /pulls', 'pull-requests', create, 'read'),
   route('GET /pulls/{pull_number}', 'pull-requests', call =>
     ok({...pullShape(pullOf(call)), ...mergeability(pullOf(call))})
   ),

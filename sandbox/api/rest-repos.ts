@@ -22,7 +22,7 @@ const PERMISSION_OF_ROLE = {
   none: 'none'
 }
 
-function getRepo({repo, token}: Call): Reply {
+export function getRepo({repo, token}: Call): Reply {
   const {settings} = repo
   const merging = {
     allow_merge_commit: settings.mergeMethods.includes('merge'),
@@ -35,6 +35,13 @@ function getRepo({repo, token}: Call): Reply {
   // GitHub shows the merge settings only to those who can push.
   return ok({
     ...repoShape(repo),
+    ...(token.kind === 'user' && {
+      permissions: {
+        admin: hasRole(repo, token.account, 'admin'),
+        push: hasRole(repo, token.account, 'write'),
+        pull: true
+      }
+    }),
     subscribers_count: 0,
     network_count: 0,
     ...(can(token, repo, 'contents', 'write') && merging)
@@ -95,7 +102,7 @@ function existingRef({repo, param}: Call): string {
   return ref
 }
 
-function getBranch({repo, param}: Call): Reply {
+export function getBranch({repo, param}: Call): Reply {
   const name = param('branch')
   const sha = found(tipOf(repo, name), 'Branch not found')
   const rules = protectionsOf(repo, name)

@@ -33,7 +33,7 @@ function rulesOf(repo: Repo, rule: Protection): Json[] {
   const source = {
     ruleset_source_type: 'Repository',
     ruleset_source: repo.fullName,
-    ruleset_id: repo.protections.indexOf(rule) + 1
+    ruleset_id: rule.id ?? repo.protections.indexOf(rule) + 1
   }
   return [
     rule.restrictCreations && {type: 'creation'},

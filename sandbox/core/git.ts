@@ -27,6 +27,8 @@ export interface Git {
   /** Full ref names, and the commits that they point at. */
   refs(): ReadonlyMap<string, string>
   setRef(name: string, sha: string | undefined): void
+  /** Names the default branch, where git itself serves the repository. */
+  setHead?(branch: string): void
   typeOf(oid: string): 'commit' | 'tree' | 'blob' | undefined
   commit(sha: string): Commit
   tree(oid: string): readonly TreeEntry[]

@@ -217,7 +217,8 @@ export class Hub {
       runs: [],
       artifacts: [],
       groups: new Map(),
-      asyncMerges: []
+      asyncMerges: [],
+      hooks: []
     }
     this.repos.set(fullName.toLowerCase(), repo)
     return repo

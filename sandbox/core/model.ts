@@ -30,6 +30,9 @@ export interface Token {
 export interface Protection {
   /** A pattern of branch names. `*` stops at a slash, `**` does not. */
   branches: string
+  /** Of a ruleset that was made through the API. */
+  id?: number
+  name?: string
   /** Classic protection is absent from the rules endpoint. */
   classic?: boolean
   requiredChecks?: string[]
@@ -99,6 +102,14 @@ export interface Repo {
   artifacts: Artifact[]
   groups: Map<string, GroupMember[]>
   asyncMerges: AsyncMerge[]
+  hooks: Hook[]
+}
+
+/** A webhook for pushes. */
+export interface Hook {
+  id: number
+  url: string
+  createdAt: number
 }
 
 export interface Label {

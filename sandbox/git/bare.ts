@@ -65,13 +65,17 @@ export class BareRepository implements Git {
     mkdirSync(join(dir, 'refs'), {recursive: true})
     if (parent) symlinkSync(this.network.objectsDir, objectsDir)
     else mkdirSync(objectsDir)
-    writeFileSync(join(dir, 'HEAD'), `ref: refs/heads/${defaultBranch}\n`)
+    this.setHead(defaultBranch)
     writeFileSync(join(dir, 'config'), CONFIG)
     this.writeTree([])
   }
 
   refs(): ReadonlyMap<string, string> {
     return this.tips
+  }
+
+  setHead(branch: string): void {
+    this.writeWhole(join(this.dir, 'HEAD'), `ref: refs/heads/${branch}\n`)
   }
 
   setRef(name: string, sha: string | undefined): void {

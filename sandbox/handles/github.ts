@@ -16,8 +16,8 @@ const CAST: Record<string, Role> = {
 }
 
 export interface RepoOptions extends Partial<Settings> {
-  /** The first commit of the default branch. It starts no workflow. */
-  files?: Files
+  /** The first commit of the default branch. It starts no workflow. With `null` the repository is empty. */
+  files?: Files | null
   roles?: Record<string, Role>
 }
 
@@ -59,7 +59,7 @@ export class GitHub {
   ): RepoHandle {
     const repo = new RepoHandle(this, this.hub.addRepo(fullName, settings))
     for (const [login, role] of Object.entries({...CAST, ...roles})) repo.setRole(login, role)
-    repo.seed(files)
+    if (files) repo.seed(files)
     this.repos.set(fullName, repo)
     return repo
   }

@@ -1,4 +1,5 @@
 import {demand} from '../core/access.js'
+import {addReview} from '../core/admin.js'
 import {pullEvent} from '../core/events.js'
 import type {Files} from '../core/git.js'
 import {
@@ -134,15 +135,7 @@ export class PullHandle extends IssueHandle<Pull> {
   }
 
   review(state: Exclude<Review['state'], 'DISMISSED'> = 'APPROVED', {as = 'reviewer'}: As = {}): Review {
-    const {repo, author, reviews} = this.model
-    const by = this.acting({as})
-    demand(by, repo, 'pull-requests', 'write', 'read')
-    if (by.account === author && state !== 'COMMENTED') throw new Refusal(422, 'Can not review your own pull request')
-    const review = {id: repo.hub.nextId(), author: by.account, state, sha: this.headSha, createdAt: repo.hub.now()}
-    reviews.push(review)
-    this.model.updatedAt = review.createdAt
-    pullEvent(this.model, by, 'submitted', {review: {state: state.toLowerCase()}}, 'pull_request_review')
-    return review
+    return addReview(this.model, this.acting({as}), state)
   }
 
   dismiss(review: Review, options: As = {}): void {

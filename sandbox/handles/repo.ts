@@ -1,16 +1,7 @@
+import {forkRepo, renameBranch, stackPulls} from '../core/admin.js'
 import {addStatus, latestStatuses} from '../core/checks.js'
 import {dispatch, scheduleEvent} from '../core/events.js'
-import {
-  branchOf,
-  editTree,
-  entryAt,
-  entryType,
-  listFiles,
-  resolve,
-  subjectOf,
-  type Commit,
-  type Files
-} from '../core/git.js'
+import {editTree, entryAt, entryType, listFiles, resolve, subjectOf, type Commit, type Files} from '../core/git.js'
 import {createLabel, openIssue} from '../core/issues.js'
 import {signatureOf} from '../core/merge.js'
 import {
@@ -29,7 +20,7 @@ import {
   type Workflow
 } from '../core/model.js'
 import {openPull} from '../core/pulls.js'
-import {moveRef, pushOrThrow} from '../core/push.js'
+import {pushOrThrow} from '../core/push.js'
 import {found} from '../core/refusal.js'
 import {ACTIONS_BOT} from '../core/runs.js'
 import {findWorkflow} from '../core/workflow-file.js'
@@ -112,15 +103,7 @@ export class RepoHandle {
   }
 
   fork(owner = 'outsider'): RepoHandle {
-    const {hub, name, git} = this.model
-    const fork = hub.addRepo(
-      `${owner}/${name}`,
-      {private: this.settings.private, defaultBranch: this.settings.defaultBranch},
-      this.model
-    )
-    fork.roles.set(owner, 'admin')
-    for (const [ref, sha] of git.refs()) if (branchOf(ref)) fork.git.setRef(ref, sha)
-    return this.github.repo(fork.fullName)
+    return this.github.repo(forkRepo(this.model, owner).fullName)
   }
 
   /** Makes the first commit, past all rules and triggers. */
@@ -170,16 +153,7 @@ export class RepoHandle {
 
   /** The pull requests into the branch, the rules that name it and the default branch's setting follow. */
   renameBranch(from: string, to: string, {as = 'admin'}: As = {}): void {
-    const {model, settings} = this
-    const by = this.acting({as})
-    moveRef(model, by, `refs/heads/${to}`, this.sha(from))
-    if (settings.defaultBranch === from) settings.defaultBranch = to
-    for (const rule of model.protections) if (rule.branches === from) rule.branches = to
-    for (const pull of model.issues.filter(isPull)) {
-      if (pull.state === 'open' && pull.base === from) pull.base = to
-      if (pull.stack?.base === from) pull.stack.base = to
-    }
-    moveRef(model, by, `refs/heads/${from}`, undefined)
+    renameBranch(this.model, this.acting({as}), from, to)
   }
 
   openPull(options: PullOptions): PullHandle {
@@ -214,9 +188,7 @@ export class RepoHandle {
 
   /** Makes a native stack of pull requests, bottom first. */
   stack(...members: PullHandle[]): void {
-    const pulls = members.map(member => member.model)
-    const stack = {id: this.model.hub.nextId(), number: found(pulls[0]).number, base: found(pulls[0]).base, pulls}
-    for (const pull of pulls) pull.stack = stack
+    stackPulls(members.map(member => member.model))
   }
 
   setStatus(

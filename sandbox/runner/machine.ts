@@ -74,6 +74,11 @@ export class Machine {
     job.cleanups.push(() => this.kill())
   }
 
+  /** A folder that all jobs share. */
+  get sharedDir(): string {
+    return dirname(this.dir)
+  }
+
   contexts(): Json & {github: Json} {
     const {run, token, key = 'job'} = this.job
     const base = runContexts(run)

@@ -1,8 +1,9 @@
-import {existsSync, readFileSync, writeFileSync} from 'node:fs'
-import {isAbsolute, join, resolve, sep} from 'node:path'
+import {existsSync, mkdirSync, readFileSync, writeFileSync} from 'node:fs'
+import {dirname, isAbsolute, join, resolve, sep} from 'node:path'
 import {fileURLToPath} from 'node:url'
 import {parse} from 'yaml'
 import {holds, interpolate, interpolateAll, valueOf, type Scalar} from '../core/expressions.js'
+import {entryType, listFiles, resolve as resolveRevision} from '../core/git.js'
 import type {Conclusion, Json, Step} from '../core/model.js'
 import {stepName, type StepDefinition} from '../core/workflow-file.js'
 import {BUILT_IN} from './built-in.js'
@@ -101,11 +102,27 @@ export function runAction(machine: Machine, name: string, inputs: Texts, env: Te
   return runFolder(machine, name === '.' ? PROJECT : join(PROJECT, 'actions', name), inputs, env)
 }
 
+/** The folder of `OWNER/REPO/PATH@REF`, if the stand-in has that repository. Each commit is written out once. */
+function hostedAction({job, sharedDir}: Machine, uses: string): string | undefined {
+  const [, name = '', path = '', ref = ''] = /^([^/]+\/[^/@]+)([^@]*)@(.+)$/.exec(uses) ?? []
+  const git = job.run.repo.hub.findRepo(name)?.git
+  const sha = git && resolveRevision(git, ref)
+  if (!git || !sha) return undefined
+  const dir = join(sharedDir, `action-${sha}`)
+  for (const [file, entry] of existsSync(dir) ? [] : listFiles(git, git.commit(sha).tree)) {
+    mkdirSync(dirname(join(dir, file)), {recursive: true})
+    if (entryType(entry) === 'blob') writeFileSync(join(dir, file), git.blob(entry.oid))
+  }
+  return join(dir, path)
+}
+
 async function runUses(machine: Machine, uses: string, inputs: Texts, env: Texts): Promise<StepResult> {
   const builtIn = BUILT_IN[uses.split('@')[0] ?? '']
   if (builtIn) return report(machine, await builtIn(machine, inputs))
   const local = join(machine.workspace, uses)
   if (uses.startsWith('./') && existsSync(join(local, 'action.yml'))) return runFolder(machine, local, inputs, env)
+  const hosted = hostedAction(machine, uses)
+  if (hosted) return runFolder(machine, hosted, inputs, env)
   const own = OWN_ACTION.exec(uses)
   if (!own) throw new Error(`The action ${uses} is not modelled.`)
   return runFolder(machine, join(PROJECT, own[1] ?? ''), inputs, env)

@@ -12,20 +12,24 @@ const NO_COMMIT = '0'.repeat(40)
  * No API lists a token's permissions. So each probe is a write that GitHub must refuse: as invalid if the token has the
  * permission, and as forbidden if it does not.
  */
-export async function probeMissingPermissions(
-  {api, remote, run}: Session,
-  baseCommit: string,
-  pullNumber: number | undefined
-): Promise<Problem[]> {
+export function permissionProbes(workflow: string, pullNumber: number | undefined): [route: string, params: Params][] {
   const probes: [string, Params][] = [
-    ['POST /actions/workflows/{workflow_id}/dispatches', {workflow_id: run.workflow, ref: NO_BRANCH}],
+    ['POST /actions/workflows/{workflow_id}/dispatches', {workflow_id: workflow, ref: NO_BRANCH}],
     ['POST /statuses/{sha}', {sha: NO_COMMIT, state: 'pending'}],
     ['POST /issues', {title: ''}]
   ]
   if (pullNumber !== undefined)
     probes.push(['POST /issues/{issue_number}/comments', {issue_number: pullNumber, body: ''}])
+  return probes
+}
+
+export async function probeMissingPermissions(
+  {api, remote, run}: Session,
+  baseCommit: string,
+  pullNumber: number | undefined
+): Promise<Problem[]> {
   const problems: Problem[] = []
-  for (const [route, params] of probes) {
+  for (const [route, params] of permissionProbes(run.workflow, pullNumber)) {
     await api.probe(route, params).catch((error: unknown) => {
       if (hasCode(error, 'permission-missing')) problems.push(...error.problems)
       else if (!(error instanceof ApiError)) throw error
