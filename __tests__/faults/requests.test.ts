@@ -39,7 +39,7 @@ describe('a read', () => {
   test('is not repeated after a refusal', async () => {
     const train = (await memoryTrain()).queue('a')
     const refusal = train.github.intercept(/\/activity$/, {fail: 422, times: Infinity})
-    expect((await train.only('build-train')).result.problems[0].code).toBe('github-refused')
+    expect((await train.only('build-train')).result.waiting).toMatchObject([{reason: {code: 'unreadable'}}])
     expect(refusal.hits).toBe(1)
   })
 

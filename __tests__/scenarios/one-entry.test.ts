@@ -68,6 +68,17 @@ describe('an entry that changes the setup', () => {
     await expectHeld(train, files, 'policy-invalid', told)
   })
 
+  test('is held if a rule of the base forbids its policy', async () => {
+    const train = await startTrain()
+    train.repo.protect('main', {allowedMethods: ['merge']})
+    await expectHeld(
+      train,
+      {[POLICY]: policyWith({}, {'merge-method': 'squash'})},
+      'policy-invalid',
+      /a rule on the base/
+    )
+  })
+
   test('goes on by itself once the repository allows its policy', async () => {
     const train = await startTrain({mergeMethods: ['merge']})
     await expectHeld(train, {[POLICY]: policyWith({}, {'merge-method': 'squash'})}, 'policy-invalid', /squash/)

@@ -62,8 +62,14 @@ export const ruleRoutes = [
   }),
   route('GET /rulesets/{ruleset_id}', 'metadata', ({repo, param, token}) => {
     const id = Number(param('ruleset_id'))
-    const rule = found(repo.protections.find((each, index) => index + 1 === id && !each.classic))
+    const rule = found(repo.protections.find((each, index) => (each.id ?? index + 1) === id && !each.classic))
     const bypass = canBypass(token, repo) ? 'always' : 'never'
-    return ok({id, name: rule.branches, source: repo.fullName, enforcement: 'active', current_user_can_bypass: bypass})
+    return ok({
+      id,
+      name: rule.name ?? rule.branches,
+      source: repo.fullName,
+      enforcement: 'active',
+      current_user_can_bypass: bypass
+    })
   })
 ]

@@ -15,7 +15,6 @@ import {
 import {mergePull} from '../core/merge.js'
 import type {Comment, Issue, MergeMethod, Pull, Review, Status, Thread, Token} from '../core/model.js'
 import {retarget, setState} from '../core/pulls.js'
-import {Refusal} from '../core/refusal.js'
 import {acting, type As} from './person.js'
 import type {CommitOptions, RepoHandle} from './repo.js'
 

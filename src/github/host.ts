@@ -2,6 +2,8 @@
 import {closest} from 'fastest-levenshtein'
 import {z} from 'zod'
 import {hasCode, TrainError, type Problem} from '../errors.js'
+import {plainQuote} from '../messages/events.js'
+import {explain} from '../messages/reasons.js'
 import {timeOf} from '../messages/text.js'
 import {describeNextTick} from '../messages/ticks.js'
 import {WORKFLOWS_FOLDER, type Policy} from '../policy/policy.js'
@@ -17,6 +19,7 @@ import {checkDispatch} from './gates/dispatch-check.js'
 import {checkWorkflows, gateWorkflows} from './gates/drivers.js'
 import {sha256} from './names.js'
 import type {PullReader} from './pulls/reader.js'
+import type {MergeRules} from './rules/merge-rules.js'
 import type {Session} from './session.js'
 import type {Cache} from './store/cache.js'
 import type {Continuity} from './store/continuity.js'
@@ -42,7 +45,8 @@ export class GitHubHost implements Host {
     private readonly pulls: PullReader,
     private readonly manual: DispatchInputs,
     private readonly cache: Cache,
-    private readonly continuity: Continuity
+    private readonly continuity: Continuity,
+    private readonly rules: MergeRules
   ) {
     this.base = session.base
   }
@@ -85,12 +89,18 @@ export class GitHubHost implements Host {
   async checkChange(
     commit: string,
     next: Policy,
-    {policy, baseCommit}: Context
+    context: Context
   ): Promise<Record<'underTest' | 'afterLanding', Problem[]>> {
+    const {policy, baseCommit} = context
     const ofGates = await checkWorkflows({...policy, afterLand: []}, path => this.configs.file(commit, path))
     // What is wrong already is not this commit's doing.
     const found = await this.problemsAsBase(commit, next, policy)
     const known = found.length > 0 ? await this.problemsAsBase(baseCommit, policy, policy) : []
+    const prohibition = await this.rules.findProhibition({policy: next, state: context.state, baseCommit: commit})
+    if (prohibition) {
+      const {why, next: hint} = explain(prohibition, plainQuote)
+      found.push({code: prohibition.code, message: why, hint})
+    }
     return {
       // A command starts without its secret, and may not need it any more.
       underTest: ofGates.filter(({code}) => code !== 'workflow-secret-unlisted'),

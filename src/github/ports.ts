@@ -39,7 +39,7 @@ export function createGitHubPorts(session: Session): Ports & {store: GitHubStore
     clock: session.api,
     log: session.log,
     repo: session.repo,
-    host: new GitHubHost(session, configs, pulls, manual, cache, continuity),
+    host: new GitHubHost(session, configs, pulls, manual, cache, continuity, rules),
     store: new GitHubStore(session, cache, continuity),
     changes: new GitHubChanges(session, {pulls, parents, requests, labels, commands, manual, writer, cache}),
     gates: new GitHubGates(session, configs, pulls, continuity),

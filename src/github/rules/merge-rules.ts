@@ -51,6 +51,14 @@ export class MergeRules {
     }
   }
 
+  /** Why no pull request could land under the context's policy, which need not be the base's. */
+  async findProhibition(context: Context): Promise<Reason | undefined> {
+    // GitHub shows the base's classic protection on any pull request into it.
+    const pull = [...this.pulls.known.values()].find(({baseRefName}) => baseRefName === this.session.base)
+    const binding = pull ? await this.findBinding(pull, await fetchRules(this.session, this.cache), context) : []
+    return binding.flatMap(demand => prohibitionBy(demand, context.policy) ?? [])[0]
+  }
+
   /** The rules that matter under the policy, and that the token which lands is known to have no way around. */
   private async findBinding(pull: Pull, rules: Rules, context: Context): Promise<Demand[]> {
     const matters = (demand: Demand): boolean =>
