@@ -1,5 +1,8 @@
 /** The command that measures the controller's own cost: time, memory, requests and the size of its state. */
+import {tmpdir} from 'node:os'
+import {join} from 'node:path'
 import {Command} from 'commander'
+import {history} from './history.js'
 import {flood, manyGates, matrix, openPulls} from './loads.js'
 import {pace} from './pace.js'
 import {aged, idle, loaded} from './ticks.js'
@@ -10,6 +13,7 @@ interface Flags {
   prs: number
   seed: number
   landings: number
+  folder: string
 }
 
 const PARTS: Record<string, (flags: Flags) => Promise<object>> = {
@@ -21,7 +25,10 @@ const PARTS: Record<string, (flags: Flags) => Promise<object>> = {
   matrix: () => matrix(),
   gates: async () => ({together: await manyGates(0), apart: await manyGates(7)}),
   open: async () => ({none: await openPulls(0), many: await openPulls(2000)}),
-  flood: () => flood()
+  flood: () => flood(),
+  commits20k: flags => history(flags, 20_000),
+  commits200k: flags => history(flags, 200_000),
+  stale: flags => history(flags, 20_000, 500)
 }
 
 await new Command('npm run -s bench:controller --')
@@ -32,6 +39,7 @@ await new Command('npm run -s bench:controller --')
   .option('--prs <count>', 'pull requests for "pace"', Number, 60)
   .option('--seed <number>', 'the seed for "pace"', Number, 1)
   .option('--landings <count>', 'landings for "state"', Number, 10_000)
+  .option('--folder <path>', 'where generated histories are kept', join(tmpdir(), 'merge-train-histories'))
   .action(async (parts: string[], flags: Flags, command: Command) => {
     for (const part of parts) {
       const measure = PARTS[part] ?? command.error(`There is no part "${part}".`)

@@ -114,6 +114,12 @@ export class Rig {
     })
   }
 
+  /** Lets the run of the shortest prefix pass. */
+  finishShortest(): void {
+    const [shortest] = this.gateRuns().sort((a, b) => this.repo.log(a.sha).length - this.repo.log(b.sha).length)
+    if (shortest) this.finish(shortest)
+  }
+
   /** The tick that the last one dispatched, if it did. */
   dispatched(): RunHandle | undefined {
     return this.repo.runs({workflow: 'merge-train.yml', status: 'queued'})[0]

@@ -50,9 +50,8 @@ export function loaded(options: Options, entries: number): Promise<object> {
     while (rig.dispatched()) await rig.tick()
     const later = []
     while (later.length < ROUNDS) {
-      const [shortest] = rig.gateRuns().sort((a, b) => rig.repo.log(a.sha).length - rig.repo.log(b.sha).length)
       const before = rig.repo.sha()
-      if (shortest) rig.finish(shortest)
+      rig.finishShortest()
       rig.pass(10_000)
       const tick = figures(await rig.tick())
       if (rig.repo.sha() === before) continue

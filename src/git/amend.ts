@@ -19,7 +19,7 @@ async function writeLeaf(git: Git, content: TreeEdit['content'], before = ''): P
 }
 
 /**
- * Rewrites only the trees above the edits, so a blobless clone fetches nothing. Undefined if the tree becomes empty.
+ * Rewrites only the trees above the edits, so a partial clone fetches no file. Undefined if the tree becomes empty.
  */
 async function editTree(git: Git, tree: string | undefined, treeEdits: TreeEdit[]): Promise<string | undefined> {
   const listing = tree ? (await git.bytes(['ls-tree', '-z', tree])).toString(BYTES).split('\0').slice(0, -1) : []

@@ -14,7 +14,13 @@ const DENIED =
 const ABSENT = /not our ref|unadvertised object|couldn't find remote ref/
 /** How a push is rejected when GitHub itself has failed. */
 const SERVER_FAILURE = /fatal error in commit_refs|^(failure|Internal Server Error)\b/i
-const FETCH = ['fetch', 'origin', '--quiet', '--no-tags', '--no-write-fetch-head', '--filter=blob:none', '--stdin']
+const FETCH = ['fetch', 'origin', '--quiet', '--no-tags', '--no-write-fetch-head', '--stdin']
+const FETCH_COMMITS = [...FETCH, '--filter=tree:0']
+/** For trees, each with all the trees below it, and for blobs. The commits that we have say nothing of which we lack. */
+const FETCH_OBJECTS = ['-c', 'fetch.negotiationAlgorithm=noop', ...FETCH, '--filter=blob:none']
+const LIST_ROOT_TREES = ['rev-list', '--no-walk', '--objects', '--filter=tree:1', '--missing=print', '--stdin']
+/** Runs under way were started on one of this many latest commits of the base, as a rule, and are compared with it. */
+const RECENT_BASES = 30
 /** Fetched commits get a ref here, which tells later fetches what is already present. */
 const FETCHED = 'refs/fetched/'
 
@@ -27,7 +33,11 @@ export interface CloneOptions {
 
 const asInput = (lines: Iterable<string>): string => [...lines].map(line => `${line}\n`).join('')
 
-/** A blobless bare clone that starts empty and fetches only what it is asked for. Steps of one job share it. */
+/**
+ * A bare clone that starts empty and fetches only what it is asked for. Steps of one job share it. Commits come with
+ * all their ancestors and without their trees, which are most of a long history. git fetches by itself any tree or
+ * blob that it misses, but one at a time, so those that are known to be needed are fetched together beforehand.
+ */
 export class Clone implements Remote, ObjectSource {
   private fetched: Set<string> | undefined
 
@@ -115,7 +125,9 @@ export class Clone implements Remote, ObjectSource {
     ))
     const wanted = [...new Set(commits)].filter(commit => !fetched.has(commit))
     if (wanted.length === 0) return []
-    const {code} = await this.read(FETCH, {input: asInput(wanted.map(commit => `${commit}:${FETCHED}${commit}`))})
+    const {code} = await this.read(FETCH_COMMITS, {
+      input: asInput(wanted.map(commit => `${commit}:${FETCHED}${commit}`))
+    })
     if (code === 0) wanted.forEach(commit => fetched.add(commit))
     if (code === 0 || wanted.length === 1) return code === 0 ? [] : wanted
     // One missing commit fails the whole fetch, so bisect the list to find it.
@@ -123,19 +135,36 @@ export class Clone implements Remote, ObjectSource {
     return [...(await this.fetch(wanted.slice(0, half))), ...(await this.fetch(wanted.slice(half)))]
   }
 
+  async fetchTrees(commits: readonly string[]): Promise<void> {
+    await this.memo.of(['trees', commits], async () => {
+      const listed = await this.git.lines(LIST_ROOT_TREES, {input: asInput(commits)})
+      const missing = listed.filter(line => line.startsWith('?')).map(line => line.slice(1))
+      if (missing.length > 0) await this.read(FETCH_OBJECTS, {input: asInput(missing)})
+    })
+  }
+
   async prefetch(base: string, heads: readonly string[]): Promise<void> {
-    await this.memo.of(['prefetch', base, heads], () => this.fetchContested(base, heads))
+    await this.memo.of(['prefetch', base, heads], async () => {
+      const listed = await this.git.lines(['rev-list', '--boundary', '--stdin'], {
+        input: asInput([`^${base}`, ...heads])
+      })
+      const recent = await this.git.lines(['rev-list', '--first-parent', `--max-count=${RECENT_BASES}`, base])
+      await this.fetchTrees([...recent, ...listed.map(line => line.replace(/^-/, ''))])
+      await this.fetchContested(
+        base,
+        listed.filter(line => !line.startsWith('-'))
+      )
+    })
   }
 
   /**
    * Fetches the blobs that merges will read: those of files that several sides changed. One by one, each costs two
    * requests.
    */
-  private async fetchContested(base: string, heads: readonly string[]): Promise<void> {
-    const commits = await this.git.text(['rev-list', '--stdin'], {input: asInput([`^${base}`, ...heads])})
+  private async fetchContested(base: string, commits: readonly string[]): Promise<void> {
     const diff = ['diff-tree', '--stdin', '-r', '-z', '--no-renames', '--no-commit-id']
     const versions = new Map<string, Set<string>>()
-    const changes = await this.git.text(diff, {input: `${commits}\n`})
+    const changes = await this.git.text(diff, {input: asInput(commits)})
     for (const [, before = '', after = '', path = ''] of changes.matchAll(
       /:100\d+ 100\d+ (\w+) (\w+) M\0([^\0]+)\0/g
     )) {
@@ -147,7 +176,7 @@ export class Clone implements Remote, ObjectSource {
     const blobs = [...versions.values()].filter(oids => oids.size > 2).flatMap(oids => [...oids])
     if (blobs.length === 0) return
     // A failure here costs only time: git fetches what it misses when it needs it.
-    await this.git.attempt(['-c', 'fetch.negotiationAlgorithm=noop', ...FETCH], {input: asInput(new Set(blobs))})
+    await this.git.attempt(FETCH_OBJECTS, {input: asInput(new Set(blobs))})
   }
 
   private read(args: string[], options?: GitOptions): Promise<GitResult> {

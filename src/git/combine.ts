@@ -56,7 +56,9 @@ export class Combiner {
     const [tree = '', ...files] = result.stdout.toString().split('\0').filter(Boolean)
     if (result.stderr.includes('unrelated histories')) return {conflicts: []}
     // Status 1 also means a missing object. Only a conflict comes with a tree.
-    if (result.code > 1 || !/^[0-9a-f]{40,64}$/.test(tree)) throw gitFailure(args, result)
+    // Older git goes on after it has failed to fetch a tree, and takes that for an empty one.
+    if (result.code > 1 || !/^[0-9a-f]{40,64}$/.test(tree) || /^fatal: /m.test(result.stderr))
+      throw gitFailure(args, result)
     return result.code === 0 ? {tree} : {conflicts: [...new Set(files)]}
   }
 

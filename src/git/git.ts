@@ -116,7 +116,7 @@ export class Git {
 export function gitFailure(args: string[], {code, stderr}: GitResult): TrainError {
   return new TrainError({
     code: 'git-failed',
-    message: `git ${args[0]} ended with status ${code}: ${stderr.trim().slice(-1000)}`,
+    message: `git ${args[0] === '-c' ? args[2] : args[0]} ended with status ${code}: ${stderr.trim().slice(-1000)}`,
     hint: 'If the cause is a passing one, run again: the train carries on from where it was.'
   })
 }

@@ -18,7 +18,9 @@ const FIRST_PARENTS_MAX = 2000
 export interface ObjectSource {
   /** Returns the commits that could not be fetched. */
   fetch(commits: readonly string[]): Promise<string[]>
-  /** Fetches in one go the blobs that merging these heads will read. */
+  /** Fetches in one go the trees of these commits. */
+  fetchTrees?(commits: readonly string[]): Promise<void>
+  /** Fetches in one go the trees and blobs that merging these heads will read. */
   prefetch?(base: string, heads: readonly string[]): Promise<void>
 }
 
@@ -67,7 +69,8 @@ export class GitRepo implements Repo {
     return new Map(lines.map(line => line.split(' ')).map(([id = '', ...parents]) => [id, parents]))
   }
 
-  readFile(commit: string, path: string): Promise<Uint8Array | undefined> {
+  async readFile(commit: string, path: string): Promise<Uint8Array | undefined> {
+    await this.source.fetchTrees?.([commit])
     return readFileAt(this.git, commit, path)
   }
 

@@ -21,6 +21,13 @@ export interface SharedCommits {
   alreadyApplied: string[]
 }
 
+/** These commits, and all that the links lead to from them. */
+function closure(links: Graph, commits: readonly string[]): Set<string> {
+  const found = new Set(commits)
+  for (const commit of found) for (const next of links.get(commit) ?? []) found.add(next)
+  return found
+}
+
 function ancestry(graph: Graph, heads: readonly string[]): Set<string> {
   const found = new Set(heads.filter(head => graph.has(head)))
   for (const commit of found) for (const parent of graph.get(commit) ?? []) if (graph.has(parent)) found.add(parent)
@@ -39,23 +46,31 @@ export function findSharedCommits(
 ): (change: Change) => SharedCommits {
   // A squashed change's commits never reach the base, though their content has.
   const landed = ancestry(graph, landedHeads)
-  const commitsOf = new Map(open.map(({id, head}) => [id, ancestry(graph, [head])]))
+  const children = new Map<string, string[]>()
+  for (const [commit, parents] of graph)
+    for (const parent of parents) if (graph.has(parent)) children.set(parent, [...(children.get(parent) ?? []), commit])
+  // The others are found by walking up from the change. A stale one can have a whole replaced history to itself.
   return change => {
-    const own = commitsOf.get(change.id) ?? ancestry(graph, [change.head])
+    const own = ancestry(graph, [change.head])
     const ownIndex = open.findIndex(({id}) => id === change.id)
-    const shared = new Set([...own].filter(commit => landed.has(commit)))
-    const contains: string[] = []
-    for (const [index, other] of open.entries()) {
-      const theirs = commitsOf.get(other.id) ?? new Set<string>()
-      const common = other.id === change.id ? [] : [...theirs].filter(commit => own.has(commit) && !landed.has(commit))
+    const holdsOwn = closure(
+      children,
+      [...own].filter(commit => !landed.has(commit))
+    )
+    const holdsHead = closure(children, [change.head])
+    const contained = open.filter((other, index) => {
+      if (other.id === change.id || !holdsOwn.has(other.head)) return false
       const isInside = own.has(other.head) && other.head !== change.head
       const otherComesFirst =
         open[ownIndex]?.after?.includes(other.id) === true || (index < ownIndex && !other.after?.includes(change.id))
-      const otherOwnsCommon = otherComesFirst && (other.head === change.head || !theirs.has(change.head))
-      if (common.length === 0 || !(isInside || otherOwnsCommon)) continue
-      contains.push(other.id)
-      for (const commit of common) shared.add(commit)
-    }
+      return isInside || (otherComesFirst && (other.head === change.head || !holdsHead.has(other.head)))
+    })
+    const contains = contained.map(({id}) => id)
+    const theirs = ancestry(
+      graph,
+      contained.map(({head}) => head)
+    )
+    const shared = new Set([...own].filter(commit => landed.has(commit) || theirs.has(commit)))
     const parents = new Set([...shared].flatMap(commit => graph.get(commit) ?? []))
     return {contains, alreadyApplied: [...shared].filter(commit => !parents.has(commit)).sort()}
   }
