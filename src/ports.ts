@@ -214,6 +214,8 @@ export type Progress =
     }
   /** The run does not exist and never will. It is started again, and counts against nobody. */
   | {kind: 'lost'}
+  /** The host has put off reading the run, to save its quota. It may have ended, so it cannot be called overdue. */
+  | {kind: 'unread'}
 
 export type Started =
   /** Without a run, the outcome is unknown and `poll` finds it by its nonce. */
@@ -234,6 +236,8 @@ export interface ReusableRun {
 export interface Gates {
   /** The gates that can run only one prefix at a time. */
   serialGates(context: Context): Promise<Set<string>>
+  /** Warns if the host's quota cannot keep up with the runs that the policy asks for. */
+  checkQuota?(context: Context): Promise<Problem[]>
   /** The branch on which an attempt will run, if the host needs one. */
   refFor(attempt: Readonly<Attempt>): string | undefined
   /** Starts attempts that are saved as pending, in order. One result for each. */

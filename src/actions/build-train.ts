@@ -8,6 +8,7 @@ import {HELP} from '../messages/comments.js'
 import {buildTrain} from '../steps/build-train.js'
 import {idleOutcome} from '../steps/tick.js'
 import {idsOf, type Action} from './action.js'
+import {keepingFindings} from './recovery.js'
 
 export const buildTrainAction: Action = {
   name: 'build-train',
@@ -29,7 +30,7 @@ export const buildTrainAction: Action = {
           return {...idleOutcome(), note: help ?? 'The request is in order. The next tick acts on it.'}
         }
         try {
-          return {...(await buildTrain(ports, {dryRun})), note: help}
+          return {...(await keepingFindings(ports.store, dryRun, () => buildTrain(ports, {dryRun}))), note: help}
         } catch (error) {
           // The tick that has the train knows nothing of this run's inputs.
           if (hasCode(error, 'busy') && session.manual) await record()

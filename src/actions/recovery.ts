@@ -1,7 +1,8 @@
-/** Asks for another tick after a step has failed for a cause that may pass. */
-import {TrainError, type Problem} from '../errors.js'
+/** After a step has failed for a cause that may pass: keeps what it has found out, and asks for another tick. */
+import {hasCode, TrainError, type Problem} from '../errors.js'
 import {createGitHubPorts} from '../github/ports.js'
 import type {Session} from '../github/session.js'
+import type {GitHubStore} from '../github/store/store.js'
 
 /** Failures that may be gone by the next tick. */
 const TRANSIENT = ['github-unavailable', 'git-failed', 'state-save-failed']
@@ -22,6 +23,20 @@ export async function tickAfterFailure(session: Session, problems: readonly Prob
   } catch (error) {
     // The hourly tick remains, and the step's own failure is the one to report.
     if (error instanceof TrainError) return false
+    throw error
+  }
+}
+
+/** Runs a step. If a rate limit ends it, what its requests have bought is saved, which needs no quota. */
+export async function keepingFindings<T>(store: GitHubStore, dryRun: boolean, step: () => Promise<T>): Promise<T> {
+  try {
+    return await step()
+  } catch (error) {
+    if (dryRun || !hasCode(error, 'rate-limited')) throw error
+    await store.saveFindings().catch((failure: unknown) => {
+      // The rate limit is the failure to report.
+      if (!(failure instanceof TrainError)) throw failure
+    })
     throw error
   }
 }

@@ -159,7 +159,7 @@ export class GitHubHost implements Host {
   }
 
   private async methodProblems(policy: Policy | undefined): Promise<Problem[]> {
-    const {mergeCommitAllowed, squashMergeAllowed, rebaseMergeAllowed} = await this.pulls.snapshot()
+    const {mergeCommitAllowed, squashMergeAllowed, rebaseMergeAllowed} = await this.pulls.snapshot({isGlance: true})
     const allowed = {merge: mergeCommitAllowed, squash: squashMergeAllowed, rebase: rebaseMergeAllowed}
     if (!policy || policy.landVia === 'push' || allowed[policy.mergeMethod]) return []
     const others = Object.entries(allowed).flatMap(([method, isAllowed]) => (isAllowed ? [method] : []))

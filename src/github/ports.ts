@@ -1,5 +1,6 @@
 /** Puts the GitHub ports together. */
 import type {Ports} from '../ports.js'
+import {Backlog} from './changes/backlog.js'
 import {Requests} from './changes/candidates.js'
 import {GitHubChanges} from './changes/changes.js'
 import {CommentCommands} from './changes/comment-commands.js'
@@ -19,12 +20,14 @@ import {MergeRules} from './rules/merge-rules.js'
 import type {Session} from './session.js'
 import {emptyCache} from './store/cache.js'
 import {emptyContinuity} from './store/continuity.js'
+import {SavedReports} from './store/saved-reports.js'
 import {GitHubStore} from './store/store.js'
 
 /** The ports for one step. They keep what they read, so each step needs its own. */
 export function createGitHubPorts(session: Session): Ports & {store: GitHubStore; manual: DispatchInputs} {
   const cache = emptyCache()
   const continuity = emptyContinuity()
+  const reports = new SavedReports(session, cache)
   const configs = new Configs(session)
   const pulls = new PullReader(session, continuity, cache)
   const parents = new Parents(session, pulls)
@@ -33,6 +36,7 @@ export function createGitHubPorts(session: Session): Ports & {store: GitHubStore
   const rules = new MergeRules(session, pulls, configs, cache, continuity)
   const requests = new Requests(session, pulls, authorizer, cache, rules)
   const labels = new Labels(session.api, pulls, requests, writer)
+  const backlog = new Backlog(session, pulls, requests, cache)
   const manual = new DispatchInputs(session, pulls, parents, authorizer, writer)
   const commands = new CommentCommands(session, {pulls, parents, authorizer, labels, writer})
   return {
@@ -40,11 +44,11 @@ export function createGitHubPorts(session: Session): Ports & {store: GitHubStore
     log: session.log,
     repo: session.repo,
     host: new GitHubHost(session, configs, pulls, manual, cache, continuity, rules),
-    store: new GitHubStore(session, cache, continuity),
-    changes: new GitHubChanges(session, {pulls, parents, requests, labels, commands, manual, writer, cache}),
-    gates: new GitHubGates(session, configs, pulls, continuity),
+    store: new GitHubStore(session, cache, continuity, reports),
+    changes: new GitHubChanges(session, {pulls, parents, requests, labels, backlog, commands, manual, writer, cache}),
+    gates: new GitHubGates(session, configs, pulls, continuity, {cache, reports}),
     lander: new GitHubLander(session, pulls, parents, writer),
-    notifier: new GitHubNotifier(session, pulls, requests, writer, labels),
+    notifier: new GitHubNotifier(session, pulls, requests, writer, labels, backlog),
     stacks: new GitHubStacks(session, pulls, writer, cache),
     manual
   }

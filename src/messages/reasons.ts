@@ -107,6 +107,10 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     `Add ${p.detail} under ${p.say('upstreams')} in the policy, or remove the ${p.say('Depends-On')} line. Then ask again.`
   ],
   unchecked: () => ['Many requests arrived at once, and this one is yet to be checked.', 'Nothing to do.'],
+  backlog: p => [
+    'Many requests are ahead of this one. It keeps its turn, and is checked when that comes near.',
+    `Nothing to do. If it is urgent: ${p.say('/train add --priority')}.`
+  ],
   'head-undated': p => [
     'GitHub does not show yet that its head is older than the request.',
     `Wait, or name the commit: ${p.say('/train add SHA')}.`
@@ -299,7 +303,7 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
   ],
   'rate-limit': p => [
     `The API's rate limit is nearly spent, so the train has slowed down until ${p.detail}.`,
-    'Nothing to do.'
+    "It goes on by itself. If this happens often, upload fewer test reports, or give the train an App's token."
   ],
   frozen: p => [
     `The train is frozen by ${p.ids}: ${p.detail}.`,

@@ -33,10 +33,11 @@ async function openIfNeeded({store, changes}: Ports): Promise<{opened?: OpenedSt
   }
 }
 
-function hasUncheckedRequests({waiting}: QueueState, nowMs: number): boolean {
+function hasUncheckedRequests({line, waiting}: QueueState, nowMs: number): boolean {
   return waiting.some(({entry, reason: {code}}) => {
     const isLagging = (code === 'head-undated' || code === 'head-missing') && nowMs - entry.request.atMs < HOST_LAG_MS
-    return code === 'unchecked' || isLagging
+    // With nobody in the line, all that were ahead of the backlog are now known to wait, and so make room.
+    return code === 'unchecked' || isLagging || (code === 'backlog' && line.length === 0)
   })
 }
 
@@ -65,7 +66,8 @@ export async function buildTrain(realPorts: Ports, {dryRun}: StepOptions): Promi
   await settlePartialSpan(tick, started)
   recordReadiness(tick, started)
   updateBoard(tick, started)
-  if (hasUncheckedRequests(started, tick.nowMs)) tick.needAnotherTick('requests-unchecked')
+  if (hasUncheckedRequests(started, tick.nowMs) && !ports.host.throttle()) tick.needAnotherTick('requests-unchecked')
+  tick.problems.push(...((await ports.gates.checkQuota?.(tick)) ?? []))
   await publish(tick)
   await tick.save()
   return tick.outcome({landable: started.landable.length > 0})

@@ -62,6 +62,7 @@ function dryChanges(changes: Changes): Required<Changes> {
 function dryGates(gates: Gates): Required<Gates> {
   return {
     serialGates: context => gates.serialGates(context),
+    checkQuota: async context => (await gates.checkQuota?.(context)) ?? [],
     refFor: attempt => gates.refFor(attempt),
     canRetry: (failed, context) => gates.canRetry(failed, context),
     reusePullRun: (gate, prefix, context) => gates.reusePullRun(gate, prefix, context),

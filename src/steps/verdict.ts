@@ -1,17 +1,17 @@
 /** The second step of a tick. It collects evidence, reruns failures beside their controls, and ejects culprits. */
 import type {Ports} from '../ports.js'
 import type {TrainEvent} from '../state/schema.js'
-import {isFailure, isPending} from '../train/attempts.js'
+import {isFailure} from '../train/attempts.js'
 import type {Attempt} from '../train/model.js'
 import {publish, updateBoard} from './board/publish.js'
 import {dryRunPorts} from './dry-run.js'
 import {recover} from './landing/recover.js'
 import {settlePartialSpan} from './landing/spans.js'
 import {Queue, recordReadiness} from './queue/queue.js'
-import {collectResults} from './runs/collect.js'
 import {planRuns} from './runs/plan.js'
 import {followReruns} from './runs/reruns.js'
 import {applySchedule} from './runs/start.js'
+import {waitForResults} from './runs/wait.js'
 import {idleOutcome, Tick, type Outcome, type StepOptions} from './tick.js'
 
 /** Events that are shown at once, even if `land` is about to show the train again. */
@@ -22,29 +22,6 @@ export interface VerdictOptions extends StepOptions {
   waitMs: number
   /** How much longer the job can afford to wait, if it has a time limit. */
   waitLeftMs?: () => Promise<number>
-}
-
-/** Polls until a run ends, fails or has to wait, and then returns true. False if there is other work, or time is up. */
-async function waitForResults(tick: Tick, {dryRun, waitMs, waitLeftMs}: VerdictOptions): Promise<boolean> {
-  const {gates, changes, host} = tick.ports
-  const {state} = tick
-  let deadlineMs = tick.nowMs + (dryRun ? 0 : waitMs)
-  for (let round = 0; ; round++) {
-    if (await collectResults(tick)) return true
-    if (waitLeftMs && tick.nowMs < deadlineMs) deadlineMs = Math.min(deadlineMs, (await waitLeftMs()) + tick.nowMs)
-    const holdEndsAtMs = tick.holdEndsAtMs()
-    if (holdEndsAtMs !== undefined && tick.nowMs >= holdEndsAtMs) tick.needAnotherTick('hold-ending')
-    const {ready, reasons} = state.checkpoint.tick
-    const isThrottled = state.board.hold?.code === 'rate-limit' && host.throttle() !== undefined
-    const isWorthWaiting = isThrottled || holdEndsAtMs !== undefined || state.attempts.some(isPending)
-    if (ready || reasons.length > 0 || tick.nowMs >= deadlineMs || !isWorthWaiting) return false
-    const isAsked = !host.throttle() && (await changes.pollActivity(tick))
-    if (isAsked || (round > 0 && (await host.baseTip()) !== tick.baseCommit)) {
-      tick.needAnotherTick(isAsked ? 'new-activity' : 'base-moved')
-      return false
-    }
-    await gates.pause(deadlineMs - tick.nowMs)
-  }
 }
 
 /** `failures` are those from before this step. Someone may have rerun one while it waited. */
@@ -75,7 +52,8 @@ export async function verdict(realPorts: Ports, options: VerdictOptions): Promis
   checkpoint.tick.waits = options.waitMs > 0
   await recover(tick)
   const failures = tick.state.attempts.filter(isFailure)
-  if (await waitForResults(tick, options)) await actOnResults(tick, failures)
+  if (await waitForResults(tick, options.dryRun ? 0 : options.waitMs, options.waitLeftMs))
+    await actOnResults(tick, failures)
   await tick.save()
   return tick.outcome({landable: checkpoint.tick.ready})
 }

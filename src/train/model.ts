@@ -28,6 +28,7 @@ export const REASON_CODES = [
   'upstream-undeclared',
   // The entry waits outside the line.
   'unchecked',
+  'backlog',
   'head-undated',
   'head-missing',
   'draft',

@@ -83,7 +83,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     without: 'the exemption of the reports of may-fail jobs',
-    patches: [['github/gates/report-artifacts.ts', 'if (areAllMayFail(gate, from))', 'if (false)']],
+    patches: [['github/gates/report-artifacts.ts', 'areAllMayFail(gate, from)', 'false']],
     faults: 'none',
     rule: 'liveness'
   },

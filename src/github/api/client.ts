@@ -14,6 +14,7 @@ import {
   permissionMissing,
   rateLimitWaitMs
 } from './errors.js'
+import {Quota} from './quota.js'
 
 /** Later versions drop fields and parameters that the train uses. */
 export const API_VERSION = '2022-11-28'
@@ -81,10 +82,12 @@ export class Api implements Clock {
   writes = 0
   /** Awaited before each request, once GitHub's time is known. */
   beforeRequest?: () => Promise<void>
+  /** Counts the artifacts that have been downloaded. */
+  downloads = 0
+  readonly quota = new Quota(() => this.nowMs())
   private readonly octokit: ReturnType<typeof getOctokit>
   private readonly tagged = new Map<string, {etag: string; data: unknown}>()
   private offsetMs: number | undefined
-  private quota = {share: 1, resetMs: 0}
   private nextWriteMs = 0
 
   constructor(private readonly options: ApiOptions) {
@@ -114,13 +117,16 @@ export class Api implements Clock {
 
   /** Learns GitHub's time and the quota, by the one request that costs none of it. */
   async synchronize(): Promise<void> {
-    if (this.offsetMs === undefined)
-      await this.retrying('GET /rate_limit', true, () => this.send('GET /rate_limit', {}))
+    if (this.offsetMs === undefined) await this.refreshQuota()
   }
 
-  /** When the quota is renewed, if less than a tenth of it is left. */
+  async refreshQuota(): Promise<void> {
+    this.quota.noteReport((await this.retrying('GET /rate_limit', true, () => this.send('GET /rate_limit', {}))).data)
+  }
+
+  /** When the quota is renewed, if less than a tenth of its requests or of its points is left. */
   quotaLowUntilMs(): number | undefined {
-    return this.quota.share < 0.1 && this.quota.resetMs > this.nowMs() ? this.quota.resetMs : undefined
+    return this.quota.lowUntilMs('work')
   }
 
   /** Sends the last reply's ETag, so asking again for what has not changed costs no quota. */
@@ -186,6 +192,7 @@ export class Api implements Clock {
   async download(artifactId: number, digest?: string | null): Promise<Uint8Array> {
     const route = 'GET /actions/artifacts/{artifact_id}/{archive_format}'
     let mismatches = 0
+    this.downloads++
     return this.retrying(route, true, async () => {
       const params = {artifact_id: artifactId, archive_format: 'zip', request: {redirect: 'manual'}}
       const {headers} = await this.send(this.scoped(route), params)
@@ -259,13 +266,11 @@ export class Api implements Clock {
   }
 
   private observe(reply: Reply): Reply {
-    const {date, 'x-ratelimit-limit': limit, 'x-ratelimit-remaining': left, 'x-ratelimit-reset': reset} = reply.headers
+    const {date} = reply.headers
     // The header is rounded down and some time old, so the largest offset seen is the nearest to the truth.
     const offsetMs = Date.parse(String(date)) - this.options.clock.nowMs()
     if (!Number.isNaN(offsetMs)) this.offsetMs = Math.max(this.offsetMs ?? -Infinity, offsetMs)
-    if (limit && reply.headers['x-ratelimit-resource'] !== 'graphql') {
-      this.quota = {share: Number(left) / Number(limit), resetMs: Number(reset) * 1000}
-    }
+    this.quota.noteHeaders(reply.headers)
     return reply
   }
 
@@ -281,6 +286,7 @@ export class Api implements Clock {
         const error = failure ? errorOf(route, failure) : thrown
         const delayMs = RETRY_DELAYS_MS[tries]
         if (limitMs !== undefined && (delayMs === undefined || limitMs > RATE_LIMIT_WAIT_MAX_MS)) {
+          this.quota.noteRefusal(this.nowMs() + limitMs)
           const message = `GitHub's rate limit is spent until ${timeOf(this.nowMs() + limitMs)}.`
           throw new TrainError({code: 'rate-limited', message, hint: 'Nothing is lost: a later tick carries on.'})
         }

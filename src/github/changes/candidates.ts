@@ -25,7 +25,7 @@ import {ForcePushes} from './force-pushes.js'
 import {headByName, verifyHeadByPushLog} from './verify-head.js'
 
 /** Checking a head against the log of pushes costs a request, so a flood of new entries is spread over several ticks. */
-const PUSH_LOGS_MAX = 25
+const PUSH_LOGS_MAX = {usual: 25, lowQuota: 2}
 /** A head that the log does not show is looked up again after half the time that it has waited, and at most this long. */
 const RECHECK_MAX_MS = 30 * 60_000
 
@@ -206,14 +206,16 @@ export class Requests {
     const dated = facts.dated?.request === active.request.id ? facts.dated : undefined
     if (dated?.head === pull.headRefOid) return dated.headStatus
     if (dated && !policy.readmit && !former.includes(dated.head)) return 'changed'
+    const {quota} = this.session.api
+    const most = quota.allows('work') ? PUSH_LOGS_MAX.usual : quota.allows('results') ? PUSH_LOGS_MAX.lowQuota : 0
     const nowMs = this.session.api.nowMs()
     const subject = {request: active.request.id, head: pull.headRefOid}
     const {undated} = facts
     // Looking again has a budget of its own, so heads that stay undated never keep a new request unchecked.
     if (undated?.request === subject.request && undated.head === subject.head) {
       const pauseMs = Math.min((undated.atMs - active.askedAtMs) / 2, RECHECK_MAX_MS)
-      if (nowMs < undated.atMs + pauseMs || this.pushLogsReread++ >= PUSH_LOGS_MAX) return 'undated'
-    } else if (this.pushLogsRead++ >= PUSH_LOGS_MAX) return 'unchecked'
+      if (nowMs < undated.atMs + pauseMs || this.pushLogsReread++ >= most) return 'undated'
+    } else if (this.pushLogsRead++ >= most) return 'unchecked'
     const headStatus = await verifyHeadByPushLog(this.session.api, this.authorizer, {pull, former}, active, policy)
     if (headStatus === 'older' || headStatus === 'writer-push') facts.dated = {...subject, headStatus}
     facts.undated = headStatus === 'undated' ? {...subject, atMs: nowMs} : undefined

@@ -11,10 +11,11 @@ import {LABEL} from '../names.js'
 import {ownIssues} from '../pulls/identity.js'
 import type {Parents} from '../pulls/parents.js'
 import type {Pull} from '../pulls/queries.js'
-import {hasLabel, isAsked, type PullReader, type Snapshot} from '../pulls/reader.js'
+import {hasLabel, isAsked, labelledIn, type PullReader, type Snapshot} from '../pulls/reader.js'
 import type {PullWriter} from '../pulls/writer.js'
 import type {Session} from '../session.js'
 import type {Cache} from '../store/cache.js'
+import type {Backlog} from './backlog.js'
 import {type Requests} from './candidates.js'
 import type {CommentCommands} from './comment-commands.js'
 import type {DispatchInputs} from './dispatch-inputs.js'
@@ -59,6 +60,7 @@ interface Parts {
   parents: Parents
   requests: Requests
   labels: Labels
+  backlog: Backlog
   commands: CommentCommands
   manual: DispatchInputs
   writer: PullWriter
@@ -77,11 +79,11 @@ export class GitHubChanges implements Changes {
   async hasRequests(checkpoint: DeepReadonly<Checkpoint> | undefined): Promise<boolean> {
     if (this.session.manual) return true
     try {
-      const snapshot = await this.parts.pulls.snapshot()
-      const {asked, open} = snapshot
+      const snapshot = await this.parts.pulls.snapshot({isGlance: true})
       // Only a train that has a state can follow a rename of its base, and its freeze with it.
       if (!checkpoint && this.freezeIn(snapshot)) return true
-      for (const pull of asked) if (await this.leadsToBase(pull, open).catch(ifRefused(() => true))) return true
+      for (const pull of snapshot.asked)
+        if (await this.leadsToBase(pull, snapshot).catch(ifRefused(() => true))) return true
       return await this.parts.commands.hasUnread(checkpoint?.cursor)
     } catch (error) {
       // The full check of the setup then reports this together with all else that is wrong.
@@ -132,6 +134,9 @@ export class GitHubChanges implements Changes {
   }
 
   async pollActivity(context: Context): Promise<boolean> {
+    const {quota} = this.session.api
+    if (!quota.allows('work'))
+      return quota.allows('results') && this.parts.commands.hasUnreadStop(context.state.checkpoint.cursor)
     const params = {labels: LABEL, state: 'open', sort: 'updated', direction: 'desc', per_page: 100}
     const listed = await this.session.api.get('GET /issues', params, z.array(issueSchema))
     const entries = entryNumbers(context)
@@ -165,7 +170,8 @@ export class GitHubChanges implements Changes {
     const {parents, requests, labels, cache} = this.parts
     const undecided = await labels.findUndecided(labelled, context)
     const decided = labelled.filter(({number}) => !undecided.includes(number))
-    const asked = await readEach(decided, context, async pull => {
+    const {front, backlog} = await this.parts.backlog.divide(decided, snapshot, context)
+    const asked = await readEach(front, context, async pull => {
       const below = await parents.open(pull, snapshot.open)
       if (below) return requests.toChange(pull, below, context)
       if (await this.hasClosedParent(pull)) return withBrokenStack(await requests.toChange(pull, [], context), pull)
@@ -173,6 +179,7 @@ export class GitHubChanges implements Changes {
     })
     const mayRide = context.policy.rideBehindFixerMs !== undefined
     const riding = mayRide ? await this.applyWaivers(asked, snapshot, context) : {}
+    asked.push(...backlog)
     const open = asked.length > 0 ? await this.listOpen(labelled, snapshot) : []
     const ids = new Set(asked.map(({id}) => id))
     const departed = await this.explainDepartures(
@@ -182,7 +189,7 @@ export class GitHubChanges implements Changes {
     for (const byNumber of [cache.pulls, cache.waivers])
       for (const id of Object.keys(byNumber)) if (!ids.has(id)) delete byNumber[id]
     // A poll takes those that are left out for new, and so brings the tick that reads them again.
-    cache.labelled = snapshot.asked.map(({number}) => number).filter(number => !undecided.includes(number))
+    cache.labelled = labelledIn(snapshot).filter(number => !undecided.includes(number))
     return {
       asked,
       open,
@@ -224,7 +231,8 @@ export class GitHubChanges implements Changes {
     return departed
   }
 
-  private async leadsToBase(pull: Pull, open: Snapshot['open']): Promise<boolean> {
+  private async leadsToBase(pull: Pull, {open, isPartial}: Snapshot): Promise<boolean> {
+    if (isPartial) return (await this.parts.parents.all(pull)) !== undefined
     return (await this.parts.parents.open(pull, open)) !== undefined || this.hasClosedParent(pull)
   }
 

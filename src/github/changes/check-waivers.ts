@@ -4,6 +4,7 @@ import type {Context, RequestedChange} from '../../ports.js'
 import {baseCases, failsOnlyAsBase, knownCases} from '../../train/admission/inherited-failures.js'
 import type {Entry} from '../../train/model.js'
 import {fetchJobs, runsSchema, type WorkflowRun} from '../gates/runs.js'
+import {unlessPutOff} from '../api/quota.js'
 import {observe} from '../gates/workflow-gate.js'
 import {sha256} from '../names.js'
 import type {Pull} from '../pulls/queries.js'
@@ -124,7 +125,7 @@ export class CheckWaivers {
     const {api} = this.session
     if (run?.conclusion !== 'failure') return undefined
     const jobs = await fetchJobs(api, run)
-    const observation = await observe(this.session, gate, run, jobs)
+    const observation = await observe(this.session, gate, run, jobs).catch(unlessPutOff)
     const cases = observation && knownCases(gate, observation)
     const failed = jobs.filter(({conclusion}) => conclusion === 'failure')
     return cases && {jobs: failed.map(({name}) => name), cases}

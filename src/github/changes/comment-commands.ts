@@ -23,9 +23,14 @@ const FIRST_LOOK_MS = 24 * 3_600_000
 const OVERLAP_MS = 5 * 60_000
 const PAGES_MAX = 10
 const COMMANDS_MAX = 20
+/** With a low quota, only so many are carried out beside those that stop something. */
+const LOW_QUOTA_COMMANDS_MAX = 2
 
 /** Names one text of a comment, so that each edit is read once. */
 const versionOf = ({id, createdAtMs, atMs}: Comment): string => (atMs === createdAtMs ? String(id) : `${id}@${atMs}`)
+
+/** `unfreeze` is among them so that it keeps its order with `freeze`. */
+const isStop = ({command}: Comment): boolean => ['remove', 'freeze', 'unfreeze'].includes(command?.verb ?? '')
 
 interface Answer {
   /** Absent where a reaction says enough. */
@@ -56,6 +61,12 @@ export class CommentCommands {
     return next !== undefined || unread(comments, cursor).length > 0
   }
 
+  /** Whether someone has asked for a landing not to happen. */
+  async hasUnreadStop(saved: Cursor | undefined): Promise<boolean> {
+    const cursor = saved ?? this.firstCursor()
+    return unread((await resumeAt(this.session.api, cursor)).comments, cursor).some(isStop)
+  }
+
   async run(context: Context): Promise<CommandResults> {
     const {api} = this.session
     const saved = context.state.checkpoint.cursor
@@ -65,12 +76,19 @@ export class CommentCommands {
     const start = page.at
     let {comments} = page
     let pages = 1
-    for (; page.next && pages < PAGES_MAX && unread(comments, cursor).length <= COMMANDS_MAX; pages++) {
+    for (
+      ;
+      page.next && pages < PAGES_MAX && this.affordable(unread(comments, cursor)).length <= COMMANDS_MAX;
+      pages++
+    ) {
       page = await fetchPage(api, page.next)
       comments = [...new Map([...comments, ...page.comments].map(each => [each.id, each])).values()]
     }
 
-    const all = unread(comments, cursor)
+    const found = unread(comments, cursor)
+    const all = this.affordable(found)
+    const hasPutOff = all.length < found.length
+    if (hasPutOff) this.session.log.warn('The rate limit is nearly spent, so some commands wait until it is renewed.')
     const taken = all.slice(0, COMMANDS_MAX)
     await this.parts.pulls.fetch([...new Set(taken.filter(({isOnPull}) => isOnPull).map(({number}) => number))])
     const postponed = await this.findPostponed(taken)
@@ -79,17 +97,25 @@ export class CommentCommands {
     for (const comment of due) unfreeze = (await this.handleComment(comment, context)) === 'unfreeze' || unfreeze
 
     const left = postponed[0] ?? all[COMMANDS_MAX]
-    const hasMore = left !== undefined || page.next !== undefined
+    const hasMore = left !== undefined || (page.next !== undefined && !hasPutOff)
     const overlapMs = Math.min(left?.atMs ?? Infinity, startMs - OVERLAP_MS)
     // With nothing read, the cursor stays, so that a step which has nothing to do changes nothing.
     if (saved && pages === 1 && due.length === 0 && comments.length < 50 && overlapMs - cursor.sinceMs < FIRST_LOOK_MS)
       return {cursor, unfreeze, hasMore}
     // Earlier pages are never read again, even within the overlap, or a flood of comments would hold the cursor back.
     const reached = page.next || overlapMs <= page.at.sinceMs + 1000 ? page.at : {sinceMs: overlapMs}
-    const position = postponed.length > 0 ? start : reached
+    const position = postponed.length > 0 || hasPutOff ? start : reached
     const done = new Set([...cursor.seen, ...due.map(versionOf)])
     const seen = comments.filter(each => each.atMs >= position.sinceMs && done.has(versionOf(each))).map(versionOf)
     return {cursor: {...position, seen}, unfreeze, hasMore}
+  }
+
+  /** The commands that the quota allows. Its reserve is for those that stop something. */
+  private affordable(comments: Comment[]): Comment[] {
+    const {quota} = this.session.api
+    if (quota.allows('work')) return comments
+    const others = comments.filter(each => !isStop(each)).slice(0, quota.allows('results') ? LOW_QUOTA_COMMANDS_MAX : 0)
+    return comments.filter(each => isStop(each) || others.includes(each))
   }
 
   /** The requests that stay unread, since the label has been taken off and the timeline does not yet say when. */

@@ -7,7 +7,7 @@ import type {Api} from '../api/client.js'
 import {ifRefused} from '../api/errors.js'
 import {markerIn} from '../pulls/marker.js'
 import type {Pull, TimelineItem} from '../pulls/queries.js'
-import {hasLabel, isLabel, type PullReader} from '../pulls/reader.js'
+import {hasLabel, isLabel, labelledIn, type PullReader} from '../pulls/reader.js'
 import type {PullWriter} from '../pulls/writer.js'
 import type {Requests} from './candidates.js'
 
@@ -76,9 +76,10 @@ export class Labels {
    * whether some request is still undecided.
    */
   async catchUp(context: Context): Promise<boolean> {
-    const {asked} = await this.pulls.snapshot()
-    const undecided = await this.findUndecided(asked, context)
-    const gone = context.state.entries.map(({id}) => Number(id)).filter(id => !asked.some(({number}) => number === id))
+    const snapshot = await this.pulls.snapshot()
+    const labelled = new Set(labelledIn(snapshot))
+    const undecided = await this.findUndecided(snapshot.asked, context)
+    const gone = context.state.entries.map(({id}) => Number(id)).filter(id => !labelled.has(id))
     const answered = (await this.pulls.getOrFetch(gone))
       .filter(({timelineItems}) => timelineItems.nodes.some(isOutcome))
       .map(({number}) => number)

@@ -6,6 +6,8 @@ import type {Attempt, Prefix, Run} from '../../train/model.js'
 import type {Configs} from '../config/files.js'
 import type {PullReader} from '../pulls/reader.js'
 import type {Session} from '../session.js'
+import type {Cache} from '../store/cache.js'
+import type {SavedReports} from '../store/saved-reports.js'
 import type {Poller} from './poller.js'
 
 /** Reads a file of the commit or checkout that is being checked. */
@@ -17,6 +19,8 @@ export interface DriverContext {
   configs: Configs
   pulls: PullReader
   poller: Poller
+  cache: Cache
+  reports: SavedReports
   /** The tip of the base. */
   baseCommit: string
 }

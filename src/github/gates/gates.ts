@@ -1,4 +1,5 @@
 /** The `Gates` port on GitHub. It gives each attempt a branch, and leaves the rest to the driver of the gate's kind. */
+import type {Problem} from '../../errors.js'
 import type {Gate} from '../../policy/policy.js'
 import type {Context, Gates, Progress, Rerun, ReusableRun, Started} from '../../ports.js'
 import {parseEntryRef, type Attempt, type Prefix, type Run} from '../../train/model.js'
@@ -8,6 +9,7 @@ import {prefixFolder} from '../names.js'
 import type {PullReader} from '../pulls/reader.js'
 import type {Session} from '../session.js'
 import type {Continuity} from '../store/continuity.js'
+import {checkAffordable} from './affordability.js'
 import type {DriverContext} from './driver.js'
 import {driverFor} from './drivers.js'
 import {Poller} from './poller.js'
@@ -30,7 +32,8 @@ export class GitHubGates implements Gates {
     private readonly session: Session,
     private readonly configs: Configs,
     private readonly pulls: PullReader,
-    private readonly continuity: Continuity
+    private readonly continuity: Continuity,
+    private readonly kept: Pick<DriverContext, 'cache' | 'reports'>
   ) {
     this.branches = new PrefixBranches(session)
     this.poller = new Poller(session, configs)
@@ -41,6 +44,11 @@ export class GitHubGates implements Gates {
     for (const gate of context.policy.gates)
       if (await driverFor(gate.kind).isSerial(gate, this.driverContext(context))) names.add(gate.name)
     return names
+  }
+
+  async checkQuota(context: Context): Promise<Problem[]> {
+    const hourly = this.session.api.quota.hourlyRequests
+    return hourly === undefined ? [] : checkAffordable(hourly, context, this.configs, this.kept.cache)
   }
 
   /** The name contains the nonce, so a run can be found by its branch even if the workflow declares no input. */
@@ -84,7 +92,11 @@ export class GitHubGates implements Gates {
   }
 
   async poll(attempts: readonly Attempt[], context: Context): Promise<Progress[]> {
-    const pending = attempts.map(attempt => ({attempt, gate: gateOf(attempt, context)}))
+    // The shortest prefix lands first, unless a longer one can land it along.
+    const direction = context.policy.verify === 'batch' ? -1 : 1
+    const pending = attempts
+      .toSorted((a, b) => direction * (a.members.length - b.members.length))
+      .map(attempt => ({attempt, gate: gateOf(attempt, context)}))
     const progress = new Map<Attempt, Progress | undefined>()
     for (const kind of new Set(pending.map(({gate}) => gate.kind))) {
       const ofKind = pending.filter(({gate}) => gate.kind === kind)
@@ -113,6 +125,6 @@ export class GitHubGates implements Gates {
 
   private driverContext({baseCommit}: Context): DriverContext {
     const {session, configs, pulls, poller} = this
-    return {session, configs, pulls, poller, baseCommit}
+    return {session, configs, pulls, poller, baseCommit, ...this.kept}
   }
 }

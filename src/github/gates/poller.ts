@@ -6,16 +6,17 @@ import type {Attempt} from '../../train/model.js'
 import {mayBeOverdue, overrunOf} from '../../train/time-limits.js'
 import {mayCancelOthers} from '../../workflow/concurrency.js'
 import {ApiError, isStatus} from '../api/errors.js'
+import {ReserveReached} from '../api/quota.js'
 import type {Configs} from '../config/files.js'
 import type {Session} from '../session.js'
+import {FEW_ARTIFACTS} from './report-downloads.js'
 import {fetchExecution, fetchRerunAfter} from './reruns.js'
+import {fetchRuns, RunLists} from './run-lists.js'
 import {needsApproval, ranMsOf, START_MS, waitOf} from './run-waits.js'
-import {APPEAR_MS, fetchJobs, minutesOf, runSchema, runsSchema, toRun, type Job, type WorkflowRun} from './runs.js'
+import {APPEAR_MS, fetchJobs, minutesOf, runSchema, toRun, type Job, type WorkflowRun} from './runs.js'
 
-/** A running run's jobs change with every step, so reading them is never a free 304. One run is read this often. */
+/** A running run's jobs change with every step, so reading them is never a free 304. One page of them is read this often. */
 const JOBS_EVERY_MS = 60_000
-/** With this many pending runs of a workflow, one list is cheaper than a request for each. */
-const LIST_FROM = 2
 
 /** A pending attempt, and how its driver reads its run. */
 export interface PolledRun {
@@ -24,6 +25,8 @@ export interface PolledRun {
   gate: Gate
   /** Whether a job can fail while the run goes on, which makes it worthwhile to read the jobs early. */
   canFailEarly: boolean
+  /** Whether the gate's runs are known to leave more than a few artifacts with reports. */
+  hasManyReports?(): boolean
   /** When the first job that counts failed, if one has. */
   firstFailureMs(run: WorkflowRun, jobs: readonly Job[]): number | undefined
   /** Reads the run's result. Undefined if the run cannot be used, and must be started again. */
@@ -39,22 +42,27 @@ export class Poller {
     private readonly configs: Configs
   ) {}
 
+  /** Give the runs in the order in which their results are needed. */
   async poll(pending: readonly PolledRun[]): Promise<Progress[]> {
-    const lists = new Map<string, WorkflowRun[]>()
+    const {api, log} = this.session
+    const lists = new RunLists(api, pending)
     const watched = this.takeTurnToReadJobs(pending)
+    const downloads = api.downloads
     const progress: Progress[] = []
     for (const polled of pending) {
-      const {attempt, workflow} = polled
       try {
-        const needsList = !attempt.run || pending.filter(other => other.workflow === workflow).length >= LIST_FROM
-        if (needsList && !lists.has(workflow)) lists.set(workflow, await this.fetchRuns(workflow, {per_page: 50}))
-        const run = await this.findRun(polled, lists.get(workflow) ?? [])
+        if (!api.quota.allows('results') && polled === pending[0]) await api.refreshQuota()
+        if (!api.quota.allows('results')) throw new ReserveReached()
+        const run = await this.findRun(polled, await lists.listFor(polled))
+        // After one large run the steps decide first, which may make the others needless.
+        const mayReadMany = api.quota.allows('work') && api.downloads - downloads <= FEW_ARTIFACTS
+        if (run?.status === 'completed' && polled.hasManyReports?.() && !mayReadMany) throw new ReserveReached()
         progress.push(await this.fetchProgress(polled, run, polled === watched))
       } catch (error) {
         // An outage of the API is no verdict. The gate's timeout bounds the wait.
-        if (!(error instanceof ApiError)) throw error
-        this.session.log.warn(error.message)
-        progress.push({kind: 'running'})
+        if (error instanceof ApiError) log.warn(error.message)
+        else if (!(error instanceof ReserveReached)) throw error
+        progress.push({kind: error instanceof ApiError ? 'running' : 'unread'})
       }
     }
     return progress
@@ -69,18 +77,13 @@ export class Poller {
     return open[Math.floor(api.nowMs() / JOBS_EVERY_MS) % open.length]
   }
 
-  private fetchRuns(workflow: string, filter: Record<string, unknown>): Promise<WorkflowRun[]> {
-    const params = {workflow_id: workflow, ...filter}
-    return this.session.api.get('GET /actions/workflows/{workflow_id}/runs', params, runsSchema)
-  }
-
   /** `listed` only saves requests. It may be stale or cut short, so a run that is absent or overdue is asked for. */
   private async findRun(polled: PolledRun, listed: WorkflowRun[]): Promise<WorkflowRun | undefined> {
     const {api} = this.session
     const {attempt, workflow, gate} = polled
     if (!attempt.run) {
       const isOwn = (run: WorkflowRun): boolean => run.event === 'workflow_dispatch' && run.head_branch === attempt.ref
-      return listed.findLast(isOwn) ?? (await this.fetchRuns(workflow, {branch: attempt.ref})).findLast(isOwn)
+      return listed.findLast(isOwn) ?? (await fetchRuns(api, workflow, {branch: attempt.ref})).findLast(isOwn)
     }
     const {id, attempt: number} = attempt.run
     const seen = listed.find(run => String(run.id) === id && run.run_attempt === number)
@@ -126,6 +129,7 @@ export class Poller {
     if (stillRunning && !mayWait && !isWorthReading && !mayBeOverdue(gate, attempt, api.nowMs()))
       return {kind: 'running', run: toRun(run)}
     const jobs = await fetchJobs(api, run)
+    if (isWatched && stillRunning) this.jobsReadAtMs += Math.floor(jobs.length / 100) * JOBS_EVERY_MS
     const nowMs = api.nowMs()
     const found = {failedAtMs: polled.firstFailureMs(run, jobs), ranMs: ranMsOf(jobs, run, nowMs)}
     if (isLate && jobs.length === 0 && (run.status === 'queued' || run.status === 'requested'))

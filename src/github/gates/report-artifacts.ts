@@ -8,6 +8,7 @@ import {areAllMayFail, withExcuses, type ReportResult} from '../../train/reports
 import type {Uploaders} from '../../workflow/uploaders.js'
 import type {Api} from '../api/client.js'
 import {isStatus} from '../api/errors.js'
+import {readNeeded, type Reading} from './report-downloads.js'
 import {isCarriedOver, type Job, type WorkflowRun} from './runs.js'
 
 /** An artifact is listed up to three seconds after its upload, and its date is rounded down. */
@@ -96,31 +97,49 @@ function latestUploads(
   return [...unreplaced.filter(upload => !showsFailure(upload) && mayBeCarried(upload)), ...fresh]
 }
 
+/** What is known of a run's jobs, and what has been read of it. */
+export interface ReportSources {
+  uploaders: Uploaders
+  /** If a job has failed: the jobs whose reports may say why. */
+  suspects?: readonly string[]
+  reading?: Reading
+}
+
 /** The reports of a finished run. Undefined if it was rerun and old reports cannot be told from new ones. */
 export async function fetchRunReports(
   api: Api,
   gate: WorkflowGate,
   run: WorkflowRun,
   jobs: readonly Job[],
-  uploaders: Uploaders
+  {uploaders, suspects, reading}: ReportSources
 ): Promise<Pick<JobsObservation, 'reports' | 'artifacts'> | undefined> {
   const patterns = gate.artifacts.length > 0 ? gate.artifacts : ['*']
-  const matching = (await fetchArtifacts(api, run)).filter(({name}) =>
-    patterns.some(pattern => matchesName(pattern, name))
-  )
-  const all: ArtifactReports[] = []
-  const leftOut: string[] = []
-  for (const artifact of matching) {
-    const from = uploaders.ofArtifact(artifact.name)
-    if (areAllMayFail(gate, from)) {
-      leftOut.push(artifact.name)
-      continue
-    }
+  const matching = (await fetchArtifacts(api, run))
+    .filter(({name}) => patterns.some(pattern => matchesName(pattern, name)))
+    .map(artifact => ({
+      artifact,
+      key: JSON.stringify([artifact.id, gate.records]),
+      from: uploaders.ofArtifact(artifact.name),
+      isCurrent: run.run_attempt === 1 || artifact.created_at >= run.run_started_at
+    }))
+  const isLeftOut = ({from}: {from: string[]}): boolean => areAllMayFail(gate, from)
+  const leftOut = matching.filter(isLeftOut).map(({artifact}) => artifact.name)
+  // In a fixed order, so that runs which fail alike are cut off alike.
+  const counted = matching
+    .filter(each => !isLeftOut(each))
+    .sort((a, b) => Number(b.isCurrent) - Number(a.isCurrent) || (a.artifact.name < b.artifact.name ? -1 : 1))
+  const found = await readNeeded(counted, {
+    quota: api.quota,
+    reading,
+    suspects,
+    download: ({artifact}) => fetchReports(api, artifact, gate.records),
+    excuse: report => withExcuses(gate, report)
+  })
+  const all = [...found].map(([{artifact, from}, read]): ArtifactReports => {
     const isKnown = from.length > 0 && !from.some(job => uploaders.mayRelay(job))
-    const origin = {artifact: artifact.name, jobs: isKnown ? from : undefined}
-    const reports = (await fetchReports(api, artifact, gate.records)).map(report => ({...report, ...origin}))
-    all.push({artifact, reports, excused: reports.map(report => withExcuses(gate, report))})
-  }
+    const reports = read.map(report => ({...report, artifact: artifact.name, jobs: isKnown ? from : undefined}))
+    return {artifact, reports, excused: reports.map(report => withExcuses(gate, report))}
+  })
   const uploads = latestUploads(all, run, jobs)
   const required = gate.artifacts.filter(pattern => !areAllMayFail(gate, uploaders.ofPattern(pattern)))
   return uploads && {reports: uploads.flatMap(upload => upload.reports), artifacts: {required, leftOut}}

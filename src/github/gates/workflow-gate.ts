@@ -8,12 +8,14 @@ import {failureHandlersOf} from '../../workflow/failure-handlers.js'
 import {isSingleJob, parseWorkflow} from '../../workflow/parse.js'
 import {TRAIN_INPUTS} from '../../workflow/train-inputs.js'
 import {Uploaders} from '../../workflow/uploaders.js'
+import {unlessPutOff} from '../api/quota.js'
 import type {Session} from '../session.js'
 import {checkDispatch} from './dispatch-check.js'
 import {canRerunFailedJobs, dispatch, isSerialWorkflow, rerunFailedJobs} from './dispatch.js'
 import type {GateDriver} from './driver.js'
 import type {PolledRun} from './poller.js'
 import {fetchRunReports} from './report-artifacts.js'
+import {FEW_ARTIFACTS, type Reading} from './report-downloads.js'
 import {findPullRun} from './reuse-pr-run.js'
 import {fetchJobs, resultOf, toRun, type Job, type WorkflowRun} from './runs.js'
 
@@ -53,12 +55,16 @@ async function fetchUploaders(
   )
 }
 
-/** Reads a run's jobs and reports. Undefined if it was rerun and the reports of its executions cannot be told apart. */
+/**
+ * Reads a run's jobs and reports. Undefined if it was rerun and the reports of its executions cannot be told apart.
+ * Throws `ReserveReached` if the quota does not allow it now.
+ */
 export async function observe(
   session: Session,
   gate: WorkflowGate,
   run: WorkflowRun,
-  jobs: readonly Job[]
+  jobs: readonly Job[],
+  reading?: Reading
 ): Promise<JobsObservation | undefined> {
   const results = jobs.map(job => resultOf(job, jobs, run))
   const gap = runProblem(gate, run, results)
@@ -73,7 +79,13 @@ export async function observe(
     job.followsFailure = failed.some(({name}) => needed.includes(name))
   }
   if (!declaresReports(gate)) return withoutReports
-  const found = await fetchRunReports(session.api, gate, run, jobs, uploaders)
+  // A job that fails by itself may be the one that judges the reports of those before it.
+  const suspects = failed.flatMap(({name, followsFailure}) => [
+    name,
+    ...(followsFailure ? [] : uploaders.neededBy(name))
+  ])
+  const sources = {uploaders, suspects: failed.length > 0 ? suspects : undefined, reading}
+  const found = await fetchRunReports(session.api, gate, run, jobs, sources)
   return found && {kind: 'jobs', jobs: results, ...found, gap}
 }
 
@@ -88,7 +100,7 @@ export const workflowDriver: GateDriver<WorkflowGate> = {
   isSerial: (gate, context) => isSerialWorkflow(gate.workflow, context),
   start: (gate, attempt, context) => dispatch(gate.workflow, gate.inputs, attempt, context),
 
-  async poll(pending, {session, configs, poller, baseCommit}) {
+  async poll(pending, {session, configs, poller, baseCommit, cache, reports}) {
     const polled: PolledRun[] = []
     for (const {gate, attempt} of pending) {
       const workflow = await configs.workflow(baseCommit, gate.workflow)
@@ -97,10 +109,13 @@ export const workflowDriver: GateDriver<WorkflowGate> = {
         attempt,
         workflow: gate.workflow,
         gate,
+        hasManyReports: () => (cache.reportCounts[gate.name] ?? 0) > FEW_ARTIFACTS,
         canFailEarly: !isSingleJob(workflow),
         firstFailureMs: (run, jobs) => firstFailureMs(gate, run, jobs),
         observe: async (run, jobs) => {
-          const observation = await observe(session, gate, run, jobs)
+          const noteCount = (count: number): void => void (cache.reportCounts[gate.name] = count)
+          const reading = {reports: await reports.of(String(run.id)), noteCount}
+          const observation = await observe(session, gate, run, jobs, reading)
           return observation && {...observation, failureHandlers: failureHandlersOf(workflow)}
         }
       })
@@ -114,7 +129,8 @@ export const workflowDriver: GateDriver<WorkflowGate> = {
   async reusePullRun(gate, prefix, context) {
     const {session} = context
     const run = gate.reusePrRun ? await findPullRun(gate, prefix, context) : undefined
-    const observation = run && (await observe(session, gate, run, await fetchJobs(session.api, run)))
+    const observation =
+      run && (await observe(session, gate, run, await fetchJobs(session.api, run)).catch(unlessPutOff))
     return observation && {run: toRun(run), endedAtMs: run.updated_at, observation}
   }
 }

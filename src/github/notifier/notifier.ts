@@ -11,6 +11,7 @@ import type {Context, Notifier, Publication, Published, Removal} from '../../por
 import type {Board, PartialSpan, TrainEvent} from '../../state/schema.js'
 import type {Reason} from '../../train/model.js'
 import {ApiError, isStatus, OVERSIZED} from '../api/errors.js'
+import type {Backlog} from '../changes/backlog.js'
 import type {Requests} from '../changes/candidates.js'
 import type {Labels} from '../changes/labels.js'
 import {ownIssues, type Identity} from '../pulls/identity.js'
@@ -62,7 +63,8 @@ export class GitHubNotifier implements Notifier {
     private readonly pulls: PullReader,
     private readonly requests: Requests,
     private readonly writer: PullWriter,
-    private readonly labels: Labels
+    private readonly labels: Labels,
+    private readonly backlog: Backlog
   ) {}
 
   async remove(removal: Removal, {policy}: Context): Promise<void> {
@@ -133,15 +135,21 @@ export class GitHubNotifier implements Notifier {
     await announce(this.session, events)
     const isRestored = await this.labels.restore(context)
     const {identity} = await this.pulls.cachedSnapshot()
-    const notices = noticesFor(board, outbox)
-    await this.pulls.getOrFetch(notices.map(({id}) => Number(id)))
+    const all = noticesFor(board, outbox)
+    const inBacklog = new Set(board.waiting.filter(({reason}) => reason?.code === 'backlog').map(({id}) => id))
+    const notices = all.filter(({id}) => !inBacklog.has(id))
+    // The backlog gets only comments, which share a request. Nothing waits for them, so they ask for no tick.
+    const untold = this.backlog.findUntold()
+    const courtesies = all.filter(({id}) => inBacklog.has(id) && untold.includes(id))
+    await this.pulls.getOrFetch([...notices, ...courtesies].map(({id}) => Number(id)))
     await this.recordFixers(outbox, context)
     const due = notices.filter(
       notice => this.editFor(notice, identity) ?? !this.writer.shows(notice.head, notice.status)
     )
     const now = due.slice(0, api.quotaLowUntilMs() ? NOTICES_MAX.lowQuota : NOTICES_MAX.usual)
     for (const {head, status} of now) await this.unlessRefused(this.writer.setStatus(head, status))
-    await this.unlessRefused(this.edit(now, await this.prepareDashboard(context), identity))
+    await this.unlessRefused(this.edit([...now, ...courtesies], await this.prepareDashboard(context), identity))
+    this.backlog.noteTold(untold)
     const left = due.slice(now.length)
     return {
       delivered: outbox.flatMap(({id = ''}) => (left.some(notice => notice.isFinal && notice.id === id) ? [] : [id])),

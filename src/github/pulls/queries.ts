@@ -189,6 +189,23 @@ query Issues($owner: String!, $repo: String!, ${names.map(name => `$${name}: Int
 }`
 }
 
+const dated = {number: z.number(), updatedAt: z.string().transform(Date.parse)}
+
+export const openPageSchema = z.object({
+  count: z.object({totalCount: z.number()}),
+  page: z.object({pageInfo, nodes: z.array(summarySchema.extend({...dated, state: z.string()}))})
+})
+const OPEN_VARIABLES = '$states: [PullRequestState!], $order: IssueOrder'
+const openPage = (paging: string): string => `count: pullRequests(states: OPEN, first: 1) { totalCount }
+    page: pullRequests(states: $states, orderBy: $order, first: 100${paging}) {
+      ${FORWARDS} nodes { ${SUMMARY} state updatedAt }
+    }`
+
+export const OPEN_PAGE = `
+query OpenPage($owner: String!, $repo: String!, ${OPEN_VARIABLES}, $cursor: String) {
+  repository(owner: $owner, name: $repo) { ${openPage(', after: $cursor')} }
+}`
+
 export const snapshotSchema = z.object({
   viewer: z.object({login: z.string()}),
   repository: freezesSchema.extend({
@@ -199,22 +216,27 @@ export const snapshotSchema = z.object({
     dashboards: nodesOf(issue),
     recent: lastPullsSchema,
     asked: z.object({pageInfo, nodes: z.array(pullSchema)}).optional(),
-    open: z.object({pageInfo, nodes: z.array(summarySchema)}).optional()
+    labelled: z.object({pageInfo, nodes: z.array(z.object(dated))}).optional(),
+    ...openPageSchema.partial().shape
   })
 })
 
+/** It lists the labelled pull requests either in full, as `asked`, or only with their times of change. */
 export const SNAPSHOT = `
-query Snapshot($owner: String!, $repo: String!, $wantAsked: Boolean!, $asked: String, $wantOpen: Boolean!, $open: String, $size: Int!) {
+query Snapshot($owner: String!, $repo: String!, $inFull: Boolean!, $cursor: String, $size: Int!, $isFirst: Boolean!, ${OPEN_VARIABLES}) {
   viewer { login }
   repository(owner: $owner, name: $repo) {
     hasIssuesEnabled mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
     ${FREEZES}
     dashboards: ${issues(DASHBOARD_LABEL)}
     recent: ${lastPulls(LAST_UPDATED_SIZES.pulls)}
-    asked: pullRequests(states: OPEN, labels: ["${LABEL}"], first: $size, after: $asked) @include(if: $wantAsked) {
+    asked: pullRequests(states: OPEN, labels: ["${LABEL}"], first: $size, after: $cursor) @include(if: $inFull) {
       ${FORWARDS} nodes { ...Pull }
     }
-    open: pullRequests(states: OPEN, first: 100, after: $open) @include(if: $wantOpen) { ${FORWARDS} nodes { ${SUMMARY} } }
+    labelled: pullRequests(states: OPEN, labels: ["${LABEL}"], first: 100, after: $cursor) @skip(if: $inFull) {
+      ${FORWARDS} nodes { number updatedAt }
+    }
+    ... @include(if: $isFirst) { ${openPage('')} }
   }
 }${PULL}`
 
@@ -257,6 +279,7 @@ query MoreChecks($owner: String!, $repo: String!, $oid: GitObjectID!, $cursor: S
 }`
 
 export type Pull = z.output<typeof pullSchema>
+export type OpenPage = z.output<typeof openPageSchema>
 export type PullSummary = z.output<typeof summarySchema>
 export type Issue = z.output<typeof issue>
 export type LabelledIssue = z.output<typeof labelledIssue>

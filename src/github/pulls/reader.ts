@@ -8,6 +8,7 @@ import {addLogins, type Continuity} from '../store/continuity.js'
 import {fetchBranchInfo, type BranchInfo} from './branch-pulls.js'
 import {identityOf, type Identity} from './identity.js'
 import {extendPulls} from './last-updated.js'
+import {LISTS, OpenPulls} from './open-pulls.js'
 import {OwnIssues, type IssueKind} from './own-issues.js'
 import {
   ISSUE_COMMENTS,
@@ -31,14 +32,21 @@ const EXTRA_PAGES_MAX = 10
 /** Page sizes, tried in turn. A query that GitHub finds too large fails however often it is sent, and a smaller may not. */
 const PAGE_SIZES = [50, 15, 5, 1]
 const TIMEOUT_SIZE_MIN = 5
+/** A snapshot of this many pull requests costs one point, and one of fifty costs three. */
+const ONE_POINT_SIZE = 20
 
-type Repository = z.output<typeof snapshotSchema>['repository']
+type Reply = z.output<typeof snapshotSchema>
+type Repository = Reply['repository']
 
-export interface Snapshot extends Omit<Repository, 'asked' | 'open' | 'newest' | 'recent'> {
+export interface Snapshot extends Omit<Repository, 'asked' | 'labelled' | 'count' | 'page' | 'newest' | 'recent'> {
   identity: Identity
   /** The open pull requests with the label, whatever their base. */
   asked: Pull[]
+  /** The others with the label: those in the backlog that have not changed since they were read. */
+  unread: number[]
   open: PullSummary[]
+  /** `open` has only the oldest hundred. */
+  isPartial: boolean
 }
 
 export const isLabel = (name: string | undefined): boolean => name?.toLowerCase() === LABEL
@@ -46,11 +54,15 @@ export const hasLabel = (pull: Pick<Pull, 'labels'>): boolean => pull.labels.som
 export const isAsked = (pull: Pick<Pull, 'labels'> & {state: string}): boolean =>
   pull.state.toUpperCase() === 'OPEN' && hasLabel(pull)
 
+export const labelledIn = ({asked, unread}: Snapshot): number[] => [...asked.map(({number}) => number), ...unread]
+
 /** The checks on the head. GitHub orders a pull request's commits by date, so the last is not always the head. */
 export function checksOf(pull: Pull): Check[] {
   const commit = pull.commits[0]?.commit
   return commit?.oid === pull.headRefOid ? (commit.statusCheckRollup?.contexts.nodes ?? []) : []
 }
+
+const lacksOpen = ({isPartial, asked}: Snapshot): boolean => isPartial && asked.length > 0
 
 export class PullReader {
   /** The last reading of each pull request that has been read in full. */
@@ -62,6 +74,7 @@ export class PullReader {
   private readonly branchInfo = new Map<string, BranchInfo>()
   private readonly expected = new Set<number>()
   private readonly issues: OwnIssues
+  private readonly openPulls: OpenPulls
 
   constructor(
     private readonly session: Session,
@@ -69,13 +82,18 @@ export class PullReader {
     private readonly cache: Cache
   ) {
     this.issues = new OwnIssues(session.api, cache)
+    this.openPulls = new OpenPulls(session, cache)
   }
 
-  /** Refetches, unless the last snapshot is under 10 s old and nothing has been written since. */
-  async snapshot(): Promise<Snapshot> {
+  /**
+   * Refetches, unless the last snapshot is under 10 s old and nothing has been written since. A glance is for before
+   * the state is opened, and does not page through the open pull requests.
+   */
+  async snapshot({isGlance = false} = {}): Promise<Snapshot> {
     const {api} = this.session
+    if (!isGlance && this.cached && lacksOpen(this.cached.snapshot)) this.outdateSnapshot()
     if (this.cached?.writes === api.writes && api.nowMs() - this.cached.atMs < 10_000) return this.cached.snapshot
-    const snapshot = await this.readSnapshot()
+    const snapshot = await this.readSnapshot(isGlance)
     this.branchInfo.clear()
     this.cached = {snapshot, writes: api.writes, atMs: api.nowMs()}
     return snapshot
@@ -83,7 +101,7 @@ export class PullReader {
 
   /** The last snapshot, however old. */
   async cachedSnapshot(): Promise<Snapshot> {
-    return this.cached?.snapshot ?? this.snapshot()
+    return this.cached && !lacksOpen(this.cached.snapshot) ? this.cached.snapshot : this.snapshot()
   }
 
   /** Reads these pull requests afresh. One that does not exist is left out. */
@@ -143,7 +161,7 @@ export class PullReader {
 
   /** Has every later snapshot look for these pull requests by number, if the list by label lacks them. */
   expect(numbers: readonly number[]): void {
-    const asked = new Set(this.cached?.snapshot.asked.map(({number}) => number))
+    const asked = new Set(this.cached && labelledIn(this.cached.snapshot))
     if (numbers.some(number => !asked.has(number) && !this.expected.has(number))) this.outdateSnapshot()
     for (const number of numbers) this.expected.add(number)
   }
@@ -180,39 +198,55 @@ export class PullReader {
     }
   }
 
-  private async readSnapshot(): Promise<Snapshot> {
-    const [asked, open]: [Pull[], PullSummary[]] = [[], []]
+  private async readSnapshot(isGlance: boolean): Promise<Snapshot> {
+    const {api} = this.session
+    const [list, atMs] = [this.openPulls.wanted, api.nowMs()]
+    const pages = await this.fetchPages(LISTS[list])
+    const [{viewer, repository: first}, {repository}] = [pages[0] as Reply, pages.at(-1) as Reply]
+    const asked: Pull[] = []
+    const unread: number[] = []
     const listed = new Set<number>()
-    let variables = {wantAsked: true, wantOpen: true, asked: null as string | null, open: null as string | null}
-    for (let page = 0; page < PAGES_MAX; page++) {
-      const {viewer, repository} = await this.withSmallerPages(Infinity, size =>
-        this.session.api.query(SNAPSHOT, {...variables, size}, snapshotSchema)
-      )
-      for (const pull of repository.asked?.nodes ?? []) {
-        listed.add(pull.number)
-        // The list can also go on showing one that has been closed, or has lost its label.
-        if (isAsked(await this.complete(pull))) asked.push(pull)
-      }
-      open.push(...(repository.open?.nodes ?? []))
-      const wantAsked = repository.asked?.pageInfo.more ?? false
-      if (variables.wantAsked && !wantAsked) asked.push(...(await this.fetchUnlisted(listed, repository.recent)))
-      // The other pull requests matter only to those that are asked for.
-      const wantOpen = (repository.open?.pageInfo.more ?? false) && (wantAsked || asked.length > 0)
-      if (!wantAsked && !wantOpen) {
-        addLogins(this.continuity, [viewer.login])
-        const identity = identityOf(viewer.login, this.session, this.continuity)
-        const freezes = await this.issues.findOpen('freezes', repository.freezes, repository.newest)
-        const dashboards = await this.issues.findOpen('dashboards', repository.dashboards, repository.newest)
-        return {...repository, freezes, dashboards, identity, asked: asked.sort((a, b) => a.number - b.number), open}
-      }
-      variables = {
-        wantAsked,
-        wantOpen,
-        asked: repository.asked?.pageInfo.cursor ?? null,
-        open: repository.open?.pageInfo.cursor ?? null
-      }
+    for (const pull of pages.flatMap(page => page.repository.asked?.nodes ?? [])) {
+      listed.add(pull.number)
+      // The list can also go on showing one that has been closed, or has lost its label.
+      if (isAsked(await this.complete(pull))) asked.push(pull)
     }
-    throw new ApiError('POST /graphql', 0, `there are more than ${open.length} open pull requests`)
+    for (const {number, updatedAt} of pages.flatMap(page => page.repository.labelled?.nodes ?? [])) {
+      if (this.cache.backlog[number]?.updatedAt === updatedAt) unread.push(number)
+      else this.expected.add(number)
+    }
+    asked.push(...(await this.fetchUnlisted(new Set([...listed, ...unread]), repository.recent)))
+    asked.sort((a, b) => a.number - b.number)
+
+    const {count, page} = first
+    if (!count || !page) throw new ApiError('POST /graphql', 0, 'the reply lacks the open pull requests')
+    // The other pull requests matter only to those that are asked for.
+    const isPartial = list === 'open' && page.pageInfo.more && (isGlance || asked.length + unread.length === 0)
+    const open = isPartial ? page.nodes : await this.openPulls.list({list, atMs, count, page}, asked)
+    addLogins(this.continuity, [viewer.login])
+    const identity = identityOf(viewer.login, this.session, this.continuity)
+    const freezes = await this.issues.findOpen('freezes', repository.freezes, repository.newest)
+    const dashboards = await this.issues.findOpen('dashboards', repository.dashboards, repository.newest)
+    return {...repository, freezes, dashboards, identity, asked, unread, open, isPartial}
+  }
+
+  /** A page costs points by its size, however few it finds. With a backlog, only those that have changed are read in full. */
+  private async fetchPages(openList: object): Promise<Reply[]> {
+    const inFull = Object.keys(this.cache.backlog).length === 0
+    const pages: Reply[] = []
+    for (let cursor: string | null = null; pages.length < PAGES_MAX;) {
+      const isFirst = pages.length === 0
+      const wanted = isFirst && this.cache.labelled.length <= ONE_POINT_SIZE ? ONE_POINT_SIZE : Infinity
+      const reply: Reply = await this.withSmallerPages(wanted, size => {
+        const variables = {...openList, inFull, isFirst, cursor, size: Math.min(size, wanted)}
+        return this.session.api.query(SNAPSHOT, variables, snapshotSchema)
+      })
+      pages.push(reply)
+      const {pageInfo} = reply.repository.asked ?? reply.repository.labelled ?? {}
+      if (!pageInfo?.more) return pages
+      cursor = pageInfo.cursor
+    }
+    throw new ApiError('POST /graphql', 0, `there are more than ${PAGES_MAX} pages of labelled pull requests`)
   }
 
   private async complete(pull: Pull): Promise<Pull> {

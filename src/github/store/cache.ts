@@ -5,6 +5,7 @@
 import {z} from 'zod'
 import {notesOf, parseNote, type Notes} from '../../state/format-1.js'
 import {demandSchema} from '../config/rulesets.js'
+import {summarySchema} from '../pulls/queries.js'
 
 const strings = z.array(z.string())
 const requestAndHead = z.object({request: z.string(), head: z.string()})
@@ -58,6 +59,40 @@ const rulesSchema = z.object({
 })
 const headUpdatesSchema = z.array(z.object({number: z.number(), request: z.string(), from: z.string(), to: z.string()}))
 
+const savedReportsSchema = z.object({run: z.string(), id: z.number(), digest: z.string(), savedAtMs: z.number()})
+
+/** Every open pull request, kept only if there is more than a page of them. */
+const openIndexSchema = z.object({
+  /** The name that the base had. */
+  base: z.string(),
+  /** When all were listed, and up to when their changes have been entered. */
+  listedAtMs: z.number(),
+  readAtMs: z.number(),
+  /** By number: the head, its branch, the branch that it targets, and whether it is from a fork. */
+  pulls: z.record(z.string(), z.tuple([z.string(), z.string(), z.string(), z.boolean()])),
+  baseRefs: z.record(z.string(), summarySchema.shape.baseRef)
+})
+
+/** A request in the backlog. */
+const backloggedSchema = z.object({
+  head: z.string(),
+  title: z.string(),
+  url: z.string(),
+  request: z.object({
+    id: z.string(),
+    by: z.string(),
+    atMs: z.number(),
+    order: z.number(),
+    priority: z.boolean(),
+    fixesBase: z.boolean()
+  }),
+  askedBy: z.enum(['writer', 'bot']),
+  /** The pull request's time of change when it was read. Absent if it must be read again in any case. */
+  updatedAt: z.number().optional(),
+  /** Its comment says that it is in the backlog. */
+  isTold: z.boolean()
+})
+
 export const cacheSchema = z.object({
   /** By pull request number. */
   pulls: z.record(z.string(), pullFactsSchema),
@@ -70,11 +105,20 @@ export const cacheSchema = z.object({
   headUpdates: headUpdatesSchema,
   /** What the base's rulesets require. */
   rules: rulesSchema.optional(),
+  /** The artifacts that hold the reports read so far of runs that are not judged yet. */
+  savedReports: z.array(savedReportsSchema).default([]),
+  /** By gate: how many artifacts with reports its last run had. */
+  reportCounts: z.record(z.string(), z.number()).default({}),
+  open: openIndexSchema.optional(),
+  /** By pull request number. */
+  backlog: z.record(z.string(), backloggedSchema).default({}),
   /** A digest of the setup that was last found sound. */
   checkedSetup: z.string().optional()
 })
 
 export type Cache = z.infer<typeof cacheSchema>
+export type OpenIndex = z.infer<typeof openIndexSchema>
+export type Backlogged = z.infer<typeof backloggedSchema>
 export type PullFacts = z.infer<typeof pullFactsSchema>
 export type WaiverFacts = z.infer<typeof waiverSchema>
 
@@ -85,6 +129,10 @@ export function emptyCache(): Cache {
     labelled: [],
     issues: undefined,
     headUpdates: [],
+    savedReports: [],
+    reportCounts: {},
+    open: undefined,
+    backlog: {},
     rules: undefined,
     checkedSetup: undefined
   }
@@ -100,6 +148,7 @@ const pullFactsOfFormat1 = pullFactsSchema
 /** Format 1 kept the cache in the state's `notes`, as JSON within strings. */
 export function cacheOfFormat1(notes: Notes): Cache {
   return {
+    ...emptyCache(),
     pulls: notesOf(notes, 'pull', pullFactsOfFormat1),
     waivers: notesOf(notes, 'excuse', waiverSchema),
     labelled: (notes.labelled ?? '').split(' ').filter(Boolean).map(Number),

@@ -13,6 +13,7 @@ import {fetchArtifactText, parseArtifact, serializeArtifact} from './artifact.js
 import {emptyCache, type Cache} from './cache.js'
 import {addLogins, type Continuity} from './continuity.js'
 import {findFormerState, type FormerState} from './renames.js'
+import type {SavedReports} from './saved-reports.js'
 import {entriesToCheckpoint, parseStateRef, serializeStateRef, type StateRef} from './state-ref.js'
 
 /** A state with runs under way is replaced within minutes. Only that of a train at rest must be kept long. */
@@ -30,11 +31,15 @@ export class GitHubStore implements Store {
   /** The ref as it was read or written last. After a rename it is read from `former`, which the first write deletes. */
   private current: {commit?: string; stateRef?: StateRef; former?: FormerState} | undefined
 
+  /** The artifact's text, as it was read or written last. */
+  private savedText: string | undefined
+
   /** `cache` is filled when the state is opened, and saved with it. */
   constructor(
     private readonly session: Session,
     private readonly cache: Cache,
-    private readonly continuity: Continuity
+    private readonly continuity: Continuity,
+    private readonly reports: SavedReports
   ) {
     this.refName = stateRefName(session.base)
   }
@@ -57,6 +62,7 @@ export class GitHubStore implements Store {
       return {state: {...emptyState(base, checkpoint), entries: stateRef.entries.map(newEntryState)}, rebuilt: true}
     const {state, cache} = parseArtifact(text, artifact.id, checkpoint)
     Object.assign(this.cache, emptyCache(), cache)
+    this.savedText = text
     if (text !== cached) await storage.cachePut(artifact.digest, text)
     return {state: {...state, base}, rebuilt: false}
   }
@@ -75,6 +81,15 @@ export class GitHubStore implements Store {
 
   release(state: ReadonlyState): Promise<void> {
     return this.store(state, true)
+  }
+
+  /** For a step that fails: saves what the ports have found out, beside the state as it was last saved. */
+  async saveFindings(): Promise<void> {
+    const stateRef = this.current?.stateRef
+    if (!stateRef || !this.isMine(stateRef) || stateRef.owner.released) return
+    const {artifact, checkpoint} = stateRef
+    if (!artifact) await this.save(emptyState(this.session.base, checkpoint))
+    else if (this.savedText) await this.save(parseArtifact(this.savedText, artifact.id, checkpoint).state)
   }
 
   /** Ends a tick whose step has failed, with the state as it was last saved. Returns how many have failed in a row. */
@@ -134,6 +149,7 @@ export class GitHubStore implements Store {
   private async store(state: ReadonlyState, released: boolean): Promise<void> {
     const {api, storage} = this.session
     const stateRef = await this.readRef()
+    await this.reports.save(state)
     const text = serializeArtifact(state, this.cache)
     const digest = sha256(text)
     let artifact = stateRef?.artifact
@@ -153,6 +169,7 @@ export class GitHubStore implements Store {
         released
       )
     }
+    this.savedText = text
   }
 
   private async move(

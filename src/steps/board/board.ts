@@ -9,6 +9,8 @@ import type {QueueState} from '../queue/queue.js'
 import {annotationsOf} from './annotations.js'
 
 const CASES_SHOWN = 5
+/** Entries wait for these reasons until the host has been asked about them, which a low quota puts off. */
+const UNCHECKED: Reason['code'][] = ['unchecked', 'backlog', 'head-undated']
 
 export interface BoardFacts {
   state: ReadonlyState
@@ -87,10 +89,12 @@ export function boardOf(facts: BoardFacts, queueState: QueueState): Board {
     url
   })
   const tracked = new Set(facts.state.entries.map(({id}) => id))
-  const hasWork = queueState.line.length > 0
+  const isStalled = queueState.line.length > 0 && queueState.landable.length === 0
+  const hasUnchecked =
+    queueState.line.length === 0 && queueState.waiting.some(({reason}) => UNCHECKED.includes(reason.code))
   const hold =
     queueState.freeze ??
-    (hasWork && queueState.landable.length === 0 ? (baseHold(verdicts) ?? facts.throttle) : undefined)
+    (isStalled ? (baseHold(verdicts) ?? facts.throttle) : hasUnchecked ? facts.throttle : undefined)
   const train = queueState.train.filter(({entries}) => tracked.has(entries.at(-1)?.id ?? ''))
   const entries = queueState.line.filter(({id}) => tracked.has(id))
   const line = entries.map((entry, index): EntryStatus => {

@@ -114,6 +114,7 @@ function applyEnded(tick: Tick, gate: Gate, attempt: Attempt, progress: Progress
 
 /** Returns whether there is news. */
 function applyProgress(tick: Tick, gate: Gate, attempt: Attempt, progress: Progress): boolean {
+  if (progress.kind === 'unread') return false
   if (progress.kind === 'lost') {
     markLost(tick, attempt)
     return true

@@ -14,9 +14,9 @@ export interface Candidate extends Entry {
   /**
    * How the head relates to the request. `named`: the request names it. `older`: the host dates it before the request.
    * `writer-push`: it is newer, and only writers have pushed since. `changed`: it is newer or other than the one named.
-   * `unreadable`: the host will not show the request, and `blocker` says why.
+   * `backlog`: it is too far from its turn to be checked. `unreadable`: the host will not show the request, and `blocker` says why.
    */
-  headStatus: 'named' | 'older' | 'writer-push' | 'changed' | 'undated' | 'unchecked' | 'unreadable'
+  headStatus: 'named' | 'older' | 'writer-push' | 'changed' | 'undated' | 'unchecked' | 'backlog' | 'unreadable'
   fork: boolean
   /** How often this head has been ejected. */
   ejections: number
@@ -53,7 +53,7 @@ export function refusalOf(candidate: Candidate, policy: Policy): Reason | undefi
 
 /** Why a valid request must wait outside the line. */
 export function blockerOf(candidate: Candidate): Reason | undefined {
-  if (candidate.headStatus === 'unchecked') return {code: 'unchecked'}
+  if (candidate.headStatus === 'unchecked' || candidate.headStatus === 'backlog') return {code: candidate.headStatus}
   if (candidate.headStatus === 'undated') return {code: 'head-undated'}
   const limit = candidate.askedBy === 'bot' ? EJECTIONS_MAX.bot : EJECTIONS_MAX.writer
   return candidate.ejections >= limit ? {code: 'asked-too-often'} : candidate.blocker
