@@ -51,7 +51,7 @@ describe('a run that waits', () => {
     const run = train.run('a')
     hold(run)
     await train.tick()
-    expect(says(train)).toContain('waits for an approval')
+    expect(says(train)).toMatch(/waits for an approval.*Next:\*\* Get the run approved/s)
     await tickAfter(train, 180)
     run.approve()
     train.finish(run)

@@ -52,6 +52,8 @@ export class Ci {
   readonly unstarted: number[] = []
   /** Every run that is asked for in this time fails. */
   outage = {fromMs: 0, untilMs: 0}
+  /** Whether a run may wait for over an hour, which no gate's `timeout` forbids. */
+  mayWait = false
   private readonly green = new Set<string>()
   private readonly seen = new WeakSet<Attempt>()
   /** By run: the jobs whose last execution really passed. */
@@ -85,6 +87,7 @@ export class Ci {
       const trial = {gate, run, commit: model.sha, requestedAtMs, isGreen: false, culprits: [], isUnlucky: false}
       this.trials.push(trial)
       if (world.strikes('run stuck in the queue', 0.04)) this.stick(trial)
+      else if (this.mayWait && world.strikes('run waits', 0.1)) this.wait(trial)
       else this.later(run, world.random.between(2, 15) * SECOND, () => this.begin(trial))
     }
   }
@@ -104,6 +107,18 @@ export class Ci {
     this.fail(trial, true)
     // Nothing can cancel it, so GitHub has to drop it in the end.
     this.later(trial.run, 30 * MINUTE, () => endRun(trial.run.model, 'cancelled'))
+  }
+
+  /** For a runner, or for an approval. */
+  private wait(trial: Trial): void {
+    const {run} = trial
+    const {random} = this.site.world
+    const needsApproval = run.attempt === 1 && random.chance(0.5)
+    if (needsApproval) run.awaitApproval()
+    this.later(run, random.between(50, 80) * MINUTE, () => {
+      if (needsApproval) run.approve()
+      this.begin(trial)
+    })
   }
 
   private hang(trial: Trial): void {

@@ -65,6 +65,14 @@ function placeOf({slot = 0}: EntryStatus, {line}: Board): string {
   return `In slot ${slot}${ahead.length > 0 ? `, behind ${ahead.join(', ')}` : ''}`
 }
 
+/** Waits that may never end unless a person acts. The entry's remarks have the details. */
+function nextForWait({remarks = []}: EntryStatus): string | undefined {
+  if (remarks.some(remark => remark.kind === 'run-waits' && remark.waitsFor === 'approval'))
+    return 'Get the run approved. It keeps its place meanwhile.'
+  const isOutrun = remarks.some(({kind}) => kind === 'base-moving')
+  return isOutrun ? 'Pause the pushes to the base, or exempt their files. Otherwise it may never land.' : undefined
+}
+
 /** The comment that is kept up to date while a pull request is in the train. */
 export function statusComment(entryStatus: EntryStatus, board: Board): string {
   const {slot, head, phase, reason, gates, edits, dueAtMs} = entryStatus
@@ -81,7 +89,7 @@ export function statusComment(entryStatus: EntryStatus, board: Board): string {
     entryStatus.remarks?.map(remark => `- ${describeAnnotation(remark, gateCell)}`).join('\n'),
     edits.length > 0 &&
       `**Note:** it changes ${listOf(edits.map(path => code(path)))}. A gate runs the workflow as changed, and a new policy applies once this has landed.`,
-    `**Next:** ${explanation?.next ?? NEXT[phase]}`,
+    `**Next:** ${explanation?.next ?? nextForWait(entryStatus) ?? NEXT[phase]}`,
     estimate !== undefined &&
       `Going by past runs, it should land by about ${timeOf(Math.ceil(estimate / ESTIMATE_STEP_MS) * ESTIMATE_STEP_MS)}.`
   )

@@ -26,6 +26,7 @@ import {stamps} from './stamps.js'
 import {state} from './state.js'
 import {ticks} from './ticks.js'
 import {upstreams} from './upstreams.js'
+import {waits} from './waits.js'
 
 export const FEATURES: Feature[] = [
   landing,
@@ -54,5 +55,6 @@ export const FEATURES: Feature[] = [
   renames,
   namesakes,
   fixers,
-  riders
+  riders,
+  waits
 ]

@@ -369,6 +369,24 @@ export const MUTANTS: Mutant[] = [
     rule: 'liveness|unbounded'
   },
   {
+    without: 'the difference between waiting and executing',
+    patches: [['train/time-limits.ts', '(ranMs ?? ageMs - LONGEST_MS) > limitMs', 'ageMs > limitMs']],
+    faults: 'run waits',
+    rule: 'cut-while-waiting'
+  },
+  {
+    without: "the failure that came before someone else's rerun",
+    patches: [['steps/runs/collect.ts', "if (rerun && evidence.state !== 'red')", 'if (rerun)']],
+    faults: 'rerun by a bot|step skipped on a rerun',
+    rule: 'untested-tree'
+  },
+  {
+    without: 'the reading of review conversations',
+    patches: [['github/rules/merge-rules.ts', 'reviewThreads?.some(({isResolved}) => !isResolved)', 'false']],
+    faults: 'conversation opened',
+    rule: 'rule-unread'
+  },
+  {
     without: 'the removal of prefix branches',
     patches: [['github/gates/gates.ts', 'await this.branches.remove(branches)', '']],
     faults: 'none',
