@@ -52,3 +52,29 @@ test('gates of both kinds each get the result of their own run', async () => {
     'shell 1 green'
   ])
 })
+
+function attest(train, run, attested) {
+  const attestation = JSON.stringify({tree: train.repo.tree(run.sha), exitCode: 0, timedOut: false, ...attested})
+  const artifacts = {'merge-train-attestation': {'attestation.json': attestation}}
+  run.finish({jobs: [{name: 'gate', conclusion: attested.exitCode ? 'failure' : 'success', artifacts}]})
+}
+
+test('a command with no `timeout` gets six hours once it has been cut', async () => {
+  const train = (await startTrain({files, policy: {gates: {test: {command: 'make test'}}}})).queue('a')
+  await train.tick()
+  attest(train, train.run('a'), {exitCode: 124, timedOut: true})
+  await train.tick()
+  expect(train.gateRuns().map(run => run.inputs['timeout-seconds'])).toEqual(['3600', '21600'])
+  expect(train.comments('a').at(-1)).toContain('set `timeout` for `test`')
+})
+
+test('each execution of a command that a person has rerun is judged by its own attestation', async () => {
+  const train = (await startTrain({files, policy: {gates: {test: {command: 'make test'}}}})).queue('a')
+  await train.tick()
+  const run = train.run('a')
+  attest(train, run, {exitCode: 1})
+  run.rerun('failed')
+  attest(train, run, {})
+  const finished = (await train.tick()).result.events.filter(({type}) => type === 'finished')
+  expect([finished.map(({outcome}) => outcome), train.landed()]).toEqual([['red', 'green'], ['a']])
+})

@@ -61,7 +61,7 @@ describe('a rule that a person can meet', () => {
     await train.queue('b').tick()
     await tickAfter(train, 45)
     expect(train.running()).toEqual(['a+b', 'b'])
-    train.repo.deploy('a', 'staging')
+    for (const name of ['a', 'b']) train.repo.deploy(name, 'staging')
     await train.drain()
     expect(train.landed()).toEqual(['b', 'a'])
   })

@@ -159,8 +159,12 @@ export class Ci {
       ...(name === 'test' && run.attempt > 1 && failed.length > 0 ? MISHAPS.ofReruns : []),
       ...(name === 'test' && hasReport ? MISHAPS.ofReports : [])
     ]
+    // Other people's reruns of a real failure are rare, so more of them go wrong.
+    const failingRate = run.attempt > 1 && run.model.latest.by.kind === 'user' ? 0.5 : 0.1
     const mishap = (name === CANARY ? [] : mishaps).find(
-      kind => (kind !== 'failure swallowed' || failed.length > 0) && world.strikes(kind, failed.length > 0 ? 0.1 : 0.02)
+      kind =>
+        (kind !== 'failure swallowed' || failed.length > 0) &&
+        world.strikes(kind, failed.length > 0 ? failingRate : 0.02)
     )
     const result = resultOf(name, gate, tests, mishap)
     const isUploaded = hasReport && !world.github.quirks.artifactQuotaFull

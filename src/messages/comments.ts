@@ -34,7 +34,7 @@ const NEXT: Record<EntryStatus['phase'], string> = {
 
 const INCOMPLETE_REASONS: Record<IncompleteReason['code'], string> = {
   'not-started': 'the run did not start',
-  cancelled: 'it was cancelled, or a job ran out of time',
+  cancelled: 'it was cancelled, or a job reached its `timeout-minutes`',
   timeout: 'it ran out of time',
   'no-steps': 'it failed without running its steps',
   'job-missing': 'a job that must exist is missing',
