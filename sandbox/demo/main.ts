@@ -1,5 +1,5 @@
 // `npm start`: a train of six pull requests, run by the bundled actions on the stand-in.
-import {startSandbox, type RepoHandle, type RunHandle, type Sandbox} from '../index.js'
+import {LAGS, startSandbox, type RepoHandle, type RunHandle, type Sandbox} from '../index.js'
 import {Screen} from './screen.js'
 import {PROPOSALS, SHOP} from './shop.js'
 import {View, type Result} from './view.js'
@@ -54,6 +54,7 @@ const github = await startSandbox({
     if (outputs.result) for (const listener of listeners) listener(JSON.parse(outputs.result) as Result)
   }
 })
+Object.assign(github.quirks, LAGS)
 // Jobs have process groups of their own, which Ctrl-C does not reach.
 process.once('SIGINT', () => void github.close().finally(() => process.exit(130)))
 try {

@@ -22,6 +22,7 @@ import {riders} from './riders.js'
 import {runs} from './runs.js'
 import {shortages} from './shortages.js'
 import {stacks} from './stacks.js'
+import {staleMerges} from './stale-merges.js'
 import {stamps} from './stamps.js'
 import {state} from './state.js'
 import {ticks} from './ticks.js'
@@ -41,6 +42,7 @@ export const FEATURES: Feature[] = [
   lags,
   labelRaces,
   jobLimit,
+  staleMerges,
   shortages,
   dependencies,
   stacks,

@@ -21,7 +21,7 @@ const WORST = {
 
 const isPartial = ({reply}: LoggedRequest): boolean => JSON.stringify(reply?.body ?? '').includes('RESOURCE_LIMITS')
 
-/** What no lag excuses: passing a head twice for one merge, dropping edits, or holding an entry for GitHub's own failure. */
+/** What no lag excuses: passing a head twice for one merge, dropping edits, or holding an entry for a failure that passes. */
 function checkPatience(site: Site): void {
   const {world, controller} = site
   const writes = new WeakMap<Step, LoggedRequest[]>()
@@ -32,7 +32,10 @@ function checkPatience(site: Site): void {
     if (!request.route.endsWith('/merge')) return
     const passes = earlier.filter(
       ({path, body, status, reply}) =>
-        path.endsWith(`/statuses/${String(request.body.sha)}`) && body.state === 'success' && status === 201 && !reply?.fault
+        path.endsWith(`/statuses/${String(request.body.sha)}`) &&
+        body.state === 'success' &&
+        status === 201 &&
+        !reply?.fault
     )
     if (passes.length > 1) world.violate('success-repeated', request.path)
   })
@@ -40,8 +43,8 @@ function checkPatience(site: Site): void {
     const last = writes.get(step)?.findLast(({kind}) => kind === 'graphql')
     if (exitCode === 0 && last && isPartial(last) && !log.includes('[effect-failed]'))
       world.violate('notice-lost', `${step.name} left a partial mutation at that`)
-    const hold = /^.*\bheld\b.*(commit_refs|Internal Server Error)/im.exec(log)
-    if (hold) world.violate('held-for-outage', hold[0])
+    const hold = /^.*\bheld\b.*(commit_refs|Internal Server Error|"merge-train" is (pending|expected))/im.exec(log)
+    if (hold) world.violate('held-for-lag', hold[0])
   })
 }
 

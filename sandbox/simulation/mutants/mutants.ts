@@ -1,3 +1,5 @@
+import {LAG_MUTANTS} from './lags.js'
+
 /** The product with one safeguard taken out. */
 export interface Mutant {
   without: string
@@ -12,6 +14,7 @@ export interface Mutant {
 }
 
 export const MUTANTS: Mutant[] = [
+  ...LAG_MUTANTS,
   {
     without: 'a green on every gate before landing',
     patches: [

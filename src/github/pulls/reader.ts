@@ -173,9 +173,10 @@ export class PullReader {
   /** The labelled pull requests that the list by label does not show yet. `recent` has passed through no filter. */
   private async fetchUnlisted(listed: ReadonlySet<number>, recent: Repository['recent']): Promise<Pull[]> {
     for (const number of this.cache.labelled) this.expected.add(number)
-    const wanted = new Set([...this.expected, ...[...this.known.values()].filter(isAsked).map(({number}) => number)])
-    // With anything listed the train stays awake, and a later reading finds what this one misses.
-    for (const pull of listed.size > 0 ? recent : await extendPulls(this.session.api, recent)) {
+    const asked = [...this.known.values()].filter(isAsked).map(({number}) => number)
+    const wanted = new Set([...this.expected, ...asked])
+    // With any request the train stays awake, and a later reading finds what this one misses.
+    for (const pull of asked.length > 0 ? recent : await extendPulls(this.session.api, recent)) {
       if (isAsked(pull)) wanted.add(pull.number)
       else wanted.delete(pull.number)
     }
