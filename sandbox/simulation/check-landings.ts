@@ -4,7 +4,7 @@ import {ACTIONS_BOT} from '../core/runs.js'
 import {SECOND} from './agenda.js'
 import type {Reading, Readings} from './checker.js'
 import {contentFor, failuresIn} from './content.js'
-import type {Change} from './people.js'
+import type {Change, Wish} from './people.js'
 import type {GatePlan} from './plan.js'
 import type {Site} from './site.js'
 import type {Step} from './world.js'
@@ -72,6 +72,13 @@ export class Landings {
     return isFresh && (moment ?? 0) > reading.moment
   }
 
+  /** Whether the label that a wish lost was back on, and GitHub's timeline showed neither event at the last look. */
+  private isUnseen({pull}: Change, wish: Wish, reading: Reading | undefined): boolean {
+    const [ended, last] = pull.model.events.filter(({id, label}) => label && id > (wish.id ?? 0)).slice(-2)
+    if (!reading || ended?.event !== 'unlabeled' || last?.event !== 'labeled') return false
+    return reading.atMs - ended.writtenAtMs < this.site.world.github.quirks.labelEventLagMs
+  }
+
   private check({before, after}: Activity, readings: Readings): void {
     const {repo, world, people, plan} = this.site
     const {git} = repo.model
@@ -128,7 +135,12 @@ export class Landings {
     const earlier = this.landed.get(head)
     if (earlier && repo.model.git.isAncestor(earlier, commit)) world.violate('landed-twice', name)
     const isWanted = change.wishes.some(
-      wish => wish.head === head && !wish.answer && (!wish.withdrawnAt || this.isRace(wish.withdrawnAt, readings.pulls))
+      wish =>
+        wish.head === head &&
+        !wish.answer &&
+        (!wish.withdrawnAt ||
+          this.isRace(wish.withdrawnAt, readings.pulls) ||
+          this.isUnseen(change, wish, readings.pulls))
     )
     // A push to the base cannot be made to depend on the pull request, so there a new head can come too late as well.
     const isReplaced = head !== change.pull.headSha && !this.isRace(change.pushedAt, readings.pulls)

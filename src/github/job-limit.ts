@@ -3,7 +3,7 @@
  * end. So a job that gets near that age asks in advance, and that tick waits its turn in the concurrency group.
  */
 import {z} from 'zod'
-import {hasCode, TrainError} from '../errors.js'
+import {TrainError} from '../errors.js'
 import type {Host} from '../ports.js'
 import {ApiError} from './api/errors.js'
 import {sha256} from './names.js'
@@ -57,11 +57,13 @@ export class JobLimit {
     try {
       const notes = (this.notes ??= await this.load())
       const ageMs = (): number => api.nowMs() - notes.startedAtMs
-      if (notes.isSlim === undefined && ageMs() >= LOOK_UP_AT_MS) await this.save(await this.lookUp(notes))
+      const mayLookUp = notes.isSlim === undefined && api.quota.allows('results')
+      if (mayLookUp && ageMs() >= LOOK_UP_AT_MS) await this.save(await this.lookUp(notes))
       // The runner does not matter here, since `timeout-minutes` may set the same limit on any.
       if (!notes.isSettled && ageMs() >= SUCCESSOR_AT_MS) await this.save(await this.arrangeSuccessor())
     } catch (error) {
-      if (!(error instanceof TrainError) || hasCode(error, 'rate-limited')) throw error
+      // The step may be sitting out a rate limit or an outage, and this is no reason to end it.
+      if (!(error instanceof TrainError)) throw error
       this.nextTryMs = api.nowMs() + MINUTE_MS
     } finally {
       this.isChecking = false

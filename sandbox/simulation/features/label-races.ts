@@ -11,7 +11,10 @@ function checkNothingIsOverlooked(site: Site, isHidden: (wish: Wish) => boolean)
   const {world, people, controller} = site
   const before = new WeakMap<Attempt, Wish[]>()
   controller.beforeTick.push(({run}) =>
-    before.set(run.latest, people.changes.flatMap(change => people.standing(change) ?? []))
+    before.set(
+      run.latest,
+      people.changes.flatMap(change => people.standing(change) ?? [])
+    )
   )
   controller.listeners.push(({name, job}, {outputs, log}) => {
     const isAtRest = name === 'land' && outputs.status === 'idle' && outputs['next-tick'] === 'false'
@@ -21,7 +24,8 @@ function checkNothingIsOverlooked(site: Site, isHidden: (wish: Wish) => boolean)
     if (!isAtRest || log.includes('::warning::')) return
     for (const change of people.changes) {
       const wish = people.standing(change)
-      if (wish && wishes.includes(wish) && !isHidden(wish)) world.violate('request-overlooked', `#${change.pull.number}`)
+      if (wish && wishes.includes(wish) && !isHidden(wish))
+        world.violate('request-overlooked', `#${change.pull.number}`)
     }
   })
 }
@@ -33,7 +37,9 @@ function crowd(site: Site): (wish: Wish) => boolean {
   const {personStepMs} = quirks
   quirks.personStepMs = 0
   const others = [
-    ...Array.from({length: 20}, (_, index) => repo.openPull({head: `other-${index}`, files: {'other.md': `${index}\n`}})),
+    ...Array.from({length: 20}, (_, index) =>
+      repo.openPull({head: `other-${index}`, files: {'other.md': `${index}\n`}})
+    ),
     ...Array.from({length: 10}, () => repo.openIssue('Something else'))
   ]
   quirks.personStepMs = personStepMs
@@ -75,7 +81,15 @@ export const labelRaces: Feature = {
     const {world, repo, plan, people, checker} = site
     // Twenty more pull requests would each get runs, which take most of a seed's time.
     const hasPullRuns = plan.gates.some(({workflow}) => 'pull_request' in Object(workflow.on))
-    checkNothingIsOverlooked(site, !hasPullRuns && world.strikes('much else is updated', 0.3) ? crowd(site) : () => false)
+    checkNothingIsOverlooked(
+      site,
+      !hasPullRuns && world.strikes('much else is updated', 0.3) ? crowd(site) : () => false
+    )
+    // Every label here has its event, however late that shows.
+    world.observers.push(({path, body}, step) => {
+      if (step.site === site && String(body.body).includes('"reason":"no-request"'))
+        world.violate('label-disowned', path)
+    })
     world.upset('asked again and unlabelled', () => {
       const change = people.target()
       return change && isLongLabelled(site, change) && askAndUnlabel(site, change)
@@ -89,7 +103,9 @@ export const labelRaces: Feature = {
       return name
     })
     const dashboards = (): unknown[] =>
-      repo.issues().filter(({labels, model}) => labels.includes(`${LABEL}-dashboard`) && model.author.login === ACTIONS_BOT)
+      repo
+        .issues()
+        .filter(({labels, model}) => labels.includes(`${LABEL}-dashboard`) && model.author.login === ACTIONS_BOT)
     checker.debts.push(() => dashboards().length > 1 && 'write-repeated: there are several dashboards')
   }
 }

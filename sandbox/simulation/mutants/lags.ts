@@ -30,7 +30,7 @@ export const LAG_MUTANTS: Mutant[] = [
     without: "the wait for a new label's event",
     patches: [['github/changes/labels.ts', 'labelled.filter(each => this.isBehind(each))', '[]']],
     faults: 'label events late',
-    rule: 'liveness|request-overlooked'
+    rule: 'label-disowned'
   },
   {
     without: 'the return of a label that was renewed unseen',
