@@ -114,6 +114,13 @@ test('a hold that only a person can lift is reported while the train goes on', a
   expect([project.read('clash'), project.files()]).toEqual(['mine', ['readme.txt', 'slow']])
 })
 
+test('in a linked work tree, the branch of the main one can be the base', async () => {
+  const project = withQueue('a')
+  project.git('branch', '-m', 'main', 'trunk')
+  project.git('worktree', 'add', '../a', 'a')
+  expect(await project.cli('add', ['--wait', '--gate', GATE], '../a')).toMatchObject({base: 'trunk', landed: ['a']})
+})
+
 test('an error of the train reaches the caller', async () => {
   const project = withQueue('a')
   project.git('config', 'commit.gpgsign', 'true')

@@ -5,7 +5,7 @@ import type {Change} from '../train/admission/shared-commits.js'
 import type {LocalRepo} from './preflight.js'
 import {HEADS} from './repository.js'
 import type {Warnings} from './warnings.js'
-import {WorkTrees} from './work-trees.js'
+import {listWorkTrees} from './work-trees.js'
 
 /** Spelled out, since the user's settings can hide untracked files. It takes no lock that their own git could meet. */
 const STATUS = ['--no-optional-locks', 'status', '--porcelain', '-z', '--no-renames', '--untracked-files=normal']
@@ -17,12 +17,12 @@ async function uncommittedIn(folder: string): Promise<string[]> {
 
 /** `known` are the other changes that the train has seen: queued, ejected or landed. */
 export async function warnAboutBranches(
-  {repository, base, paths}: LocalRepo,
+  {repository, base}: LocalRepo,
   {changes, known}: {changes: readonly Change[]; known: readonly Change[]},
   warnings: Warnings
 ): Promise<void> {
   if (changes.length === 0) return
-  const workTrees = await new WorkTrees(repository, paths.runs).list()
+  const workTrees = await listWorkTrees(repository)
   const list = ['for-each-ref', '--format=%(objectname) %(refname)']
   const branchesThat = async (...filters: string[]): Promise<Change[]> =>
     (await repository.git.lines([...list, ...filters, HEADS]))

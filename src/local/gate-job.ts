@@ -90,7 +90,9 @@ async function inFreshTree(order: JobOrder, place: Workplace): Promise<JobResult
 async function inWarmTree(command: string, order: JobOrder, place: Workplace): Promise<JobResult> {
   const {gate, attempt, slot, isClean} = order
   const tree = await place.warmTrees.open(gate.name, slot)
-  const cause = await tree.prepare({commit: attempt.commit, setup: command, copies: await place.readCopies(), isClean})
+  const onStuck = (folder: string): void => place.log.warn(NOTICES.stuck(folder))
+  const copies = await place.readCopies()
+  const cause = await tree.prepare({commit: attempt.commit, setup: command, copies, isClean, onStuck})
   if (cause !== undefined) place.log.info(NOTICES.settingUp(gate.name, slot, cause))
   const onPassed = async (): Promise<void> => {
     const built = (await tree.keepInstallation()).filter(path => BUILT.test(basename(path)))

@@ -2,7 +2,7 @@
 import {execFile} from 'node:child_process'
 import {existsSync} from 'node:fs'
 import {readdir, readFile, realpath} from 'node:fs/promises'
-import {basename, delimiter, isAbsolute, join, relative} from 'node:path'
+import {basename, delimiter, dirname, isAbsolute, join, relative} from 'node:path'
 import {promisify} from 'node:util'
 import {isWithin} from './files.js'
 
@@ -80,6 +80,8 @@ export async function findLeaks(surroundings: Surroundings): Promise<Leak[]> {
   const candidates: Leak[] = [
     ...links.map(link => ({source: link, target: link})),
     ...(await Promise.all([...new Set([...sites, ...(await outerSites(surroundings))])].map(editableInstalls))).flat(),
+    // Tools look for packages and settings in the folders above.
+    {source: '$TMPDIR', target: dirname(root)},
     ...SEARCH_PATHS.flatMap(name => (env[name] ?? '').split(delimiter).map(target => ({source: `$${name}`, target})))
   ]
   const leaks = new Map<string, Leak>()

@@ -12,7 +12,7 @@ import {PushRemote} from './push-remote.js'
 import {Repository} from './repository.js'
 import {withRemembered} from './settings.js'
 import {FileStore} from './store.js'
-import {WorkTrees} from './work-trees.js'
+import {listWorkTrees} from './work-trees.js'
 
 export interface RunRequest {
   /** A folder in the repository. */
@@ -38,10 +38,24 @@ export interface CheckedRequest extends LocalRepo {
   pushRemote?: PushRemote
 }
 
+async function mainWorkTreeOf(repository: Repository): Promise<string> {
+  return (await listWorkTrees(repository))[0]?.path ?? repository.git.folder
+}
+
 export async function openLocalRepo({repo, base: named}: Pick<RunRequest, 'repo' | 'base'>): Promise<LocalRepo> {
   const repository = await Repository.open(repo)
   const base = await repository.base(named)
   return {repository, base, paths: pathsOf(repository.commonDir, base)}
+}
+
+/**
+ * For a command that any work tree may give. It works in the main one, whose branch is the likelier base, and by
+ * default on the caller's own branch.
+ */
+export async function fromMainWorkTree<T extends Pick<RunRequest, 'repo' | 'branches'>>(request: T): Promise<T> {
+  const repository = await Repository.open(request.repo)
+  const branches = request.branches.length > 0 ? request.branches : [await repository.currentBranch()]
+  return {...request, repo: await mainWorkTreeOf(repository), branches}
 }
 
 export async function readPreviousRun({base, paths}: LocalRepo): Promise<PreviousRun> {
@@ -49,10 +63,9 @@ export async function readPreviousRun({base, paths}: LocalRepo): Promise<Previou
 }
 
 /** From the work tree that was named, or else from the main one. */
-export async function copiesFor({repository, paths}: LocalRepo, {copy = []}: Overrides): Promise<Copy[]> {
+export async function copiesFor({repository}: LocalRepo, {copy = []}: Overrides): Promise<Copy[]> {
   if (copy.length === 0) return []
-  const [main] = await new WorkTrees(repository, paths.runs).list()
-  return readCopies(copy, [...new Set([repository.git.folder, main?.path ?? repository.git.folder])])
+  return readCopies(copy, [...new Set([repository.git.folder, await mainWorkTreeOf(repository)])])
 }
 
 export async function policyFor({repository, base}: LocalRepo, overrides: Overrides): Promise<LocalPolicy> {

@@ -37,6 +37,7 @@ export interface TreeOrder {
   copies: readonly Copy[]
   /** Nothing of an earlier run may stay. */
   isClean: boolean
+  onStuck?: (folder: string) => void
 }
 
 const readable = (path: string): string => Buffer.from(path, BYTES).toString()
@@ -49,16 +50,17 @@ async function isOwnFolder(folder: string): Promise<boolean> {
 
 /** One kept work tree. Its records lie in the user's git folder, out of a gate's way. */
 export class WarmTree {
-  readonly folder: string
   /** The order that the tree was made anew for, with its commit's files. */
   private awaiting: {setup: string; listing: Listing} | undefined
 
   private constructor(
     private readonly repository: Repository,
     private readonly records: string,
-    private readonly place: Place
-  ) {
-    this.folder = folderOf(place.parent, place.nonce)
+    private place: Place
+  ) {}
+
+  get folder(): string {
+    return folderOf(this.place.parent, this.place.nonce)
   }
 
   static async open(repository: Repository, records: string): Promise<WarmTree> {
@@ -85,7 +87,12 @@ export class WarmTree {
       : await this.reuse(order, listing).catch(() => NOTICES.setupCauses.damaged)
     if (cause === undefined) return undefined
     for (const name of ['installation.json', 'index', 'index.lock']) await rm(join(this.records, name), {force: true})
-    await removeFolder(this.folder)
+    // A container may have left files that cannot be removed. The slot then moves on, or it would be lost for good.
+    await removeFolder(this.folder).catch(() => {
+      order.onStuck?.(this.folder)
+      this.place = {parent: this.place.parent, nonce: newNonce()}
+      return this.note(undefined)
+    })
     await mkdir(this.folder, {mode: 0o700})
     await this.checkOut(commit)
     await writeCopies(this.folder, copies)

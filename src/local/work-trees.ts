@@ -6,7 +6,6 @@ import {tmpdir} from 'node:os'
 import {basename, join, resolve} from 'node:path'
 import {promisify} from 'node:util'
 import {z} from 'zod'
-import type {Git} from '../git/git.js'
 import {namesIn, readJson, readText, replaceFile} from './files.js'
 import {checkOut} from './gate-repository.js'
 import {waitForExit} from './process-group.js'
@@ -39,19 +38,31 @@ export async function removeFolder(folder: string): Promise<void> {
   await remove().catch(() => promisify(execFile)('chmod', ['-R', 'u+rwX', folder]).then(remove))
 }
 
+/** The main one comes first. */
+export async function listWorkTrees({git, commonDir}: Repository): Promise<WorkTree[]> {
+  const text = await git.text(['worktree', 'list', '--porcelain', '-z'])
+  // In a submodule, or with --separate-git-dir, git lists its own folder as the main work tree.
+  const isInMain = (await git.text(['rev-parse', '--absolute-git-dir'])) === commonDir
+  return text.split('\0\0').flatMap((block, index) => {
+    const lines = block.split('\0')
+    const field = (name: string): string | undefined =>
+      lines.find(line => line.startsWith(`${name} `))?.slice(name.length + 1)
+    const isMain = index === 0
+    const path = isMain && isInMain ? git.folder : field('worktree')
+    if (path === undefined) return []
+    return [{path, ref: field('branch'), isMain, isMissing: field('prunable') !== undefined || !existsSync(path)}]
+  })
+}
+
 /**
  * The work trees of the user's repository. Those for gates go in the temporary folder: inside the repository they would
  * find its `node_modules` and settings above them, and test runners skip any path with `.git` in it.
  */
 export class WorkTrees {
-  private readonly git: Git
-
   constructor(
     private readonly repository: Repository,
     private readonly records: string
-  ) {
-    this.git = repository.git
-  }
+  ) {}
 
   async add(nonce: string, commit: string): Promise<Lease> {
     const lease = {nonce, folder: folderOf(resolve(tmpdir()), nonce)}
@@ -91,19 +102,8 @@ export class WorkTrees {
     return stuck
   }
 
-  async list(): Promise<WorkTree[]> {
-    const text = await this.git.text(['worktree', 'list', '--porcelain', '-z'])
-    // In a submodule, or with --separate-git-dir, git lists its own folder as the main work tree.
-    const isInMain = (await this.git.text(['rev-parse', '--absolute-git-dir'])) === this.repository.commonDir
-    return text.split('\0\0').flatMap((block, index) => {
-      const lines = block.split('\0')
-      const field = (name: string): string | undefined =>
-        lines.find(line => line.startsWith(`${name} `))?.slice(name.length + 1)
-      const isMain = index === 0
-      const path = isMain && isInMain ? this.git.folder : field('worktree')
-      if (path === undefined) return []
-      return [{path, ref: field('branch'), isMain, isMissing: field('prunable') !== undefined || !existsSync(path)}]
-    })
+  list(): Promise<WorkTree[]> {
+    return listWorkTrees(this.repository)
   }
 
   /** A rebase detaches its work tree, and still counts on finding the branch where it was. */

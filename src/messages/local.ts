@@ -55,12 +55,12 @@ export function flagsOf({
   records?: string[]
   reuse?: false
 }): string {
-  const flag = (key: string, values: unknown): string[] =>
-    [values ?? []].flat().map(value => `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()} ${shellWord(String(value))}`)
+  const flag = (key: string, values: string | number | string[]): string[] =>
+    [values].flat().map(value => `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()} ${shellWord(String(value))}`)
   return [
     ...flag('records', records),
     ...gates.flatMap(gate => [...flag('gate', gate.command), ...flag('records', gate.records)]),
-    ...Object.entries(rest).flatMap(([key, value]) => flag(key, value)),
+    ...Object.entries(rest as Record<string, string | number | string[]>).flatMap(([key, value]) => flag(key, value)),
     ...(reuse === false ? ['--no-reuse'] : [])
   ].join(' ')
 }

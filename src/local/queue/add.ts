@@ -8,16 +8,23 @@ import {asDiskError} from '../disk.js'
 import {landingsOf, readJournal} from '../journal.js'
 import {findOwner} from '../lock.js'
 import type {Overrides} from '../policy.js'
-import {openLocalRepo, policyFor, preflight, readPreviousRun, type LocalRepo, type RunRequest} from '../preflight.js'
+import {
+  fromMainWorkTree,
+  openLocalRepo,
+  policyFor,
+  preflight,
+  readPreviousRun,
+  type LocalRepo,
+  type RunRequest
+} from '../preflight.js'
 import type {RunResult} from '../result.js'
 import {tidy, withRemembered} from '../settings.js'
 import {Warnings, type Warning} from '../warnings.js'
-import {WorkTrees} from '../work-trees.js'
 import {follow} from './follow.js'
 import {Inbox, type Outcome, type Ticket} from './inbox.js'
 import {ServerProcess} from './server-process.js'
 
-const CHECK_MS = 200
+const CHECK_MS = 300
 
 export interface AddOptions extends RunRequest {
   wait?: boolean
@@ -80,10 +87,7 @@ async function add(options: AddOptions): Promise<Queued | RunResult> {
   const localRepo = await openLocalRepo(options)
   const {repository, base, paths} = localRepo
   const inbox = new Inbox(paths)
-  const branches = options.branches.length > 0 ? options.branches : [await repository.currentBranch()]
-  const folder = (await new WorkTrees(repository, paths.runs).list())[0]?.path ?? repository.git.folder
-  const order = {...options, repo: folder, base, branches}
-  const {changes, overrides} = await preflight(order, place => settleOverrides(place, options.overrides))
+  const {changes, overrides} = await preflight(options, place => settleOverrides(place, options.overrides))
   const warnings = new Warnings(options.log, warning =>
     onLine.events?.(JSON.stringify({type: 'warning', atMs: Date.now(), ...warning}))
   )
@@ -91,14 +95,14 @@ async function add(options: AddOptions): Promise<Queued | RunResult> {
   const known = [
     ...(await inbox.pending()),
     ...(previous.journal?.ejected ?? []),
-    ...(previous.journal?.requests ?? []),
+    ...(previous.journal?.requests ?? []).filter(({exit}) => exit?.reason.code !== 'already-landed'),
     ...landingsOf(previous)
   ]
   await warnAboutBranches(localRepo, {changes, known}, warnings)
 
   const readers = {log: await follow(inbox.output.log), events: await follow(inbox.output.events)}
   const tickets = await inbox.add(changes, {overrides: tidy(overrides), push: options.push === true})
-  const server = new ServerProcess(inbox, {folder, base}, options.program)
+  const server = new ServerProcess(inbox, {folder: repository.git.folder, base}, options.program)
   const isOpen = async (): Promise<boolean> => (await outcomesOf(tickets, inbox)).length < tickets.length
   const relay = async (): Promise<void> => {
     for (const line of await readers.log()) onLine.log(line)
@@ -135,7 +139,7 @@ async function add(options: AddOptions): Promise<Queued | RunResult> {
 
 export async function addToTrain(options: AddOptions): Promise<Queued | RunResult> {
   try {
-    return await add(options)
+    return await add(await fromMainWorkTree(options))
   } catch (error) {
     throw asDiskError(error)
   }

@@ -7,7 +7,7 @@ import type {Change} from '../../train/admission/shared-commits.js'
 import {matching} from '../branch-names.js'
 import {hasLanded, landingsOf} from '../journal.js'
 import {findOwner} from '../lock.js'
-import {openLocalRepo, readPreviousRun, type LocalRepo, type RunRequest} from '../preflight.js'
+import {fromMainWorkTree, openLocalRepo, readPreviousRun, type LocalRepo, type RunRequest} from '../preflight.js'
 import {HEADS} from '../repository.js'
 import {Inbox} from './inbox.js'
 
@@ -36,11 +36,12 @@ async function landsAfterAll({id, head}: Change, localRepo: LocalRepo): Promise<
   }
 }
 
-export async function removeFromTrain(options: Pick<RunRequest, 'repo' | 'base' | 'branches'>): Promise<Removed> {
+export async function removeFromTrain(request: Pick<RunRequest, 'repo' | 'base' | 'branches'>): Promise<Removed> {
+  const options = await fromMainWorkTree(request)
   const localRepo = await openLocalRepo(options)
-  const {repository, base, paths} = localRepo
+  const {base, paths} = localRepo
   const inbox = new Inbox(paths)
-  const names = options.branches.length > 0 ? options.branches : [await repository.currentBranch()]
+  const names = options.branches
   const tickets = await inbox.pending()
   const previous = await readPreviousRun(localRepo)
   const requests = previous.journal?.isFinished === false ? previous.journal.requests : []
