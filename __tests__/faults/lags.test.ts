@@ -39,7 +39,11 @@ describe('while lists by label lag', () => {
     await ask(train)
     expect(train.running()).toEqual(['a'])
     await train.drain()
-    expect([train.landed(), train.gateRuns().length, issuesWith(train, 'merge-train-dashboard').length]).toEqual([['a'], 1, 1])
+    expect([train.landed(), train.gateRuns().length, issuesWith(train, 'merge-train-dashboard').length]).toEqual([
+      ['a'],
+      1,
+      1
+    ])
   })
 
   test('a label is found behind a burst of other updates', async () => {
@@ -54,7 +58,8 @@ describe('while lists by label lag', () => {
   test('an entry that no list shows keeps its place, even if the state is lost', async () => {
     const train = await slowTrain()
     train.github.intercept(/^POST .*\/labels$/, {after: crowd(train, 'pulls')})
-    const bury = () => train.repo.pulls().forEach(({model}) => (model.updatedAt += model.head === 'a' ? 0 : 60 * MINUTE))
+    const bury = () =>
+      train.repo.pulls().forEach(({model}) => (model.updatedAt += model.head === 'a' ? 0 : 60 * MINUTE))
     train.open('a').comment('/train add')
     await train.tick()
     bury()
@@ -89,7 +94,9 @@ describe('while lists by label lag', () => {
     const train = (await memoryTrain()).queue('gone')
     await train.tick()
     train.github.clock.advance(60 * MINUTE)
-    lagging(train, {labelFilterLagMs: 30 * MINUTE}).queue('a').pulls.gone.unlabel(LABEL)
+    lagging(train, {labelFilterLagMs: 30 * MINUTE})
+      .queue('a')
+      .pulls.gone.unlabel(LABEL)
     const startMs = train.github.clock.now()
     await train.tick({wait: '5m'})
     expect(train.github.clock.now() - startMs).toBeGreaterThan(5 * MINUTE)
@@ -120,6 +127,20 @@ describe("while a label's events lag", () => {
     await lagging(train, {labelEventLagMs: 18_000}).tick()
     await train.drain()
     expect([train.outcomes('a'), train.landed()]).toEqual([['head-changed'], ['a']])
+  })
+
+  test.each([UNLABEL, /ci\.yml\/dispatches$/])('it is put back though the tick dies after %s', async request => {
+    const train = (await memoryTrain()).queue('a', 'b')
+    await train.tick()
+    train.pulls.a.commit({'a.txt': 'better\n'})
+    train.pulls.a.unlabel(LABEL).label(LABEL)
+    const job = lagging(train, {labelEventLagMs: 18_000}).startTick()
+    const running = train.launch(job, 'build-train')
+    train.github.intercept(request, {after: () => running.kill()})
+    expect((await running).exitCode).toBeNull()
+    job.run.finish('failure')
+    await train.drain()
+    expect([train.outcomes('a'), train.landed().sort()]).toEqual([['head-changed'], ['a', 'b']])
   })
 
   test('a label that comes back after a tick has died at taking it off is a new request', async () => {
@@ -235,7 +256,10 @@ test("a pull request's run is not borrowed if its test merge may hold a commit t
 describe('a job with 15 minutes', () => {
   async function slimTrain(runner = 'ubuntu-slim') {
     const tick = {'runs-on': runner, permissions: PERMISSIONS}
-    const train = await memoryTrain({gate: {timeout: '5h'}, files: {'.github/workflows/merge-train.yml': workflow({tick})}})
+    const train = await memoryTrain({
+      gate: {timeout: '5h'},
+      files: {'.github/workflows/merge-train.yml': workflow({tick})}
+    })
     return lagging(train, {slimJobsAreKilled: true}).queue('a')
   }
 

@@ -18,13 +18,16 @@ function checkNothingIsOverlooked(site: Site, isHidden: (wish: Wish) => boolean)
   )
   controller.listeners.push(({name, job}, {outputs, log}) => {
     const isAtRest = name === 'land' && outputs.status === 'idle' && outputs['next-tick'] === 'false'
+    // Then `land` reports on a train that this tick has not looked at.
+    if (outputs.status === 'busy' || (name !== 'build-train' && log.includes('state is gone')))
+      before.delete(job.run.latest)
     // A step that is run twice has dispatched the next tick the first time.
     const wishes = name === 'land' ? (before.get(job.run.latest) ?? []) : []
     if (name === 'land') before.delete(job.run.latest)
     if (!isAtRest || log.includes('::warning::')) return
     for (const change of people.changes) {
       const wish = people.standing(change)
-      if (wish && wishes.includes(wish) && !isHidden(wish))
+      if (wish && wishes.includes(wish) && !isHidden(wish) && !site.checker.landings.landed.has(wish.head))
         world.violate('request-overlooked', `#${change.pull.number}`)
     }
   })
@@ -96,7 +99,7 @@ export const labelRaces: Feature = {
     })
     world.upset('pushed to and labelled anew', () => {
       const change = people.target()
-      if (!change?.pull.labels.includes(LABEL)) return undefined
+      if (!change?.pull.labels.includes(LABEL) || change.pull.statuses()[LABEL]?.state !== 'pending') return undefined
       people.push(change, 'sound')
       const name = people.withdraw(change, pull => pull.unlabel(LABEL))
       people.ask(change)

@@ -34,7 +34,7 @@ export const LAG_MUTANTS: Mutant[] = [
   },
   {
     without: 'the return of a label that was renewed unseen',
-    patches: [['github/changes/labels.ts', 'this.writer.takeUnlabelled()', '[]']],
+    patches: [['github/changes/labels.ts', '[...this.writer.takeUnlabelled(), ...ejected]', '[]']],
     faults: 'label events late|labelled anew',
     rule: 'liveness|request-overlooked'
   },

@@ -19,6 +19,15 @@ const EVENT_LAG_MAX_MS = 3 * 60_000
 const isLabelEvent = ({label}: TimelineItem): boolean => isLabel(label?.name)
 const isOutcome = ({body = ''}: TimelineItem): boolean => markerIn(body)?.kind === 'outcome'
 
+/** Whether the train has ended the request under which the state still has this pull request. */
+function isAnswered({number, timelineItems}: Pull, {state}: Context): boolean {
+  const request = state.entries.find(({id}) => id === String(number))?.request
+  return timelineItems.nodes.some(({body = ''}) => {
+    const marker = markerIn(body)
+    return marker?.kind === 'outcome' && marker.request === request
+  })
+}
+
 export class Labels {
   constructor(
     private readonly api: Api,
@@ -81,7 +90,7 @@ export class Labels {
     const undecided = await this.findUndecided(snapshot.asked, context)
     const gone = context.state.entries.map(({id}) => Number(id)).filter(id => !labelled.has(id))
     const answered = (await this.pulls.getOrFetch(gone))
-      .filter(({timelineItems}) => timelineItems.nodes.some(isOutcome))
+      .filter(pull => isAnswered(pull, context))
       .map(({number}) => number)
     const left = await this.waitForTimelines([...undecided, ...answered])
     for (const number of answered) await this.ensure(number, context).catch(ifRefused(() => false))
@@ -89,11 +98,12 @@ export class Labels {
   }
 
   /**
-   * Puts back the labels that this step has taken off after a request which it had not seen. Once its own event shows,
-   * the earlier ones do too. Returns whether there were any.
+   * Puts back the labels that the train has taken off after a request which it had not seen. Once its own event shows,
+   * the earlier ones do too. The outbox has the ejections of a step that died before it got here. Returns whether there were any.
    */
   async restore(context: Context): Promise<boolean> {
-    const removed = this.writer.takeUnlabelled()
+    const ejected = context.state.outbox.filter(({type}) => type === 'ejected').map(({id}) => Number(id))
+    const removed = [...new Set([...this.writer.takeUnlabelled(), ...ejected])]
     const {identity} = await this.pulls.cachedSnapshot()
     const lacksOwnEvent = (pull: Pull): boolean => {
       const last = pull.timelineItems.nodes.findLast(isLabelEvent)
