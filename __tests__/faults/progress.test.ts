@@ -15,6 +15,22 @@ test('after a burst of 503s nobody is blamed, and the next tick carries on', asy
   expect(train.gateRuns()).toHaveLength(2)
 })
 
+test('a new head that a dying tick has marked as pending is not left so when it is withdrawn', async () => {
+  const train = (await memoryTrain({policy: {'max-prefixes': 1}})).queue('a', 'b')
+  await train.tick()
+  train.pulls.b.commit({'b.txt': 'better\n'})
+  train.github.clock.advance(60_000)
+  train.pulls.b.comment('/train add')
+  const job = train.startTick()
+  const running = train.launch(job, 'build-train')
+  train.github.intercept(({path}) => path.endsWith(`/statuses/${train.pulls.b.headSha}`), {after: () => running.kill()})
+  expect((await running).exitCode).toBeNull()
+  job.run.finish('failure')
+  train.pulls.b.unlabel('merge-train')
+  await train.drain()
+  expect(train.status('b').state).toBe('error')
+})
+
 test('a batch that keeps failing is run a bounded number of times, and its culprit is isolated', async () => {
   const names = [...'abcdef']
   const train = (await memoryTrain({policy: {verify: 'batch', 'max-prefixes': 2}})).queue(...names)

@@ -142,6 +142,19 @@ describe('a freeze', () => {
     ).toEqual([expect.stringMatching(`#${train.pulls.fix.number} landed .* \`writer\``)])
   })
 
+  test('does not trap a flaky fixer behind an entry that it stops', async () => {
+    const train = await startTrain()
+    await train.tick({command: 'freeze release day'})
+    train.open('fix').comment('/train add --fixes-base')
+    await train.queue('a').tick()
+    let runs = 0
+    await train.drain(names => (names.join() === 'fix' && runs++ < 2 ? ['clock'] : []))
+    expect([
+      train.landed().includes('a'),
+      train.pulls.fix.state === 'merged' || train.outcomes('fix').length > 0
+    ]).toEqual([false, true])
+  })
+
   test("stops a fixer if it is a person's and the policy says so", async () => {
     const train = await startTrain({policy: {'fixers-pass-freeze': false}})
     train.queue('a').open('fix')

@@ -1,6 +1,8 @@
 import type {LoggedRequest} from '../api/traffic.js'
 import {commitsBetween} from '../core/git.js'
 import {MINUTE} from './agenda.js'
+import type {Trial} from './ci.js'
+import {contentFor} from './content.js'
 import type {Change} from './people.js'
 import type {Site} from './site.js'
 
@@ -23,7 +25,10 @@ function flawInBlame(site: Site, {file, heads}: Change, {head, gate, reason}: Ou
   const {ci, repo, plan} = site
   const trials = ci.trials.filter(trial => trial.gate.name === gate)
   const holdsIt = (commit: string): boolean => repo.file(file, commit) === heads.get(head)
-  const own = trials.filter(({commit}) => holdsIt(commit))
+  const contentOf = (trial: Trial): string => contentFor(site, trial.gate, trial.commit)
+  // An entry can bring a gate's files back to what they were in an earlier run, whose failure is then its own too.
+  const contents = new Set(trials.filter(({commit}) => holdsIt(commit)).map(contentOf))
+  const own = trials.filter(trial => contents.has(contentOf(trial)))
   const failures = own.filter(({failedAtMs}) => failedAtMs !== undefined)
   const unstarted = reason === 'incomplete' ? ci.unstarted : []
   const needed = reason === 'incomplete' ? 3 : plan.reruns + 1

@@ -8,7 +8,7 @@ import {addEvent, eventsOfTick} from '../state/history.js'
 import type {Board, EntryState, TickReason, TrainEvent} from '../state/schema.js'
 import type {State} from '../state/state.js'
 import {backOffMs} from '../train/attempts.js'
-import type {Reason} from '../train/model.js'
+import {formatEntryRef, type Reason} from '../train/model.js'
 
 /** Failures that no further effect of this step could get past. */
 const FATAL = ['busy', 'permission-missing', 'rate-limited']
@@ -48,7 +48,7 @@ export function idleOutcome(): Outcome {
 export class Tick implements Context {
   readonly events: TrainEvent[] = []
   readonly problems: Problem[] = []
-  /** The ids of the entries in the state as it was saved last. */
+  /** The ids and heads of the entries in the state as it was saved last. */
   private saved: Set<string>
 
   private constructor(
@@ -58,7 +58,7 @@ export class Tick implements Context {
     public baseCommit: string,
     readonly dryRun: boolean
   ) {
-    this.saved = new Set(state.entries.map(({id}) => id))
+    this.saved = new Set(state.entries.map(formatEntryRef))
   }
 
   /** Opens the train for `build-train`, which wakes it and starts with none of the last tick's hints. */
@@ -148,15 +148,15 @@ export class Tick implements Context {
 
   async save(): Promise<void> {
     await this.ports.store.save(this.state)
-    this.saved = new Set(this.state.entries.map(({id}) => id))
+    this.saved = new Set(this.state.entries.map(formatEntryRef))
   }
 
   /**
-   * Saves if an entry has joined, before its pull request says so. If the step died in between, the state would not
+   * Saves if an entry or a new head has joined, before its pull request says so. If the step died in between, the state would not
    * know the entry, and its comment would say "queued" even after it had left.
    */
   async saveArrivals(): Promise<void> {
-    if (this.state.entries.some(({id}) => !this.saved.has(id))) await this.save()
+    if (this.state.entries.some(entry => !this.saved.has(formatEntryRef(entry)))) await this.save()
   }
 
   /** Carries out an effect whose failure must not stop the others, and returns whether it worked. */

@@ -2,6 +2,7 @@
 import type {ChangeList, Removal} from '../../ports.js'
 import {historyOf} from '../../state/history.js'
 import {admit, type Candidate} from '../../train/admission/admit.js'
+import {keptInFront} from '../../train/admission/order.js'
 import {nextAction} from '../../train/blame/next-action.js'
 import {VerdictIndex} from '../../train/blame/verdicts.js'
 import {evaluateQueue, type Evaluation} from '../../train/evaluate.js'
@@ -66,10 +67,13 @@ export class Queue {
   async evaluate(): Promise<QueueState> {
     const {tick} = this
     const {policy, state, nowMs} = tick
-    const {line, waiting, refused} = admit(
-      this.candidates.map(each => withHistory(tick, each)),
-      policy
-    )
+    const window = openWindow(policy.freezeWindows, nowMs)
+    const freeze: Reason | undefined =
+      state.checkpoint.freeze?.reason ??
+      this.changeList.freeze ??
+      (window && {code: 'freeze-window', detail: window.reason})
+    const candidates = this.candidates.map(each => withHistory(tick, each))
+    const {line, waiting, refused} = admit(freeze ? candidates.map(keptInFront) : candidates, policy)
     const evaluation = evaluateQueue(this.base, line, {
       history: historyOf(state, nowMs),
       policy,
@@ -80,11 +84,7 @@ export class Queue {
     while (!step.done) step = evaluation.next(await this.builder.extend(step.value))
     const found = step.value
     const {unbuildable, rebasing} = awaitRebases(tick, found.unbuildable)
-    const window = openWindow(policy.freezeWindows, nowMs)
-    const freeze: Reason | undefined =
-      state.checkpoint.freeze?.reason ??
-      this.changeList.freeze ??
-      (window && {code: 'freeze-window', detail: window.reason})
+
     const passesFreeze = ({entries}: Prefix): boolean =>
       !this.changeList.stopsFixers && entries.every(({request}) => request.fixesBase)
     const ridersNeedBase = this.changeList.lacksBaseCases === true

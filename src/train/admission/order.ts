@@ -25,6 +25,12 @@ export function isFixer({request, reorders}: WithReorders): boolean {
   return request.fixesBase || reorders.some(reorder => reorder.why === 'fixer')
 }
 
+/** During a freeze only declared fixers land. One that blame has moved behind another entry would wait for the freeze. */
+export function keptInFront<T extends WithReorders>(entry: T): T {
+  if (!entry.request.fixesBase) return entry
+  return {...entry, reorders: entry.reorders.map(reorder => ({...reorder, behind: undefined}))}
+}
+
 function rankOf(entry: WithReorders): number {
   return isFixer(entry) ? 0 : entry.request.priority ? 1 : 2
 }
