@@ -57,7 +57,8 @@ describe.each(SNAPSHOTS)('the GitHub train of format 1 in %s', name => {
     ])
     expect([state.lostRuns, state.outbox]).toEqual([family(notes, 'lost'), Object.values(family(notes, 'farewell'))])
     expect(entriesToCheckpoint(state)).toMatchObject(entries)
-    expect({...cache, labelled: cache.labelled.join(' ')}).toEqual({
+    const {pulls, waivers, labelled, headUpdates, rules} = cache
+    expect({pulls, waivers, labelled: labelled.join(' '), headUpdates, rules}).toEqual({
       pulls: family(notes, 'pull'),
       waivers: family(notes, 'excuse'),
       labelled: notes.labelled,
