@@ -2,7 +2,7 @@ import type {LoggedRequest} from '../api/traffic.js'
 import {commitsBetween} from '../core/git.js'
 import {MINUTE} from './agenda.js'
 import type {Trial} from './ci.js'
-import {contentFor} from './content.js'
+import {contentFor, failuresIn} from './content.js'
 import type {Change} from './people.js'
 import type {Site} from './site.js'
 
@@ -25,10 +25,11 @@ function flawInBlame(site: Site, {file, heads}: Change, {head, gate, reason}: Ou
   const {ci, repo, plan} = site
   const trials = ci.trials.filter(trial => trial.gate.name === gate)
   const holdsIt = (commit: string): boolean => repo.file(file, commit) === heads.get(head)
-  const contentOf = (trial: Trial): string => contentFor(site, trial.gate, trial.commit)
-  // An entry can bring a gate's files back to what they were in an earlier run, whose failure is then its own too.
-  const contents = new Set(trials.filter(({commit}) => holdsIt(commit)).map(contentOf))
-  const own = trials.filter(trial => contents.has(contentOf(trial)))
+  // An entry can bring a gate's files back to what they were in a run without it, whose failure is then its own too.
+  const holding = ci.trials.map(({commit}) => commit).filter(holdsIt)
+  const alike = (trial: Trial): string[] =>
+    holding.filter(commit => contentFor(site, trial.gate, commit) === contentFor(site, trial.gate, trial.commit))
+  const own = trials.filter(trial => alike(trial).length > 0)
   const failures = own.filter(({failedAtMs}) => failedAtMs !== undefined)
   const unstarted = reason === 'incomplete' ? ci.unstarted : []
   const needed = reason === 'incomplete' ? 3 : plan.reruns + 1
@@ -38,7 +39,14 @@ function flawInBlame(site: Site, {file, heads}: Change, {head, gate, reason}: Ou
     ({isGreen, commit, requestedAtMs}) => isGreen && !holdsIt(commit) && requestedAtMs >= Math.min(...times)
   )
   if (!hasControl) return 'no later run without it was green'
-  if (failures.some(({culprits}) => culprits.includes(file))) return undefined
+  const isGuiltyIn = (trial: Trial): boolean =>
+    trial.culprits.includes(file) ||
+    alike(trial).some(commit =>
+      failuresIn(site, trial.gate, commit).some(
+        ({test, files}) => trial.culprits.includes(test) && files.includes(file)
+      )
+    )
+  if (failures.some(isGuiltyIn)) return undefined
   // It is innocent. Bad luck may eject it. Other people's bugs may not, nor an outage, unless that ended in the very
   // moment between the start of its last run and that of the control.
   const excusable = failures.filter(({culprits, isUnlucky}) => isUnlucky || culprits.length === 0)

@@ -18,7 +18,15 @@ const FETCH = ['fetch', 'origin', '--quiet', '--no-tags', '--no-write-fetch-head
 const FETCH_COMMITS = [...FETCH, '--filter=tree:0']
 /** For trees, each with all the trees below it, and for blobs. The commits that we have say nothing of which we lack. */
 const FETCH_OBJECTS = ['-c', 'fetch.negotiationAlgorithm=noop', ...FETCH, '--filter=blob:none']
-const LIST_ROOT_TREES = ['rev-list', '--no-walk', '--objects', '--filter=tree:1', '--missing=print', '--stdin']
+const LIST_ROOT_TREES = [
+  'rev-list',
+  '--no-walk',
+  '--ignore-missing',
+  '--objects',
+  '--filter=tree:1',
+  '--missing=print',
+  '--stdin'
+]
 /** Runs under way were started on one of this many latest commits of the base, as a rule, and are compared with it. */
 const RECENT_BASES = 30
 /** Fetched commits get a ref here, which tells later fetches what is already present. */
