@@ -96,7 +96,8 @@ export class Controller {
     world.step = step
     // A sleep may last longer than was asked. Long ones for a step that only polls save most of a seed's requests.
     let sleeps = 0
-    const sleep = (ms: number): Promise<void> => wait(Math.max(ms, name === 'verdict' ? ++sleeps * 20 * SECOND : 0))
+    const isPolling = (): boolean => name === 'verdict' && !world.github.requests.at(-1)?.write
+    const sleep = (ms: number): Promise<void> => wait(Math.max(ms, isPolling() ? ++sleeps * 20 * SECOND : 0))
     const running = runStep(job, name, {wait: plan.waits ? '10m' : 0}, {sleep, onTimer: act => (step.onTimer = act)})
     const result = await running
     const said = result.log.trimEnd().replace(/^(?=.)/gm, '             ')
