@@ -231,6 +231,19 @@ test('a push that fails inside GitHub holds nobody', async () => {
   train.expectNothingLeftOver()
 })
 
+test('a push to the base that has failed is not repeated once the request is withdrawn', async () => {
+  const train = (await memoryTrain({policy: {'land-via': 'push'}})).queue('a')
+  train.github.intercept(/^refs\/heads\/main$/, {
+    before: () => (train.github.quirks.pushFailsEvery = 1),
+    after() {
+      train.github.quirks.pushFailsEvery = Infinity
+      train.pulls.a.unlabel(LABEL)
+    }
+  })
+  await train.drain()
+  expect([train.landed(), train.pulls.a.labels]).toEqual([[], []])
+})
+
 test('a comment whose two times differ is obeyed, once', async () => {
   const train = lagging(await memoryTrain(), {commentTimesDiffer: true})
   train.open('a').comment('/train add')

@@ -1,7 +1,7 @@
 /** The `Remote` port without a git process or a socket. __tests__/contract/git.slow.ts holds it to the real one. */
 import {pushRemote, readRemote} from '../../src/git/clone.js'
 import type {GitResult} from '../../src/git/git.js'
-import type {PushOutcome, RefUpdate, Remote} from '../../src/git/remote.js'
+import type {PushOptions, PushOutcome, RefUpdate, Remote} from '../../src/git/remote.js'
 import type {Reply} from '../api/traffic.js'
 import {can, canSee} from '../core/access.js'
 import {ZERO_SHA} from '../core/git.js'
@@ -59,10 +59,13 @@ export class MemoryRemote implements Remote {
     return wanted.filter(commit => this.clone.typeOf(commit) !== 'commit')
   }
 
-  push(updates: readonly RefUpdate[], {atomic = false, dryRun = false} = {}): Promise<PushOutcome[]> {
+  push(
+    updates: readonly RefUpdate[],
+    {atomic = false, dryRun = false, once}: PushOptions = {}
+  ): Promise<PushOutcome[]> {
     return pushRemote(
       updates,
-      atomic,
+      {atomic, once},
       some => this.attemptPush(some, atomic, dryRun),
       ms => this.process.sleep(ms)
     )

@@ -5,7 +5,7 @@ import {join} from 'node:path'
 import {TrainError} from '../errors.js'
 import {Git, gitFailure, type GitOptions, type GitResult} from './git.js'
 import {Memo} from './memo.js'
-import type {PushOutcome, RefUpdate, Remote} from './remote.js'
+import type {PushOptions, PushOutcome, RefUpdate, Remote} from './remote.js'
 import type {ObjectSource} from './repo.js'
 
 const RETRY_DELAYS_MS = [500, 2000, 8000]
@@ -99,8 +99,11 @@ export class Clone implements Remote, ObjectSource {
     return new Map(rows.flatMap(([commit = '', ref = '']) => (fits(ref) ? [[ref, commit]] : [])))
   }
 
-  push(updates: readonly RefUpdate[], {atomic = false, dryRun = false} = {}): Promise<PushOutcome[]> {
-    return pushRemote(updates, atomic, some => this.attemptPush(some, atomic, dryRun), this.sleep)
+  push(
+    updates: readonly RefUpdate[],
+    {atomic = false, dryRun = false, once}: PushOptions = {}
+  ): Promise<PushOutcome[]> {
+    return pushRemote(updates, {atomic, once}, some => this.attemptPush(some, atomic, dryRun), this.sleep)
   }
 
   private attemptPush(updates: readonly RefUpdate[], atomic: boolean, dryRun: boolean): Promise<GitResult> {
@@ -220,13 +223,13 @@ export async function readRemote(
  */
 export async function pushRemote(
   updates: readonly RefUpdate[],
-  isAtomic: boolean,
+  {atomic: isAtomic, once}: PushOptions,
   attempt: (updates: readonly RefUpdate[]) => Promise<GitResult>,
   sleep: (ms: number) => Promise<void>
 ): Promise<PushOutcome[]> {
   const outcomes = new Map<RefUpdate, PushOutcome>()
   let left = updates
-  for (const delayMs of [0, ...RETRY_DELAYS_MS]) {
+  for (const delayMs of once ? [0] : [0, ...RETRY_DELAYS_MS]) {
     if (left.length === 0) break
     if (delayMs > 0) await sleep(delayMs)
     const result = await attempt(left)

@@ -19,13 +19,21 @@ export type PushOutcome =
   /** The connection failed, so the ref may or may not have moved. */
   | {kind: 'unknown'; detail: string}
 
+export interface PushOptions {
+  /** All are updated or none. */
+  atomic?: boolean
+  dryRun?: boolean
+  /** It is not repeated if the server fails, since the caller must first check that it is still wanted. */
+  once?: boolean
+}
+
 /** The refs of the repository that the train serves. */
 export interface Remote {
   defaultBranch(): Promise<string>
   /** Full names to commit ids. A pattern is a full name, or ends in `/*`. */
   list(pattern: string): Promise<Map<string, string>>
-  /** With `atomic`, all are updated or none. Returns one outcome for each update. */
-  push(updates: readonly RefUpdate[], options?: {atomic?: boolean; dryRun?: boolean}): Promise<PushOutcome[]>
+  /** Returns one outcome for each update. */
+  push(updates: readonly RefUpdate[], options?: PushOptions): Promise<PushOutcome[]>
   /** Makes a commit that has no files and no parents, only this message. */
   writeMessageCommit(message: string): Promise<string>
   /** The message of such a commit. */

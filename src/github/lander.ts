@@ -104,9 +104,10 @@ export class GitHubLander implements Lander {
   }
 
   private async push(commit: string, from: string): Promise<Merged> {
-    const [outcome] = await this.session.remote.push([
-      {ref: `refs/heads/${this.session.base}`, to: commit, expect: from}
-    ])
+    const [outcome] = await this.session.remote.push(
+      [{ref: `refs/heads/${this.session.base}`, to: commit, expect: from}],
+      {once: true}
+    )
     if (!outcome || outcome.kind === 'stale') return {kind: 'raced'}
     if (outcome.kind === 'denied') throw permissionMissing('contents: write')
     if (outcome.kind === 'done') return {kind: 'merged', commit}
