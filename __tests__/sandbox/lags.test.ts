@@ -66,7 +66,8 @@ test('a request that is too large is carried out in part', async () => {
 
 test('a push fails with no effect, and passes when it is repeated', () => {
   const {github, repo, token} = world({pushFailsEvery: 2})
-  const push = name => gitPush(repo.model, github.hub.tokens.get(token), [{ref: `refs/x/${name}`, after: repo.sha()}], false)
+  const push = name =>
+    gitPush(repo.model, github.hub.tokens.get(token), [{ref: `refs/x/${name}`, after: repo.sha()}], false)
   expect([push('a'), push('b')]).toMatchObject([[undefined], [{reason: expect.stringMatching(/failure|Internal/)}]])
   expect(Object.keys(repo.refs('refs/x/'))).toEqual(['refs/x/a'])
   expect(push('b')).toEqual([undefined])

@@ -72,10 +72,10 @@ describe('more open pull requests than a page holds', () => {
 describe('a flood of requests', () => {
   const all = names('p', 60)
 
-  async function flooded(prepare = (_train): unknown => undefined) {
+  async function flooded(prepare = undefined) {
     const train = await start({policy: {'max-prefixes': 1}})
     for (const name of all) train.open(name)
-    prepare(train)
+    prepare?.(train)
     train.queue(...all)
     return {train, tick: await settle(train)}
   }

@@ -27,7 +27,7 @@ async function spend({github, repo}, kind: 'rest' | 'graphql', left: number) {
 }
 
 /** Ends a run with one job that passes, and a report in each of so many artifacts. */
-function finishWith(run, count: number, reportOf = (_: number) => junit()) {
+function finishWith(run, count: number, reportOf: (index: number) => string = () => junit()) {
   const artifacts = range(count).map(index => [`junit-${1000 + index}`, {'report.xml': reportOf(index)}])
   run.finish({jobs: [{name: 'test', artifacts: Object.fromEntries(artifacts)}]})
 }
@@ -96,7 +96,7 @@ describe('the reports of a matrix', () => {
       '.github/workflows/ci.yml': workflow({test: {strategy: {matrix: {shard: range(count)}}, steps: [upload]}})
     }
   })
-  const finish = (run, count, failing = (_: number): string[] => []) =>
+  const finish = (run, count, failing: (index: number) => string[] = () => []) =>
     run.finish({
       jobs: range(count).map(shard => ({
         name: `test (${shard})`,

@@ -18,14 +18,20 @@ export const jobLimit: Feature = {
     const requests = new WeakMap<Job, LoggedRequest[]>()
     const slowed = new WeakSet<Job>()
     let slowFetchesLeft = 2
-    world.observers.push((request, {job}) => requests.set(job, requests.get(job) ?? []).get(job)?.push(request))
+    world.observers.push((request, {job}) =>
+      requests
+        .set(job, requests.get(job) ?? [])
+        .get(job)
+        ?.push(request)
+    )
     world.github.intercept('git fetch', {
       times: Infinity,
       async before() {
         const step = world.step as Step
         // The first fetch of a job is of the state's ref, which is tiny however large the repository.
         const hasAsked = requests.get(step.job)?.some(({kind}) => kind === 'rest')
-        if (step.site !== site || !hasAsked || slowFetchesLeft === 0 || !world.strikes('fetch takes minutes', 0.03)) return
+        if (step.site !== site || !hasAsked || slowFetchesLeft === 0 || !world.strikes('fetch takes minutes', 0.03))
+          return
         slowFetchesLeft--
         slowed.add(step.job)
         for (let leftMs = world.random.between(2, 16) * MINUTE; leftMs > 0; leftMs -= TIMER_MS) {
@@ -40,7 +46,8 @@ export const jobLimit: Feature = {
       world.count('job killed at its limit')
       if (!made.some(({path}) => path.endsWith(`/${CONTROLLER}/dispatches`)))
         world.violate('no-successor', `${name} of ${job.run.id} was killed`)
-      if (name === 'verdict' && !slowed.has(job)) world.violate('waited-too-long', `verdict of ${job.run.id} was killed`)
+      if (name === 'verdict' && !slowed.has(job))
+        world.violate('waited-too-long', `verdict of ${job.run.id} was killed`)
     })
   }
 }
