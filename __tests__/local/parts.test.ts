@@ -1,5 +1,5 @@
 import {execSync} from 'node:child_process'
-import {existsSync, mkdirSync, symlinkSync} from 'node:fs'
+import {cpSync, existsSync, mkdirSync, rmSync, symlinkSync} from 'node:fs'
 import {describe, expect, test} from '@jest/globals'
 import {expandPatterns} from '../../src/local/branch-names.js'
 import {readCopies, writeCopies} from '../../src/local/copies.js'
@@ -43,6 +43,45 @@ test('a warm work tree keeps what setup left and nothing else, and says when tha
     project.commit('main', {[path]: 'changed'})
     expect(await prepare('main')).toBe(`${path} has changed`)
   }
+})
+
+test('a warm work tree is made anew when a file that setup copied has changed', async () => {
+  const project = new Project({'src/app/main.py': 'one', 'tests/main.py': 'two'})
+  const tree = await new WarmTrees(await Repository.open(project.folder), `${project.scratch}/trees`).open('test', 0)
+  project.beforeRemoval.push(async () => rmSync(tree.folder, {recursive: true}))
+  const prepare = (commit: string) => tree.prepare({commit, setup: 'pip install .', copies: [], isClean: false})
+  await prepare(project.git('rev-parse', 'main'))
+  cpSync(`${tree.folder}/src`, `${tree.folder}/.venv/site-packages`, {recursive: true})
+  await tree.keepInstallation()
+  expect(await prepare(project.commit('main', {'tests/main.py': 'new'}))).toBeUndefined()
+  expect(await prepare(project.commit('main', {'src/app/main.py': 'new'}))).toBe('src/app/main.py has changed')
+})
+
+test('a copy of a repository neither uses nor removes the warm work trees of the original', async () => {
+  const project = new Project()
+  const repository = await Repository.open(project.folder)
+  const treesIn = (name: string) => new WarmTrees(repository, `${project.scratch}/${name}`)
+  const tree = await treesIn('original').open('test', 0)
+  mkdirSync(tree.folder)
+  project.beforeRemoval.push(async () => rmSync(tree.folder, {recursive: true, force: true}))
+  cpSync(`${project.scratch}/original`, `${project.scratch}/copy`, {recursive: true})
+  expect(await treesIn('copy').remove({dryRun: true})).toMatchObject({folders: []})
+  expect((await treesIn('copy').open('test', 0)).folder).not.toBe(tree.folder)
+  expect((await treesIn('original').open('test', 0)).folder).toBe(tree.folder)
+})
+
+test('a command that names a folder or a script of another checkout is found', async () => {
+  const project = new Project()
+  for (const path of ['.env', 'test.sh']) project.write(path, '')
+  for (const path of ['check', 'node_modules/.bin/lint']) project.write(path, '', 0o755)
+  const {folder, scratch} = project
+  const targetsOf = async (script: string, checkout = folder) =>
+    (await findLeaks({folder: '/nowhere/tree', checkouts: [checkout], env: {}, script})).map(({target}) => target)
+  expect(await targetsOf(`cd '${folder}' && make`)).toEqual([folder])
+  expect(await targetsOf(`make -C ${scratch};`, scratch)).toEqual([scratch])
+  expect(await targetsOf(`"${folder}/check"`)).toEqual([`${folder}/check`])
+  expect(await targetsOf(`sh "${folder}/test.sh"`)).toEqual([`${folder}/test.sh`])
+  expect(await targetsOf(`cp "${folder}/.env" . && "${folder}/node_modules/.bin/lint" /bin`)).toEqual([])
 })
 
 test('a copy replaces nothing of the commit, follows no link, and stays inside', async () => {

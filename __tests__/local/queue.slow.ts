@@ -73,6 +73,21 @@ test('a branch that is removed never lands, nor does its child carry it in', asy
   expect(await project.cli('add', ['--wait', '--gate', WAIT, 'parent'])).toMatchObject({status: 0})
 })
 
+test('a branch that is removed before a train has taken it is not carried in either', async () => {
+  const project = withQueue('first', 'parent')
+  project.commit('child', {child: ''}, {from: 'parent'})
+  const run = project.run('--gate', WAIT, 'first')
+  await until(() => project.noted('pids').length > 0)
+  const flags = ['--gate', GATE, '--merge-method', 'squash']
+  await project.cli('add', [...flags, 'parent'])
+  expect(await project.cli('remove', ['parent'])).toMatchObject({status: 0})
+  project.open()
+  await run
+  const add = (branch: string) => project.cli('add', ['--wait', ...flags, branch])
+  expect(await add('child')).toMatchObject({held: [{id: 'child', reason: 'contains-other'}]})
+  expect([await add('parent'), await add('child')]).toMatchObject([{status: 0}, {status: 0}])
+})
+
 test('a new head replaces the old one, and a second caller for one head shares its outcome', async () => {
   const project = withQueue('a')
   const old = project.cli('add', ['--wait', '--gate', WAIT, 'a'])
@@ -119,6 +134,7 @@ test('in a linked work tree, the branch of the main one can be the base', async 
   project.git('branch', '-m', 'main', 'trunk')
   project.git('worktree', 'add', '../a', 'a')
   expect(await project.cli('add', ['--wait', '--gate', GATE], '../a')).toMatchObject({base: 'trunk', landed: ['a']})
+  expect(await localStatus({repo: `${project.scratch}/a`})).toMatchObject({base: 'trunk', landed: [{id: 'a'}]})
 })
 
 test('an error of the train reaches the caller', async () => {

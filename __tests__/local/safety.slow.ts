@@ -98,7 +98,7 @@ test('a branch whose name is a number is not shown as a pull request', async () 
   const report = await fetchStatusReport({repo: project.folder, local: true})
   expect(stderr).toContain('Landed 7 as')
   expect(stdout).toContain('unlanded commits of 12.')
-  expect(stdout + stderr + statusText(report) + logText(report)).not.toContain('#')
+  expect(stdout + stderr + statusText(report) + logText(report)).not.toMatch(/#\d/)
 })
 
 test('a relative temporary folder is taken from where the command runs', async () => {

@@ -8,6 +8,7 @@ import {hintSchema, reasonSchema} from '../train/model.js'
 import {expandPatterns} from './branch-names.js'
 import {failureSchema} from './failure.js'
 import {newNonce, readJson} from './files.js'
+import type {Removal} from './queue/inbox.js'
 import {unknownBranch, type Branch, type Repository} from './repository.js'
 import {overridesSchema} from './settings.js'
 import {squashMessage} from './squash-message.js'
@@ -51,7 +52,9 @@ const journalSchema = z.object({
   /** The ids of the requests and of `ejected`, oldest branch first: commits that two branches share belong to the older. */
   byAge: strings,
   /** Branches that earlier runs ejected, and that are not asked for now. No other branch may carry them in. */
-  ejected: z.array(z.object({id: z.string(), head: z.string()}))
+  ejected: z.array(z.object({id: z.string(), head: z.string()})),
+  /** The nonces of the removals that `ejected` has taken account of. */
+  removals: strings.optional()
 })
 
 export type Request = z.infer<typeof requestSchema>
@@ -108,6 +111,7 @@ export interface RequestContext {
   branches: Map<string, Branch>
   state: ReadonlyState
   command: string
+  removals: Removal[]
 }
 
 async function oldestFirst(changes: Change[], {repository, branches}: RequestContext): Promise<Change[]> {
@@ -146,11 +150,22 @@ export function resumes(previous: Journal | undefined, command: string): previou
   return previous?.command === command && !previous.isFinished
 }
 
-function ejectedBefore(changes: Change[], previous: Journal | undefined, {branches}: RequestContext): Change[] {
+function ejectedBefore(
+  changes: Change[],
+  previous: Journal | undefined,
+  {branches, state, removals}: RequestContext
+): Change[] {
   const ejectedLast = (previous?.requests ?? []).filter(
     ({exit}) => exit && !['already-landed', 'empty'].includes(exit.reason.code)
   )
-  return [...(previous?.ejected ?? []), ...ejectedLast]
+  // A request can be removed before any train has taken it, or while its train is dead.
+  const landings = landingsOf({state, journal: previous})
+  const removed = removals.filter(
+    ({id, head, nonce}) =>
+      !previous?.removals?.includes(nonce) && !landings.some(other => other.id === id && other.head === head)
+  )
+  const all = [...(previous?.ejected ?? []), ...ejectedLast, ...removed]
+  return [...new Map(all.map(change => [change.id, change])).values()]
     .filter(({id}) => branches.has(id) && !changes.some(change => change.id === id))
     .slice(-EJECTED_KEPT)
     .map(({id, head}) => ({id, head}))
@@ -181,5 +196,16 @@ export async function buildJournal(
   }
   const landed = (previous?.landed ?? []).filter(({id}) => changes.some(change => change.id === id))
   const askedAtMs = resumed?.askedAtMs ?? Date.now()
-  return {version: 1, command, askedAtMs, isFinished: false, requests, landed, byAge: byAge.map(({id}) => id), ejected}
+  const removals = context.removals.map(({nonce}) => nonce)
+  return {
+    version: 1,
+    command,
+    askedAtMs,
+    isFinished: false,
+    requests,
+    landed,
+    byAge: byAge.map(({id}) => id),
+    ejected,
+    removals
+  }
 }

@@ -1,7 +1,7 @@
 /** Finds the ways by which a gate may read another checkout's code in place of the code that it is to test. */
 import {execFile} from 'node:child_process'
 import {existsSync} from 'node:fs'
-import {readdir, readFile, realpath} from 'node:fs/promises'
+import {readdir, readFile, realpath, stat} from 'node:fs/promises'
 import {basename, delimiter, dirname, isAbsolute, join, relative} from 'node:path'
 import {promisify} from 'node:util'
 import {isWithin} from './files.js'
@@ -11,9 +11,13 @@ const SEARCH_PATHS = ['PYTHONPATH', 'NODE_PATH', 'RUBYLIB', 'PERL5LIB']
 const PYTHON_PROJECT = ['pyproject.toml', 'setup.py', 'setup.cfg']
 const SITE_FOLDERS = 'import site; print(*site.getsitepackages(), site.getusersitepackages(), sep="\\n")'
 const EDITABLE = /\.(pth|egg-link)$|^__editable__.*\.py$/
+/** An absolute path in a command: in quotes, or as a word. */
+const NAMED_PATH = /(?<=')\/[^']+|(?<=")\/[^"]+|(?<=^|[\s=:(;&|])\/[^\s'":;&|<>()]+/g
+/** What is installed there is looked at by itself, or is not the project's code. */
+const INSTALLED = /\/(\.git|node_modules|\.?venv)(\/|$)/
 
 export interface Leak {
-  /** A link in the gate's tree, the file of an editable install, or an environment variable. */
+  /** A link in the gate's tree, the file of an editable install, an environment variable, or the command. */
   source: string
   target: string
 }
@@ -23,7 +27,7 @@ export interface Surroundings {
   /** The user's work trees. */
   checkouts: readonly string[]
   env: NodeJS.ProcessEnv
-  /** The gate's commands. They may name a Python environment. */
+  /** The gate's commands. They may name a Python environment, or a checkout. */
   script: string
 }
 
@@ -72,6 +76,16 @@ async function editableInstalls(site: string): Promise<Leak[]> {
   return found
 }
 
+/** The folders and programs that the commands name. A script often goes on to the checkout that it lies in. */
+async function namedPaths(script: string): Promise<Leak[]> {
+  const found: Leak[] = []
+  for (const [target] of script.matchAll(NAMED_PATH)) {
+    const info = INSTALLED.test(target) ? undefined : await stat(target).catch(() => undefined)
+    if (info && (info.mode & 0o111 || target.endsWith('.sh'))) found.push({source: 'its command', target})
+  }
+  return found
+}
+
 export async function findLeaks(surroundings: Surroundings): Promise<Leak[]> {
   const {env} = surroundings
   const root = await real(surroundings.folder)
@@ -80,6 +94,7 @@ export async function findLeaks(surroundings: Surroundings): Promise<Leak[]> {
   const candidates: Leak[] = [
     ...links.map(link => ({source: link, target: link})),
     ...(await Promise.all([...new Set([...sites, ...(await outerSites(surroundings))])].map(editableInstalls))).flat(),
+    ...(await namedPaths(surroundings.script)),
     // Tools look for packages and settings in the folders above.
     {source: '$TMPDIR', target: dirname(root)},
     ...SEARCH_PATHS.flatMap(name => (env[name] ?? '').split(delimiter).map(target => ({source: `$${name}`, target})))

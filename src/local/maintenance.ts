@@ -6,7 +6,7 @@ import type {Flake} from '../train/model.js'
 import {namesIn} from './files.js'
 import {readJournal} from './journal.js'
 import {busy, findOwner, takeLock} from './lock.js'
-import {openLocalRepo, type RunRequest} from './preflight.js'
+import {openExistingTrain, type RunRequest} from './preflight.js'
 import {Inbox, type Outcome} from './queue/inbox.js'
 import {resultOf, type NotLanded} from './result.js'
 import {FileStore} from './store.js'
@@ -39,7 +39,7 @@ function notLandedIn({id, result, errors = []}: Outcome): NotLanded[] {
 
 /** Only reads, so it can be called while a train runs. */
 export async function localStatus(where: Where): Promise<LocalStatus> {
-  const {repository, base, paths} = await openLocalRepo(where)
+  const {repository, base, paths} = await openExistingTrain(where)
   const state = (await FileStore.load(paths.state, base)).read()
   const journal = await readJournal(paths.requests)
   const inbox = new Inbox(paths)
@@ -80,7 +80,7 @@ export interface Pruned {
 
 /** Removes the gates' work trees, and the logs that nothing refers to. Throws `busy` while one runs. */
 export async function localPrune(where: Where, {dryRun}: {dryRun: boolean}): Promise<Pruned> {
-  const {repository, base, paths} = await openLocalRepo(where)
+  const {repository, base, paths} = await openExistingTrain(where)
   const owner = await findOwner(paths.locks)
   if (owner) throw busy(base, owner)
   const release = dryRun ? undefined : await takeLock(paths.locks, base)

@@ -95,7 +95,9 @@ async function enterRequests(
   forgetUnreusable(state, (await policyFor(checked, overrides)).policy, overrides)
   if (options.dryRun) store.assume(state)
   else await store.save(state)
-  const journal = await buildJournal(changes, previous, {repository, repo, baseCommit, branches, state, command})
+  const removals = await new Inbox(paths).removals()
+  const context = {repository, repo, baseCommit, branches, state, command, removals}
+  const journal = await buildJournal(changes, previous, context)
   return {store, journal: {...journal, overrides: tidy(overrides)}}
 }
 

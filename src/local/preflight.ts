@@ -1,4 +1,5 @@
 /** Checks what a local train was asked to do, before anything is changed. */
+import {existsSync} from 'node:fs'
 import {TrainError, type Problem} from '../errors.js'
 import {readFileAt} from '../git/repo.js'
 import {POLICY_PATH} from '../policy/policy.js'
@@ -56,6 +57,14 @@ export async function fromMainWorkTree<T extends Pick<RunRequest, 'repo' | 'bran
   const repository = await Repository.open(request.repo)
   const branches = request.branches.length > 0 ? request.branches : [await repository.currentBranch()]
   return {...request, repo: await mainWorkTreeOf(repository), branches}
+}
+
+/** For a command that looks at a train. If the caller's own base has never had one, the train of `add` is meant. */
+export async function openExistingTrain(where: Pick<RunRequest, 'repo' | 'base'>): Promise<LocalRepo> {
+  const own = await openLocalRepo(where)
+  if (existsSync(own.paths.root)) return own
+  const main = await openLocalRepo({...where, repo: await mainWorkTreeOf(own.repository)}).catch(() => own)
+  return existsSync(main.paths.root) ? main : own
 }
 
 export async function readPreviousRun({base, paths}: LocalRepo): Promise<PreviousRun> {

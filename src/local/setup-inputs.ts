@@ -25,7 +25,9 @@ const INSTALL_FILES = picomatch.makeRe(
 const INSTALL_FOLDERS = /(^|\/)(patches|requirements)\//
 
 export interface Listing extends Tracked {
-  /** By path: the mode and id of each file that `setup` depends on. */
+  /** By path: the mode and id of every file. */
+  versions: Map<string, string>
+  /** The same, for the files that `setup` depends on. */
   inputs: Record<string, string>
 }
 
@@ -36,13 +38,14 @@ export async function listCommit(git: Git, commit: string, setup: string): Promi
     .split(/[\s'"=;&|<>()]+/)
   const named = new Set(words.map(word => word.replace(/^\.\//, '')))
   if (named.has('make')) named.add('Makefile')
-  const listing: Listing = {files: new Set(), folders: new Set(), inputs: {}}
+  const listing: Listing = {files: new Set(), folders: new Set(), versions: new Map(), inputs: {}}
   const rows = await git.bytes(['ls-tree', '-r', '-t', '-z', '--full-tree', commit])
   for (const row of rows.toString(BYTES).split('\0').slice(0, -1)) {
     const [mode, type, id] = row.slice(0, row.indexOf('\t')).split(' ')
     const path = row.slice(row.indexOf('\t') + 1)
     const name = path.slice(path.lastIndexOf('/') + 1)
     listing[type === 'blob' ? 'files' : 'folders'].add(path)
+    if (type === 'blob') listing.versions.set(path, `${mode} ${id}`)
     const isRead = INSTALL_FILES.test(name) || INSTALL_FOLDERS.test(path) || named.has(path) || named.has(name)
     if (mode === SUBMODULE || (type === 'blob' && isRead)) listing.inputs[path] = `${mode} ${id}`
   }

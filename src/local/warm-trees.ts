@@ -12,21 +12,31 @@ import {checkOut} from './gate-repository.js'
 import {waitForExit} from './process-group.js'
 import type {Repository} from './repository.js'
 import {listCommit, type Listing} from './setup-inputs.js'
-import {BYTES, findOverwritten, readContents, sweep} from './tree-contents.js'
+import {BYTES, findCopied, findOverwritten, readContents, sweep} from './tree-contents.js'
 import {folderOf, removeFolder} from './work-trees.js'
 
 const placeSchema = z.object({
   parent: z.string(),
   nonce: z.string().regex(/^[0-9a-f]{12}$/),
+  /** Where this record was written. */
+  records: z.string().optional(),
   /** The process group of a run that may not have ended. */
   group: z.int().min(2).optional()
 })
 type Place = z.infer<typeof placeSchema>
 
+/** A copy of a repository has copies of its records, which name work trees that the original still uses. */
+async function readPlace(records: string): Promise<Place | undefined> {
+  const place = await readJson(join(records, 'place.json'), placeSchema)
+  return place?.records === records ? place : undefined
+}
+
 /** What a `setup` that passed was given, and what it left. It can be large, and losing it costs one `setup`. */
 interface Installation {
   setup: string
   inputs: Record<string, string>
+  /** The tracked files that it copied, each with its mode and id. */
+  copied: {path: string; version?: string}[]
   config: string
   contents: [string, string][]
 }
@@ -64,10 +74,11 @@ export class WarmTree {
   }
 
   static async open(repository: Repository, records: string): Promise<WarmTree> {
-    const known = await readJson(join(records, 'place.json'), placeSchema)
+    const known = await readPlace(records)
     if (known?.group !== undefined) await waitForExit(known.group)
     const isUsable = known && existsSync(known.parent) && (await isOwnFolder(folderOf(known.parent, known.nonce)))
-    const tree = new WarmTree(repository, records, isUsable ? known : {parent: resolve(tmpdir()), nonce: newNonce()})
+    const place = isUsable ? known : {parent: resolve(tmpdir()), nonce: newNonce(), records}
+    const tree = new WarmTree(repository, records, place)
     if (!isUsable) await tree.note(undefined)
     return tree
   }
@@ -90,7 +101,7 @@ export class WarmTree {
     // A container may have left files that cannot be removed. The slot then moves on, or it would be lost for good.
     await removeFolder(this.folder).catch(() => {
       order.onStuck?.(this.folder)
-      this.place = {parent: this.place.parent, nonce: newNonce()}
+      this.place = {...this.place, nonce: newNonce()}
       return this.note(undefined)
     })
     await mkdir(this.folder, {mode: 0o700})
@@ -106,7 +117,8 @@ export class WarmTree {
     const {setup, listing} = this.awaiting
     const contents = await readContents(this.folder, listing)
     const config = await readFile(join(this.folder, '.git/config'), 'utf8')
-    const installation: Installation = {setup, inputs: listing.inputs, config, contents: [...contents]}
+    const copied = findCopied(this.folder, listing, contents).map(path => ({path, version: listing.versions.get(path)}))
+    const installation: Installation = {setup, inputs: listing.inputs, copied, config, contents: [...contents]}
     await replaceFile(join(this.records, 'installation.json'), JSON.stringify(installation))
     return [...contents.keys()].filter(path => !contents.has(path.replace(/\/?[^/]*$/, ''))).map(readable)
   }
@@ -119,7 +131,9 @@ export class WarmTree {
     const known = JSON.parse(text) as Installation
     if (known.setup !== setup) return causes.command
     const paths = Object.keys({...known.inputs, ...listing.inputs})
-    const input = paths.find(path => known.inputs[path] !== listing.inputs[path])
+    const input =
+      paths.find(path => known.inputs[path] !== listing.inputs[path]) ??
+      known.copied.find(({path, version}) => listing.versions.get(path) !== version)?.path
     if (input !== undefined) return causes.input(readable(input))
     const kept = new Map(known.contents)
     const overwritten = findOverwritten(kept, listing)
@@ -154,7 +168,7 @@ export class WarmTrees {
   async remove({dryRun}: {dryRun: boolean}): Promise<{folders: string[]; stuck: string[]}> {
     const [folders, stuck]: [string[], string[]] = [[], []]
     for (const records of (await namesIn(this.root)).map(name => join(this.root, name))) {
-      const place = await readJson(join(records, 'place.json'), placeSchema)
+      const place = await readPlace(records)
       const folder = place && folderOf(place.parent, place.nonce)
       const isThere = folder !== undefined && existsSync(folder) && (await isOwnFolder(folder))
       if (isThere) folders.push(folder)

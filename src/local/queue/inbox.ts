@@ -40,6 +40,10 @@ export interface Outcome {
   errors?: Problem[]
 }
 
+const removalSchema = z.object({id: z.string(), head: z.string(), nonce: z.string()})
+/** A request that `remove` has withdrawn. */
+export type Removal = z.infer<typeof removalSchema>
+
 const outcomeSchema = z.looseObject({id: z.string(), head: z.string(), atMs: z.number()})
 
 export const keyOf = (settings: Settings): string => JSON.stringify(settingsSchema.parse(settings))
@@ -90,12 +94,19 @@ export class Inbox {
   }
 
   /** Marks a request, of `add` or of `run`, as withdrawn. The train looks for the mark just before each landing. */
-  withdraw(nonce: string): Promise<void> {
-    return replaceFile(join(this.folders.removals, nonce), '', true)
+  withdraw({id, head, nonce}: Removal): Promise<void> {
+    return replaceFile(this.removalPath(nonce), JSON.stringify({id, head, nonce}), true)
+  }
+
+  async removals(): Promise<Removal[]> {
+    const found: Removal[] = []
+    for (const name of (await namesIn(this.folders.removals)).filter(each => each.endsWith('.json')))
+      found.push(...[(await readJson(join(this.folders.removals, name), removalSchema)) ?? []].flat())
+    return found
   }
 
   isWithdrawn(nonce: string): boolean {
-    return existsSync(join(this.folders.removals, nonce))
+    return existsSync(this.removalPath(nonce))
   }
 
   /** Forgets old outcomes and marks, but none that a request still refers to. */
@@ -111,6 +122,10 @@ export class Inbox {
 
   private outcomePath(nonce: string): string {
     return join(this.folders.outcomes, `${nonce}.json`)
+  }
+
+  private removalPath(nonce: string): string {
+    return join(this.folders.removals, `${nonce}.json`)
   }
 
   private async batches(): Promise<{path: string; nonces: string[]; open: Ticket[]}[]> {

@@ -101,7 +101,8 @@ export class Intake {
       baseCommit,
       state,
       branches: await repository.branches(),
-      command: journal.command
+      command: journal.command,
+      removals: await this.inbox.removals()
     }
     Object.assign(journal, await buildJournal(changes, previous, context))
   }

@@ -60,7 +60,7 @@ export async function removeFromTrain(request: Pick<RunRequest, 'repo' | 'base' 
     })
   }
   const ids = [...new Set(names.flatMap(name => matching(name, presentIds)))]
-  for (const {id, nonce} of present) if (ids.includes(id)) await inbox.withdraw(nonce)
+  for (const each of present) if (ids.includes(each.id)) await inbox.withdraw(each)
   const result: Removed = {base, removed: [], landed: []}
   for (const id of ids) {
     const hasLandedNow = await landsAfterAll(present.findLast(each => each.id === id) as Change, localRepo)
