@@ -57,6 +57,20 @@ test('a warm work tree is made anew when a file that setup copied has changed', 
   expect(await prepare(project.commit('main', {'src/app/main.py': 'new'}))).toBe('src/app/main.py has changed')
 })
 
+test.each([
+  ['package-lock.json', undefined],
+  ['settings.ini', expect.stringContaining('changes the tracked file settings.ini')]
+])('a warm work tree does not lose what setup did to a tracked file, but for a lock file: %s', async (path, cause) => {
+  const project = new Project({[path]: 'lenient'})
+  const tree = await new WarmTrees(await Repository.open(project.folder), `${project.scratch}/trees`).open('test', 0)
+  project.beforeRemoval.push(async () => rmSync(tree.folder, {recursive: true}))
+  const order = {commit: project.git('rev-parse', 'main'), setup: 'configure', copies: [], isClean: false}
+  await tree.prepare(order)
+  project.write(`${tree.folder}/${path}`, 'strict')
+  await tree.keepInstallation()
+  expect(await tree.prepare(order)).toEqual(cause)
+})
+
 test('a copy of a repository neither uses nor removes the warm work trees of the original', async () => {
   const project = new Project()
   const repository = await Repository.open(project.folder)
@@ -189,7 +203,8 @@ test.each([
   ['agent/? none/*', 'agent/2 none/*']
 ])('the patterns %j stand for %j', (given, expected) => {
   const local = ['main', 'agent/10', 'agent/2', 'agent/deep/x'].map(name => [name, {ref: `refs/heads/${name}`}])
-  const branches = new Map([...local, ['origin/b', {ref: 'refs/remotes/origin/b'}]] as never)
+  const remote = ['origin/b', 'origin/main'].map(name => [name, {ref: `refs/remotes/${name}`}])
+  const branches = new Map([...local, ...remote] as never)
   expect(expandPatterns(given.split(' '), 'main', branches as never).join(' ')).toBe(expected)
 })
 

@@ -13,11 +13,13 @@ export function matching(name: string, known: readonly string[]): string[] {
 
 /**
  * A pattern stands for the local branches that it matches, in the order of their names, or failing those for the
- * remote-tracking ones. It never matches the base. One that matches nothing stays, to be reported as missing.
+ * remote-tracking ones. It never matches the base, here or on a remote. One that matches nothing stays, to be reported as missing.
  */
 export function expandPatterns(names: readonly string[], base: string, branches: Map<string, Branch>): string[] {
+  const isBase = (name: string): boolean =>
+    branches.get(name)?.ref.replace(/^refs\/(heads|remotes\/[^/]+)\//, '') === base
   const expand = (pattern: string): string[] => {
-    const all = matching(pattern, [...branches.keys()]).filter(name => name !== base)
+    const all = matching(pattern, [...branches.keys()]).filter(name => !isBase(name))
     const local = all.filter(name => branches.get(name)?.ref.startsWith(HEADS))
     const found = local.length > 0 ? local : pattern.includes('/') ? all : []
     return found.length > 0 ? found.sort((a, b) => a.localeCompare(b, 'en', {numeric: true})) : [pattern]

@@ -68,12 +68,31 @@ export interface Checkout {
   config?: string
 }
 
+const envOf = (
+  {commonDir}: Repository,
+  {folder, index}: Pick<Checkout, 'folder' | 'index'>
+): Record<string, string> => ({
+  GIT_DIR: commonDir,
+  GIT_WORK_TREE: folder,
+  GIT_INDEX_FILE: index
+})
+
+/** The tracked files that have changed or gone since the checkout. */
+export async function findModified(
+  repository: Repository,
+  checkout: Pick<Checkout, 'folder' | 'index'>
+): Promise<string[]> {
+  const git = new Git(checkout.folder, CHECKOUT)
+  const names = await git.text(['ls-files', '--modified', '-z'], {env: envOf(repository, checkout)})
+  return names.split('\0').filter(Boolean)
+}
+
 /** Brings the tracked files to a commit, rewriting only those that differ, and makes the git folder anew. */
 export async function checkOut(repository: Repository, {folder, commit, index, config}: Checkout): Promise<void> {
   const {commonDir} = repository
   const gitDir = join(folder, '.git')
   // The user's repository writes the files, since it has their filters and can fetch what a partial clone lacks.
-  const env = {GIT_DIR: commonDir, GIT_WORK_TREE: folder, GIT_INDEX_FILE: index}
+  const env = envOf(repository, {folder, index})
   await new Git(folder, CHECKOUT).text(['read-tree', '--reset', '-u', '--no-recurse-submodules', commit], {env})
   const files = {
     ...(await refFilesOf(repository)),

@@ -24,6 +24,8 @@ const INSTALL_FILES = picomatch.makeRe(
 )
 const INSTALL_FOLDERS = /(^|\/)(patches|requirements)\//
 
+export const isInstallFile = (path: string): boolean => INSTALL_FILES.test(path.slice(path.lastIndexOf('/') + 1))
+
 export interface Listing extends Tracked {
   /** By path: the mode and id of every file. */
   versions: Map<string, string>
@@ -46,7 +48,7 @@ export async function listCommit(git: Git, commit: string, setup: string): Promi
     const name = path.slice(path.lastIndexOf('/') + 1)
     listing[type === 'blob' ? 'files' : 'folders'].add(path)
     if (type === 'blob') listing.versions.set(path, `${mode} ${id}`)
-    const isRead = INSTALL_FILES.test(name) || INSTALL_FOLDERS.test(path) || named.has(path) || named.has(name)
+    const isRead = isInstallFile(path) || INSTALL_FOLDERS.test(path) || named.has(path) || named.has(name)
     if (mode === SUBMODULE || (type === 'blob' && isRead)) listing.inputs[path] = `${mode} ${id}`
   }
   return listing

@@ -8,10 +8,10 @@ import {z} from 'zod'
 import {NOTICES} from '../messages/local.js'
 import {writeCopies, type Copy} from './copies.js'
 import {namesIn, newNonce, readJson, readText, replaceFile, unlessMissing} from './files.js'
-import {checkOut} from './gate-repository.js'
+import {checkOut, findModified} from './gate-repository.js'
 import {waitForExit} from './process-group.js'
 import type {Repository} from './repository.js'
-import {listCommit, type Listing} from './setup-inputs.js'
+import {isInstallFile, listCommit, type Listing} from './setup-inputs.js'
 import {BYTES, findCopied, findOverwritten, readContents, sweep} from './tree-contents.js'
 import {folderOf, removeFolder} from './work-trees.js'
 
@@ -37,6 +37,8 @@ interface Installation {
   inputs: Record<string, string>
   /** The tracked files that it copied, each with its mode and id. */
   copied: {path: string; version?: string}[]
+  /** A tracked file that it changed. Resetting that would give later runs other files than the first had. */
+  modified?: string
   config: string
   contents: [string, string][]
 }
@@ -71,6 +73,10 @@ export class WarmTree {
 
   get folder(): string {
     return folderOf(this.place.parent, this.place.nonce)
+  }
+
+  private get checkout(): {folder: string; index: string} {
+    return {folder: this.folder, index: join(this.records, 'index')}
   }
 
   static async open(repository: Repository, records: string): Promise<WarmTree> {
@@ -118,7 +124,16 @@ export class WarmTree {
     const contents = await readContents(this.folder, listing)
     const config = await readFile(join(this.folder, '.git/config'), 'utf8')
     const copied = findCopied(this.folder, listing, contents).map(path => ({path, version: listing.versions.get(path)}))
-    const installation: Installation = {setup, inputs: listing.inputs, copied, config, contents: [...contents]}
+    // An install may tidy its own lock file, which has then served its purpose.
+    const modified = (await findModified(this.repository, this.checkout)).find(path => !isInstallFile(path))
+    const installation: Installation = {
+      setup,
+      inputs: listing.inputs,
+      copied,
+      modified,
+      config,
+      contents: [...contents]
+    }
     await replaceFile(join(this.records, 'installation.json'), JSON.stringify(installation))
     return [...contents.keys()].filter(path => !contents.has(path.replace(/\/?[^/]*$/, ''))).map(readable)
   }
@@ -135,6 +150,7 @@ export class WarmTree {
       paths.find(path => known.inputs[path] !== listing.inputs[path]) ??
       known.copied.find(({path, version}) => listing.versions.get(path) !== version)?.path
     if (input !== undefined) return causes.input(readable(input))
+    if (known.modified !== undefined) return causes.tracked(known.modified)
     const kept = new Map(known.contents)
     const overwritten = findOverwritten(kept, listing)
     if (overwritten !== undefined) return causes.input(readable(overwritten))
@@ -145,7 +161,7 @@ export class WarmTree {
   }
 
   private checkOut(commit: string, config?: string): Promise<void> {
-    return checkOut(this.repository, {folder: this.folder, commit, index: join(this.records, 'index'), config})
+    return checkOut(this.repository, {...this.checkout, commit, config})
   }
 }
 

@@ -56,7 +56,9 @@ export function flagsOf({
   reuse?: false
 }): string {
   const flag = (key: string, values: string | number | string[]): string[] =>
-    [values].flat().map(value => `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()} ${shellWord(String(value))}`)
+    (Array.isArray(values) ? values : [values]).map(
+      value => `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()} ${shellWord(String(value))}`
+    )
   return [
     ...flag('records', records),
     ...gates.flatMap(gate => [...flag('gate', gate.command), ...flag('records', gate.records)]),
@@ -75,6 +77,7 @@ export const NOTICES = {
     damaged: 'the work tree could not be reset',
     command: 'the setup command has changed',
     input: (path: string): string => `${path} has changed`,
+    tracked: (path: string): string => `the setup changes the tracked file ${path}, so no work tree stays warm`,
     output: (path: string): string => `${path} is no longer as the setup left it`
   },
   built: (gate: string, paths: string[]): string =>
