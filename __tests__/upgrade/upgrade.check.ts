@@ -87,6 +87,7 @@ describe('a train on GitHub', () => {
     train.finish('a')
     train.finish('a+b')
     await train.tick()
+    await train.tick()
     // The released run of `a+b` had `a` as its first parent, so its green lands nothing.
     expect([train.landed(), runsOf(train).slice(0, -1), train.running()]).toEqual([['a'], runs, ['a+b']])
     await train.drain()
