@@ -22,10 +22,15 @@ interface GateBase {
     /** Globs of the test reports. */
     records: string[];
     mustRun: string[];
+    /** Undefined unless the policy sets it, as is `retriesInReport`, so that older evidence keeps its keys. */
+    quarantine?: string[];
+    retriesInReport?: true;
     paths: string[];
     pathsIgnore: string[];
     needs: string[];
     timeoutMs: number;
+    /** The policy sets no `timeout`, so time-limits.ts decides when a run has taken too long. */
+    hasDefaultTimeout?: true;
     /** How long a result stays valid. */
     reuseMs: number;
     /** A result is valid only for the commit that was tested, not for others with the same tree. */
@@ -47,6 +52,8 @@ interface WorkflowGate extends GateBase {
 interface CommandGate extends GateBase {
     kind: 'command';
     command: string;
+    /** Runs before `command`, in a shell of its own. */
+    setup?: string;
     passEnv: string[];
     incompleteExitCodes: number[];
 }
@@ -84,6 +91,8 @@ interface UpstreamConfig {
     repository: string;
     /** Where this repository records the upstream's commit. Absent if the upstream only has to land first. */
     pin?: Field;
+    /** Further places that name the same commit, such as a lock file. */
+    otherPins?: Field[];
     /** The branch that the upstream's pull requests must be merged into. By default, its default branch. */
     branch?: string;
     preview: boolean;
@@ -101,6 +110,8 @@ interface Policy {
     forks: boolean;
     readmit: boolean;
     freezeWindows: FreezeWindow[];
+    /** Unless this is false, a declared fixer lands during a person's freeze. */
+    fixersPassFreeze?: boolean;
     squashMessage: 'repository' | 'title' | 'title-and-description';
     deleteBranches: boolean;
     dashboard: boolean;
@@ -132,7 +143,7 @@ type Board = {
         url?: string | undefined;
         slot?: number | undefined;
         reason?: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
@@ -145,6 +156,27 @@ type Board = {
             kind: "excused";
             fixer: string;
             checks: readonly string[];
+        } | {
+            kind: "tests";
+            gate: string;
+            flaky: readonly string[];
+            quarantined: readonly string[];
+        } | {
+            kind: "hint";
+            gate: string;
+            hint: {
+                code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+                detail: string;
+            };
+        } | {
+            kind: "run-waits";
+            gate: string;
+            waitsFor: "runner" | "approval" | "turn";
+        } | {
+            kind: "base-moving";
+            files: readonly string[];
+        } | {
+            kind: "up-to-date";
         } | {
             kind: "version";
             version: string;
@@ -180,7 +212,7 @@ type Board = {
         url?: string | undefined;
         slot?: number | undefined;
         reason?: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
@@ -193,6 +225,27 @@ type Board = {
             kind: "excused";
             fixer: string;
             checks: readonly string[];
+        } | {
+            kind: "tests";
+            gate: string;
+            flaky: readonly string[];
+            quarantined: readonly string[];
+        } | {
+            kind: "hint";
+            gate: string;
+            hint: {
+                code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+                detail: string;
+            };
+        } | {
+            kind: "run-waits";
+            gate: string;
+            waitsFor: "runner" | "approval" | "turn";
+        } | {
+            kind: "base-moving";
+            files: readonly string[];
+        } | {
+            kind: "up-to-date";
         } | {
             kind: "version";
             version: string;
@@ -214,7 +267,7 @@ type Board = {
         dueAtMs?: number | undefined;
     }[];
     hold?: {
-        code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+        code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
         detail?: string | undefined;
         ids?: readonly string[] | undefined;
         files?: readonly string[] | undefined;
@@ -228,7 +281,7 @@ type Board = {
  */
 
 /** Why a tick asks for another. src/messages/ticks.ts has the wording. */
-declare const TICK_REASONS: readonly ["commands-left", "requests-unchecked", "new-activity", "base-moved", "run-ended", "run-failing", "run-lost", "runs-pending", "line-changed", "hold-ending", "landed", "landing-called-off", "landing-raced", "landing-unconfirmed", "notices-left", "quota-low", "step-failed", "upgraded"];
+declare const TICK_REASONS: readonly ["commands-left", "requests-unchecked", "new-activity", "base-moved", "run-ended", "run-failing", "run-lost", "runs-pending", "line-changed", "hold-ending", "landed", "landing-called-off", "landing-raced", "landing-unconfirmed", "notices-left", "quota-low", "step-failed", "job-ending", "upgraded"];
 type Document = {
     version: 2;
     base: string;
@@ -237,7 +290,7 @@ type Document = {
         head: string;
         request: string;
         reorders: {
-            why: "unstable" | "unattributed" | "fixer";
+            why: "unstable" | "unattributed" | "fixer" | "failed-fix";
             atMs: number;
             behind?: string | undefined;
         }[];
@@ -245,7 +298,7 @@ type Document = {
         minutes: number;
         hold?: {
             reason: {
-                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
                 detail?: string | undefined;
                 ids?: readonly string[] | undefined;
                 files?: readonly string[] | undefined;
@@ -255,15 +308,24 @@ type Document = {
         } | undefined;
         races?: number | undefined;
         unknownOutcomes?: number | undefined;
+        ruleRefusals?: number | undefined;
+        conflictedAtMs?: number | undefined;
+        restarts?: {
+            count: number;
+            base: string;
+            files: readonly string[];
+        } | undefined;
     }[];
     attempts: {
         nonce: string;
         gate: string;
         key: string;
-        state: "incomplete" | "pending" | "green" | "red" | "dropped";
+        state: "incomplete" | "pending" | "green" | "red" | "dropped" | "forgiven";
         cases: readonly {
             id: string;
             message?: string | undefined;
+            job?: string | undefined;
+            step?: string | undefined;
         }[];
         flaky: readonly string[];
         base: string;
@@ -272,12 +334,42 @@ type Document = {
         members: readonly string[];
         requestedAtMs: number;
         parentKey?: string | undefined;
+        quarantined?: readonly string[] | undefined;
+        hints?: readonly {
+            code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+            detail: string;
+        }[] | undefined;
+        failedJobs?: readonly {
+            id: string;
+            message?: string | undefined;
+            job?: string | undefined;
+            step?: string | undefined;
+        }[] | undefined;
+        ran?: {
+            passed: readonly string[];
+            missed: readonly string[];
+            isWhole: boolean;
+        } | undefined;
+        tests?: {
+            executed: number;
+            failed: number;
+            skipped: number;
+        } | undefined;
+        exitCode?: number | undefined;
+        isShared?: boolean | undefined;
         gap?: {
             code: "not-started" | "cancelled" | "timeout" | "no-steps" | "job-missing" | "job-skipped" | "record-missing" | "record-damaged" | "record-empty" | "test-missing" | "wrong-content" | "could-not-measure";
             detail?: string | undefined;
         } | undefined;
+        parent?: string | undefined;
+        isControl?: boolean | undefined;
+        revertOf?: string | undefined;
         failedAtMs?: number | undefined;
         endedAtMs?: number | undefined;
+        limitMs?: number | undefined;
+        waitedMs?: number | undefined;
+        waitsFor?: "runner" | "approval" | "turn" | undefined;
+        isUngrouped?: boolean | undefined;
         ref?: string | undefined;
         run?: {
             id: string;
@@ -306,41 +398,69 @@ type Document = {
         atMs: number;
         flaky: readonly string[];
         reused: boolean;
+        quarantined?: readonly string[] | undefined;
+        fewerTests?: {
+            gate: string;
+            from: number;
+            to: number;
+        } | undefined;
     }[];
     events: {
         atMs: number;
-        type: "base-red" | "frozen" | "cancelled" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
+        type: "cancelled" | "base-red" | "frozen" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
         id?: string | undefined;
         prefix?: readonly string[] | undefined;
         gate?: string | undefined;
         outcome?: string | undefined;
         reason?: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
             commands?: readonly string[] | undefined;
         } | undefined;
         cases?: readonly string[] | undefined;
+        flaky?: readonly string[] | undefined;
+        fewerTests?: {
+            gate: string;
+            from: number;
+            to: number;
+        } | undefined;
+        quarantined?: readonly string[] | undefined;
+        hints?: readonly {
+            code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+            detail: string;
+        }[] | undefined;
         commit?: string | undefined;
         url?: string | undefined;
         detail?: string | undefined;
     }[];
     outbox: {
         atMs: number;
-        type: "base-red" | "frozen" | "cancelled" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
+        type: "cancelled" | "base-red" | "frozen" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
         id?: string | undefined;
         prefix?: readonly string[] | undefined;
         gate?: string | undefined;
         outcome?: string | undefined;
         reason?: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
             commands?: readonly string[] | undefined;
         } | undefined;
         cases?: readonly string[] | undefined;
+        flaky?: readonly string[] | undefined;
+        fewerTests?: {
+            gate: string;
+            from: number;
+            to: number;
+        } | undefined;
+        quarantined?: readonly string[] | undefined;
+        hints?: readonly {
+            code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+            detail: string;
+        }[] | undefined;
         commit?: string | undefined;
         url?: string | undefined;
         detail?: string | undefined;
@@ -366,7 +486,7 @@ type Document = {
             url?: string | undefined;
             slot?: number | undefined;
             reason?: {
-                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
                 detail?: string | undefined;
                 ids?: readonly string[] | undefined;
                 files?: readonly string[] | undefined;
@@ -379,6 +499,27 @@ type Document = {
                 kind: "excused";
                 fixer: string;
                 checks: readonly string[];
+            } | {
+                kind: "tests";
+                gate: string;
+                flaky: readonly string[];
+                quarantined: readonly string[];
+            } | {
+                kind: "hint";
+                gate: string;
+                hint: {
+                    code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+                    detail: string;
+                };
+            } | {
+                kind: "run-waits";
+                gate: string;
+                waitsFor: "runner" | "approval" | "turn";
+            } | {
+                kind: "base-moving";
+                files: readonly string[];
+            } | {
+                kind: "up-to-date";
             } | {
                 kind: "version";
                 version: string;
@@ -414,7 +555,7 @@ type Document = {
             url?: string | undefined;
             slot?: number | undefined;
             reason?: {
-                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
                 detail?: string | undefined;
                 ids?: readonly string[] | undefined;
                 files?: readonly string[] | undefined;
@@ -427,6 +568,27 @@ type Document = {
                 kind: "excused";
                 fixer: string;
                 checks: readonly string[];
+            } | {
+                kind: "tests";
+                gate: string;
+                flaky: readonly string[];
+                quarantined: readonly string[];
+            } | {
+                kind: "hint";
+                gate: string;
+                hint: {
+                    code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+                    detail: string;
+                };
+            } | {
+                kind: "run-waits";
+                gate: string;
+                waitsFor: "runner" | "approval" | "turn";
+            } | {
+                kind: "base-moving";
+                files: readonly string[];
+            } | {
+                kind: "up-to-date";
             } | {
                 kind: "version";
                 version: string;
@@ -448,7 +610,7 @@ type Document = {
             dueAtMs?: number | undefined;
         }[];
         hold?: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
@@ -459,8 +621,8 @@ type Document = {
 type Checkpoint = {
     pendingMerges: {
         title: string;
-        flaky: readonly string[];
         id: string;
+        flaky: readonly string[];
         head: string;
         request: string;
         askedAtMs: number;
@@ -469,13 +631,20 @@ type Checkpoint = {
         endsSpan: boolean;
         base: string;
         requestedAtMs: number;
+        quarantined?: readonly string[] | undefined;
+        fewerTests?: {
+            gate: string;
+            from: number;
+            to: number;
+        } | undefined;
+        followers?: readonly string[] | undefined;
     }[];
     pendingDispatches: readonly string[];
     gateBase: boolean;
     idle: boolean;
     tick: {
         ready: boolean;
-        reasons: readonly ("commands-left" | "requests-unchecked" | "new-activity" | "base-moved" | "run-ended" | "run-failing" | "run-lost" | "runs-pending" | "line-changed" | "hold-ending" | "landed" | "landing-called-off" | "landing-raced" | "landing-unconfirmed" | "notices-left" | "quota-low" | "step-failed" | "upgraded")[];
+        reasons: readonly ("commands-left" | "requests-unchecked" | "new-activity" | "base-moved" | "run-ended" | "run-failing" | "run-lost" | "runs-pending" | "line-changed" | "hold-ending" | "landed" | "landing-called-off" | "landing-raced" | "landing-unconfirmed" | "notices-left" | "quota-low" | "step-failed" | "job-ending" | "upgraded")[];
         retryOwed: boolean;
         waits: boolean;
         events: number;
@@ -484,19 +653,25 @@ type Checkpoint = {
         base: string;
         entries: {
             title: string;
-            flaky: readonly string[];
             id: string;
+            flaky: readonly string[];
             head: string;
             request: string;
             askedAtMs: number;
             reused: boolean;
             tree: string;
             endsSpan: boolean;
+            quarantined?: readonly string[] | undefined;
+            fewerTests?: {
+                gate: string;
+                from: number;
+                to: number;
+            } | undefined;
         }[];
     } | undefined;
     freeze?: {
         reason: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
@@ -504,9 +679,14 @@ type Checkpoint = {
         };
         handle?: string | undefined;
     } | undefined;
+    partialSpan?: {
+        landed: readonly string[];
+        missing: readonly string[];
+    } | undefined;
     cursor?: {
         sinceMs: number;
         seen: readonly string[];
+        page?: number | undefined;
     } | undefined;
 };
 type Landed = {
@@ -519,24 +699,42 @@ type Landed = {
     atMs: number;
     flaky: readonly string[];
     reused: boolean;
+    quarantined?: readonly string[] | undefined;
+    fewerTests?: {
+        gate: string;
+        from: number;
+        to: number;
+    } | undefined;
 };
+type PartialSpan = NonNullable<Checkpoint['partialSpan']>;
 type Cursor = NonNullable<Checkpoint['cursor']>;
 type TickReason = (typeof TICK_REASONS)[number];
 type TrainEvent = {
     atMs: number;
-    type: "base-red" | "frozen" | "cancelled" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
+    type: "cancelled" | "base-red" | "frozen" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
     id?: string | undefined;
     prefix?: readonly string[] | undefined;
     gate?: string | undefined;
     outcome?: string | undefined;
     reason?: {
-        code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+        code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
         detail?: string | undefined;
         ids?: readonly string[] | undefined;
         files?: readonly string[] | undefined;
         commands?: readonly string[] | undefined;
     } | undefined;
     cases?: readonly string[] | undefined;
+    flaky?: readonly string[] | undefined;
+    fewerTests?: {
+        gate: string;
+        from: number;
+        to: number;
+    } | undefined;
+    quarantined?: readonly string[] | undefined;
+    hints?: readonly {
+        code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+        detail: string;
+    }[] | undefined;
     commit?: string | undefined;
     url?: string | undefined;
     detail?: string | undefined;
@@ -552,16 +750,20 @@ type DeepReadonly<T> = T extends object ? {
 /** The state as everything but a step sees it. */
 type ReadonlyState = DeepReadonly<State>;
 
+/** The codes that describe a run: why it proves nothing, what may put it right, and what it waits for. */
+
+type RunWait = "runner" | "approval" | "turn";
+
 /**
  * The types that the decisions share. docs/glossary.md explains the words. What is also stored is declared by its
  * schema alone, so that no field can be dropped on saving.
  */
 
-declare const REASON_CODES: readonly ["not-a-writer", "fork-not-allowed", "fork-needs-sha", "head-changed", "retargeted", "stack-broken", "no-request", "withdrawn", "closed", "already-landed", "dependency-cycle", "dependency-unknown", "dependencies-changed", "upstream-undeclared", "unchecked", "head-undated", "head-missing", "draft", "review-required", "changes-requested", "checks-pending", "checks-failed", "auto-merge", "contains-other", "dependency-waiting", "dependency-left", "dependency-closed", "dependency-astray", "upstream-waiting", "upstream-unreadable", "upstream-wrong-base", "needs-go-ahead", "native-stack", "asked-too-often", "conflict-ahead", "policy-invalid", "push-refused", "prefix-refused", "merge-delayed", "needs-restack", "needs-pin", "restack-waiting", "head-moving", "stamp-failed", "pin-failed", "declined", "uncommitted-changes", "landing-refused", "entry-budget", "base-red", "base-incomplete", "day-budget", "rate-limit", "frozen", "freeze-window", "tree-mismatch", "conflict", "empty", "culprit", "unstable", "incomplete", "merge-refused"];
+declare const REASON_CODES: readonly ["not-a-writer", "fork-not-allowed", "fork-needs-sha", "head-changed", "retargeted", "base-rewritten", "stack-broken", "no-request", "withdrawn", "closed", "already-landed", "dependency-cycle", "dependency-unknown", "dependencies-changed", "upstream-undeclared", "unchecked", "backlog", "head-undated", "head-missing", "draft", "review-required", "changes-requested", "checks-pending", "checks-failed", "checks-missing", "conversation-open", "commits-unsigned", "rule-unmet", "rule-forbids", "rule-up-to-date", "rebase-waiting", "auto-merge", "contains-other", "dependency-waiting", "dependency-left", "dependency-closed", "dependency-astray", "upstream-waiting", "upstream-unreadable", "upstream-wrong-base", "needs-go-ahead", "native-stack", "asked-too-often", "conflict-ahead", "policy-invalid", "gate-changed", "unreadable", "unbuildable", "push-refused", "prefix-refused", "merge-delayed", "left-out-of-batch", "needs-restack", "needs-pin", "restack-waiting", "head-moving", "stamp-failed", "pin-failed", "declined", "uncommitted-changes", "landing-refused", "entry-budget", "test-undecided", "base-red", "base-incomplete", "day-budget", "rate-limit", "frozen", "freeze-window", "tree-mismatch", "conflict", "empty", "culprit", "unstable", "incomplete", "merge-refused"];
 type ReasonCode = (typeof REASON_CODES)[number];
 /** Why something waits, is held or left. The code is stable; src/messages has the wording. */
 type Reason = {
-    code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "push-refused" | "prefix-refused" | "merge-delayed" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+    code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
     detail?: string | undefined;
     ids?: readonly string[] | undefined;
     files?: readonly string[] | undefined;
@@ -609,6 +811,10 @@ interface Entry {
         fixer: string;
         checks: string[];
     };
+    /** The bot that opened it, if the request would also cover a rebase by that bot. */
+    rebasedBy?: string;
+    /** The host merges it only while it contains the tip of the base. */
+    mustBeUpToDate?: boolean;
 }
 /** Entries in slot order. */
 type Chain = Entry[];
@@ -629,6 +835,10 @@ interface Prefix {
     edits: string[];
     /** The version that the last entry is stamped with. */
     version?: string;
+    /** The nonces of the green attempts on its keys that cannot land it, because their diff lacked some of its changes. */
+    unfit?: readonly string[];
+    /** The ids of the tests that fail ahead of the last entry, and that it removes. */
+    removes?: readonly string[];
 }
 /** An entry that cannot be put on top of a prefix. */
 interface Conflict {
@@ -641,10 +851,12 @@ type Attempt = {
     nonce: string;
     gate: string;
     key: string;
-    state: "incomplete" | "pending" | "green" | "red" | "dropped";
+    state: "incomplete" | "pending" | "green" | "red" | "dropped" | "forgiven";
     cases: readonly {
         id: string;
         message?: string | undefined;
+        job?: string | undefined;
+        step?: string | undefined;
     }[];
     flaky: readonly string[];
     base: string;
@@ -653,12 +865,42 @@ type Attempt = {
     members: readonly string[];
     requestedAtMs: number;
     parentKey?: string | undefined;
+    quarantined?: readonly string[] | undefined;
+    hints?: readonly {
+        code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+        detail: string;
+    }[] | undefined;
+    failedJobs?: readonly {
+        id: string;
+        message?: string | undefined;
+        job?: string | undefined;
+        step?: string | undefined;
+    }[] | undefined;
+    ran?: {
+        passed: readonly string[];
+        missed: readonly string[];
+        isWhole: boolean;
+    } | undefined;
+    tests?: {
+        executed: number;
+        failed: number;
+        skipped: number;
+    } | undefined;
+    exitCode?: number | undefined;
+    isShared?: boolean | undefined;
     gap?: {
         code: "not-started" | "cancelled" | "timeout" | "no-steps" | "job-missing" | "job-skipped" | "record-missing" | "record-damaged" | "record-empty" | "test-missing" | "wrong-content" | "could-not-measure";
         detail?: string | undefined;
     } | undefined;
+    parent?: string | undefined;
+    isControl?: boolean | undefined;
+    revertOf?: string | undefined;
     failedAtMs?: number | undefined;
     endedAtMs?: number | undefined;
+    limitMs?: number | undefined;
+    waitedMs?: number | undefined;
+    waitsFor?: "runner" | "approval" | "turn" | undefined;
+    isUngrouped?: boolean | undefined;
     ref?: string | undefined;
     run?: {
         id: string;
@@ -674,12 +916,15 @@ type IncompleteReason = NonNullable<Attempt['gap']>;
 /** A gate's run, as its host names it. */
 type Run = NonNullable<Attempt['run']>;
 /** What a finished run says. */
-interface Evidence extends Pick<Attempt, 'cases' | 'flaky' | 'gap'> {
+interface Evidence extends Pick<Attempt, 'cases' | 'flaky' | 'quarantined' | 'hints' | 'gap' | 'failedJobs' | 'ran'> {
     state: 'green' | 'red' | 'incomplete';
 }
-/** A move within the line that blame gave an entry. Each kind happens once for a request, so reordering ends. */
+/**
+ * A move within the line that blame gave an entry. Each kind happens once for a request, so reordering ends. Only
+ * `failed-fix` can happen again, after another run.
+ */
 type Reorder = {
-    why: "unstable" | "unattributed" | "fixer";
+    why: "unstable" | "unattributed" | "fixer" | "failed-fix";
     atMs: number;
     behind?: string | undefined;
 };
@@ -704,6 +949,14 @@ interface Proof {
     failures: Attempt[];
     control: Attempt;
     cases: readonly FailedCase[];
+    /** No run without the entry executed any of the cases, so only the control's green jobs speak for the rest. */
+    isUnconfirmed?: boolean;
+}
+/** A test that fails for two unrelated entries, and that no run without them has executed. */
+interface UndecidedTest {
+    test: string;
+    /** The id of the other entry. */
+    other: string;
 }
 /** What the evidence says of the last entry of a prefix, on one gate. */
 type Verdict = {
@@ -725,12 +978,16 @@ type Verdict = {
     rerun: boolean;
     control: boolean;
 }
-/** It failed, and nothing is proved yet. `failures` is empty when an outage excused them all. */
+/**
+ * It failed, and nothing is proved yet. `failures` is empty when an outage excused them all. With `revert`, the
+ * control is to be run as a revert.
+ */
  | {
     kind: 'suspect';
     failures: Attempt[];
     rerun: boolean;
     control: boolean;
+    revert?: boolean;
 } | {
     kind: 'reorder';
     why: Reorder['why'];
@@ -742,6 +999,7 @@ type Verdict = {
     reason: EjectionReason;
     proof: Proof;
     final: boolean;
+    undecided?: UndecidedTest;
 }
 /** Only for the base: it keeps failing, and is tried again at `retryAtMs`. */
  | {
@@ -772,8 +1030,9 @@ interface Candidate extends Entry {
     /**
      * How the head relates to the request. `named`: the request names it. `older`: the host dates it before the request.
      * `writer-push`: it is newer, and only writers have pushed since. `changed`: it is newer or other than the one named.
+     * `backlog`: it is too far from its turn to be checked. `unreadable`: the host will not show the request, and `blocker` says why.
      */
-    headStatus: 'named' | 'older' | 'writer-push' | 'changed' | 'undated' | 'unchecked';
+    headStatus: 'named' | 'older' | 'writer-push' | 'changed' | 'undated' | 'unchecked' | 'backlog' | 'unreadable';
     fork: boolean;
     /** How often this head has been ejected. */
     ejections: number;
@@ -784,6 +1043,8 @@ interface Candidate extends Entry {
     /** Why it cannot land yet: a draft, a missing review, a hold. */
     blocker?: Reason;
     reorders: readonly Reorder[];
+    /** It has lost its place, and stands in line as if it had been asked for at this time. */
+    returnedAtMs?: number;
 }
 interface Admission {
     line: Chain;
@@ -806,6 +1067,25 @@ interface OpenChange extends Change {
     after?: readonly string[];
 }
 
+interface ReportCase {
+    id: string;
+    /** `quarantined`: it failed, and the gate excuses that. No report says so itself. */
+    status: 'passed' | 'failed' | 'skipped' | 'flaky' | 'quarantined';
+    message?: string;
+}
+interface ReportResult {
+    file: string;
+    verdict: 'green' | 'red' | 'empty' | 'unreadable';
+    cases: readonly ReportCase[];
+    problem?: string;
+    /** Why a red report may lack tests. */
+    stoppedEarly?: string;
+    /** The artifact that held it. */
+    artifact?: string;
+    /** The jobs of which one ran its tests. Absent if it could be any. */
+    jobs?: readonly string[];
+}
+
 interface JobResult {
     name: string;
     /** `aborted`: cancelled, timed out, or failed without running a step. */
@@ -813,22 +1093,34 @@ interface JobResult {
     failedStep?: string;
     /** Why it was aborted. */
     gap?: IncompleteReason['code'];
-}
-interface ReportResult {
-    file: string;
-    verdict: 'green' | 'red' | 'empty' | 'unreadable';
-    cases: readonly {
-        id: string;
-        status: 'passed' | 'failed' | 'skipped' | 'flaky';
-        message?: string;
+    /** A job that it needs failed too, which fails a summary job. */
+    followsFailure?: boolean;
+    steps?: {
+        name: string;
+        outcome: 'success' | 'skipped';
     }[];
-    problem?: string;
+}
+/** Patterns for the names of the jobs and steps that run only after a failure or a cache miss. */
+interface FailureHandlers {
+    jobs: string[];
+    steps: {
+        job: string;
+        step: string;
+    }[];
 }
 /** A run that consists of jobs. */
 interface JobsObservation {
     kind: 'jobs';
     jobs: JobResult[];
+    /** Without those of `may-fail` jobs. */
     reports: ReportResult[];
+    artifacts?: {
+        /** The gate's patterns that must each hold an executed test: all but those for `may-fail` jobs. */
+        required: string[];
+        /** The artifacts that were not read, since `may-fail` jobs uploaded them. */
+        leftOut: string[];
+    };
+    failureHandlers?: FailureHandlers;
     /** A reason to doubt the run that only the host can see. A failed job or test still makes the run red. */
     gap?: IncompleteReason;
 }
@@ -881,6 +1173,8 @@ interface Clock {
 interface Log {
     info(line: string): void;
     warn(line: string): void;
+    /** What the log calls a change. Without this, an id of digits is shown as a pull request's number. */
+    naming?: (id: string) => string;
 }
 /** What most ports need to know of the tick that calls them. */
 interface Context {
@@ -901,6 +1195,11 @@ interface Host {
      * and the check must be cheap.
      */
     check(baseCommit: string, state?: ReadonlyState): Promise<Problem[]>;
+    /**
+     * What a commit that is not on the base yet would break, given that its own `policy` is valid. `underTest` keeps
+     * today's gates from starting on it, and `afterLanding` would stop the train. Absent where neither can happen.
+     */
+    checkChange?(commit: string, policy: Policy, context: Context): Promise<Record<'underTest' | 'afterLanding', Problem[]>>;
     /** Why the train should do no optional work for now. */
     throttle(): Reason | undefined;
     dispatchAfterLand(workflow: string): Promise<void>;
@@ -937,13 +1236,18 @@ interface Repo {
     graph(base: string, heads: readonly string[]): Promise<Graph>;
     readFile(commit: string, path: string): Promise<Uint8Array | undefined>;
     files(tree: string): Promise<TreeFile[]>;
-    changedFiles(from: string, to: string, folder: string): Promise<string[]>;
+    changedFiles(from: string, to: string, folder?: string): Promise<string[]>;
     /** Readies `combine` for these heads on this base. With `union`, the base's `merge=union` attributes are obeyed. */
     prepare(base: string, heads: readonly string[], options: {
         union: boolean;
     }): Promise<void>;
     /** Puts an entry on top of a commit in the shape of a merge method. Equal arguments give the same commit. */
     combine(onto: string, entry: Entry, method: MergeMethod): Promise<Combined>;
+    /** A commit of the train's own, which never lands. Equal arguments give the same commit. */
+    commitTree(tree: string, parents: readonly string[], details: {
+        message: string;
+        atMs: number;
+    }): Promise<string>;
     /** A copy of a commit with other files, and perhaps other parents. Equal arguments give the same commit. */
     amend(commit: string, edits: readonly FileEdit[], parents?: readonly string[]): Promise<Built>;
 }
@@ -983,6 +1287,10 @@ interface ChangeList {
     }[];
     /** A freeze that a person can see and lift. */
     freeze?: Reason;
+    /** Not even a fixer may pass that freeze. */
+    stopsFixers?: boolean;
+    /** A change may be able to ride behind a fixer, but no run says what the base fails on. */
+    lacksBaseCases?: boolean;
 }
 interface CommandResults {
     /** How far commands have now been read. */
@@ -1009,10 +1317,22 @@ interface Changes {
     /** Returns whether someone has asked for something since the state was saved. Cheap, as it is called repeatedly. */
     pollActivity(context: Context): Promise<boolean>;
 }
+/** The next execution of a run, which someone other than the train has started. */
+interface Rerun {
+    run: Run;
+    startedAtMs: number;
+}
+/**
+ * `waitedUntilMs` is for a run that the port itself kept waiting. Its timeout, and blame, count from then. `ranMs` is
+ * for how long at least one job has been executing, if the host has just looked.
+ */
 type Progress = {
     kind: 'running';
     run?: Run;
     failedAtMs?: number;
+    waitedUntilMs?: number;
+    ranMs?: number;
+    waitsFor?: RunWait;
 } | {
     kind: 'ended';
     run?: Run;
@@ -1021,10 +1341,21 @@ type Progress = {
     failedAtMs?: number;
     minutes: number;
     stillRunning?: boolean;
+    waitedUntilMs?: number;
+    /** As `Attempt.isShared`. */
+    isShared?: boolean;
+    ranMs?: number;
+    rerun?: Rerun;
+    /** It was cancelled, and no run of another prefix can have done that. */
+    isUngrouped?: boolean;
 }
 /** The run does not exist and never will. It is started again, and counts against nobody. */
  | {
     kind: 'lost';
+}
+/** The host has put off reading the run, to save its quota. It may have ended, so it cannot be called overdue. */
+ | {
+    kind: 'unread';
 };
 type Started = 
 /** Without a run, the outcome is unknown and `poll` finds it by its nonce. */
@@ -1054,6 +1385,8 @@ interface ReusableRun {
 interface Gates {
     /** The gates that can run only one prefix at a time. */
     serialGates(context: Context): Promise<Set<string>>;
+    /** Warns if the host's quota cannot keep up with the runs that the policy asks for. */
+    checkQuota?(context: Context): Promise<Problem[]>;
     /** The branch on which an attempt will run, if the host needs one. */
     refFor(attempt: Readonly<Attempt>): string | undefined;
     /** Starts attempts that are saved as pending, in order. One result for each. */
@@ -1062,6 +1395,8 @@ interface Gates {
     canRetry(failed: Readonly<Attempt>, context: Context): boolean;
     /** Starts the execution that `attempt.run` numbers. Returns the run to expect, or undefined if the host refuses. */
     retry(attempt: Readonly<Attempt>, context: Context): Promise<Run | undefined>;
+    /** Whether someone has repeated the run of an attempt that had ended. Absent where nobody can. */
+    findRerun?(failed: Readonly<Attempt>): Promise<Rerun | undefined>;
     /** A finished run from outside the train that provably tested this prefix with this gate, if the gate allows one. */
     reusePullRun(gate: Gate, prefix: Prefix, context: Context): Promise<ReusableRun | undefined>;
     /** Looks at pending attempts. One result for each. */
@@ -1080,20 +1415,28 @@ type Merged = {
  | {
     kind: 'raced';
 }
-/** Nothing happened. `reason` becomes the entries' hold. */
+/** Nothing happened. `reason` becomes the entries' hold. `awaitsStatus`: the train's own status may not count yet. */
  | {
     kind: 'refused';
     reason: Reason;
+    awaitsStatus?: boolean;
 }
 /** It may or may not have happened. */
  | {
     kind: 'unknown';
     detail: string;
 };
+interface Unmergeable {
+    entry: Entry;
+    /** The host's word for its state. */
+    detail: string;
+}
 /** Puts entries on the base. */
 interface Lander {
     /** `move`: the base is moved to the prefix's commit. `merge`: the host makes its own commit for each entry. */
     mode(policy: Policy): 'move' | 'merge';
+    /** The entries that the host does not expect to merge. It may pass them, as `land` does, and if it finds none they stay passed. */
+    findUnmergeable?(entries: readonly Entry[]): Promise<Unmergeable[]>;
     /** Lands `entries`, which take the base from `from` to the content of `prefix`. In `merge` mode there is one. */
     land(entries: readonly Entry[], prefix: Prefix, from: string, context: Context): Promise<Merged>;
     /** The commit as which the host says that a change was merged. */
@@ -1162,6 +1505,8 @@ interface Notifier {
     /** Makes a freeze visible. Returns a handle for `isLifted`. */
     freeze(reason: Reason): Promise<string | undefined>;
     isLifted(handle: string): Promise<boolean>;
+    /** Tells the changes of a span that was cut short that `gate` fails on the base. It may be called again. */
+    reportPartialSpan?(span: PartialSpan, gate: string): Promise<void>;
     /** Shows the train, and tells the changes in the outbox. */
     publish(publication: Publication, context: Context): Promise<Published>;
 }
@@ -1196,6 +1541,8 @@ declare function buildTrain(realPorts: Ports, { dryRun }: StepOptions): Promise<
 interface VerdictOptions extends StepOptions {
     /** How long to wait for a run to end. */
     waitMs: number;
+    /** How much longer the job can afford to wait, if it has a time limit. */
+    waitLeftMs?: () => Promise<number>;
 }
 declare function verdict(realPorts: Ports, options: VerdictOptions): Promise<Outcome>;
 
@@ -1203,14 +1550,26 @@ declare function verdict(realPorts: Ports, options: VerdictOptions): Promise<Out
 
 declare function land(realPorts: Ports, options: StepOptions): Promise<Outcome>;
 
-/** A run, as people are told of it. */
-interface RunNote {
+/** The run that shows a failure. */
+type Failure = {
     gate: string;
-    prefix: string[];
-    log: string;
-    startedAtMs: number;
-    outcome: Evidence['state'] | 'running' | 'cancelled';
-}
+    messages: {
+        id: string;
+        message: string;
+    }[];
+    commit: string;
+    ahead: string[];
+    isBehind: boolean;
+    tests?: {
+        executed: number;
+        failed: number;
+        skipped: number;
+    } | undefined;
+    exitCode?: number | undefined;
+    gap?: string | undefined;
+    logTail?: string | undefined;
+    reproduce?: string | undefined;
+};
 
 /** What the command line says. It overrides the policy of the base. */
 interface Overrides {
@@ -1225,23 +1584,96 @@ interface Overrides {
     verify?: Policy['verify'];
     maxPrefixes?: number;
     reruns?: number;
+    /** For every gate. */
+    setup?: string;
+    /** Untracked files to copy into each gate's work tree, by their paths from its top. */
+    copy?: string[];
+    /** No green from before a request counts for it. */
+    reuse?: false;
+}
+
+interface Deletion {
+    deleted: string[];
+    kept: {
+        id: string;
+        why: string;
+    }[];
+}
+
+/** The warnings of a local train. Each is said once, and kept for the result. */
+
+interface Warning {
+    code: 'uncommitted-work' | 'no-commits' | 'carried-branch' | 'reads-other-checkout' | 'setup-output-kept' | 'fewer-tests' | 'green-reused' | 'failed-when-shared';
+    /** The branch that it is about. Absent if it is about the whole train. */
+    id?: string;
+    message: string;
+}
+
+/** A gate run, as the terminal and the result show it. */
+interface RunNote {
+    gate: string;
+    prefix: string[];
+    log: string;
+    startedAtMs: number;
+    outcome: Evidence['state'] | 'running' | 'cancelled';
+}
+
+/** A branch that did not land. */
+interface NotLanded {
+    id: string;
+    reason: ReasonCode | 'interrupted';
+    why: string;
+    next: string;
+    failedCases: string[];
+    files?: readonly string[];
+    /** The log file of the run that shows the failure. */
+    log?: string;
+    failure?: Failure;
+}
+interface RunResult extends Partial<Deletion> {
+    base: string;
+    /** In the order in which they landed, whether in this run or before it. */
+    landed: string[];
+    ejected: NotLanded[];
+    held: NotLanded[];
+    flakyCases: string[];
+    /** Tests that failed, and that `quarantine` excused. Absent if there were none. */
+    quarantinedCases?: string[];
+    /** How many gate runs this process started. */
+    runs: number;
+    logs: Omit<RunNote, 'startedAtMs'>[];
+    gatesNotRun: string[];
+    /** Absent if there were none. */
+    warnings?: Warning[];
+    /** Only for a dry run: the branches that can be built, in slot order. */
+    order?: string[];
+    interrupted?: true;
 }
 
 interface RunRequest {
     /** A folder in the repository. */
     repo: string;
     base?: string;
+    /** Names, or patterns such as `agent/*`. */
     branches: string[];
     overrides: Overrides;
     push?: boolean;
 }
 
+/** What `--events` prints: an event of the train, or a warning. */
+type LocalEvent = (TrainEvent | ({
+    type: 'warning';
+    atMs: number;
+} & Warning)) & {
+    message: string;
+};
 interface LocalOptions extends RunRequest {
     dryRun?: boolean;
     log: Log;
     signal: AbortSignal;
     approve?: (entries: readonly Entry[]) => Promise<boolean>;
     show?: (board: Board) => void;
+    onEvent?: (event: LocalEvent) => void;
 }
 
 /** Opens the ports for users of the library, who see the port types and none of the classes behind them. */
@@ -1264,44 +1696,9 @@ declare function openGitHubPorts({ token, base, webhookUrl, log }: GitHubOptions
 /** Takes the lock of a local train and queues the branches. The ports serve any number of steps, until `close`. */
 declare function openLocalPorts(options: LocalOptions): Promise<OpenLocalPorts>;
 
-interface Deletion {
-    deleted: string[];
-    kept: {
-        id: string;
-        why: string;
-    }[];
-}
-
-/** A branch that did not land. */
-interface NotLanded {
-    id: string;
-    reason: ReasonCode | 'interrupted';
-    why: string;
-    next: string;
-    failedCases: string[];
-    files?: readonly string[];
-    /** Of the run that shows the failure. */
-    log?: string;
-}
-interface RunResult extends Partial<Deletion> {
-    base: string;
-    /** In the order in which they landed, whether in this run or before it. */
-    landed: string[];
-    ejected: NotLanded[];
-    held: NotLanded[];
-    flakyCases: string[];
-    /** How many gate runs this process started. */
-    runs: number;
-    logs: Omit<RunNote, 'startedAtMs'>[];
-    gatesNotRun: string[];
-    /** Only for a dry run: the branches that can be built, in slot order. */
-    order?: string[];
-    interrupted?: true;
-}
-
 interface RunOptions extends LocalOptions {
     deleteMerged?: boolean;
-    /** Called once the train is taken, with a way to look at its runs. */
+    /** Called once the lock is held. `runs` lists the gate runs so far. */
     onStart?: (base: string, runs: () => RunNote[]) => void;
 }
 /** Runs the three steps on the local ports until `land` asks for no further tick. */
@@ -1357,7 +1754,10 @@ type QueueAction = {
     entry: Entry;
     why: Reorder['why'];
     behind?: string;
-};
+} | ({
+    kind: 'hold';
+    entry: Entry;
+} & UndecidedTest);
 /**
  * Only the line's own prefixes, `train`, can eject an entry: an alternative chain never does. An action changes every
  * prefix behind it, so this returns the first alone, and the caller evaluates the queue again.
@@ -1421,6 +1821,8 @@ interface Report {
     cases: TestCase[];
     /** Why the verdict is `unreadable`. */
     problem?: string;
+    /** Why a `red` report may lack tests. Without its failures it would be `unreadable`. */
+    stoppedEarly?: string;
     /** The file is certainly not a report: it is coverage or an image, say. Never set for a damaged report. */
     foreign?: boolean;
 }
