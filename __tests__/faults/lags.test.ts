@@ -244,6 +244,15 @@ test('a push to the base that has failed is not repeated once the request is wit
   expect([train.landed(), train.pulls.a.labels]).toEqual([[], []])
 })
 
+test('a list that changes between two pages is a passing failure, and another tick follows', async () => {
+  const train = (await memoryTrain()).queue(...Array.from({length: 30}, (_, index) => `p${index}`))
+  train.github.intercept(({body}) => String(body.query).includes('query Snapshot') && Boolean(body.variables.cursor), {
+    before: () => Object.values(train.pulls).forEach(pull => pull.close())
+  })
+  const {result} = await train.only('build-train')
+  expect([result.problems[0].code, ticksQueued(train)]).toEqual(['github-unavailable', 1])
+})
+
 test('a comment whose two times differ is obeyed, once', async () => {
   const train = lagging(await memoryTrain(), {commentTimesDiffer: true})
   train.open('a').comment('/train add')

@@ -247,7 +247,9 @@ export class Api implements Clock {
       throw new Error(`GitHub cannot run our query: ${error.message}`)
     // GraphQL reports a rate limit, and its own failures, with status 200.
     const refused = errors.some(({type}) => type === 'RESOURCE_LIMITS_EXCEEDED') ? OVERSIZED : 422
-    const status = error.type?.startsWith('RATE_LIMIT') ? 429 : error.type ? refused : 502
+    // A cursor can fail when its item leaves the list between two pages. That passes too, since the next tick reads afresh.
+    const isPassing = !error.type || error.type === 'INVALID_CURSOR_ARGUMENTS'
+    const status = error.type?.startsWith('RATE_LIMIT') ? 429 : isPassing ? 502 : refused
     throw Object.assign(new Error(error.message), {response: {status, headers: reply.headers}})
   }
 
