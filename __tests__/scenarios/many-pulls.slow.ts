@@ -4,11 +4,7 @@ import {startTrain} from '../support/train.js'
 const MINUTE = 60_000
 const names = (prefix: string, length: number) => Array.from({length}, (_, index) => `${prefix}${index}`)
 
-async function start(options = {}) {
-  const train = await startTrain({bundles: false, ...options})
-  train.github.quirks.terse = true
-  return train
-}
+const start = (options = {}) => startTrain({bundles: false, ...options})
 
 /** What some work costs of both quotas. */
 async function costOf({github}, work: () => Promise<unknown>) {
