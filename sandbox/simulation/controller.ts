@@ -9,6 +9,8 @@ import type {Site} from './site.js'
 import type {Step} from './world.js'
 
 const STEPS: StepName[] = ['build-train', 'verdict', 'land']
+/** The age at which a job stops waiting for runs. Its later sleeps have a purpose, such as saving the state. */
+const POLLS_END_MS = 10 * MINUTE
 
 /** The runners of the train's own workflow, and the events that wake it. */
 export class Controller {
@@ -96,7 +98,8 @@ export class Controller {
     world.step = step
     // A sleep may last longer than was asked. Long ones for a step that only polls save most of a seed's requests.
     let sleeps = 0
-    const isPolling = (): boolean => name === 'verdict' && !world.github.requests.at(-1)?.write
+    const isYoung = (): boolean => world.nowMs - job.model.startedAt < POLLS_END_MS
+    const isPolling = (): boolean => name === 'verdict' && isYoung() && !world.github.requests.at(-1)?.write
     const sleep = (ms: number): Promise<void> => wait(Math.max(ms, isPolling() ? ++sleeps * 20 * SECOND : 0))
     const running = runStep(job, name, {wait: plan.waits ? '10m' : 0}, {sleep, onTimer: act => (step.onTimer = act)})
     const result = await running
