@@ -94,23 +94,45 @@ describe('a run that executes for long, with no `timeout`', () => {
     expect([cancelled(train), says(train)]).toEqual([1, expect.stringContaining('set `timeout` for `test`')])
     for (const name of ['a', 'b']) {
       if (name === 'b') await train.queue('b').tick()
-      const [run] = train.gateRuns('active')
-      run.startJob()
+      const runs = train.gateRuns('active')
+      for (const run of runs) run.startJob()
       await tickAfter(train, 170)
-      train.finish(run)
+      for (const run of runs) train.finish(run)
       await train.tick()
     }
     expect([train.landed(), cancelled(train)]).toEqual([['a', 'b'], 1])
   })
 
-  test('and never ends gets its entry ejected beside a control', async () => {
+  async function cutOnce() {
     const train = await started()
-    for (const minutes of [61, 361, 61]) {
-      if (train.running().includes('base')) train.finish('base')
-      train.run('a').startJob()
-      await tickAfter(train, minutes)
-    }
+    train.run('a').startJob()
+    await tickAfter(train, 61)
+    expect(train.running().sort()).toEqual(['a', 'base'])
+    train.run('a').startJob()
+    return train
+  }
+
+  test('and never ends gets its entry ejected within five hours, beside a control that passes', async () => {
+    const train = await cutOnce()
+    train.finish('base')
+    await tickAfter(train, 179)
+    expect(cancelled(train)).toBe(1)
+    await tickAfter(train, 2)
+    train.run('a').startJob()
+    await tickAfter(train, 61)
     expect([train.outcomes('a'), says(train)]).toEqual([['incomplete'], expect.stringContaining('`timeout`')])
+  })
+
+  test('has six hours after a cut if the gate is slow without its entry too', async () => {
+    const train = await cutOnce()
+    train.run('base').startJob()
+    await tickAfter(train, 340)
+    train.finish('base')
+    await train.tick()
+    await tickAfter(train, 10)
+    train.finish('a')
+    await train.tick()
+    expect([train.landed(), cancelled(train)]).toEqual([['a'], 1])
   })
 })
 

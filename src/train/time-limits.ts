@@ -10,18 +10,34 @@ import type {Attempt, Hint} from './model.js'
 const LONGEST_MS = 6 * 3_600_000
 /** A run may take this many times as long as the slowest green of its gate. */
 const HEADROOM = 2
+/** After a cut, a run of a gate that passes on other content may take this many times the usual limit. */
+const EXTENSION = 3
 
 type Timeout = Pick<Gate, 'timeoutMs' | 'hasDefaultTimeout'>
 
 /** The limit that a run has passed. */
 export type Overrun = Extract<Hint['code'], 'timeout' | 'default-timeout' | 'wait-limit'>
 
-const wasCut = ({hints}: Attempt): boolean => hints?.some(({code}) => code === 'default-timeout') ?? false
+/** Whether the run was stopped for executing too long, by the limit that applies without a `timeout`. */
+export const wasCut = ({hints}: Attempt): boolean => hints?.some(({code}) => code === 'default-timeout') ?? false
+
+/** `ofGate` is the gate's attempts, oldest first. */
+function usualLimit(gate: Timeout, ofGate: readonly Attempt[]): number {
+  const lengths = ofGate.filter(isGreen).map(green => endOf(green) - green.requestedAtMs - (green.waitedMs ?? 0))
+  return Math.min(LONGEST_MS, Math.max(gate.timeoutMs, ...lengths.map(lengthMs => HEADROOM * lengthMs)))
+}
+
+/** The limit after a cut. It is the longest until a run begun since has passed, and so shown how long the gate takes. */
+function extendedLimit(gate: Timeout, ofGate: readonly Attempt[]): number {
+  const cutAtMs = Math.max(...ofGate.filter(wasCut).map(endOf))
+  const hasPassedSince = ofGate.some(attempt => isGreen(attempt) && attempt.requestedAtMs >= cutAtMs)
+  return hasPassedSince ? Math.min(LONGEST_MS, EXTENSION * usualLimit(gate, ofGate)) : LONGEST_MS
+}
 
 /**
  * For how long a new attempt may execute, if its gate has no `timeout`. The limit is short at first, so that a run that
- * hangs is soon replaced. After a cut it is the longest, since the gate or the entry may just be slow. Content that
- * has used up even that does hang, and gets the short limit again.
+ * hangs is soon replaced. After a cut it is extended, since the gate or the entry may just be slow. Content that has
+ * used up an extension does hang, and gets the short limit again.
  */
 export function limitFor(
   gate: Timeout,
@@ -34,10 +50,17 @@ export function limitFor(
   const cuts = ofGate.filter(
     (other, index) => wasCut(other) && (index > lastGreen || attempt.members.includes(other.members.at(-1) ?? ''))
   )
-  if (cuts.length > 0 && !cuts.some(({key, limitMs}) => key === attempt.key && limitMs === LONGEST_MS))
-    return LONGEST_MS
-  const lengths = ofGate.filter(isGreen).map(green => endOf(green) - green.requestedAtMs - (green.waitedMs ?? 0))
-  return Math.min(LONGEST_MS, Math.max(gate.timeoutMs, ...lengths.map(lengthMs => HEADROOM * lengthMs)))
+  const usualMs = usualLimit(gate, ofGate)
+  const extensionMs = Math.min(LONGEST_MS, EXTENSION * usualMs)
+  const hangs = cuts.some(({key, limitMs = 0}) => key === attempt.key && limitMs >= extensionMs)
+  return cuts.length > 0 && !hangs ? extendedLimit(gate, ofGate) : usualMs
+}
+
+/** The limit of a run under way. An extension shrinks once another run of the gate has passed. */
+export function limitNow(gate: Timeout, attempt: Attempt, attempts: readonly Attempt[]): number | undefined {
+  if (attempt.limitMs !== LONGEST_MS) return attempt.limitMs
+  const ofGate = attempts.filter(other => other.gate === attempt.gate)
+  return extendedLimit(gate, ofGate)
 }
 
 /** Whether the run may have passed a limit, so that its host should find out for how long it has executed. */

@@ -8,7 +8,7 @@ import {withCoverage} from '../../train/coverage.js'
 import {evidenceOf, incomplete, type Observation} from '../../train/evidence.js'
 import {parseEntryRef, type Attempt, type Evidence} from '../../train/model.js'
 import {countTests} from '../../train/test-counts.js'
-import {overrunOf, type Overrun} from '../../train/time-limits.js'
+import {limitNow, overrunOf, type Overrun} from '../../train/time-limits.js'
 import type {Tick} from '../tick.js'
 import {adoptRerun} from './reruns.js'
 
@@ -131,6 +131,8 @@ export async function collectResults(tick: Tick, attempts = tick.state.attempts)
   const gates = new Map(tick.policy.gates.map(gate => [gate.name, gate]))
   const pending = attempts.filter(attempt => isPending(attempt) && gates.has(attempt.gate))
   if (pending.length === 0) return false
+  for (const attempt of pending)
+    attempt.limitMs = limitNow(gates.get(attempt.gate) as Gate, attempt, tick.state.attempts)
   const progress = await tick.ports.gates.poll(pending, tick)
   const polled = pending.map((attempt, index) => {
     const own = progress[index] ?? {kind: 'running'}

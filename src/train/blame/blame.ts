@@ -22,6 +22,7 @@ import {
   type History,
   type Prefix
 } from '../model.js'
+import {wasCut} from '../time-limits.js'
 import {AttemptIndex} from './attempt-index.js'
 import {controlsFor, mayRun, rootOf, type BlameQuery} from './controls.js'
 import {fixesBase, givesWay} from './fixers.js'
@@ -203,8 +204,9 @@ function judgeFailures(context: BlameContext, failures: Attempt[], idle: boolean
   const isInDoubt = greens.some(({passed}) => passed === undefined)
   const reason = ejectionReason(context, reds, isInDoubt) ?? (incompletes > RESENDS ? 'incomplete' : undefined)
   const controls = controlsFor(context, failures)
-  // A first incomplete run is usually a passing fault of the host, and not worth a control.
-  const control = controls.wanted && (reds.length > 0 || incompletes >= RESENDS)
+  // A first incomplete run is usually a passing fault of the host, and not worth a control. After a cut, the control
+  // shows how long the gate takes, and so bounds the rerun.
+  const control = controls.wanted && (reds.length > 0 || incompletes >= RESENDS || failures.some(wasCut))
   const suspect = {kind: 'suspect', failures, control, ...(controls.needsRevert && {revert: true})} as const
   if (!reason || isShared) return {...suspect, rerun: idle}
   // A run that is under way may yet clear the entry.

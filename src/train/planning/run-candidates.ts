@@ -2,6 +2,7 @@
 import type {Gate} from '../../policy/policy.js'
 import type {VerdictIndex} from '../blame/verdicts.js'
 import {BASE_ID, type EvidenceKey, type GateVerdict} from '../model.js'
+import {wasCut} from '../time-limits.js'
 import {START_MIN, isUntested} from './batches.js'
 import type {SpeculationNode} from './speculation-tree.js'
 
@@ -62,7 +63,8 @@ function controlsOf(gateVerdict: GateVerdict, node: SpeculationNode, context: Pl
   const follower = alternative?.verdicts.find(other => other.gate === gate)
   const underWay = [parent, follower ?? []].flat().filter(({key}) => running.has(key))
   const isFirstFailure = verdict.kind === 'suspect' && verdict.failures.length === 1
-  const mayWait = isFirstFailure && node.suspicion < CONTROL_MIN && wantsRun(gateVerdict, context)
+  const willLikelyPass = isFirstFailure && node.suspicion < CONTROL_MIN && !verdict.failures.some(wasCut)
+  const mayWait = willLikelyPass && wantsRun(gateVerdict, context)
   if (!verdict.control || mayWait) return underWay
   const canStartFollower = follower?.verdict.kind === 'untested' && nextRunsFor(follower, context)[0] === follower
   const prefersFollower =
