@@ -214,6 +214,23 @@ describe('after a squashed parent', () => {
     expect(train.outcomes('b')).toEqual(['head-changed'])
   })
 
+  test.each([2, 9])("it needs no person if GitHub's check for workflow files times out on %i pushes", async times => {
+    const train = await parentLanded()
+    let left = times
+    train.github.intercept(/^refs\/heads\/b$/, {
+      times,
+      before: () => {
+        train.github.quirks.workflowCheckTimeouts = 1
+        left--
+      }
+    })
+    for (let hours = 0; hours < 4; hours++) {
+      await train.drain()
+      train.github.clock.advance(3_600_000)
+    }
+    expect([train.landed(), left]).toEqual([['a', 'b'], 0])
+  })
+
   test.each([
     ['its required checks would not run', 'would not start its required checks'],
     ['its branch is protected', 'Cannot update this protected ref']

@@ -14,6 +14,8 @@ const DENIED =
 const ABSENT = /not our ref|unadvertised object|couldn't find remote ref/
 /** How a push is rejected when GitHub itself has failed. */
 const SERVER_FAILURE = /fatal error in commit_refs|^(failure|Internal Server Error)\b/i
+/** GitHub's check for workflow files can time out, and then refuses a push that it may take a moment later. */
+const CHECK_TIMED_OUT = /due to timeout/i
 const FETCH = ['fetch', 'origin', '--quiet', '--no-tags', '--no-write-fetch-head', '--stdin']
 const FETCH_COMMITS = [...FETCH, '--filter=tree:0']
 /** For trees, each with all the trees below it, and for blobs. The commits that we have say nothing of which we lack. */
@@ -237,7 +239,7 @@ export async function pushRemote(
       const outcome = outcomeOf(update.ref, result)
       const hasFailed = outcome.kind === 'refused' && SERVER_FAILURE.test(outcome.detail)
       outcomes.set(update, hasFailed ? {...outcome, kind: 'unknown'} : outcome)
-      return hasFailed
+      return hasFailed || (outcome.kind === 'refused' && outcome.mayPass)
     })
     left = isAtomic && failed.length > 0 ? updates : failed
   }
@@ -259,5 +261,6 @@ export function outcomeOf(ref: string, {stdout, stderr}: GitResult): PushOutcome
     .split('\n')
     .filter(line => /^remote: +\S/.test(line))
     .map(line => line.slice(7).trim())
-  return {kind: 'refused', detail: [summary.replace(/^\[.*?\] \((.*)\)$/, '$1'), ...explanation].join(' ')}
+  const detail = [summary.replace(/^\[.*?\] \((.*)\)$/, '$1'), ...explanation].join(' ')
+  return {kind: 'refused', detail, ...(CHECK_TIMED_OUT.test(detail) && {mayPass: true})}
 }

@@ -13,7 +13,8 @@ export type PushOutcome =
   | {kind: 'done'}
   /** The ref was not what was expected. */
   | {kind: 'stale'}
-  | {kind: 'refused'; detail: string}
+  /** With `mayPass`, the server could not decide, and the same push may be taken later. */
+  | {kind: 'refused'; detail: string; mayPass?: true}
   /** The credentials may not push at all. */
   | {kind: 'denied'; detail: string}
   /** The connection failed, so the ref may or may not have moved. */

@@ -53,7 +53,8 @@ export class GitHubStacks implements Stacks {
     const [outcome] = await this.session.remote.push([{ref: `refs/heads/${pull.headRefName}`, to, expect: entry.head}])
     if (outcome?.kind === 'done') return {kind: 'moved'}
     if (!outcome || outcome.kind === 'stale') return {kind: 'delayed', detail: 'Its branch was being pushed to.'}
-    return {kind: outcome.kind === 'unknown' ? 'delayed' : 'refused', detail: outcome.detail}
+    const isWorthRepeating = outcome.kind === 'unknown' || (outcome.kind === 'refused' && outcome.mayPass)
+    return {kind: isWorthRepeating ? 'delayed' : 'refused', detail: outcome.detail}
   }
 
   async followHead(entry: Pick<Entry, 'id' | 'head' | 'request'>, from: string): Promise<void> {

@@ -7,8 +7,6 @@ import {runsSchema} from './runs.js'
 import type {Session} from '../session.js'
 
 const HEADS = 'refs/heads/'
-/** GitHub's check for workflow files can time out, and then refuses a push that it would take a moment later. */
-const TRANSIENT = /due to timeout|try again/i
 const RETRY_DELAY_MS = 2000
 
 export const isWorkflowRefusal = (text: string): boolean => /refusing to allow .* workflow/is.test(text)
@@ -77,7 +75,7 @@ export class PrefixBranches {
   private async createOne(update: RefUpdate): Promise<PushOutcome> {
     const {remote, api} = this.session
     let [outcome] = await remote.push([update])
-    if (outcome?.kind === 'unknown' || (outcome?.kind === 'refused' && TRANSIENT.test(outcome.detail))) {
+    if (outcome?.kind === 'unknown') {
       await api.sleep(RETRY_DELAY_MS)
       ;[outcome] = await remote.push([update])
     }
