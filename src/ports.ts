@@ -163,7 +163,7 @@ export interface ChangeList {
 export interface CommandResults {
   /** How far commands have now been read. */
   cursor: Cursor | undefined
-  /** A writer has ended the freeze. */
+  /** A writer has ended the freeze. A comment that ends one in the state stays unread until the state has none. */
   unfreeze: boolean
   /** There were too many for one step. */
   hasMore: boolean

@@ -11,6 +11,24 @@ function edit(train, thread, comment, body, as?) {
   thread.editComment(comment, body, {as})
 }
 
+test("an unfreeze of the train's own freeze is answered only once it has been saved", async () => {
+  const train = await readyTrain({hasIssues: false}, 'a', 'b')
+  train.github.intercept(MERGE, {before: () => train.repo.commit('main', {'race.md': ''})})
+  await train.drain()
+  train.pulls.b.comment('/train unfreeze')
+  train.pulls.b.comment('/train help')
+  train.repo.deleteArtifacts()
+  train.github.quirks.artifactQuotaFull = true
+  const job = train.startTick()
+  expect((await train.attempt(job, 'build-train')).log).toContain('state-save-failed')
+  job.end('failure')
+  expect(replies(train.pulls.b)).toEqual([])
+
+  train.github.quirks.artifactQuotaFull = false
+  await train.drain()
+  expect([train.landed(), replies(train.pulls.b).length]).toEqual([['a', 'b'], 2])
+})
+
 describe('an edited remove', () => {
   test.each([
     ['that gains a reason', '/train remove'],

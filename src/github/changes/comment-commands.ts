@@ -32,6 +32,9 @@ const versionOf = ({id, createdAtMs, atMs}: Comment): string => (atMs === create
 /** `unfreeze` is among them so that it keeps its order with `freeze`. */
 const isStop = ({command}: Comment): boolean => ['remove', 'freeze', 'unfreeze'].includes(command?.verb ?? '')
 
+/** A writer ends a freeze that the state holds. The step must save that before the writer is told. */
+type UnfreezeFirst = 'unfreeze-first'
+
 interface Answer {
   /** Absent where a reaction says enough. */
   reply?: string
@@ -92,9 +95,13 @@ export class CommentCommands {
     const taken = all.slice(0, COMMANDS_MAX)
     await this.parts.pulls.fetch([...new Set(taken.filter(({isOnPull}) => isOnPull).map(({number}) => number))])
     const postponed = await this.findPostponed(taken)
-    const due = taken.filter(comment => !postponed.includes(comment))
     let unfreeze = false
-    for (const comment of due) unfreeze = (await this.handleComment(comment, context)) === 'unfreeze' || unfreeze
+    for (const comment of taken.filter(each => !postponed.includes(each))) {
+      unfreeze ||= (await this.handleComment(comment, context)) === 'unfreeze-first'
+      if (unfreeze) postponed.push(comment)
+    }
+    postponed.sort((a, b) => a.atMs - b.atMs)
+    const due = taken.filter(comment => !postponed.includes(comment))
 
     const left = postponed[0] ?? all[COMMANDS_MAX]
     const hasMore = left !== undefined || (page.next !== undefined && !hasPutOff)
@@ -147,12 +154,10 @@ export class CommentCommands {
     return issue && marker && 'base' in marker ? identity.isBase(marker, issue.createdAt) : base === defaultBranch
   }
 
-  /** Returns the verb of the command that was carried out, if any was. */
-  private async handleComment(comment: Comment, context: Context): Promise<Command['verb'] | undefined> {
+  private async handleComment(comment: Comment, context: Context): Promise<UnfreezeFirst | undefined> {
     const {id, number, isOnPull, command} = comment
     const {pulls, writer} = this.parts
     if (!(await this.isOurs(comment))) return undefined
-    let executed: Command['verb'] | undefined
     try {
       if (!command) return void (await this.parts.labels.ensure(number, context))
       // Only GraphQL says for certain whether a comment was edited, and by whom.
@@ -161,10 +166,9 @@ export class CommentCommands {
         : await pulls.fetchIssueComments(number)
       const item = items.find(each => restIdOf(each) === id)
       const answer = await this.answer(command, comment, item, items, context)
-      if (!answer) return undefined
+      if (typeof answer !== 'object') return answer
       const {verb} = command
       const {reply, obeyed} = answer
-      if (obeyed) executed = verb
       const editedAtMs = item?.lastEditedAt ?? undefined
       if (reply) await writer.comment(number, {kind: 'reply', to: id, verb, obeyed, editedAtMs}, reply)
       else await this.session.api.write('POST /issues/comments/{comment_id}/reactions', {comment_id: id, content: '+1'})
@@ -173,7 +177,7 @@ export class CommentCommands {
       if (!(error instanceof ApiError) || error.isTransient) throw error
       this.session.log.warn(`A command on #${number} could not be answered: ${error.message}`)
     }
-    return executed
+    return undefined
   }
 
   /**
@@ -186,7 +190,7 @@ export class CommentCommands {
     item: TimelineItem | undefined,
     items: readonly TimelineItem[],
     context: Context
-  ): Promise<Answer | undefined> {
+  ): Promise<Answer | UnfreezeFirst | undefined> {
     const {identity} = await this.parts.pulls.cachedSnapshot()
     const {verb} = command
     const earlier = repliesTo(comment.id, items, identity)
@@ -204,6 +208,7 @@ export class CommentCommands {
     const removed = item && verb === 'remove' ? findObeyedRemove(item, items, identity) : undefined
     const wasObeyed = removed ? removed.atMs !== editedAtMs : earlier.some(each => each.verb === verb && each.obeyed)
     if (isEdited && wasObeyed) return refuse(replies.obeyedBefore(verb))
+    if (verb === 'unfreeze' && context.state.checkpoint.freeze) return 'unfreeze-first'
     try {
       const reply = await this.executeCommand(command, {...comment, by}, context)
       return {reply: reply ?? (isEdited ? replies.removed() : undefined), obeyed: true}

@@ -5,6 +5,11 @@ export async function processCommands(tick: Tick): Promise<void> {
   const {checkpoint} = tick.state
   const {cursor, unfreeze, hasMore} = await tick.ports.changes.processCommands(tick)
   checkpoint.cursor = cursor
-  if (unfreeze) checkpoint.freeze = undefined
+  if (unfreeze && checkpoint.freeze) {
+    // An answered command is never read again, so its effect is saved before it is answered.
+    checkpoint.freeze = undefined
+    await tick.save()
+    return processCommands(tick)
+  }
   if (hasMore) tick.needAnotherTick('commands-left')
 }
