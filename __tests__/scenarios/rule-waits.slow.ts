@@ -45,6 +45,18 @@ describe('a rule that a person can meet', () => {
     expect(train.landed()).toEqual(['a'])
   })
 
+  test("names a conversation that opens during the merge, and not the train's own status", async () => {
+    const train = await protectedTrain({resolvedConversations: true, requiredChecks: ['merge-train']})
+    await train.queue('a').tick()
+    train.finish('a')
+    train.github.quirks.statusLagMs = 40_000
+    train.github.intercept(/\/merge$/, {before: () => train.pulls.a.openThread()})
+    const {result} = await train.tick()
+    const {reason} = result.events.find(({type}) => type === 'held')
+    expect(reason.detail).toContain('conversation must be resolved')
+    expect(reason.detail).not.toContain('merge-train')
+  })
+
   test('names an unsigned commit', async () => {
     const train = await protectedTrain({signatures: true})
     train.repo.commit('b', {'b.txt': 'b'}, {from: 'main', signed: true})

@@ -14,7 +14,7 @@ import type {Parents} from './pulls/parents.js'
 import type {Pull} from './pulls/queries.js'
 import type {PullReader} from './pulls/reader.js'
 import type {PullWriter} from './pulls/writer.js'
-import {isUnmetRule} from './rules/demands.js'
+import {isUnmetRule, withoutOwnStatus} from './rules/demands.js'
 import type {Session} from './session.js'
 
 /** Four minutes in all. After that the status is taken back, which fails the merge where it is required. */
@@ -29,7 +29,7 @@ const asyncMerge = z.object({
 function refusal(detail: string, isPush = false): Merged {
   if (/(base|head) branch was modified/i.test(detail)) return {kind: 'raced'}
   if (!isPush && !isWorkflowRefusal(detail) && isUnmetRule(detail))
-    return {kind: 'refused', reason: {code: 'rule-unmet', detail}}
+    return {kind: 'refused', reason: {code: 'rule-unmet', detail: withoutOwnStatus(detail)}}
   const code = isWorkflowRefusal(detail) ? 'push-refused' : 'merge-delayed'
   return {kind: 'refused', reason: {code, detail}, awaitsStatus: /status check/i.test(detail)}
 }

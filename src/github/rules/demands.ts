@@ -56,6 +56,12 @@ export function describeUnreadable({type, names = []}: Demand): string | undefin
   return UNREADABLE[type] && `${UNREADABLE[type]} ${names.join(', ')}`
 }
 
+/** A refusal, less its complaint that the train's own status does not count yet. Nobody has to act on that. */
+export function withoutOwnStatus(refusal: string): string {
+  const complaint = /Required status check "([^"]+)" is \w+\.\s*/g
+  return refusal.replace(complaint, (text, name: string) => (isOwnStatus(name) ? '' : text)).trim()
+}
+
 /** Whether GitHub refused a merge for a rule that a person can meet. The train's own status is not one. */
 export function isUnmetRule(refusal: string): boolean {
   const lines = refusal.split(/\n+|(?<=\.) /).filter(line => line.trim() !== '')
