@@ -21,7 +21,12 @@ const outcomeIn = (body: unknown): Outcome | undefined => {
 }
 
 /** Why an ejection by a gate is not proved by the runs that really took place. */
-function flawInBlame(site: Site, {file, heads}: Change, {head, gate, reason}: Outcome): string | undefined {
+function flawInBlame(
+  site: Site,
+  {file, heads}: Change,
+  {head, gate, reason}: Outcome,
+  text: string
+): string | undefined {
   const {ci, repo, plan} = site
   const trials = ci.trials.filter(trial => trial.gate.name === gate)
   const holdsIt = (commit: string): boolean => repo.file(file, commit) === heads.get(head)
@@ -35,8 +40,11 @@ function flawInBlame(site: Site, {file, heads}: Change, {head, gate, reason}: Ou
   const needed = reason === 'incomplete' ? 3 : plan.reruns + 1
   const times = [...failures.map(({failedAtMs = 0}) => failedAtMs), ...unstarted]
   if (times.length < needed) return `it failed ${times.length} times`
+  // Where no control can be made to run what failed, green jobs count, but the ejection must say so.
+  const admitsIt = text.includes('its green jobs are all the proof there is')
   const hasControl = trials.some(
-    ({isGreen, commit, requestedAtMs}) => isGreen && !holdsIt(commit) && requestedAtMs >= Math.min(...times)
+    ({isGreen, seemsTestless, commit, requestedAtMs}) =>
+      (isGreen || (admitsIt && seemsTestless)) && !holdsIt(commit) && requestedAtMs >= Math.min(...times)
   )
   if (!hasControl) return 'no later run without it was green'
   const isGuiltyIn = (trial: Trial): boolean =>
@@ -84,7 +92,7 @@ export function checkOutcome(site: Site, {route, path, body, status}: LoggedRequ
       ? world.faults['base modified'] === undefined && 'GitHub refused nothing'
       : outcome.reason === 'conflict'
         ? !hasConflicted(site, outcome.head) && 'it has no conflict with the base'
-        : flawInBlame(site, change, outcome)
+        : flawInBlame(site, change, outcome, String(body.body))
   if (flaw) world.violate('blame-unproved', `${name}: ${flaw}`)
   // A request that was made after the one that is answered stands.
   const answered = change.wishes.findIndex(({id}) => outcome.request.endsWith(`_${id}`))

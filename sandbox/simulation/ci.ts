@@ -14,6 +14,8 @@ export interface Trial {
   commit: string
   requestedAtMs: number
   isGreen: boolean
+  /** Its jobs passed, and it left no report or an empty one. That looks like a run with no test to run. */
+  seemsTestless?: boolean
   /** When it first went wrong, for whatever reason. */
   failedAtMs?: number
   /** The files that made tests fail. */
@@ -106,7 +108,10 @@ export class Ci {
     trial.run.stick()
     this.fail(trial, true)
     // Nothing can cancel it, so GitHub has to drop it in the end.
-    this.later(trial.run, 30 * MINUTE, () => endRun(trial.run.model, 'cancelled'))
+    this.later(trial.run, 30 * MINUTE, () => {
+      endRun(trial.run.model, 'cancelled')
+      trial.run.stick(false)
+    })
   }
 
   /** For a runner, or for an approval. */
@@ -171,11 +176,13 @@ export class Ci {
     run.finishJob(isUploaded ? result : {...result, artifacts: {}})
     if (mishap ?? (hasReport && !isUploaded && name !== CANARY)) this.fail(trial, true)
     else if (failed.length === 0 || name === CANARY) passed.add(name)
+    if (mishap === 'record missing' || mishap === 'record empty') trial.seemsTestless = true
     const outcome = failed.join() || (tests.executed.length > 0 ? 'passes' : 'has nothing to run')
     world.note(`${run.branch} ${run.attempt} ${name}: ${mishap ?? ''} ${outcome}`)
     if (run.jobs.some(job => job.status !== 'completed')) return
     endRun(run.model)
     trial.isGreen = gate.jobs.every(job => passed.has(job))
+    trial.seemsTestless &&= run.jobs.every(job => job.conclusion === 'success' || job.name === CANARY)
     if (trial.isGreen) this.green.add(contentFor(this.site, gate, trial.commit))
     else this.fail(trial, trial.failedAtMs === undefined)
     controller.runEnded()

@@ -34,7 +34,10 @@ export const upstreams: Feature = {
     const given = new Set<string>()
     world.every(MINUTE, () => {
       const comments = change.pull.comments(ACTIONS_BOT).map(({body}) => body)
-      const goAhead = /\/train add --set \w+/.exec(comments.join())?.[0]
+      const goAhead = comments
+        .join()
+        .match(/\/train add --set \w+/g)
+        ?.at(-1)
       if (!goAhead || given.has(goAhead) || !people.standing(change)) return
       given.add(goAhead)
       approvedHead = upstream.headSha
