@@ -24,6 +24,15 @@ test('it writes only when told to, from any folder, and a second run changes not
   expect(readFileSync(join(folder, CONTROLLER), 'utf8')).toContain('uses: acme/merge-train/actions/land@v1')
 })
 
+test.each([
+  [180, undefined],
+  [240, '255m']
+])('a gate whose jobs may take %i minutes gets the `timeout` %s', async (minutes, timeout) => {
+  const slow = CI[at('ci.yml')].replace(/^( *)runs-on:/m, `$1timeout-minutes: ${minutes}\n$&`)
+  const {files} = await init({[at('ci.yml')]: slow})
+  expect(parse(files[POLICY]).gates).toEqual({ci: {workflow: 'ci.yml', timeout}})
+})
+
 test('bad usage is named', async () => {
   const [outside, address] = await Promise.all([
     cli(folderWith(), ['init']),

@@ -16,7 +16,8 @@ import {importPaths} from './import-paths.js'
 /** Only a file that can be nothing but a test report is taken. A wrong guess would keep the gate from being green. */
 const REPORT_FILE = /^(.*junit.*\.xml|TEST-.*\.xml|.*\.trx)$/i
 const QUEUEING_MINUTES = 15
-const DEFAULT_TIMEOUT_MINUTES = 60
+/** Without a `timeout`, which would count queueing too, a slow run is sure to be given this long. */
+const ASSURED_MINUTES = 180
 
 /** The usual test command of a kind of project, by a file that marks it. */
 const COMMANDS: [file: string, command: string][] = [
@@ -102,7 +103,6 @@ function gateName(file: string, taken: GateDraft[]): string {
 function suggestGate(name: string, workflow: Workflow, jobs: TracedJob[], base: string): GateDraft {
   const trigger = pullTrigger(workflow, base)
   const longest = Math.max(0, ...jobs.map(({job}) => Number(job['timeout-minutes']) || 0))
-  const minutes = longest + QUEUEING_MINUTES
   return {
     name,
     workflow: workflow.file,
@@ -111,7 +111,7 @@ function suggestGate(name: string, workflow: Workflow, jobs: TracedJob[], base: 
     ...reportsOf(jobs),
     paths: importPaths(trigger?.paths, 'wide'),
     pathsIgnore: importPaths(trigger?.['paths-ignore'], 'narrow'),
-    timeout: minutes > DEFAULT_TIMEOUT_MINUTES ? `${minutes}m` : undefined
+    timeout: longest > ASSURED_MINUTES ? `${longest + QUEUEING_MINUTES}m` : undefined
   }
 }
 
