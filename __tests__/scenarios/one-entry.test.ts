@@ -2,6 +2,7 @@
 import {describe, expect, jest, test} from '@jest/globals'
 import {MemoryRepo} from '../../sandbox/simulation/memory-repo.js'
 import {TrainError} from '../../src/errors.js'
+import {GitHubChanges} from '../../src/github/changes/changes.js'
 import {setupFiles, startTrain, workflow, type Train} from '../support/train.js'
 
 const [POLICY, CI, NEW, CONTROLLER] = [
@@ -138,6 +139,23 @@ describe('when GitHub keeps refusing a request about one entry', () => {
     await train.drain()
     expect([train.landed(), await waiting(train)]).toEqual([['a'], ['unreadable']])
   })
+})
+
+test('an entry whose landing is called off at every last look is held, and the others land', async () => {
+  const train = (await startTrain({bundles: false})).queue('x', 'a')
+  const {confirm} = GitHubChanges.prototype
+  let looks = 0
+  const spy = jest.spyOn(GitHubChanges.prototype, 'confirm').mockImplementation(async function (entries, context) {
+    const id = String(train.pulls.x.number)
+    if (entries[0].id !== id) return confirm.call(this, entries, context)
+    looks++
+    return {id, reason: {code: 'dependencies-changed'}}
+  })
+  await train.drain().finally(() => spy.mockRestore())
+  expect([train.landed(), looks, await waiting(train)]).toEqual([['a'], 4, ['dependencies-changed']])
+  train.github.clock.advance(5 * 60_000)
+  await train.drain()
+  expect([train.landed(), train.outcomes('x')]).toEqual([['a', 'x'], []])
 })
 
 test('an entry that git cannot merge is held', async () => {
