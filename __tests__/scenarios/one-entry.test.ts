@@ -97,14 +97,15 @@ describe('when GitHub keeps refusing a request about one entry', () => {
     expect([train.landed(), await waiting(train)]).toEqual([['a'], ['merge-delayed']])
   })
 
-  test('one whose head takes no more statuses is held', async () => {
+  test.each([422, 502])('one whose head takes no more statuses (%i) is held, and is told why', async fail => {
     const train = (await startTrain()).queue('x', 'a')
     train.github.intercept(({path}) => path.endsWith(`/statuses/${train.pulls.x.headSha}`), {
-      fail: 422,
+      fail,
       times: Infinity
     })
     await train.drain()
     expect([train.landed(), await waiting(train)]).toEqual([['a'], ['merge-delayed']])
+    expect([train.comments('x').length, train.status('a').state]).toEqual([1, 'success'])
   })
 
   test.each([404, 500, {status: 403, message: 'Resource not accessible by integration'}])(
@@ -119,6 +120,40 @@ describe('when GitHub keeps refusing a request about one entry', () => {
       expect([train.landed().sort(), train.outcomes('x')]).toEqual([['a', 'x'], []])
     }
   )
+
+  test('a status that could not be taken back is taken back later, even from a head that is no longer asked for', async () => {
+    const train = (await startTrain()).queue('x')
+    const head = train.pulls.x.headSha
+    train.github.intercept(/\/merge$/, {fail: 405, times: Infinity})
+    await train.tick()
+    train.finish('x')
+    const isPassed = () => train.repo.statuses(head)['merge-train'].state === 'success'
+    const outage = train.github.intercept(({path}) => path.endsWith(`/statuses/${head}`) && isPassed(), {
+      fail: 502,
+      times: Infinity
+    })
+    await train.tick()
+    train.pulls.x.commit({'y.txt': ''})
+    await train.queue('x').tick()
+    expect(isPassed()).toBe(true)
+    outage.remove()
+    await train.tick()
+    expect(isPassed()).toBe(false)
+  })
+
+  test('one whose mergeability gets no answer is left out of its batch', async () => {
+    const train = (await startTrain({policy: {verify: 'batch'}})).queue('a', 'x')
+    const outage = train.github.intercept(
+      ({method, path}) => method === 'GET' && path.endsWith(`/pulls/${train.pulls.x.number}`),
+      {fail: 502, times: Infinity}
+    )
+    await train.tick()
+    train.finish('a+x')
+    await train.tick()
+    expect(outage.hits).toBeGreaterThan(0)
+    await train.drain()
+    expect(train.landed()).toEqual(['a', 'x'])
+  })
 
   test('a failure for all is an outage, and is held against nobody', async () => {
     const train = (await startTrain()).queue('a', 'b')

@@ -145,6 +145,8 @@ export const checkpointSchema = z.object({
   pendingMerges: z.array(
     landingEntrySchema.extend({base: z.string(), requestedAtMs: z.number(), followers: strings.optional()})
   ),
+  /** Heads that may still show the status that passes them, though they did not land. */
+  owedRetractions: z.array(z.object({id: z.string(), head: z.string()})).optional(),
   /** `after-land` workflows that are yet to be dispatched. */
   pendingDispatches: strings,
   /** A freeze that the train imposed itself. `handle` names the notice whose closing lifts it. */

@@ -51,6 +51,14 @@ export function ifRefused<T>(fallback: (error: ApiError) => T): (error: unknown)
   }
 }
 
+/** As `ifRefused`, but also if GitHub does not answer. For requests about one change, where the stand-in is always safe. */
+export function ifFailed<T>(fallback: (error: ApiError) => T): (error: unknown) => T {
+  return error => {
+    if (error instanceof ApiError) return fallback(error)
+    throw error
+  }
+}
+
 /** The token lacks these permissions, each spelt like `contents: write`. */
 export class PermissionError extends TrainError {
   constructor(readonly permissions: readonly string[]) {

@@ -3,7 +3,7 @@ import {z} from 'zod'
 import {statuses} from '../../messages/statuses.js'
 import type {Unmergeable} from '../../ports.js'
 import type {Entry} from '../../train/model.js'
-import {ifRefused} from '../api/errors.js'
+import {ifFailed} from '../api/errors.js'
 import {JOB_LOGIN} from '../pulls/identity.js'
 import type {PullReader} from '../pulls/reader.js'
 import type {PullWriter} from '../pulls/writer.js'
@@ -40,7 +40,8 @@ export async function findUnmergeable(
   entries: readonly Entry[]
 ): Promise<Unmergeable[]> {
   const mayBypass = (await pulls.cachedSnapshot()).identity.viewer !== JOB_LOGIN
-  const warn = ifRefused(({message}) => session.log.warn(message))
+  // A status that stays wrong is put right when the board is shown.
+  const warn = ifFailed(({message}) => session.log.warn(message))
   const passed = new Set<string>()
   let doubted = entries.map(entry => ({entry, detail: 'unknown'}))
   try {
@@ -49,7 +50,7 @@ export async function findUnmergeable(
       if (delayMs > 0) await session.api.sleep(delayMs)
       const left: Unmergeable[] = []
       for (const {entry} of doubted) {
-        const detail = await fetchObstacle(session, entry, mayBypass).catch(ifRefused(() => 'unknown'))
+        const detail = await fetchObstacle(session, entry, mayBypass).catch(ifFailed(() => 'unknown'))
         if (detail !== undefined) left.push({entry, detail})
         if (detail !== 'blocked') continue
         // The train's own status may be all that blocks it. Only once that passes does GitHub show any other cause.

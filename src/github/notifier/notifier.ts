@@ -10,7 +10,7 @@ import {code, paragraphs} from '../../messages/text.js'
 import type {Context, Notifier, Publication, Published, Removal} from '../../ports.js'
 import type {Board, PartialSpan, TrainEvent} from '../../state/schema.js'
 import type {Reason} from '../../train/model.js'
-import {ApiError, isStatus, OVERSIZED} from '../api/errors.js'
+import {ApiError, ifFailed, isStatus, OVERSIZED} from '../api/errors.js'
 import type {Backlog} from '../changes/backlog.js'
 import type {Requests} from '../changes/candidates.js'
 import type {Labels} from '../changes/labels.js'
@@ -147,9 +147,13 @@ export class GitHubNotifier implements Notifier {
       notice => this.editFor(notice, identity) ?? !this.writer.shows(notice.head, notice.status)
     )
     const now = due.slice(0, api.quotaLowUntilMs() ? NOTICES_MAX.lowQuota : NOTICES_MAX.usual)
-    for (const {head, status} of now) await this.unlessRefused(this.writer.setStatus(head, status))
+    // A head whose status fails does not keep the other pull requests from being told.
+    const failures: ApiError[] = []
+    for (const {head, status} of now)
+      await this.unlessRefused(this.writer.setStatus(head, status)).catch(ifFailed(error => failures.push(error)))
     await this.unlessRefused(this.edit([...now, ...courtesies], await this.prepareDashboard(context), identity))
     this.backlog.noteTold(untold)
+    if (failures[0]) throw failures[0]
     const left = due.slice(now.length)
     return {
       delivered: outbox.flatMap(({id = ''}) => (left.some(notice => notice.isFinal && notice.id === id) ? [] : [id])),

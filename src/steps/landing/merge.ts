@@ -13,6 +13,7 @@ import {FOR_EVER, type Tick} from '../tick.js'
 import {handleUnknownOutcome, holdBehindPendingMerge} from './async-merges.js'
 import {advanceIntent, findLanding} from './record.js'
 import {restack, restackLater} from './restack.js'
+import {retract} from './retract.js'
 import {holdUnmergeable} from './spans.js'
 
 /** The pause before each try. A host needs a moment to see a new status or a new base. */
@@ -170,7 +171,7 @@ async function landOnce(tick: Tick, prefix: Prefix, count: number, commits: Comm
     for (const each of [...commits.slice(0, -1), commit]) if (!(await advanceIntent(tick, each))) return 'stopped'
     return 'landed'
   }
-  if (reply) await tick.ports.lander.retract(first)
+  if (reply) await retract(tick, first)
   if (isUnknown) return 'unknown'
   if (!isCalledOff && reply?.kind === 'raced') await retryAfterRace(tick, first)
   if (!isCalledOff && reply?.kind === 'refused') await handleRefusal(tick, first, reply.reason)
@@ -192,7 +193,7 @@ async function mergeSpan(tick: Tick, steps: Prefix[], from: string): Promise<Res
     }
     return 'landed'
   })
-  for (const entry of followers()) await tick.ports.lander.retract(entry)
+  for (const entry of followers()) await retract(tick, entry)
   return result
 }
 

@@ -2,6 +2,7 @@
 import type {Tick} from '../tick.js'
 import {checkPendingMerge, watchIfInBackground} from './async-merges.js'
 import {advanceIntent, findLanding} from './record.js'
+import {retract, retractOwed} from './retract.js'
 import {firstSpanOf} from './spans.js'
 
 /** Enters the intended landings that have happened, and ends the intent. */
@@ -12,7 +13,7 @@ async function recoverIntent(tick: Tick): Promise<void> {
     const commit = await findLanding(tick, entry, base)
     if (!commit) {
       // The host was asked to merge none behind this one, but the rest of its span may have been passed for a check.
-      for (const each of firstSpanOf(checkpoint.landing.entries)) await tick.ports.lander.retract(each)
+      for (const each of firstSpanOf(checkpoint.landing.entries)) await retract(tick, each)
       await watchIfInBackground(tick, entry, base)
       break
     }
@@ -39,5 +40,6 @@ export async function recover(tick: Tick): Promise<void> {
   // The intent goes first. If it is for an entry whose merge was pending already, it is the newer request.
   await recoverIntent(tick)
   for (const pending of earlier) if (checkpoint.pendingMerges.includes(pending)) await checkPendingMerge(tick, pending)
+  await retractOwed(tick)
   await syncFreeze(tick)
 }
