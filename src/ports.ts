@@ -216,6 +216,8 @@ export type Progress =
   | {kind: 'lost'}
   /** The host has put off reading the run, to save its quota. It may have ended, so it cannot be called overdue. */
   | {kind: 'unread'}
+  /** The run has ended, and the host fails to give its result. */
+  | {kind: 'unreadable'}
 
 export type Started =
   /** Without a run, the outcome is unknown and `poll` finds it by its nonce. */

@@ -3,7 +3,7 @@ import {describe, expect, jest, test} from '@jest/globals'
 import {MemoryRepo} from '../../sandbox/simulation/memory-repo.js'
 import {TrainError} from '../../src/errors.js'
 import {GitHubChanges} from '../../src/github/changes/changes.js'
-import {setupFiles, startTrain, workflow, type Train} from '../support/train.js'
+import {setupFiles, startTrain, WITH_RECORDS, workflow, type Train} from '../support/train.js'
 
 const [POLICY, CI, NEW, CONTROLLER] = [
   'merge-train.yml',
@@ -153,6 +153,23 @@ describe('when GitHub keeps refusing a request about one entry', () => {
     expect(outage.hits).toBeGreaterThan(0)
     await train.drain()
     expect(train.landed()).toEqual(['a', 'x'])
+  })
+
+  test.each(['jobs', 'artifacts'])('a run whose %s cannot be read is replaced after half an hour', async part => {
+    const train = (await startTrain({gate: WITH_RECORDS, bundles: false})).queue('x', 'a')
+    await train.tick()
+    const run = train.run('x')
+    train.github.intercept(({path}) => path.includes(`/runs/${run.id}/`) && path.endsWith(part), {
+      fail: 502,
+      times: Infinity
+    })
+    await train.drain()
+    train.github.clock.advance(20 * 60_000)
+    await train.drain()
+    expect([train.landed(), train.gateRuns().length]).toEqual([[], 2])
+    train.github.clock.advance(11 * 60_000)
+    await train.drain()
+    expect([train.landed(), train.gateRuns().length]).toEqual([['x', 'a'], 3])
   })
 
   test('a failure for all is an outage, and is held against nobody', async () => {

@@ -254,6 +254,8 @@ export const attemptSchema = z.object({
   /** For how long it is known to have executed no job. */
   waitedMs: z.number().optional(),
   waitsFor: runWaitSchema.optional(),
+  /** Since when the host has failed to give the result of the run, which has ended. */
+  unreadableAtMs: z.number().optional(),
   /** It was cancelled, and its workflow shows that no run of another prefix can have done that. */
   isUngrouped: z.boolean().optional(),
   /** The branch that it runs on. */

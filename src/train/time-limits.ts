@@ -12,6 +12,8 @@ const LONGEST_MS = 6 * 3_600_000
 const HEADROOM = 2
 /** After a cut, a run of a gate that passes on other content may take this many times the usual limit. */
 const EXTENSION = 3
+/** For how long the result of a run that has ended is asked for in vain, before another run takes its place. */
+const UNREADABLE_MS = 30 * 60_000
 
 type Timeout = Pick<Gate, 'timeoutMs' | 'hasDefaultTimeout'>
 
@@ -67,6 +69,10 @@ export function limitNow(gate: Timeout, attempt: Attempt, attempts: readonly Att
 export function mayBeOverdue(gate: Timeout, attempt: Attempt, nowMs: number): boolean {
   const {requestedAtMs, waitedMs = 0, limitMs = gate.timeoutMs} = attempt
   return nowMs - requestedAtMs > (gate.hasDefaultTimeout ? Math.min(waitedMs + limitMs, LONGEST_MS) : gate.timeoutMs)
+}
+
+export function isResultLost({unreadableAtMs}: Attempt, nowMs: number): boolean {
+  return unreadableAtMs !== undefined && nowMs - unreadableAtMs > UNREADABLE_MS
 }
 
 /** `ranMs` is undefined if the host could not say. The run may then be waiting, so it is given both limits together. */

@@ -50,19 +50,21 @@ export class Poller {
     const downloads = api.downloads
     const progress: Progress[] = []
     for (const polled of pending) {
+      let hasEnded = false
       try {
         if (!api.quota.allows('results') && polled === pending[0]) await api.refreshQuota()
         if (!api.quota.allows('results')) throw new ReserveReached()
         const run = await this.findRun(polled, await lists.listFor(polled))
+        hasEnded = run?.status === 'completed' && !needsApproval(run)
         // After one large run the steps decide first, which may make the others needless.
         const mayReadMany = api.quota.allows('work') && api.downloads - downloads <= FEW_ARTIFACTS
         if (run?.status === 'completed' && polled.hasManyReports?.() && !mayReadMany) throw new ReserveReached()
         progress.push(await this.fetchProgress(polled, run, polled === watched))
       } catch (error) {
-        // An outage of the API is no verdict. The gate's timeout bounds the wait.
+        // An outage of the API is no verdict. The time limits bound the wait.
         if (error instanceof ApiError) log.warn(error.message)
         else if (!(error instanceof ReserveReached)) throw error
-        progress.push({kind: error instanceof ApiError ? 'running' : 'unread'})
+        progress.push({kind: error instanceof ApiError ? (hasEnded ? 'unreadable' : 'running') : 'unread'})
       }
     }
     return progress

@@ -8,7 +8,7 @@ import {withCoverage} from '../../train/coverage.js'
 import {evidenceOf, incomplete, type Observation} from '../../train/evidence.js'
 import {parseEntryRef, type Attempt, type Evidence} from '../../train/model.js'
 import {countTests} from '../../train/test-counts.js'
-import {limitNow, overrunOf, type Overrun} from '../../train/time-limits.js'
+import {isResultLost, limitNow, overrunOf, type Overrun} from '../../train/time-limits.js'
 import type {Tick} from '../tick.js'
 import {adoptRerun} from './reruns.js'
 
@@ -115,10 +115,12 @@ function applyEnded(tick: Tick, gate: Gate, attempt: Attempt, progress: Progress
 /** Returns whether there is news. */
 function applyProgress(tick: Tick, gate: Gate, attempt: Attempt, progress: Progress): boolean {
   if (progress.kind === 'unread') return false
-  if (progress.kind === 'lost') {
+  attempt.unreadableAtMs = progress.kind === 'unreadable' ? (attempt.unreadableAtMs ?? tick.nowMs) : undefined
+  if (progress.kind === 'lost' || isResultLost(attempt, tick.nowMs)) {
     markLost(tick, attempt)
     return true
   }
+  if (progress.kind === 'unreadable') return applyRunning(tick, gate, attempt, {kind: 'running'})
   attempt.requestedAtMs = Math.max(attempt.requestedAtMs, progress.waitedUntilMs ?? 0)
   attempt.run = progress.run ?? attempt.run
   if (progress.kind === 'running') return applyRunning(tick, gate, attempt, progress)
