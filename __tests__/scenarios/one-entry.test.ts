@@ -172,6 +172,37 @@ describe('when GitHub keeps refusing a request about one entry', () => {
     expect([train.landed(), train.gateRuns().length]).toEqual([['x', 'a'], 3])
   })
 
+  test('a command that cannot be carried out waits, asks for no ticks, and is not lost', async () => {
+    const train = (await startTrain({bundles: false})).queue('a')
+    const pull = train.open('x')
+    pull.comment('/train add')
+    const outage = train.github.intercept(({path}) => path.endsWith(`/${pull.number}/labels`), {
+      fail: 502,
+      times: Infinity
+    })
+    await train.tick()
+    await train.tick()
+    const startMs = train.github.clock.now()
+    await train.tick({wait: '5m'})
+    expect(train.github.clock.now() - startMs).toBeGreaterThan(5 * 60_000)
+    await train.drain()
+    expect(train.landed()).toEqual(['a'])
+    train.github.clock.advance(3_600_000)
+    await train.drain()
+    outage.remove()
+    await train.drain()
+    expect(train.landed()).toEqual(['a', 'x'])
+  })
+
+  test('a `remove` that cannot be answered counts all the same', async () => {
+    const train = (await startTrain()).queue('x', 'a')
+    await train.tick()
+    train.pulls.x.comment('/train remove')
+    train.github.intercept(/reactions$/, {fail: 502, times: Infinity})
+    await train.drain()
+    expect(train.landed()).toEqual(['a'])
+  })
+
   test('a failure for all is an outage, and is held against nobody', async () => {
     const train = (await startTrain()).queue('a', 'b')
     train.github.intercept(/\/activity/, {fail: 500, times: Infinity})

@@ -155,8 +155,13 @@ export const checkpointSchema = z.object({
   gateBase: z.boolean(),
   /** The ids of the entries of a span that have landed, and of those that have not, until that base is judged. */
   partialSpan: z.object({landed: strings, missing: strings}).optional(),
-  /** Commands are read from this `page` of the comments since `sinceMs`. `seen` lists those that have been carried out. */
-  cursor: z.object({sinceMs: z.number(), page: z.number().optional(), seen: strings}).optional(),
+  /**
+   * Commands are read from this `page` of the comments since `sinceMs`. `seen` lists those that have been carried out,
+   * and `failed` those that the host did not answer. Each tick tries these again, but they ask for none.
+   */
+  cursor: z
+    .object({sinceMs: z.number(), page: z.number().optional(), seen: strings, failed: strings.optional()})
+    .optional(),
   /** There is nothing to do until someone asks. */
   idle: z.boolean(),
   /** Hints from one step of a tick to the next. No promise rests on them. */

@@ -154,7 +154,7 @@ export class GitHubChanges implements Changes {
       const hasChanged = this.firstSeen.get(number) !== updatedAt || !this.parts.cache.labelled.includes(number)
       if (isAsked(issue) ? hasChanged : entries.includes(number)) return true
     }
-    return this.parts.commands.hasUnread(context.state.checkpoint.cursor)
+    return this.parts.commands.hasNew(context.state.checkpoint.cursor)
   }
 
   private async fetchIssue(number: number): Promise<z.output<typeof issueSchema> | undefined> {

@@ -25,6 +25,8 @@ const PAGES_MAX = 10
 const COMMANDS_MAX = 20
 /** With a low quota, only so many are carried out beside those that stop something. */
 const LOW_QUOTA_COMMANDS_MAX = 2
+/** If GitHub answers for none of more commands than this, it is an outage. */
+const FAILED_MAX = 3
 
 /** Names one text of a comment, so that each edit is read once. */
 const versionOf = ({id, createdAtMs, atMs}: Comment): string => (atMs === createdAtMs ? String(id) : `${id}@${atMs}`)
@@ -34,6 +36,8 @@ const isStop = ({command}: Comment): boolean => ['remove', 'freeze', 'unfreeze']
 
 /** A writer ends a freeze that the state holds. The step must save that before the writer is told. */
 type UnfreezeFirst = 'unfreeze-first'
+const withoutFailed = (cursor: Cursor | undefined): Cursor | undefined =>
+  cursor && {...cursor, seen: [...cursor.seen, ...(cursor.failed ?? [])]}
 
 interface Answer {
   /** Absent where a reaction says enough. */
@@ -64,9 +68,14 @@ export class CommentCommands {
     return next !== undefined || unread(comments, cursor).length > 0
   }
 
+  /** As `hasUnread`, but for the commands that a tick has tried in vain. */
+  hasNew(saved: Cursor | undefined): Promise<boolean> {
+    return this.hasUnread(withoutFailed(saved))
+  }
+
   /** Whether someone has asked for a landing not to happen. */
   async hasUnreadStop(saved: Cursor | undefined): Promise<boolean> {
-    const cursor = saved ?? this.firstCursor()
+    const cursor = withoutFailed(saved) ?? this.firstCursor()
     return unread((await resumeAt(this.session.api, cursor)).comments, cursor).some(isStop)
   }
 
@@ -95,26 +104,44 @@ export class CommentCommands {
     const taken = all.slice(0, COMMANDS_MAX)
     await this.parts.pulls.fetch([...new Set(taken.filter(({isOnPull}) => isOnPull).map(({number}) => number))])
     const postponed = await this.findPostponed(taken)
+    const failed: string[] = []
     let unfreeze = false
     for (const comment of taken.filter(each => !postponed.includes(each))) {
-      unfreeze ||= (await this.handleComment(comment, context)) === 'unfreeze-first'
-      if (unfreeze) postponed.push(comment)
+      try {
+        unfreeze ||= (await this.handleComment(comment, context)) === 'unfreeze-first'
+        if (unfreeze) postponed.push(comment)
+      } catch (error) {
+        // A failed command holds the cursor back, and polls read only the cursor's own page.
+        const mayWait = this.mayWait(comment) && failed.length < FAILED_MAX && pages === 1 && !page.next
+        if (!(error instanceof ApiError) || !mayWait) throw error
+        this.session.log.warn(`A command on #${comment.number} is left for a later tick: ${error.message}`)
+        failed.push(versionOf(comment))
+      }
     }
-    postponed.sort((a, b) => a.atMs - b.atMs)
     const due = taken.filter(comment => !postponed.includes(comment))
 
-    const left = postponed[0] ?? all[COMMANDS_MAX]
-    const hasMore = left !== undefined || (page.next !== undefined && !hasPutOff)
+    const left = taken.find(comment => postponed.includes(comment)) ?? all[COMMANDS_MAX]
+    const hasNewFailure = failed.some(version => !cursor.failed?.includes(version))
+    const hasMore = left !== undefined || hasNewFailure || (page.next !== undefined && !hasPutOff)
     const overlapMs = Math.min(left?.atMs ?? Infinity, startMs - OVERLAP_MS)
     // With nothing read, the cursor stays, so that a step which has nothing to do changes nothing.
     if (saved && pages === 1 && due.length === 0 && comments.length < 50 && overlapMs - cursor.sinceMs < FIRST_LOOK_MS)
       return {cursor, unfreeze, hasMore}
     // Earlier pages are never read again, even within the overlap, or a flood of comments would hold the cursor back.
     const reached = page.next || overlapMs <= page.at.sinceMs + 1000 ? page.at : {sinceMs: overlapMs}
-    const position = postponed.length > 0 || hasPutOff ? start : reached
-    const done = new Set([...cursor.seen, ...due.map(versionOf)])
+    const position = postponed.length > 0 || failed.length > 0 || hasPutOff ? start : reached
+    const done = new Set([...cursor.seen, ...due.map(versionOf).filter(version => !failed.includes(version))])
     const seen = comments.filter(each => each.atMs >= position.sinceMs && done.has(versionOf(each))).map(versionOf)
-    return {cursor: {...position, seen}, unfreeze, hasMore}
+    return {cursor: {...position, seen, failed: failed.length > 0 ? failed : undefined}, unfreeze, hasMore}
+  }
+
+  /** Whether landings may go on while a command is undone. A `remove` that was never edited counts as it stands. */
+  private mayWait(comment: Comment): boolean {
+    if (comment.command?.verb !== 'remove') return !isStop(comment)
+    const item = this.parts.pulls.known
+      .get(comment.number)
+      ?.timelineItems.nodes.find(each => restIdOf(each) === comment.id)
+    return item !== undefined && !item.lastEditedAt
   }
 
   /** The commands that the quota allows. Its reserve is for those that stop something. */
