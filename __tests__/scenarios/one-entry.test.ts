@@ -203,6 +203,22 @@ describe('when GitHub keeps refusing a request about one entry', () => {
     expect(train.landed()).toEqual(['a'])
   })
 
+  test('a stacked one that cannot be retargeted waits, and lands once it can', async () => {
+    const train = await startTrain()
+    train.open('p')
+    const {number} = train.open('x', {base: 'p'})
+    const outage = train.github.intercept(({method, path}) => method === 'PATCH' && path.endsWith(`/pulls/${number}`), {
+      fail: 502,
+      times: Infinity
+    })
+    await train.queue('p', 'x', 'a').drain()
+    expect(train.landed()).toEqual(['p', 'a'])
+    outage.remove()
+    train.github.clock.advance(3_600_000)
+    await train.drain()
+    expect([train.landed(), train.outcomes('x')]).toEqual([['p', 'a', 'x'], []])
+  })
+
   test('a failure for all is an outage, and is held against nobody', async () => {
     const train = (await startTrain()).queue('a', 'b')
     train.github.intercept(/\/activity/, {fail: 500, times: Infinity})
@@ -210,13 +226,13 @@ describe('when GitHub keeps refusing a request about one entry', () => {
     expect([result.problems[0].code, train.comments('a')]).toEqual(['github-unavailable', []])
   })
 
-  test('one whose older events are refused is not judged on the rest', async () => {
+  test.each([422, 502])('one whose older events are refused (%i) is not judged on the rest', async fail => {
     const train = (await startTrain()).queue('a')
     const pull = train.open('x')
     for (let count = 0; count < 110; count++) pull.comment('A remark.')
     train.queue('x')
     train.github.intercept(({body}) => body.variables?.number === pull.number && 'cursor' in body.variables, {
-      fail: 422,
+      fail,
       times: Infinity
     })
     await train.drain()

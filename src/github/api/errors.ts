@@ -13,6 +13,9 @@ const PERMISSIONS: [RegExp, string][] = [
 /** The status that stands for a GraphQL request which GitHub has carried out only in part, since it was too large. */
 export const OVERSIZED = 413
 
+/** A read that gets no answer is repeated for half a minute. If it gets none for more changes than this, it is an outage. */
+export const UNANSWERED_MAX = 3
+
 type Headers = Record<string, string | number | undefined>
 
 /** A request that failed. `status` is 0 when there was no usable reply. */

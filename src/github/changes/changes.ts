@@ -6,7 +6,7 @@ import type {Checkpoint} from '../../state/schema.js'
 import type {DeepReadonly} from '../../state/state.js'
 import {blockerOf, refusalOf, type Candidate} from '../../train/admission/admit.js'
 import type {Entry, Reason} from '../../train/model.js'
-import {ifRefused, isStatus} from '../api/errors.js'
+import {ifFailed, ifRefused, isStatus, type ApiError} from '../api/errors.js'
 import {LABEL} from '../names.js'
 import {ownIssues} from '../pulls/identity.js'
 import type {Parents} from '../pulls/parents.js'
@@ -70,6 +70,9 @@ interface Parts {
 export class GitHubChanges implements Changes {
   /** By labelled pull request: its time of change when this step's polls first saw it. */
   private readonly firstSeen = new Map<number, string>()
+  /** The entries whose retarget got no answer in this step. They wait, where a broken stack would be refused. */
+  private readonly unretargeted = new Map<number, ApiError>()
+  private hasRetargeted = false
 
   constructor(
     private readonly session: Session,
@@ -107,6 +110,7 @@ export class GitHubChanges implements Changes {
 
   async read(context: Context): Promise<ChangeList> {
     this.parts.pulls.expect(entryNumbers(context))
+    await this.retargetOrphans(context)
     const snapshot = await this.parts.pulls.snapshot()
     return this.list(snapshot.asked, snapshot, context)
   }
@@ -174,6 +178,8 @@ export class GitHubChanges implements Changes {
     const asked = await readEach(front, context, async pull => {
       const below = await parents.open(pull, snapshot.open)
       if (below) return requests.toChange(pull, below, context)
+      const failure = this.unretargeted.get(pull.number)
+      if (failure) throw failure
       if (await this.hasClosedParent(pull)) return withBrokenStack(await requests.toChange(pull, [], context), pull)
       return undefined
     })
@@ -223,7 +229,7 @@ export class GitHubChanges implements Changes {
       // A tick may have ejected it, and died before it could save that.
       const history =
         pull?.state === 'OPEN'
-          ? await this.parts.requests.fetchHistory(pull, policy).catch(ifRefused(() => undefined))
+          ? await this.parts.requests.fetchHistory(pull, policy).catch(ifFailed(() => undefined))
           : undefined
       const hasEnded = history?.isAnswered || (pull && this.parts.labels.isBehind(pull))
       departed.push({id, reason: (hasEnded && history?.ended) || departureOf(pull)})
@@ -242,9 +248,10 @@ export class GitHubChanges implements Changes {
     return parents?.some(({state}) => state !== 'OPEN') ?? false
   }
 
-  /** Catches up on the entries that could not be retargeted when the train landed their parent. */
+  /** Catches up on the entries that could not be retargeted when the train landed their parent, once in a step. */
   private async retargetOrphans({state, policy}: Context): Promise<void> {
-    if (state.entries.length === 0 || state.landed.length === 0) return
+    if (this.hasRetargeted || state.entries.length === 0 || state.landed.length === 0) return
+    this.hasRetargeted = true
     const {log} = this.session
     const {asked, open} = await this.parts.pulls.snapshot()
     const retargetIfOrphan = async (pull: Pull): Promise<void> => {
@@ -257,7 +264,10 @@ export class GitHubChanges implements Changes {
     }
     for (const pull of asked)
       await retargetIfOrphan(pull).catch(
-        ifRefused(({message}) => log.warn(`#${pull.number} could not be retargeted: ${message}`))
+        ifFailed(error => {
+          log.warn(`#${pull.number} could not be retargeted: ${error.message}`)
+          if (error.isTransient) this.unretargeted.set(pull.number, error)
+        })
       )
   }
 

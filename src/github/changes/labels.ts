@@ -4,7 +4,7 @@
  */
 import type {Context} from '../../ports.js'
 import type {Api} from '../api/client.js'
-import {ifRefused} from '../api/errors.js'
+import {ifFailed, ifRefused} from '../api/errors.js'
 import {markerIn} from '../pulls/marker.js'
 import type {Pull, TimelineItem} from '../pulls/queries.js'
 import {hasLabel, isLabel, labelledIn, type PullReader} from '../pulls/reader.js'
@@ -51,7 +51,7 @@ export class Labels {
   async findUndecided(labelled: readonly Pull[], context: Context): Promise<number[]> {
     const undecided: number[] = []
     for (const pull of labelled.filter(each => this.isBehind(each)))
-      if (!(await this.isAskedFor(pull, context).catch(ifRefused(() => true)))) undecided.push(pull.number)
+      if (!(await this.isAskedFor(pull, context).catch(ifFailed(() => true)))) undecided.push(pull.number)
     return undecided
   }
 

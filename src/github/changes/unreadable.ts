@@ -1,11 +1,8 @@
 /** Keeps a pull request that GitHub will not show in full from stopping the others. */
 import type {TrainError} from '../../errors.js'
 import type {Context, RequestedChange} from '../../ports.js'
-import {ApiError, isRefusal, PermissionError} from '../api/errors.js'
+import {ApiError, isRefusal, PermissionError, UNANSWERED_MAX} from '../api/errors.js'
 import type {Pull} from '../pulls/queries.js'
-
-/** A read that gets no answer is repeated for half a minute. If more than this many get none, it is an outage. */
-const UNANSWERED_MAX = 3
 
 /** Nothing is known of its request, so it can neither land nor be ejected. It keeps what the state has on it. */
 export function unreadableChange(pull: Pull, error: TrainError, {state}: Context): RequestedChange {
@@ -47,12 +44,15 @@ export async function readEach(
       return error
     }
   }
+  // It has failed before while others could be read, so being the last one left does not make it an outage.
+  const isKnown = ({number}: Pull): boolean =>
+    context.state.board.waiting.some(({id, reason}) => id === String(number) && reason?.code === 'unreadable')
   const doubted: Pull[] = []
   for (const pull of pulls) {
     const error = await attempt(pull)
     if (!error || isRefusal(error)) continue
     doubted.push(pull)
-    if (doubted.length > UNANSWERED_MAX || doubted.length === pulls.length) throw error
+    if (doubted.length > UNANSWERED_MAX || (doubted.length === pulls.length && !pulls.every(isKnown))) throw error
   }
   for (const pull of doubted) await attempt(pull)
   return [...changes.values()].filter(change => change !== undefined)

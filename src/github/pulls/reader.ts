@@ -1,6 +1,6 @@
 /** Reads pull requests through GraphQL, and keeps the last reading of each for the rest of the step. */
 import {z} from 'zod'
-import {ApiError, ifRefused, isStatus, OVERSIZED} from '../api/errors.js'
+import {ApiError, ifFailed, isStatus, OVERSIZED, UNANSWERED_MAX} from '../api/errors.js'
 import {LABEL} from '../names.js'
 import type {Session} from '../session.js'
 import type {Cache} from '../store/cache.js'
@@ -67,8 +67,10 @@ const lacksOpen = ({isPartial, asked}: Snapshot): boolean => isPartial && asked.
 export class PullReader {
   /** The last reading of each pull request that has been read in full. */
   readonly known = new Map<number, Pull>()
-  /** Why GitHub refuses the further pages of a reading, which is therefore not whole. */
+  /** Why GitHub does not give the further pages of a reading, which is therefore not whole. */
   readonly refusals = new WeakMap<Pull, ApiError>()
+  /** By number: those whose further pages got no answer. Each try takes half a minute, so a step makes only one. */
+  private readonly unanswered = new Map<number, ApiError>()
   private cached: {snapshot: Snapshot; writes: number; atMs: number} | undefined
   private sizes = PAGE_SIZES
   private readonly branchInfo = new Map<string, BranchInfo>()
@@ -251,7 +253,9 @@ export class PullReader {
   }
 
   private async complete(pull: Pull): Promise<Pull> {
-    await this.addPages(pull).catch(ifRefused(error => this.refusals.set(pull, error)))
+    const error = this.unanswered.get(pull.number) ?? (await this.addPages(pull).catch(ifFailed(failure => failure)))
+    if (error) this.refusals.set(pull, error)
+    if (error?.isTransient && this.unanswered.set(pull.number, error).size > UNANSWERED_MAX) throw error
     this.known.set(pull.number, pull)
     return pull
   }
