@@ -19,7 +19,7 @@ async function start(policy: object) {
 
 const policies = [{'merge-method': 'squash'}, {verify: 'batch'}, {'land-via': 'push'}]
 
-test.each(policies.flatMap(policy => [404, 422].map(status => [status, policy])))(
+test.each(policies.flatMap(policy => [404, 422, 502].map(status => [status, policy])))(
   'the others land after %i, with %j',
   async (fail, policy) => {
     const sample = await start(policy)

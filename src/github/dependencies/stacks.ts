@@ -4,7 +4,7 @@ import {moveComment} from '../../messages/annotations.js'
 import type {Moved, Stacks} from '../../ports.js'
 import type {Change} from '../../train/admission/shared-commits.js'
 import type {Entry} from '../../train/model.js'
-import {isStatus} from '../api/errors.js'
+import {ApiError, isStatus} from '../api/errors.js'
 import {JOB_LOGIN} from '../pulls/identity.js'
 import {markerIn} from '../pulls/marker.js'
 import type {Pull, TimelineItem} from '../pulls/queries.js'
@@ -49,7 +49,12 @@ export class GitHubStacks implements Stacks {
   async moveHead(entry: Entry, to: string, why: 'restack' | 'pin'): Promise<Moved> {
     const [pull] = (await this.pulls.getOrFetch([Number(entry.id)])) as [Pull]
     // The record goes first. Without it, a tick that died after the push would leave a head that nobody asked for.
-    await this.recordUpdate(pull, {request: entry.request.id, from: entry.head, to}, why)
+    try {
+      await this.recordUpdate(pull, {request: entry.request.id, from: entry.head, to}, why)
+    } catch (error) {
+      if (error instanceof ApiError && error.isTransient) return {kind: 'delayed', detail: error.detail}
+      throw error
+    }
     const [outcome] = await this.session.remote.push([{ref: `refs/heads/${pull.headRefName}`, to, expect: entry.head}])
     if (outcome?.kind === 'done') return {kind: 'moved'}
     if (!outcome || outcome.kind === 'stale') return {kind: 'delayed', detail: 'Its branch was being pushed to.'}
