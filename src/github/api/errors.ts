@@ -54,7 +54,7 @@ export function ifRefused<T>(fallback: (error: ApiError) => T): (error: unknown)
   }
 }
 
-/** As `ifRefused`, but also if GitHub does not answer. For requests about one change, where the stand-in is always safe. */
+/** As `ifRefused`, but also if GitHub does not answer. For requests about one change, whose fallback is always safe. */
 export function ifFailed<T>(fallback: (error: ApiError) => T): (error: unknown) => T {
   return error => {
     if (error instanceof ApiError) return fallback(error)
