@@ -34,10 +34,11 @@ const versionOf = ({id, createdAtMs, atMs}: Comment): string => (atMs === create
 /** `unfreeze` is among them so that it keeps its order with `freeze`. */
 const isStop = ({command}: Comment): boolean => ['remove', 'freeze', 'unfreeze'].includes(command?.verb ?? '')
 
-/** A writer ends a freeze that the state holds. The step must save that before the writer is told. */
-type UnfreezeFirst = 'unfreeze-first'
 const withoutFailed = (cursor: Cursor | undefined): Cursor | undefined =>
   cursor && {...cursor, seen: [...cursor.seen, ...(cursor.failed ?? [])]}
+
+/** A writer ends a freeze that the state holds. The step must save that before the writer is told. */
+type UnfreezeFirst = 'unfreeze-first'
 
 interface Answer {
   /** Absent where a reaction says enough. */
