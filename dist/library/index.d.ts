@@ -369,6 +369,7 @@ type Document = {
         limitMs?: number | undefined;
         waitedMs?: number | undefined;
         waitsFor?: "runner" | "approval" | "turn" | undefined;
+        unreadableAtMs?: number | undefined;
         isUngrouped?: boolean | undefined;
         ref?: string | undefined;
         run?: {
@@ -669,6 +670,10 @@ type Checkpoint = {
             } | undefined;
         }[];
     } | undefined;
+    owedRetractions?: {
+        id: string;
+        head: string;
+    }[] | undefined;
     freeze?: {
         reason: {
             code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
@@ -687,6 +692,7 @@ type Checkpoint = {
         sinceMs: number;
         seen: readonly string[];
         page?: number | undefined;
+        failed?: readonly string[] | undefined;
     } | undefined;
 };
 type Landed = {
@@ -900,6 +906,7 @@ type Attempt = {
     limitMs?: number | undefined;
     waitedMs?: number | undefined;
     waitsFor?: "runner" | "approval" | "turn" | undefined;
+    unreadableAtMs?: number | undefined;
     isUngrouped?: boolean | undefined;
     ref?: string | undefined;
     run?: {
@@ -1295,7 +1302,7 @@ interface ChangeList {
 interface CommandResults {
     /** How far commands have now been read. */
     cursor: Cursor | undefined;
-    /** A writer has ended the freeze. */
+    /** A writer has ended the freeze. A comment that ends one in the state stays unread until the state has none. */
     unfreeze: boolean;
     /** There were too many for one step. */
     hasMore: boolean;
@@ -1356,6 +1363,10 @@ type Progress = {
 /** The host has put off reading the run, to save its quota. It may have ended, so it cannot be called overdue. */
  | {
     kind: 'unread';
+}
+/** The run has ended, and the host fails to give its result. */
+ | {
+    kind: 'unreadable';
 };
 type Started = 
 /** Without a run, the outcome is unknown and `poll` finds it by its nonce. */
