@@ -131,6 +131,22 @@ describe('a force push that removes a commit from the base', () => {
     expect([train.landed(), train.outcomes('a')]).toEqual([[], ['base-rewritten']])
   })
 
+  test('spares a head whose commits the base has gained during the step, and kept', async () => {
+    const train = await startTrain()
+    const pull = train.open('a')
+    const shared = pull.headSha
+    pull.commit({'more.md': ''})
+    train.queue('a').github.intercept(/\/activity$/, {
+      before: () => {
+        train.repo.push('main', shared)
+        train.repo.commit('main', {'secret.env': 'KEY=1\n'})
+        train.repo.push('main', shared, {force: true, ...ADMIN})
+      }
+    })
+    await train.drain()
+    expect([train.landed(), train.outcomes('a')]).toEqual([['a'], []])
+  })
+
   test('does not stand in the way of a writer who asks again', async () => {
     const {train, purge} = await leak()
     purge()

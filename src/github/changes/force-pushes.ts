@@ -2,6 +2,7 @@
 import {z} from 'zod'
 import type {Commit, Context} from '../../ports.js'
 import type {Reason} from '../../train/model.js'
+import type {Graph} from '../../train/admission/shared-commits.js'
 import type {PullReader} from '../pulls/reader.js'
 import type {ActiveRequest} from '../pulls/request-history.js'
 import type {Session} from '../session.js'
@@ -59,13 +60,25 @@ export class ForcePushes {
       const logged = log.filter(({timestamp}) => timestamp >= fromMs)
       const formerTips = [...logged.map(({before}) => before), ...gone]
       const isUnknown = (await repo.fetch(formerTips)).length > 0
-      const removed = isUnknown ? [] : [...(await repo.graph(baseCommit, formerTips)).keys()]
-      const purged = removed.find(commit => held.has(commit))
+      const purged = isUnknown ? undefined : await this.findRemoved(held, formerTips, baseCommit)
       if (checked) checked.isInDoubt = true
       if (isUnknown || purged) return {code: 'base-rewritten', detail: purged}
     }
     facts.intact = {request: active.request.id, head, base: baseCommit}
     return undefined
+  }
+
+  /** One of the `held` commits that a former tip had, and that the base has lost. */
+  private async findRemoved(held: Graph, formerTips: string[], baseCommit: string): Promise<string | undefined> {
+    const {repo, remote, base} = this.session
+    const lostBy = async (tip: string): Promise<string | undefined> =>
+      [...(await repo.graph(tip, formerTips)).keys()].find(commit => held.has(commit))
+    const suspect = await lostBy(baseCommit)
+    if (!suspect) return undefined
+    // The log is newer than `baseCommit`, so the base may have gained that commit since, and have it still.
+    const ref = `refs/heads/${base}`
+    const tip = (await remote.list(ref)).get(ref)
+    return !tip || (await repo.fetch([tip])).length > 0 ? suspect : lostBy(tip)
   }
 
   /** Undefined if the base no longer descends from `tip`. */
