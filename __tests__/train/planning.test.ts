@@ -119,6 +119,24 @@ describe('needs', () => {
   })
 })
 
+describe('a fixer that has been moved down the line', () => {
+  const moved = {why: 'unattributed', behind: 'A', atMs: 20}
+
+  test.each([
+    ['stays there', [moved], [], 'XAF'],
+    ['stays there if the other fixer gave way before that', [moved], [{why: 'failed-fix', atMs: 10}], 'XAF'],
+    ['returns when the other fixer gives way', [moved], [{why: 'failed-fix', atMs: 30}], 'FXA'],
+    ['returns when it turns the base green', [moved, {why: 'fixer', atMs: 30}], [], 'XFA']
+  ])('%s', (_, own, others, expected) => {
+    const line = order([
+      {...entry('X', {fixesBase: true, atMs: 1}), reorders: others},
+      {...entry('F', {fixesBase: true, atMs: 2}), reorders: own},
+      {...entry('A'), reorders: []}
+    ])
+    expect(line.map(({id}) => id).join('')).toBe(expected)
+  })
+})
+
 describe('a priority entry', () => {
   function lineWith(runs: string[], request: object = {priority: true}, after: string[] = []) {
     const {history} = new Rig(['- green 0-20', ...runs])

@@ -38,6 +38,14 @@ function rankOf(entry: WithReorders): number {
 const gaveWayAtMs = (entry: WithReorders): number =>
   (isFixer(entry) ? entry.reorders.find(({why}) => why === 'failed-fix')?.atMs : undefined) ?? 0
 
+/** A fixer is called to the front when it is found to be one, or when one gives way. That undoes its earlier moves. */
+function movesOf(entry: WithReorders, entries: readonly WithReorders[]): readonly Reorder[] {
+  if (!isFixer(entry)) return entry.reorders
+  const foundAtMs = entry.reorders.find(({why}) => why === 'fixer')?.atMs ?? 0
+  const calledAtMs = Math.max(foundAtMs, ...entries.map(gaveWayAtMs))
+  return entry.reorders.filter(({atMs}) => atMs >= calledAtMs)
+}
+
 /**
  * Sorts fixers first, with those that have failed last, then priority entries, then by the time of asking. Next it replays
  * the reorders that blame made. Last it pulls each entry's dependencies ahead of it, which overrides the rest.
@@ -50,7 +58,7 @@ export function order(entries: readonly WithReorders[]): Chain {
       placeOf(a) - placeOf(b) ||
       a.request.order - b.request.order
   )
-  const moves = sorted.flatMap(entry => entry.reorders.map(reorder => ({entry, reorder})))
+  const moves = sorted.flatMap(entry => movesOf(entry, entries).map(reorder => ({entry, reorder})))
   for (const {entry, reorder} of moves.sort((a, b) => a.reorder.atMs - b.reorder.atMs)) {
     const from = sorted.indexOf(entry)
     const to = sorted.findIndex(other => other.id === reorder.behind)
