@@ -47,6 +47,27 @@ test('fingerprints are equal exactly when the files that a gate reads are', () =
   fc.assert(property, {seed: 1, numRuns: 500})
 })
 
+test.each([
+  ['packaging/setup.iss', ['all', 'installer']],
+  ['api/x.ts', ['all', 'api']],
+  ['package-lock.json', ['all', 'api']],
+  ['.github/workflows/installer.yml', ['all', 'api', 'installer']]
+])('a gate with only-paths reads no unclaimed file, and claims none: %s', (path, readers) => {
+  const gates = {
+    all: {workflow: 'all.yml', 'paths-ignore': ['docs/**']},
+    api: {workflow: 'api.yml', paths: ['api/**'], 'paths-ignore': ['packaging/*.iss']},
+    installer: {workflow: 'installer.yml', 'only-paths': ['packaging/**']}
+  }
+  const [before, after] = ['1', '2'].map(oid => keysOf(gates, [{path, mode: '100644', oid}]))
+  expect(Object.keys(gates).filter(gate => before[gate] !== after[gate])).toEqual(readers)
+})
+
+test('only-paths takes no file from a gate with paths', () => {
+  const gates = {api: {workflow: 'api.yml', paths: ['api/**']}, deb: {workflow: 'deb.yml', 'only-paths': ['debian/**']}}
+  const [before, after] = ['1', '2'].map(oid => keysOf(gates, [{path: 'debian/rules', mode: '100644', oid}]))
+  expect(after.api).not.toBe(before.api)
+})
+
 test('a rename changes the fingerprint', () => {
   const [one, other] = ['api/a.ts', 'api/b.ts'].map(path => keysOf(GATES, [{path, mode: '100644', oid: '1'}]).api)
   expect(one).not.toBe(other)

@@ -19,6 +19,8 @@ export interface GateBase {
   retriesInReport?: true
   paths: string[]
   pathsIgnore: string[]
+  /** Unlike `paths`, it leaves out the files that no gate claims. Undefined unless the policy sets it. */
+  onlyPaths?: string[]
   needs: string[]
   timeoutMs: number
   /** The policy sets no `timeout`, so time-limits.ts decides when a run has taken too long. */

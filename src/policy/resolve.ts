@@ -24,6 +24,7 @@ function resolveGate(name: string, gate: GateFile, defaultReuse: string | false)
     ...(gate['retries-in-report'] && {retriesInReport: true}),
     paths: list(gate.paths),
     pathsIgnore: list(gate['paths-ignore']),
+    ...(gate['only-paths'].length > 0 && {onlyPaths: list(gate['only-paths'])}),
     needs: list(gate.needs),
     timeoutMs: parseDuration(gate.timeout ?? DEFAULT_TIMEOUT) ?? 0,
     ...(gate.timeout === undefined && {hasDefaultTimeout: true}),

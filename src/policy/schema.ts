@@ -60,6 +60,9 @@ export const gateSchema = z.strictObject({
     .describe('A test that fails and then passes in one report was retried, and counts as flaky.'),
   paths: listOf(text).describe('Globs of the files that the gate reads. By default it reads all.'),
   'paths-ignore': listOf(text).describe('Globs of the files that the gate does not read.'),
+  'only-paths': listOf(text).describe(
+    "Globs of the only files that start the gate, as a workflow's `paths` filter does. A change to `.github/` also does."
+  ),
   'pass-env': listOf(z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of a secret')).describe(
     'Secrets that a command gets as environment variables.'
   ),

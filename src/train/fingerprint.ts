@@ -27,7 +27,8 @@ const EXCLUDED = new Set([
   'reusePrRun',
   'byCommit',
   'paths',
-  'pathsIgnore'
+  'pathsIgnore',
+  'onlyPaths'
 ])
 
 /**
@@ -62,18 +63,21 @@ function definitionOf(gate: Gate): string {
   return digest(JSON.stringify([...positional, ...named])).slice(0, 16)
 }
 
-const readsSubset = (gate: Gate): boolean => !gate.byCommit && gate.paths.length + gate.pathsIgnore.length > 0
+const readsSubset = (gate: Gate): boolean =>
+  !gate.byCommit && (gate.paths.length + gate.pathsIgnore.length > 0 || gate.onlyPaths !== undefined)
 
 /**
  * Returns a test of whether a gate reads a file. Every gate reads `.github/`. Otherwise a gate reads a file that it does
  * not ignore if it has no `paths`, if its `paths` match, or if no gate's `paths` do: such a file, a lock file for
- * example, may matter to all.
+ * example, may matter to all. A gate with `only-paths` reads just those, and takes no file from another gate.
  */
 export function readerOf(gate: Gate, gates: readonly Gate[]): (path: string) => boolean {
   const claims = gates.filter(other => other.paths.length > 0).map(other => pathMatcher(other.paths, 'narrow'))
   const own = pathMatcher(gate.paths)
   const ignored = pathMatcher(gate.pathsIgnore, 'narrow')
-  const isRead = (path: string): boolean => gate.paths.length === 0 || own(path) || !claims.some(claim => claim(path))
+  const isRead = gate.onlyPaths
+    ? pathMatcher(gate.onlyPaths)
+    : (path: string): boolean => gate.paths.length === 0 || own(path) || !claims.some(claim => claim(path))
   return path => path.startsWith('.github/') || (!ignored(path) && isRead(path))
 }
 
