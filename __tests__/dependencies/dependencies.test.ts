@@ -293,6 +293,19 @@ describe('behind a declared fixer', () => {
     expect(train.landed()).toEqual(['fix', 'rider'])
   })
 
+  test("the fixer lands even if a rider's own run cannot be read", async () => {
+    const train = await redBase()
+    const permissions = {actions: 'write', checks: 'read', contents: 'write', issues: 'write'}
+    const token = train.github.appToken('lander', {
+      permissions: {...permissions, 'pull-requests': 'write', statuses: 'write'}
+    })
+    train.github.intercept(({query}) => query.head_sha === train.pulls.rider.headSha, {fail: 502, times: Infinity})
+    expect(await waiting(train, {token})).toEqual({rider: 'checks-failed', worse: 'checks-failed'})
+    train.finish('fix')
+    await train.tick({token})
+    expect(train.landed()).toEqual(['fix'])
+  })
+
   test('the train runs the base if no push has, and the fixer waits for that run', async () => {
     const ci = workflow({test: {}}, {on: {workflow_dispatch: null, pull_request: null}})
     const policy = {'ride-behind-fixer': '2h'}

@@ -279,6 +279,22 @@ describe("GitHub's own stacks", () => {
     expect([train.landed(), train.outcomes('b')]).toEqual([['a'], ['head-changed']])
   })
 
+  test('wait while a rebase cannot be recorded, and let the others land', async () => {
+    const train = await native({'merge-method': 'squash'})
+    await train.tick()
+    train.finish('a')
+    const outage = train.github.intercept(
+      ({method, path, body}) =>
+        method === 'POST' && path.endsWith(`/${train.pulls.b.number}/comments`) && body.body.includes('"moved"'),
+      {fail: 502, times: Infinity}
+    )
+    await train.queue('other').drain()
+    expect([outage.hits > 0, train.landed()]).toEqual([true, ['a', 'other']])
+    outage.remove()
+    await train.drain()
+    expect([train.landed(), train.outcomes('b')]).toEqual([['a', 'other', 'b', 'c'], []])
+  })
+
   test('keep their slot while GitHub is still merging', async () => {
     const train = await slow(3_600_000, {'merge-method': 'squash'})
     await train.queue('other').drain()

@@ -219,6 +219,26 @@ describe('when GitHub keeps refusing a request about one entry', () => {
     expect([train.landed(), train.outcomes('x')]).toEqual([['p', 'a', 'x'], []])
   })
 
+  test('one whose own run cannot be looked up gets a run of the train', async () => {
+    const files = {[CI]: workflow(undefined, {on: ['pull_request', 'workflow_dispatch']})}
+    const train = (await startTrain({gate: {'reuse-pr-run': true}, files})).queue('x', 'a')
+    const outage = train.github.intercept(({query}) => query.head_sha === train.pulls.x.headSha, {
+      fail: 502,
+      times: Infinity
+    })
+    await train.drain()
+    expect([outage.hits > 0, train.landed()]).toEqual([true, ['x', 'a']])
+  })
+
+  test('a stacked one waits while the rules of the branch below it cannot be read', async () => {
+    const train = await startTrain()
+    train.open('p')
+    train.open('x', {base: 'p'})
+    train.github.intercept(/\/rules\/branches\/p$/, {fail: 502, times: Infinity})
+    await train.queue('x', 'a').drain()
+    expect([train.landed(), await waiting(train)]).toEqual([['a'], ['unreadable']])
+  })
+
   test('a failure for all is an outage, and is held against nobody', async () => {
     const train = (await startTrain()).queue('a', 'b')
     train.github.intercept(/\/activity/, {fail: 500, times: Infinity})

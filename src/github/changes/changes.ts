@@ -6,7 +6,7 @@ import type {Checkpoint} from '../../state/schema.js'
 import type {DeepReadonly} from '../../state/state.js'
 import {blockerOf, refusalOf, type Candidate} from '../../train/admission/admit.js'
 import type {Entry, Reason} from '../../train/model.js'
-import {ifFailed, ifRefused, isStatus, type ApiError} from '../api/errors.js'
+import {ifFailed, isStatus, type ApiError} from '../api/errors.js'
 import {LABEL} from '../names.js'
 import {ownIssues} from '../pulls/identity.js'
 import type {Parents} from '../pulls/parents.js'
@@ -86,7 +86,7 @@ export class GitHubChanges implements Changes {
       // Only a train that has a state can follow a rename of its base, and its freeze with it.
       if (!checkpoint && this.freezeIn(snapshot)) return true
       for (const pull of snapshot.asked)
-        if (await this.leadsToBase(pull, snapshot).catch(ifRefused(() => true))) return true
+        if (await this.leadsToBase(pull, snapshot).catch(ifFailed(() => true))) return true
       return await this.parts.commands.hasUnread(checkpoint?.cursor)
     } catch (error) {
       // The full check of the setup then reports this together with all else that is wrong.
@@ -213,7 +213,7 @@ export class GitHubChanges implements Changes {
     const open: ChangeList['open'] = []
     for (const pull of snapshot.open.toSorted((a, b) => a.number - b.number)) {
       const below = await (numbers.has(pull.number)
-        ? parents.open(pull, snapshot.open).catch(ifRefused(() => parents.apparent(pull, snapshot.open)))
+        ? parents.open(pull, snapshot.open).catch(ifFailed(() => parents.apparent(pull, snapshot.open)))
         : parents.apparent(pull, snapshot.open))
       if (below)
         open.push({id: String(pull.number), head: pull.headRefOid, after: below.map(({number}) => String(number))})
@@ -288,7 +288,7 @@ export class GitHubChanges implements Changes {
       if (!fixer || !pull || change.blocker?.code !== 'checks-failed') continue
       const result = await this.parts.requests.waivers
         .compareWithBase(pull, fixer, context)
-        .catch(ifRefused(() => 'not-waived'))
+        .catch(ifFailed(() => 'not-waived'))
       lacksBaseCases ||= result === 'no-base-run'
       if (result === 'waived')
         asked[index] = await this.parts.requests.toChange(

@@ -3,7 +3,7 @@ import type {Problem} from '../../errors.js'
 import type {Gate} from '../../policy/policy.js'
 import type {Context, Gates, Progress, Rerun, ReusableRun, Started} from '../../ports.js'
 import {parseEntryRef, type Attempt, type Prefix, type Run} from '../../train/model.js'
-import {ifRefused} from '../api/errors.js'
+import {ifFailed} from '../api/errors.js'
 import type {Configs} from '../config/files.js'
 import {prefixFolder} from '../names.js'
 import type {PullReader} from '../pulls/reader.js'
@@ -88,7 +88,7 @@ export class GitHubGates implements Gates {
   reusePullRun(gate: Gate, prefix: Prefix, context: Context): Promise<ReusableRun | undefined> {
     return driverFor(gate.kind)
       .reusePullRun(gate, prefix, this.driverContext(context))
-      .catch(ifRefused(() => undefined))
+      .catch(ifFailed(() => undefined))
   }
 
   async poll(attempts: readonly Attempt[], context: Context): Promise<Progress[]> {

@@ -20,11 +20,12 @@ export async function loadCandidates(tick: Tick, changeList: ChangeList): Promis
     const isLanded = landingOf(change) !== undefined || stackGraph.isOnBase(change)
     const behind: Reason | undefined =
       change.mustBeUpToDate && !stackGraph.containsBase(change) ? {code: 'rule-up-to-date'} : undefined
+    const followed = await stackGraph.followRebase(change)
     candidates.push({
-      ...(await stackGraph.followRebase(change)),
+      ...followed,
       ...(await stackGraph.findShared(change)),
       rejection: change.rejection ?? (isLanded ? {code: 'already-landed'} : undefined),
-      blocker: stackGraph.missing.has(change.head) ? {code: 'head-missing'} : (change.blocker ?? behind),
+      blocker: stackGraph.missing.has(change.head) ? {code: 'head-missing'} : (followed.blocker ?? behind),
       reorders: []
     })
   }

@@ -99,7 +99,8 @@ export class StackGraph {
     } catch (error) {
       // Without that record the request does not cover the new head, and ends as after any other push.
       if (hasCode(error, 'github-refused')) return change
-      throw error
+      if (!hasCode(error, 'github-unavailable')) throw error
+      return {...change, headStatus: 'unreadable', blocker: {code: 'unreadable', detail: error.problems[0]?.message}}
     }
     return {...change, headStatus: 'named'}
   }
