@@ -42,6 +42,8 @@ export interface WorkflowGate extends GateBase {
   mayFail: string[]
   artifacts: string[]
   reusePrRun: boolean
+  /** A skipped job is excused if it did not run for the entries' own heads either. */
+  skips?: 'as-on-pull-requests'
 }
 
 /** Runs a shell command, and is judged by its exit code. */
@@ -54,7 +56,27 @@ export interface CommandGate extends GateBase {
   incompleteExitCodes: number[]
 }
 
-export type Gate = WorkflowGate | CommandGate
+/** A check that the base's rules require. With `appId`, only that App's report counts. */
+export interface RequiredCheck {
+  name: string
+  appId?: number
+}
+
+/** Lets the repository's CI start by itself, and is judged by the statuses and check runs that it reports. */
+export interface ChecksGate extends GateBase {
+  kind: 'checks'
+  /** Patterns of names, or the base's required checks. */
+  checks: string[] | 'required'
+  /** What `required` stands for. The host fills it in, so a change of the rules makes older results void. */
+  required?: RequiredCheck[]
+  /** What starts the CI: the push of a branch, or a draft pull request from that branch. */
+  via: 'branch' | 'pull-request'
+  maySkip: string[]
+  mayFail: string[]
+  artifacts: string[]
+}
+
+export type Gate = WorkflowGate | CommandGate | ChecksGate
 
 export interface FreezeWindow {
   days: Weekday[]

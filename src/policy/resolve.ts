@@ -41,7 +41,19 @@ function resolveGate(name: string, gate: GateFile, defaultReuse: string | false)
       maySkip: list(gate['may-skip']),
       mayFail: list(gate['may-fail']),
       artifacts: list(gate.artifacts),
-      reusePrRun: gate['reuse-pr-run']
+      reusePrRun: gate['reuse-pr-run'],
+      ...(gate.skips !== undefined && {skips: gate.skips})
+    }
+  }
+  if (gate.checks !== undefined) {
+    return {
+      kind: 'checks',
+      ...base,
+      checks: gate.checks === 'required' ? 'required' : list(gate.checks),
+      via: gate.via ?? 'branch',
+      maySkip: list(gate['may-skip']),
+      mayFail: list(gate['may-fail']),
+      artifacts: list(gate.artifacts)
     }
   }
   if (gate.command !== undefined) {

@@ -11,9 +11,10 @@ export interface PolicyError {
 
 const GATES_MAX = 256
 
-/** The keys that only one kind of gate has. A gate gets its kind from the key of that name. */
+/** The keys that not every kind of gate has. A gate gets its kind from the key of that name. */
 const OWN_KEYS: Record<Gate['kind'], (keyof GateFile)[]> = {
-  workflow: ['inputs', 'jobs', 'may-skip', 'may-fail', 'artifacts', 'reuse-pr-run'],
+  workflow: ['inputs', 'jobs', 'may-skip', 'may-fail', 'artifacts', 'reuse-pr-run', 'skips'],
+  checks: ['via', 'may-skip', 'may-fail', 'artifacts'],
   command: ['setup', 'pass-env', 'incomplete-exit-codes']
 }
 const KINDS = Object.keys(OWN_KEYS) as Gate['kind'][]
@@ -32,10 +33,14 @@ function* gateErrors(name: string, gate: GateFile, {gates, reuse}: PolicyFile): 
   const at = (...keys: string[]): string[] => ['gates', name, ...keys]
   const [kind, secondKind] = KINDS.filter(each => gate[each] !== undefined)
   if (!kind || secondKind) {
-    yield {path: at(), message: 'needs either "workflow" or "command"', hint: 'Give it exactly one of the two.'}
+    yield {
+      path: at(),
+      message: 'needs either "workflow" or "command" or "checks"',
+      hint: 'Give it exactly one of them.'
+    }
     return
   }
-  for (const key of KINDS.flatMap(other => OWN_KEYS[other])) {
+  for (const key of new Set(KINDS.flatMap(other => OWN_KEYS[other]))) {
     if (isSet(gate[key]) && !OWN_KEYS[kind].includes(key))
       yield {path: at(key), message: `does not apply to a ${kind} gate`, hint: 'Remove it.'}
   }

@@ -36,6 +36,18 @@ function isTimeZone(timeZone: string): boolean {
 export const gateSchema = z.strictObject({
   workflow: workflowFile.optional().describe('The workflow to dispatch. It needs a `workflow_dispatch` trigger.'),
   command: text.optional().describe('A shell command to run on the prefix, instead of a workflow.'),
+  checks: z
+    .union([z.array(text).min(1, 'must name a check'), text])
+    .optional()
+    .describe(
+      "The statuses and check runs that must pass, instead of a workflow. `*` is any text. `required` is the base's required checks."
+    ),
+  via: z
+    .enum(['branch', 'pull-request'])
+    .optional()
+    .describe(
+      'What starts those checks: a pushed `branch`, which is the default, or a draft `pull-request` by an App.'
+    ),
   setup: text
     .optional()
     .describe(
@@ -46,8 +58,12 @@ export const gateSchema = z.strictObject({
     .default({})
     .describe('Inputs for the workflow.'),
   jobs: listOf(text).describe('Jobs that must exist, by display name. `*` is any text. Every job must succeed.'),
-  'may-skip': listOf(text).describe('Jobs that may be skipped.'),
-  'may-fail': listOf(text).describe('Jobs whose result and test reports do not count.'),
+  'may-skip': listOf(text).describe('Jobs or checks that may be skipped.'),
+  skips: z
+    .enum(['as-on-pull-requests'])
+    .optional()
+    .describe("Excuse a workflow's skipped job if it did not run for the entries' own pull requests either."),
+  'may-fail': listOf(text).describe('Jobs or checks whose result and test reports do not count.'),
   artifacts: listOf(text).describe(
     "Names of the workflow's artifacts that hold test reports. `*` is any text. Each must hold an executed test."
   ),
