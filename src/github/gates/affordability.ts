@@ -37,6 +37,7 @@ export async function checkAffordable(
   const downloadsOf = async (gate: Gate): Promise<number> => {
     if (gate.kind === 'command') return declaresReports(gate) ? 2 : 1
     if (!declaresReports(gate)) return 0
+    if (gate.kind === 'checks') return reportCounts[gate.name] ?? 1
     return reportCounts[gate.name] ?? reportsIn(await configs.workflow(baseCommit, gate.workflow))
   }
   let downloads = 0

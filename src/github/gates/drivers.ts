@@ -1,6 +1,7 @@
 /** The driver of each kind of gate, and the questions about a whole policy that the drivers answer. */
 import type {Problem} from '../../errors.js'
 import type {Gate, Policy} from '../../policy/policy.js'
+import {checksDriver} from './checks/checks-gate.js'
 import {commandDriver} from './command-gate.js'
 import {checkDispatch} from './dispatch-check.js'
 import type {GateDriver, ReadFile} from './driver.js'
@@ -9,7 +10,8 @@ import {workflowDriver} from './workflow-gate.js'
 /** A new kind of gate does not compile until it has a driver here. */
 const DRIVERS: {[K in Gate['kind']]: GateDriver<Extract<Gate, {kind: K}>>} = {
   workflow: workflowDriver,
-  command: commandDriver
+  command: commandDriver,
+  checks: checksDriver
 }
 
 /** Give the driver only gates of this kind. */

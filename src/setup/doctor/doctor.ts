@@ -48,6 +48,8 @@ function checkGate(checkout: Checkout, policy: Policy, gate: Gate): Finding[] {
   switch (gate.kind) {
     case 'workflow':
       return [...checkWorkflowGate(checkout, policy, gate)]
+    case 'checks':
+      return []
     case 'command':
       return [
         ...checkCommitUses(checkout, policy, gate, commandCommitUses(checkout, gate)),
