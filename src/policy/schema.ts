@@ -221,7 +221,9 @@ export const policySchema = z.strictObject({
   'squash-message': z
     .enum(['repository', 'title', 'title-and-description'])
     .default('repository')
-    .describe("The message of a squashed commit. `repository` follows the repository's own setting."),
+    .describe(
+      "The message of a squashed commit. `repository` follows the repository's own setting. Co-authors are always kept."
+    ),
   'delete-branches': z
     .boolean()
     .default(false)
