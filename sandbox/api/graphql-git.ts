@@ -90,7 +90,10 @@ function rollupNode(viewer: Viewer, repo: Repo, sha: string): Json | null {
 
 export function commitNode(viewer: Viewer, repo: Repo, sha: string): Json {
   const {message, tree, parents, author, committer} = repo.git.commit(sha)
-  const person = ({name, email, timeMs}: Signature): Json => ({name, email, date: timestamp(timeMs)})
+  const person = ({name, email, timeMs}: Signature): Json => {
+    const account = repo.hub.findAccount(email.replace(/@github\.localhost$/, ''))
+    return {name, email, date: timestamp(timeMs), user: actorNode(account?.type === 'User' ? account : undefined)}
+  }
   return {
     __typename: 'Commit',
     id: nodeId('C', sha),

@@ -21,7 +21,8 @@ export interface Readings {
   isLate?: boolean
 }
 
-const isAboutBranch = ({body}: LoggedRequest): boolean => String(body.query).includes('query BranchInfo')
+/** These queries read no request. */
+const isSideQuery = ({body}: LoggedRequest): boolean => /query (BranchInfo|SquashedCommits)/.test(String(body.query))
 const isRetargetNotice = ({body}: LoggedRequest): boolean => String(body.body).includes('{"kind":"retarget"')
 
 /**
@@ -77,7 +78,7 @@ export class Checker {
     const now = {moment: world.moment(), atMs: world.nowMs}
     const isPartOfLanding = /\/statuses\/|^PATCH .*\/pulls\//.test(request.route) || isRetargetNotice(request)
     if (request.write) this.readings.set(step, isPartOfLanding ? readings : {})
-    else if (request.kind === 'graphql' && request.status === 200 && !isAboutBranch(request))
+    else if (request.kind === 'graphql' && request.status === 200 && !isSideQuery(request))
       this.readings.set(step, {...readings, pulls: now})
     else if (request.route === 'git refs') this.readings.set(step, {...readings, refs: now})
   }

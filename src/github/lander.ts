@@ -10,6 +10,7 @@ import {ApiError, ifRefused, isStatus, PermissionError, permissionMissing} from 
 import {isWorkflowRefusal} from './gates/prefix-branches.js'
 import {deleteBranch} from './landing/delete-branch.js'
 import {findUnmergeable} from './landing/mergeability.js'
+import {SquashMessages} from './landing/squash-message.js'
 import type {Parents} from './pulls/parents.js'
 import type {Pull} from './pulls/queries.js'
 import type {PullReader} from './pulls/reader.js'
@@ -34,18 +35,17 @@ function refusal(detail: string, isPush = false): Merged {
   return {kind: 'refused', reason: {code, detail}, awaitsStatus: /status check/i.test(detail)}
 }
 
-function squashMessage({number, title, body}: Pull, {mergeMethod, squashMessage: style}: Policy): object {
-  if (mergeMethod !== 'squash' || style === 'repository') return {}
-  return {commit_title: `${title} (#${number})`, commit_message: style === 'title' ? '' : body}
-}
-
 export class GitHubLander implements Lander {
+  private readonly squashMessages: SquashMessages
+
   constructor(
     private readonly session: Session,
     private readonly pulls: PullReader,
     private readonly parents: Parents,
     private readonly writer: PullWriter
-  ) {}
+  ) {
+    this.squashMessages = new SquashMessages(session, pulls)
+  }
 
   mode({landVia}: Policy): 'move' | 'merge' {
     return landVia === 'push' ? 'move' : 'merge'
@@ -63,7 +63,7 @@ export class GitHubLander implements Lander {
       // A stacked pull request would be merged into its parent's branch, or never be marked as merged.
       for (const {number, baseRefName} of pulls) if (baseRefName !== this.session.base) await this.retarget(number)
       if (policy.landVia === 'push') return await this.push(prefix.commit, from)
-      return await this.merge(pulls[0] as Pull, entries[0] as Entry, policy)
+      return await this.merge(pulls[0] as Pull, entries[0] as Entry, from, policy)
     } catch (error) {
       if (!(error instanceof ApiError)) throw error
       return error.isTransient ? {kind: 'unknown', detail: error.detail} : refusal(error.detail)
@@ -114,16 +114,18 @@ export class GitHubLander implements Lander {
     return outcome.kind === 'unknown' ? {kind: 'unknown', detail: outcome.detail} : refusal(outcome.detail, true)
   }
 
-  private async merge(pull: Pull, {head}: Entry, policy: Policy): Promise<Merged> {
+  private async merge(pull: Pull, entry: Entry, from: string, policy: Policy): Promise<Merged> {
     const {api} = this.session
+    const {head} = entry
     const deadlineMs = api.deadlineMs()
+    const message = await this.squashMessages.paramsFor(pull, entry, from, policy)
     // A required status counts only on the pull request's own head.
     await this.writer.setStatus(head, statuses.passed, deadlineMs)
     const params = {
       pull_number: pull.number,
       sha: head,
       merge_method: policy.mergeMethod,
-      ...squashMessage(pull, policy)
+      ...message
     }
     try {
       if (pull.stack) return await this.mergeStacked(params, deadlineMs)

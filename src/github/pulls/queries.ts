@@ -213,6 +213,7 @@ export const snapshotSchema = z.object({
     mergeCommitAllowed: z.boolean(),
     squashMergeAllowed: z.boolean(),
     rebaseMergeAllowed: z.boolean(),
+    squashMergeCommitMessage: z.string(),
     dashboards: nodesOf(issue),
     recent: lastPullsSchema,
     asked: z.object({pageInfo, nodes: z.array(pullSchema)}).optional(),
@@ -226,7 +227,7 @@ export const SNAPSHOT = `
 query Snapshot($owner: String!, $repo: String!, $inFull: Boolean!, $cursor: String, $size: Int!, $isFirst: Boolean!, ${OPEN_VARIABLES}) {
   viewer { login }
   repository(owner: $owner, name: $repo) {
-    hasIssuesEnabled mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
+    hasIssuesEnabled mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed squashMergeCommitMessage
     ${FREEZES}
     dashboards: ${issues(DASHBOARD_LABEL)}
     recent: ${lastPulls(LAST_UPDATED_SIZES.pulls)}
