@@ -68,8 +68,8 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     `Set ${p.say('forks: true')} in the policy, or push the commits to a branch here.`
   ],
   'fork-needs-sha': p => [
-    'It comes from a fork, so a writer must name the commit that they reviewed, by its whole id.',
-    `Review the head, then comment ${p.say('/train add SHA')}.`
+    'It comes from a fork, so a writer must approve this very head before asking, or name it by its whole id.',
+    `Approve the head in a review, then comment ${p.add}. Or comment ${p.say('/train add SHA')}.`
   ],
   'head-changed': p => [
     'Its head is not the one that was asked for.',
@@ -87,6 +87,10 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     `Retarget it to the base, or reopen the one below it. Then comment ${p.add}.`
   ],
   'no-request': p => ['It has the label, but no request stands behind that.', `Comment ${p.add} to ask again.`],
+  'auto-add-lapsed': p => [
+    `It was added by ${p.say('auto-add')}, ${p.detail ? `whose condition ${p.detail} does not hold` : 'which the policy does not have'} any more.`,
+    `Comment ${p.add} if it should still land. This head will not be added again by itself.`
+  ],
   withdrawn: p => ['The request was withdrawn.', `Comment ${p.add} to ask again.`],
   closed: p => ['It was closed.', `If it is reopened, comment ${p.add} to ask again.`],
   'already-landed': () => ['Its changes are on the base already.', 'Close it if it is still open.'],
@@ -117,6 +121,10 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
   ],
   'head-missing': () => ['Its head commit cannot be fetched yet.', 'It is tried again at the next tick.'],
   draft: () => ['It is a draft.', `Mark it as ready for review. ${BY_ITSELF}`],
+  'blocked-by-label': p => [
+    `It has the label ${p.detail}, which the policy lists under ${p.say('block-labels')}.`,
+    `Take that label off. It then joins the line ${SOON(p)}.`
+  ],
   'review-required': () => ['It lacks a required review.', `Get it approved. ${BY_ITSELF}`],
   'changes-requested': () => [
     'A reviewer has requested changes.',

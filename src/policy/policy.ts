@@ -1,6 +1,8 @@
 /** The policy as the rest of the code sees it: validated, with defaults filled in and durations in milliseconds. */
 
 export const POLICY_PATH = '.github/merge-train.yml'
+/** The label that asks for a landing. */
+export const LABEL = 'merge-train'
 export const WORKFLOWS_FOLDER = '.github/workflows'
 /** The workflow that runs `command` gates on GitHub. */
 export const RUNNER_WORKFLOW = 'merge-train-gate.yml'
@@ -119,6 +121,13 @@ export interface UpstreamConfig {
   needsGoAhead: boolean
 }
 
+/** The conditions under which a pull request is added unasked. All must hold, and at least one is given. */
+export interface AutoAdd {
+  approved: boolean
+  labels: string[]
+  authors: string[]
+}
+
 export interface Policy {
   gates: Gate[]
   mergeMethod: MergeMethod
@@ -128,6 +137,9 @@ export interface Policy {
   reruns: number
   afterLand: string[]
   bots: string[]
+  /** Undefined unless the policy sets it, as is `blockLabels`. */
+  autoAdd?: AutoAdd
+  blockLabels?: string[]
   forks: boolean
   readmit: boolean
   freezeWindows: FreezeWindow[]

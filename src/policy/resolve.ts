@@ -89,6 +89,7 @@ function resolveStamp({versions, bump, changelog, fragments, heading}: NonNullab
 }
 
 export function resolvePolicy(file: PolicyFile): Policy {
+  const auto = file['auto-add']
   return {
     gates: Object.entries(file.gates).flatMap(([name, gate]) => resolveGate(name, gate, file.reuse) ?? []),
     mergeMethod: file['merge-method'],
@@ -98,6 +99,8 @@ export function resolvePolicy(file: PolicyFile): Policy {
     reruns: file.reruns,
     afterLand: list(file['after-land']).map(fileName),
     bots: list(file.bots),
+    ...(auto && {autoAdd: {approved: auto.approved, labels: list(auto.labels), authors: list(auto.authors)}}),
+    ...(file['block-labels'].length > 0 && {blockLabels: list(file['block-labels'])}),
     forks: file.forks,
     readmit: file.readmit,
     fixersPassFreeze: file['fixers-pass-freeze'],

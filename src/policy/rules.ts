@@ -1,5 +1,6 @@
 /** Finds the mistakes in a policy that involve several keys, which the schema cannot see. */
 import type {Gate} from './policy.js'
+import {requestErrors} from './request-rules.js'
 import {list, type GateFile, type PolicyFile} from './schema.js'
 
 /** A mistake at a place in the policy file. */
@@ -76,6 +77,7 @@ export function* policyErrors(policy: PolicyFile, local: boolean): Generator<Pol
     return
   }
   for (const [name, gate] of Object.entries(policy.gates)) yield* gateErrors(name, gate, policy)
+  yield* requestErrors(policy)
   if (!local && policy.stamp && policy['land-via'] !== 'push') {
     yield {
       path: ['stamp'],

@@ -114,6 +114,12 @@ export const budgetSchema = z.strictObject({
   'day-minutes': z.int().min(1).optional().describe('Runner minutes in a UTC day, after which no run starts.')
 })
 
+export const autoAddSchema = z.strictObject({
+  approved: z.boolean().default(false).describe('A writer has approved this very head.'),
+  labels: listOf(text).describe('A writer has added each of these labels since the head was pushed.'),
+  authors: listOf(text).describe('One of these bots or writers opened the pull request, and pushed its head.')
+})
+
 /** A path that the train writes to. It may not leave the tree, or lie in what configures git or the train. */
 const repoPath = z
   .string()
@@ -206,10 +212,16 @@ export const policySchema = z.strictObject({
     ),
   'after-land': listOf(workflowFile).describe('Workflows to dispatch on the base after a landing.'),
   bots: listOf(text).describe('Bots that may ask, such as `renovate[bot]`.'),
+  'auto-add': autoAddSchema
+    .optional()
+    .describe('Add a pull request without being asked, once all the given conditions hold. Never one from a fork.'),
+  'block-labels': listOf(text).describe('A pull request with one of these labels waits. `*` is any text.'),
   forks: z
     .boolean()
     .default(false)
-    .describe('Admit pull requests from forks, when a writer names the commit. Gates run them with your secrets.'),
+    .describe(
+      'Admit pull requests from forks, when a writer approves or names the commit and then asks. Gates run them with your secrets.'
+    ),
   readmit: z.boolean().default(false).describe('Keep an entry in the train when a writer pushes to it.'),
   'freeze-windows': z.array(freezeWindowSchema).default([]).describe('Weekly times at which only a fixer lands.'),
   'fixers-pass-freeze': z

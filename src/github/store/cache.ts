@@ -21,6 +21,8 @@ const pullFactsSchema = z.object({
   intact: requestAndHead.extend({base: z.string(), isInDoubt: z.boolean().optional()}).optional(),
   /** How the head relates to the request, by GitHub's log of pushes. */
   dated: requestAndHead.extend({headStatus}).optional(),
+  /** For a fork: the head that an approval was found to name. */
+  reviewed: requestAndHead.optional(),
   /** When the log of pushes last failed to show the head. */
   undated: requestAndHead.extend({atMs: z.number()}).optional(),
   /** For a pull request in one of GitHub's stacks: the last head that the request was found to cover. */
