@@ -1,6 +1,6 @@
 import {can, demand} from './access.js'
 import {pullEvent, pushEvent} from './events.js'
-import {branchOf, ZERO_SHA} from './git.js'
+import {branchOf, changedPaths, entryAt, mergeBase, ZERO_SHA} from './git.js'
 import {closeIssue, closeReferencedIssues, record} from './issues.js'
 import {pullsOf, tipOf, type Activity, type Pull, type Repo, type Token} from './model.js'
 import {protectionsOf, pushViolation, violationMessage} from './protection.js'
@@ -178,6 +178,15 @@ export function followHead(pull: Pull, by: Token, after: string): void {
   if (!git.isAncestor(before, after)) record(pull, by, 'head_ref_force_pushed', {from: before, to: after})
   if (protectionsOf(repo, pull.base).some(rule => rule.dismissStaleReviews)) {
     for (const review of pull.reviews) if (review.state === 'APPROVED') review.state = 'DISMISSED'
+  }
+  // An approval that survives a rebase or "Update branch" is shown as one of the new head, which nobody has reviewed.
+  if (!git.isAncestor(before, after) || git.commit(after).parents.length > 1) {
+    const diffOf = (head: string): string => {
+      const base = mergeBase(git, tipOf(repo, pull.base) ?? head, head)
+      return JSON.stringify(changedPaths(git, base, head).map(path => [path, entryAt(git, head, path)?.oid]))
+    }
+    for (const review of pull.reviews)
+      if (review.state === 'APPROVED' && review.sha === before && diffOf(before) === diffOf(after)) review.sha = after
   }
   pullEvent(pull, by, 'synchronize', {before, after})
 }

@@ -1,8 +1,7 @@
 /** The names of what the train makes on GitHub: labels, the status, the state ref and the prefix branches. */
 import {createHash} from 'node:crypto'
 
-/** The label that asks for a landing, and the context of the commit status. */
-export const LABEL = 'merge-train'
+export {LABEL} from '../policy/policy.js'
 export const STATUS_CONTEXT = 'merge-train'
 export const FREEZE_LABEL = 'merge-train-freeze'
 export const DASHBOARD_LABEL = 'merge-train-dashboard'

@@ -1,5 +1,6 @@
 /** Puts the GitHub ports together. */
 import type {Ports} from '../ports.js'
+import {AutoAdder} from './changes/auto-add.js'
 import {Backlog} from './changes/backlog.js'
 import {Requests} from './changes/candidates.js'
 import {GitHubChanges} from './changes/changes.js'
@@ -38,6 +39,7 @@ export function createGitHubPorts(session: Session): Ports & {store: GitHubStore
   const labels = new Labels(session.api, pulls, requests, writer)
   const backlog = new Backlog(session, pulls, requests, cache)
   const manual = new DispatchInputs(session, pulls, parents, authorizer, writer)
+  const autoAdder = new AutoAdder(session, {pulls, requests, labels, authorizer, writer, continuity})
   const commands = new CommentCommands(session, {pulls, parents, authorizer, labels, writer})
   return {
     clock: session.api,
@@ -45,7 +47,18 @@ export function createGitHubPorts(session: Session): Ports & {store: GitHubStore
     repo: session.repo,
     host: new GitHubHost(session, configs, pulls, manual, cache, continuity, rules),
     store: new GitHubStore(session, cache, continuity, reports),
-    changes: new GitHubChanges(session, {pulls, parents, requests, labels, backlog, commands, manual, writer, cache}),
+    changes: new GitHubChanges(session, {
+      pulls,
+      parents,
+      requests,
+      labels,
+      backlog,
+      commands,
+      manual,
+      autoAdder,
+      writer,
+      cache
+    }),
     gates: new GitHubGates(session, configs, pulls, continuity, {cache, reports}),
     lander: new GitHubLander(session, pulls, parents, writer),
     notifier: new GitHubNotifier(session, pulls, requests, writer, labels, backlog),

@@ -190,6 +190,22 @@ export function manualRequest(verb: string, actor: string, runUrl: string): stri
   return `${code(actor)} asked to ${verb} this pull request ${verb === 'remove' ? 'from' : 'in'} the merge train, by ${link('a manual run', runUrl)}.`
 }
 
+/** Who met each condition of `auto-add` that the policy gives. */
+export interface AutoAddGrounds {
+  approver?: string
+  labels: {name: string; by: string}[]
+  author?: string
+}
+
+export function autoAdded(head: string, {approver, labels, author}: AutoAddGrounds): string {
+  const grounds = [
+    ...(author ? [`${code(author)} pushed it`] : []),
+    ...(approver ? [`${code(approver)} approved it`] : []),
+    ...labels.map(({name, by}) => `${code(by)} added the label ${code(name)}`)
+  ]
+  return `${shortSha(head)} is added to the merge train by ${code('auto-add')}: ${listOf(grounds)}. ${code('/train remove')} takes it out.`
+}
+
 export function frozenBy(actor: string, reason: string): string {
   return `${code(actor)} froze the train${reason ? `: ${code(reason)}` : '.'}`
 }
@@ -211,7 +227,10 @@ export function retargetComment(from: string, to: string): string {
 export const HELP = table(
   ['Command', 'What it does'],
   [
-    ['add [SHA] [--priority] [--fixes-base]', 'Asks for this head to land. A fork needs the whole SHA.'],
+    [
+      'add [SHA] [--priority] [--fixes-base]',
+      'Asks for this head to land. A fork needs an approval first, or the whole SHA.'
+    ],
     ['add --set ID', 'Asks, and gives the go-ahead for its upstreams. The train tells the ID.'],
     ['remove', 'Takes it out of the train.'],
     ['retry', 'Asks again after an ejection, or ends a hold now.'],

@@ -7,6 +7,7 @@ import {POLICY_PATH, type Policy} from './policy.js'
 import {resolvePolicy} from './resolve.js'
 import {policyErrors, type PolicyError} from './rules.js'
 import {
+  autoAddSchema,
   budgetSchema,
   freezeWindowSchema,
   gateSchema,
@@ -27,6 +28,7 @@ const NO_BREAK_SPACE_HINT = 'That line has a no-break space, as text copied from
 const SECTIONS: Record<string, z.ZodObject> = {
   gates: gateSchema,
   'freeze-windows': freezeWindowSchema,
+  'auto-add': autoAddSchema,
   budget: budgetSchema,
   upstreams: upstreamSchema,
   stamp: stampSchema

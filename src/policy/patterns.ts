@@ -40,3 +40,8 @@ export function pathMatcher(patterns: readonly string[], reach: Reach = 'wide'):
   })
   return path => rules.findLast(({matches}) => matches(path))?.negated === false
 }
+
+/** GitHub's labels ignore case. */
+export function matchesLabel(pattern: string, label: string): boolean {
+  return matchesName(pattern.toLowerCase(), label.toLowerCase())
+}

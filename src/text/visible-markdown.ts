@@ -2,7 +2,7 @@
 import MarkdownIt, {type Token} from 'markdown-it'
 
 const LEXER = new MarkdownIt({html: true})
-const COMMENT = /<!--(?:-?>|[^]*?(?:-->|$))/y
+const COMMENT = /<!--[^]*?(?:-->|$)/y
 /** Stands where something was taken out, until it is known whether that leaves its line empty. */
 const GAP = '\0'
 /** Characters for private use, between which each `<!--` gets a number. The lexer gives no positions within a line. */

@@ -6,6 +6,7 @@ import {declaredBy, repositoryName} from '../dependencies/linked-pulls.js'
 import {Dependencies, hasLanded, type ResolvedDependencies} from '../dependencies/resolve.js'
 import {headHistory, movesInComments} from '../dependencies/stacks.js'
 import {sha256} from '../names.js'
+import {findApproval, isCarriedOver, type Approval} from '../pulls/approvals.js'
 import type {Authorizer} from '../pulls/authority.js'
 import type {Pull, PullSummary} from '../pulls/queries.js'
 import type {PullReader} from '../pulls/reader.js'
@@ -20,6 +21,7 @@ import {followsParent, isAnnounced, isRetarget, toRetarget} from '../pulls/retar
 import type {MergeRules, Readiness} from '../rules/merge-rules.js'
 import type {Session} from '../session.js'
 import type {Cache, PullFacts} from '../store/cache.js'
+import {findBlockLabel, findLapse} from './auto-add-rules.js'
 import {CheckWaivers, withPassing} from './check-waivers.js'
 import {ForcePushes} from './force-pushes.js'
 import {headByName, verifyHeadByPushLog} from './verify-head.js'
@@ -58,17 +60,22 @@ export class Requests {
     const {identity} = await this.pulls.cachedSnapshot()
     const events = toRequestEvents(pull.timelineItems.nodes, identity, await this.findUpheldRetargets(pull, facts))
     const authorities = new Map<string, Authority>()
-    for (const {id, by} of events.flatMap(event => ('by' in event ? [event] : []))) {
-      const known = facts.writers[id]
-      const authority =
-        known === undefined ? await this.authorizer.fetchAuthority(by, policy) : known ? 'writer' : 'other'
-      if (!by.endsWith('[bot]')) facts.writers[id] = authority === 'writer'
-      authorities.set(id, authority)
+    for (const event of events.filter(each => 'by' in each)) {
+      const {id, by, auto} = event
+      // A bot that `auto-add` names need not be among those that may ask.
+      if (by.endsWith('[bot]')) authorities.set(id, auto ? 'bot' : await this.authorizer.fetchAuthority(by, policy))
+      else authorities.set(id, (await this.authorizer.wasWriter(event, facts.writers)) ? 'writer' : 'other')
     }
     const goAheads = events.flatMap(each =>
       'set' in each && each.set && authorities.get(each.id) === 'writer' ? [each.set] : []
     )
     return {...replayRequests(events, ({id}) => authorities.get(id) ?? 'other'), goAheads}
+  }
+
+  /** The request in force, if `auto-add` made it. */
+  async findAutoRequest(pull: Pull, policy: Policy): Promise<ActiveRequest | undefined> {
+    const {active} = await this.fetchHistory(pull, policy, (this.cache.pulls[pull.number] ??= {writers: {}}))
+    return active?.auto && active
   }
 
   /** `below` are the pull requests that this one is stacked on. `isLastLook`: a landing follows. */
@@ -80,7 +87,8 @@ export class Requests {
   ): Promise<RequestedChange> {
     const {policy, state} = context
     const facts = (this.cache.pulls[pull.number] ??= {writers: {}})
-    const {active, ended, ejections, goAheads, lastOutcome} = await this.fetchHistory(pull, policy, facts)
+    const history = await this.fetchHistory(pull, policy, facts)
+    const {active, ended, ejections, goAheads, lastOutcome} = history
     const isValid = active !== undefined && active.askedBy !== 'other'
     const headStatus = isValid ? await this.verifyHead(pull, active, facts, context) : 'unchecked'
     const covered = facts.covered?.request === active?.request.id ? facts.covered?.head : undefined
@@ -93,7 +101,11 @@ export class Requests {
     const waiver = await this.waivers.findActive(pull, context)
     const parents = below.slice(0, 1).filter(parent => !hasLanded(parent, state))
     const after = [...parents.map(parent => String(parent.number)), ...(needs?.after ?? [])]
-    const blocker = purged ?? needs?.blocker
+    const blocker = purged ?? findBlockLabel(pull, policy) ?? needs?.blocker
+    const lapse =
+      headStatus === 'named'
+        ? await findLapse(pull, history, policy, by => this.authorizer.wasWriter(by, facts.writers))
+        : undefined
     const isBots = policy.readmit && !pull.isCrossRepository && pull.author.endsWith('[bot]')
 
     const {number, title, headRefName} = pull
@@ -123,7 +135,7 @@ export class Requests {
       rejection: active
         ? purged?.code === 'base-rewritten'
           ? purged
-          : needs?.rejection
+          : (lapse ?? needs?.rejection)
         : (ended ?? {code: 'no-request'}),
       ...(blocker ? {blocker} : await this.judgeReadiness(pull, below, waiver, context))
     }
@@ -174,14 +186,16 @@ export class Requests {
     const isAsAsked =
       (pull.lastEditedAt ?? -Infinity) < active.askedAtMs ||
       (facts.declared?.request === seen.request && facts.declared.list === seen.list)
-    if (!isAsAsked && (await this.authorizer.fetchAuthority(pull.editor, context.policy)) === 'other')
+    // Bots rewrite their descriptions as they push.
+    const isByAddedBot = active.auto !== undefined && pull.editor === pull.author && pull.editor === active.auto.push.by
+    if (!isAsAsked && !isByAddedBot && (await this.authorizer.fetchAuthority(pull.editor, context.policy)) === 'other')
       return {after: [], rejection: {code: 'dependencies-changed', detail: pull.editor}}
     facts.declared = seen
     return this.dependencies.resolve(pull, declared, goAheads, context)
   }
 
   /** The heads from which the train made this one, and whether it has noted that the request covers it. */
-  private async findMoves(pull: Pull, {request, sha}: ActiveRequest): Promise<{former: string[]; isCovered: boolean}> {
+  async findMoves(pull: Pull, {request, sha}: ActiveRequest): Promise<{former: string[]; isCovered: boolean}> {
     if (pull.isCrossRepository) return {former: [], isCovered: false}
     const {identity} = await this.pulls.cachedSnapshot()
     const told = movesInComments(pull.timelineItems.nodes, login => identity.isTrusted(login))
@@ -190,6 +204,24 @@ export class Requests {
     // A retry names the commit that the request before it named.
     const isNamed = sha !== undefined && former.some(each => each.startsWith(sha))
     return {former, isCovered: isNamed || moves.some(move => move.request === request.id && move.to === head)}
+  }
+
+  /** A writer's approval names a fork's head if the request came after it. Within one second the order is unknown. */
+  private async verifyHeadByReview(
+    pull: Pull,
+    active: ActiveRequest,
+    facts: PullFacts
+  ): Promise<RequestedChange['headStatus']> {
+    const head = pull.headRefOid
+    const named = facts.reviewed?.request === active.request.id ? facts.reviewed.head : undefined
+    if (named && named !== head) return 'changed'
+    // GitHub shows only each reviewer's latest review, so approving again must not undo what the first approval did.
+    const counts = (review: Approval): boolean =>
+      named === head || (review.atMs < active.askedAtMs && !isCarriedOver(review, pull))
+    if (!(await findApproval(pull, [head], counts, by => this.authorizer.wasWriter(by, facts.writers))))
+      return 'undated'
+    facts.reviewed = {request: active.request.id, head}
+    return 'named'
   }
 
   private async verifyHead(
@@ -202,6 +234,7 @@ export class Requests {
     const {former, isCovered} = await this.findMoves(pull, active)
     if (isCovered) return 'named'
     const byName = headByName(pull, active, policy)
+    if (byName === 'undated' && pull.isCrossRepository) return this.verifyHeadByReview(pull, active, facts)
     if (byName) return byName
     const dated = facts.dated?.request === active.request.id ? facts.dated : undefined
     if (dated?.head === pull.headRefOid) return dated.headStatus

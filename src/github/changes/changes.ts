@@ -7,6 +7,7 @@ import type {DeepReadonly} from '../../state/state.js'
 import {blockerOf, refusalOf, type Candidate} from '../../train/admission/admit.js'
 import type {Entry, Reason} from '../../train/model.js'
 import {ifFailed, isStatus, type ApiError} from '../api/errors.js'
+import {fetchBasePolicy} from '../config/files.js'
 import {LABEL} from '../names.js'
 import {ownIssues} from '../pulls/identity.js'
 import type {Parents} from '../pulls/parents.js'
@@ -15,6 +16,7 @@ import {hasLabel, isAsked, labelledIn, type PullReader, type Snapshot} from '../
 import type {PullWriter} from '../pulls/writer.js'
 import type {Session} from '../session.js'
 import type {Cache} from '../store/cache.js'
+import type {AutoAdder} from './auto-add.js'
 import type {Backlog} from './backlog.js'
 import {type Requests} from './candidates.js'
 import type {CommentCommands} from './comment-commands.js'
@@ -63,6 +65,7 @@ interface Parts {
   backlog: Backlog
   commands: CommentCommands
   manual: DispatchInputs
+  autoAdder: AutoAdder
   writer: PullWriter
   cache: Cache
 }
@@ -87,7 +90,9 @@ export class GitHubChanges implements Changes {
       if (!checkpoint && this.freezeIn(snapshot)) return true
       for (const pull of snapshot.asked)
         if (await this.leadsToBase(pull, snapshot).catch(ifFailed(() => true))) return true
-      return await this.parts.commands.hasUnread(checkpoint?.cursor)
+      if (await this.parts.commands.hasUnread(checkpoint?.cursor)) return true
+      const policy = await fetchBasePolicy(this.session)
+      return policy !== undefined && (await this.parts.autoAdder.hasWork(policy))
     } catch (error) {
       // The full check of the setup then reports this together with all else that is wrong.
       if (hasCode(error, 'permission-missing')) return true
@@ -99,12 +104,13 @@ export class GitHubChanges implements Changes {
     const manual = await this.parts.manual.record()
     this.parts.pulls.expect(entryNumbers(context))
     const isUndecided = await this.parts.labels.catchUp(context)
+    const hasMoreToAdd = await this.parts.autoAdder.run(context)
     const results = await this.parts.commands.run(context)
     await this.retargetOrphans(context)
     return {
       ...results,
       unfreeze: results.unfreeze || manual?.verb === 'unfreeze',
-      hasMore: results.hasMore || isUndecided
+      hasMore: results.hasMore || isUndecided || hasMoreToAdd
     }
   }
 
@@ -117,7 +123,9 @@ export class GitHubChanges implements Changes {
 
   async preview(context: Context): Promise<ChangeList> {
     const snapshot = await this.parts.pulls.snapshot()
-    const simulated = await this.parts.manual.simulateRequests()
+    const manual = await this.parts.manual.simulateRequests()
+    const added = await this.parts.autoAdder.simulate(context)
+    const simulated = [...manual, ...added.filter(({number}) => !manual.some(other => other.number === number))]
     const others = snapshot.asked.filter(({number}) => !simulated.some(other => other.number === number))
     return this.list([...others, ...simulated], snapshot, context)
   }
@@ -158,7 +166,9 @@ export class GitHubChanges implements Changes {
       const hasChanged = this.firstSeen.get(number) !== updatedAt || !this.parts.cache.labelled.includes(number)
       if (isAsked(issue) ? hasChanged : entries.includes(number)) return true
     }
-    return this.parts.commands.hasNew(context.state.checkpoint.cursor)
+    return (
+      (await this.parts.commands.hasNew(context.state.checkpoint.cursor)) || this.parts.autoAdder.poll(context.policy)
+    )
   }
 
   private async fetchIssue(number: number): Promise<z.output<typeof issueSchema> | undefined> {

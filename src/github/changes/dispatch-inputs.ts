@@ -4,9 +4,10 @@ import {TrainError, type Problem} from '../../errors.js'
 import {frozenBy, manualRequest} from '../../messages/comments.js'
 import {plainQuote} from '../../messages/events.js'
 import type {Policy} from '../../policy/policy.js'
+import {findApproval, isCarriedOver, type IsWriter} from '../pulls/approvals.js'
 import type {Authorizer} from '../pulls/authority.js'
 import {JOB_LOGIN} from '../pulls/identity.js'
-import {marked, markerIn, type Marker} from '../pulls/marker.js'
+import {marked, markerIn, type RequestMarker} from '../pulls/marker.js'
 import type {Parents} from '../pulls/parents.js'
 import {parseCommand, type Command} from '../pulls/parse-command.js'
 import type {Pull} from '../pulls/queries.js'
@@ -55,6 +56,18 @@ function commandProblem(command: Command, count: number): Problem | undefined {
   if ('sha' in command && command.sha && count > 1)
     return problem('One commit is named for several pull requests.', PRS_HINT)
   return undefined
+}
+
+/** The pull request as it would be with a request recorded on it, for a dry run. */
+export function withRecord(pull: Pull, marker: RequestMarker): Pull {
+  const item = {
+    __typename: 'IssueComment',
+    id: marker.id,
+    createdAt: marker.atMs,
+    actor: JOB_LOGIN,
+    body: marked(marker, '')
+  }
+  return {...pull, timelineItems: {...pull.timelineItems, nodes: [...pull.timelineItems.nodes, item]}}
 }
 
 /** A request that is recorded on its pull request survives a dropped run and a lost state. */
@@ -109,19 +122,10 @@ export class DispatchInputs {
 
   /** The pull requests as they would be with the request recorded, for a dry run. */
   async simulateRequests(): Promise<Pull[]> {
-    return (await this.unrecorded()).map(({pull, marker}) => {
-      const item = {
-        __typename: 'IssueComment',
-        id: marker.id,
-        createdAt: marker.atMs,
-        actor: JOB_LOGIN,
-        body: marked(marker, '')
-      }
-      return {...pull, timelineItems: {...pull.timelineItems, nodes: [...pull.timelineItems.nodes, item]}}
-    })
+    return (await this.unrecorded()).map(({pull, marker}) => withRecord(pull, marker))
   }
 
-  private async unrecorded(): Promise<{pull: Pull; marker: Marker & {kind: 'request'}}[]> {
+  private async unrecorded(): Promise<{pull: Pull; marker: RequestMarker}[]> {
     const {api, manual, run} = this.session
     const command = manual && commandOf(manual)
     if (!manual || (command?.verb !== 'add' && command?.verb !== 'retry' && command?.verb !== 'remove')) return []
@@ -174,14 +178,23 @@ export class DispatchInputs {
     if (sha && !pull.headRefOid.startsWith(sha)) {
       return problem('pr-head-changed', `is at ${pull.headRefOid}, not ${sha}`, 'Review its head, and name that.')
     }
-    if (pull.isCrossRepository && policy && (!policy.forks || sha !== pull.headRefOid)) {
+    if (
+      pull.isCrossRepository &&
+      policy &&
+      (!policy.forks || !(sha === pull.headRefOid || (await this.isApproved(pull))))
+    ) {
       return problem(
         'pr-fork',
         'comes from a fork',
-        `That needs "forks: true" and its whole commit id, as in ${number}@SHA.`
+        `That needs "forks: true" and either a writer's approval of its head or its whole commit id, as in ${number}@SHA.`
       )
     }
     return undefined
+  }
+
+  private async isApproved(pull: Pull): Promise<boolean> {
+    const isWriter: IsWriter = event => this.authorizer.wasWriter(event, {})
+    return (await findApproval(pull, [pull.headRefOid], each => !isCarriedOver(each, pull), isWriter)) !== undefined
   }
 }
 

@@ -18,13 +18,19 @@ const activity = z.array(
 
 type HeadStatus = Candidate['headStatus']
 
+/** The latest pushes to a branch, newest first. */
+export function fetchPushes(api: Api, branch: string): Promise<z.output<typeof activity>> {
+  return api.get('GET /activity', {ref: `refs/heads/${branch}`, per_page: 100}, activity)
+}
+
 /** What can be told of the head with no request to GitHub. */
-export function headByName(pull: Pull, {sha}: ActiveRequest, policy: Policy): HeadStatus | undefined {
+export function headByName(pull: Pull, {sha, auto}: ActiveRequest, policy: Policy): HeadStatus | undefined {
   const isNamed = sha !== undefined && pull.headRefOid.startsWith(sha)
   // A short id is no guard against a stranger, who can make a commit to match it.
   if (pull.isCrossRepository) return sha && !isNamed ? 'changed' : sha === pull.headRefOid ? 'named' : 'undated'
   if (isNamed) return 'named'
-  return sha !== undefined && !policy.readmit ? 'changed' : undefined
+  // A new head must meet the conditions of `auto-add` itself, whoever pushed it.
+  return sha !== undefined && (auto || !policy.readmit) ? 'changed' : undefined
 }
 
 /**
@@ -38,7 +44,7 @@ export async function verifyHeadByPushLog(
   active: ActiveRequest,
   policy: Policy
 ): Promise<HeadStatus> {
-  const pushes = await api.get('GET /activity', {ref: `refs/heads/${pull.headRefName}`, per_page: 100}, activity)
+  const pushes = await fetchPushes(api, pull.headRefName)
   // Within one second the order is unknown, except that a branch is made before its pull request.
   const isEarlier = ({timestamp, activity_type: type}: (typeof pushes)[number]): boolean =>
     timestamp < active.askedAtMs || (timestamp === active.askedAtMs && type === 'branch_creation')

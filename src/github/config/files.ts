@@ -10,8 +10,25 @@ import {isStatus} from '../api/errors.js'
 import {checkWorkflows} from '../gates/drivers.js'
 import type {Session} from '../session.js'
 
+/** By commit, since an idle tick needs the policy in several places, and should ask for it once. */
+const fetched = new WeakMap<Api, Map<string, PolicyReading>>()
+
 /** Reads the policy through the API, for when there is no clone. */
-export async function fetchPolicy(api: Api, ref: string): Promise<PolicyReading> {
+export async function fetchPolicy(api: Api, commit: string): Promise<PolicyReading> {
+  const known = fetched.get(api) ?? new Map<string, PolicyReading>()
+  const reading = known.get(commit) ?? (await requestPolicy(api, commit))
+  fetched.set(api, known.set(commit, reading))
+  return reading
+}
+
+/** Undefined if the branch is missing, or its policy has a mistake. The check of the setup reports either. */
+export async function fetchBasePolicy({api, remote, base}: Session): Promise<Policy | undefined> {
+  const tip = (await remote.list(`refs/heads/${base}`)).get(`refs/heads/${base}`)
+  const reading = tip ? await fetchPolicy(api, tip) : undefined
+  return reading?.problems.length === 0 ? reading.policy : undefined
+}
+
+async function requestPolicy(api: Api, ref: string): Promise<PolicyReading> {
   try {
     const schema = z.object({content: z.string(), size: z.number()})
     const {content, size} = await api.get('GET /contents/{+path}', {path: POLICY_PATH, ref}, schema)

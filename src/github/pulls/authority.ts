@@ -15,12 +15,22 @@ export class Authorizer {
 
   async fetchAuthority(login: string, policy: Policy): Promise<Authority> {
     if (login.endsWith('[bot]')) return policy.bots.some(bot => bare(bot) === bare(login)) ? 'bot' : 'other'
-    const isWriter = this.writers.get(login) ?? (await this.isWriter(login))
-    this.writers.set(login, isWriter)
-    return isWriter ? 'writer' : 'other'
+    return (await this.isWriter(login)) ? 'writer' : 'other'
   }
 
-  private async isWriter(username: string): Promise<boolean> {
+  /** Whether the person behind an event was a writer when that was first seen. `known` has the answers, by event. */
+  async wasWriter({id, by}: {id: string; by: string}, known: Record<string, boolean>): Promise<boolean> {
+    if (by.endsWith('[bot]')) return false
+    return (known[id] ??= await this.isWriter(by))
+  }
+
+  private async isWriter(login: string): Promise<boolean> {
+    const isWriter = this.writers.get(login) ?? (await this.fetchIsWriter(login))
+    this.writers.set(login, isWriter)
+    return isWriter
+  }
+
+  private async fetchIsWriter(username: string): Promise<boolean> {
     try {
       const schema = z.object({permission: z.string()})
       const {permission} = await this.api.get('GET /collaborators/{username}/permission', {username}, schema)

@@ -1,8 +1,12 @@
 /** The hidden JSON at the start of the train's own comments and issues. */
 import {z} from 'zod'
 
+/** How a head got onto its branch, by GitHub's log of pushes: when first, and when and by whom last. */
+const pushSchema = z.object({firstAtMs: z.number(), atMs: z.number(), by: z.string()})
+export type Push = z.infer<typeof pushSchema>
+
 const markerSchema = z.discriminatedUnion('kind', [
-  /** A request by a manual run, recorded on the pull request. */
+  /** A request by a manual run or by `auto-add`, recorded on the pull request. */
   z.object({
     kind: z.literal('request'),
     id: z.string(),
@@ -13,7 +17,9 @@ const markerSchema = z.discriminatedUnion('kind', [
     sha: z.string().optional(),
     priority: z.boolean(),
     fixesBase: z.boolean(),
-    set: z.string().optional()
+    set: z.string().optional(),
+    /** For `auto-add`. `metAtMs` is when the last of its conditions came to hold. */
+    auto: z.object({push: pushSchema, metAtMs: z.number()}).optional()
   }),
   /** The request for the head `from` also covers `to`, which the train has made or checked. */
   z.object({kind: z.literal('moved'), request: z.string(), from: z.string(), to: z.string()}),
@@ -59,6 +65,8 @@ const markerSchema = z.discriminatedUnion('kind', [
 
 /** What the train hides at the very start of its own comments and issues, where no quoted text can be. */
 export type Marker = z.infer<typeof markerSchema>
+
+export type RequestMarker = Extract<Marker, {kind: 'request'}>
 
 export function marked(marker: Marker, body: string): string {
   const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`

@@ -39,7 +39,7 @@ const COMMENT = `... on IssueComment {
   id createdAt actor: author { __typename login } body url lastEditedAt editor { __typename login }
 }`
 const timeline = (paging: string): string => `
-  timelineItems(last: 100${paging}, itemTypes: [LABELED_EVENT, UNLABELED_EVENT, BASE_REF_CHANGED_EVENT, CLOSED_EVENT, ISSUE_COMMENT]) {
+  timelineItems(last: 100${paging}, itemTypes: [LABELED_EVENT, UNLABELED_EVENT, BASE_REF_CHANGED_EVENT, CLOSED_EVENT, HEAD_REF_FORCE_PUSHED_EVENT, ISSUE_COMMENT]) {
     pageInfo { more: hasPreviousPage cursor: startCursor }
     nodes {
       __typename
@@ -47,6 +47,7 @@ const timeline = (paging: string): string => `
       ... on UnlabeledEvent { ${EVENT} label { name } }
       ... on BaseRefChangedEvent { ${EVENT} previousRefName currentRefName }
       ... on ClosedEvent { ${EVENT} }
+      ... on HeadRefForcePushedEvent { ${EVENT} }
       ${COMMENT}
     }
   }`
@@ -112,6 +113,14 @@ const SUMMARY = `number headRefOid headRefName baseRefName isCrossRepository
     requiresConversationResolution requiresLinearHistory requiresSignatures
   } }`
 
+const review = z.object({
+  id: z.string(),
+  state: z.string(),
+  author: actor,
+  submittedAt: z.string().transform(Date.parse).nullable(),
+  commit: z.object({oid: z.string(), committedDate: z.string().transform(Date.parse)}).nullable()
+})
+
 export const pullSchema = summarySchema.extend({
   id: z.string(),
   title: z.string(),
@@ -127,7 +136,7 @@ export const pullSchema = summarySchema.extend({
   autoMergeRequest: z.object({}).nullable(),
   stack: z.object({}).nullable(),
   reviewDecision: z.string().nullable(),
-  latestOpinionatedReviews: nodesOf(z.object({state: z.string()})).nullable(),
+  latestOpinionatedReviews: nodesOf(review).nullable(),
   labels: nodesOf(z.object({name: z.string()})),
   commits: nodesOf(z.object({commit: rollupSchema.extend({oid: z.string()})})),
   timelineItems: timelineSchema
@@ -140,7 +149,9 @@ fragment Pull on PullRequest {
   mergeCommit { oid }
   autoMergeRequest { enabledAt }
   stack { number }
-  latestOpinionatedReviews(first: 100, writersOnly: true) { nodes { state } }
+  latestOpinionatedReviews(first: 100, writersOnly: true) {
+    nodes { id state submittedAt author { __typename login } commit { oid committedDate } }
+  }
   labels(first: 100) { nodes { name } }
   commits(last: 1) { nodes { commit { oid ${rollup('')} } } }
   ${timeline('')}
@@ -285,4 +296,5 @@ export type PullSummary = z.output<typeof summarySchema>
 export type Issue = z.output<typeof issue>
 export type LabelledIssue = z.output<typeof labelledIssue>
 export type TimelineItem = z.output<typeof timelineItem>
+export type Review = z.output<typeof review>
 export type Check = z.output<typeof check>

@@ -3,12 +3,14 @@ import type {Candidate} from '../../train/admission/admit.js'
 import {REASON_CODES, type Reason, type Request} from '../../train/model.js'
 import {lastWriterOf, placeEditedRemove} from './edits.js'
 import type {Identity} from './identity.js'
-import {markerIn} from './marker.js'
+import {markerIn, type RequestMarker} from './marker.js'
 import {commandIn} from './parse-command.js'
 import type {TimelineItem} from './queries.js'
 import {isLabel} from './reader.js'
 
 const BLAMED = ['culprit', 'unstable', 'incomplete']
+/** These outcomes say only that no valid request was for the head. */
+const NEVER_ADMITTED = ['head-changed', 'not-a-writer', 'no-request']
 
 export type Authority = Candidate['askedBy']
 
@@ -22,6 +24,7 @@ interface RequestCommand {
   order: number
   sha?: string
   set?: string
+  auto?: RequestMarker['auto']
   priority: boolean
   fixesBase: boolean
 }
@@ -29,8 +32,8 @@ interface RequestCommand {
 /** What a pull request's history holds that bears on the train. */
 export type RequestEvent =
   | ({kind: 'command' | 'label'; isOwn: boolean} & RequestCommand)
-  | {kind: 'unlabel'; isOwn: boolean}
-  | {kind: 'ended'; reason: Reason}
+  | {kind: 'unlabel'; isOwn: boolean; atMs: number}
+  | {kind: 'ended'; reason: Reason; atMs: number}
   | {kind: 'outcome'; request: string; head: string; reason: string; stop?: {atMs: number}}
 
 function ofComment(
@@ -41,7 +44,9 @@ function ofComment(
   if (marker?.kind === 'outcome' && identity.isOwn(actor)) return marker
   // Any writer can edit anybody's comment, so an edited one asks for nothing.
   if (lastEditedAt) return undefined
-  if (marker?.kind === 'request' && identity.isTrusted(actor)) return {...marker, kind: 'command', isOwn: false}
+  // The conditions of `auto-add` are checked at every reading, so any of the train's tokens may have recorded that.
+  if (marker?.kind === 'request' && (marker.auto ? identity.isTrain(actor) : identity.isTrusted(actor)))
+    return {...marker, kind: 'command', isOwn: false}
   const command = marker ? undefined : commandIn(body)
   if (command?.verb !== 'add' && command?.verb !== 'retry' && command?.verb !== 'remove') return undefined
   const origin = {id, by: actor, atMs: createdAt, order: 0, priority: false, fixesBase: false}
@@ -56,11 +61,11 @@ function toRequestEvent(item: TimelineItem, identity: Identity, upheld: Readonly
       if (!isLabel(label?.name)) return undefined
       return {kind: 'label', isOwn, verb: 'add', id, by, atMs, order: 0, priority: false, fixesBase: false}
     case 'UnlabeledEvent':
-      return isLabel(label?.name) ? {kind: 'unlabel', isOwn} : undefined
+      return isLabel(label?.name) ? {kind: 'unlabel', isOwn, atMs} : undefined
     case 'ClosedEvent':
-      return {kind: 'ended', reason: {code: 'closed'}}
+      return {kind: 'ended', reason: {code: 'closed'}, atMs}
     case 'BaseRefChangedEvent':
-      return upheld.has(id) ? undefined : {kind: 'ended', reason: {code: 'retargeted'}}
+      return upheld.has(id) ? undefined : {kind: 'ended', reason: {code: 'retargeted'}, atMs}
     default:
       return ofComment(item, identity)
   }
@@ -76,7 +81,7 @@ function editedRemoves(items: readonly TimelineItem[], identity: Identity): {bef
     // Authority is remembered by the event's id, and each edit may be someone else's.
     const edit = `${id} ${command.by}`
     const event: RequestEvent = isObeyed
-      ? {kind: 'ended', reason: {code: 'withdrawn'}}
+      ? {kind: 'ended', reason: {code: 'withdrawn'}, atMs}
       : {kind: 'command', isOwn: false, id: edit, comment: id, ...command}
     return {before, event}
   })
@@ -101,6 +106,8 @@ export interface ActiveRequest {
   askedAtMs: number
   askedBy: Authority
   sha?: string
+  /** Nobody asked: `auto-add` made the request. */
+  auto?: RequestMarker['auto']
 }
 
 export interface RequestHistory {
@@ -117,6 +124,11 @@ export interface RequestHistory {
   isAnswered: boolean
   /** How often each head has been ejected by a gate. */
   ejections: Map<string, number>
+  /** The heads that `auto-add` has added once, and those that the train has put out. */
+  spentHeads: Set<string>
+  /** When the pull request was last removed or unlabelled, and when last closed or retargeted, with or without a request. */
+  withdrawnAtMs: number
+  redirectedAtMs: number
 }
 
 /** `before` is the request in force, whose place in line is kept. `last` is the latest, whose flags a retry keeps. */
@@ -126,7 +138,7 @@ function nextRequest(
   command: RequestCommand,
   askedBy: Authority
 ): ActiveRequest {
-  const {id, by, atMs, order, sha, verb} = command
+  const {id, by, atMs, order, sha, verb, auto} = command
   const kept = verb === 'retry' ? last?.request : undefined
   const place = before && before.askedBy !== 'other' ? before.request : {atMs, order}
   const priority = command.priority || kept?.priority === true
@@ -135,9 +147,10 @@ function nextRequest(
   const named = sha ?? (verb === 'retry' ? before?.sha : undefined)
   return {
     request: {id, by, atMs: place.atMs, order: place.order, priority, fixesBase},
-    askedAtMs: atMs,
+    askedAtMs: auto?.metAtMs ?? atMs,
     askedBy,
-    sha: named
+    sha: named,
+    auto
   }
 }
 
@@ -149,21 +162,33 @@ export function replayRequests(
   events: readonly RequestEvent[],
   authorityOf: (command: RequestCommand) => Authority
 ): RequestHistory {
-  const history: RequestHistory = {isAnswered: false, ejections: new Map()}
+  const history: RequestHistory = {
+    isAnswered: false,
+    ejections: new Map(),
+    spentHeads: new Set(),
+    withdrawnAtMs: 0,
+    redirectedAtMs: 0
+  }
   let owesUnlabel = false
   const end = (reason: Reason, stop?: RequestHistory['stop']): void => {
     if (history.active) Object.assign(history, {active: undefined, ended: reason, stop})
   }
+  const endAt = (atMs: number, reason: Reason, stop?: RequestHistory['stop']): void => {
+    const key = reason.code === 'withdrawn' ? 'withdrawnAtMs' : 'redirectedAtMs'
+    history[key] = Math.max(history[key], atMs)
+    end(reason, stop)
+  }
   for (const event of events) {
     if (event.kind === 'ended') {
-      end(event.reason)
+      endAt(event.atMs, event.reason)
     } else if (event.kind === 'unlabel') {
       // The train takes the label off after an outcome. That must not end a request that came in between.
-      if (!(event.isOwn && owesUnlabel)) end({code: 'withdrawn'})
+      if (!(event.isOwn && owesUnlabel)) endAt(event.atMs, {code: 'withdrawn'})
       owesUnlabel = false
     } else if (event.kind === 'outcome') {
       const {request, head, reason} = event
       if (BLAMED.includes(reason)) history.ejections.set(head, (history.ejections.get(head) ?? 0) + 1)
+      if (!NEVER_ADMITTED.includes(reason)) history.spentHeads.add(head)
       // A tick that dies after the outcome leaves the next one to tidy up, which must give the same reason.
       if (history.active?.request.id === request)
         end({code: REASON_CODES.find(code => code === reason) ?? 'no-request'})
@@ -179,7 +204,9 @@ export function replayRequests(
       const isIgnored =
         event.kind === 'label' ? isValid && (event.isOwn || authority === 'other') : authority === 'other'
       if (isIgnored) continue
-      if (event.verb === 'remove') end({code: 'withdrawn'}, {comment: event.comment ?? event.id, atMs: event.atMs})
+      if (event.auto && event.sha) history.spentHeads.add(event.sha)
+      if (event.verb === 'remove')
+        endAt(event.atMs, {code: 'withdrawn'}, {comment: event.comment ?? event.id, atMs: event.atMs})
       else
         Object.assign(history, {
           active: (history.last = nextRequest(history.active, history.last, event, authority)),

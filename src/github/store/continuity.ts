@@ -1,7 +1,21 @@
-/** What lets a train recognize its own past when its token changes or its base is renamed. It is kept in the state ref. */
+/**
+ * What the GitHub ports keep in the state ref, where even an idle tick sees it: what lets a train recognize its own past
+ * when its token changes or its base is renamed, and how far it has looked for work.
+ */
 import {z} from 'zod'
 
 const LOGINS_KEPT = 5
+
+/** How far `auto-add` has looked through the pull requests, by their times of change. */
+const autoAddCursorSchema = z.object({
+  /** A digest of the conditions. With others it starts afresh. */
+  rule: z.string(),
+  sinceMs: z.number(),
+  /** The later versions of pull requests that are decided, and those that were looked at too soon to be sure. */
+  decided: z.array(z.string()),
+  doubted: z.array(z.string())
+})
+export type AutoAddCursor = z.infer<typeof autoAddCursorSchema>
 
 export const continuitySchema = z.object({
   /** The logins that its steps have acted as, latest last. */
@@ -11,7 +25,8 @@ export const continuitySchema = z.object({
   /** Whether the base is the default branch. */
   isDefault: z.boolean().optional(),
   /** A recent tip of the base. */
-  tip: z.string().optional()
+  tip: z.string().optional(),
+  autoAdd: autoAddCursorSchema.optional()
 })
 
 /** The ports of a step share one. The store fills it when it reads the state ref. */

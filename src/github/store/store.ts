@@ -120,6 +120,7 @@ export class GitHubStore implements Store {
     this.continuity.logins = logins
     addLogins(this.continuity, current)
     this.continuity.tip ??= stateRef?.continuity?.tip
+    this.continuity.autoAdd = stateRef?.continuity?.autoAdd
     this.continuity.formerBases = [...formerBases, ...renamed]
       .filter(({name}) => name !== base)
       .slice(-FORMER_BASES_KEPT)
@@ -162,8 +163,10 @@ export class GitHubStore implements Store {
     }
     const checkpoint = JSON.parse(JSON.stringify(state.checkpoint)) as Checkpoint
     const isSame = artifact === stateRef?.artifact && isDeepStrictEqual(checkpoint, stateRef.checkpoint)
-    const hasNewLogin = !isDeepStrictEqual(this.continuity.logins, stateRef?.continuity?.logins)
-    if (!isSame || hasNewLogin || !stateRef || !this.isMine(stateRef) || stateRef.owner.released !== released) {
+    const hasNews = (['logins', 'autoAdd'] as const).some(
+      key => !isDeepStrictEqual(this.continuity[key], stateRef?.continuity?.[key])
+    )
+    if (!isSame || hasNews || !stateRef || !this.isMine(stateRef) || stateRef.owner.released !== released) {
       await this.move(
         {artifact, entries: entriesToCheckpoint(state), checkpoint, ...(released && {failures: 0})},
         released
