@@ -226,7 +226,7 @@ export type Started =
   /** The host will not take this content, because of an entry's workflow files. */
   | {kind: 'forbidden'; detail: string}
   /** The host will not take it for some other reason, such as a rule. That says nothing of the content. */
-  | {kind: 'refused'; detail: string}
+  | {kind: 'refused'; detail: string; reason?: Reason}
 
 export interface ReusableRun {
   run: Run
@@ -241,8 +241,8 @@ export interface Gates {
   /** Warns if the host's quota cannot keep up with the runs that the policy asks for. */
   checkQuota?(context: Context): Promise<Problem[]>
   /** The branch on which an attempt will run, if the host needs one. */
-  refFor(attempt: Readonly<Attempt>): string | undefined
-  /** Starts attempts that are saved as pending, in order. One result for each. */
+  refFor(attempt: Readonly<Attempt>, context: Context): string | undefined
+  /** Starts attempts that are saved as pending, in order. One result for each. Those with one `ref` share a start. */
   start(attempts: readonly Readonly<Attempt>[], context: Context): Promise<Started[]>
   /** Whether `retry` can repeat just the failed part of this attempt's run. */
   canRetry(failed: Readonly<Attempt>, context: Context): boolean

@@ -1,8 +1,9 @@
 import {canBypass, demand} from '../core/access.js'
-import {latestChecks, latestStatuses} from '../core/checks.js'
+import {appIdOf} from '../core/apps.js'
+import {appOfCheck, latestChecks, latestStatuses} from '../core/checks.js'
 import {branchOf, entryAt, entryType, qualify, resolve, shortName, subjectOf, type Signature} from '../core/git.js'
 import {timestamp} from '../core/hub.js'
-import {pullsOf, type Check, type Json, type Repo, type Run, type Status} from '../core/model.js'
+import {pullsOf, type Check, type Json, type Repo, type Status} from '../core/model.js'
 import {needsPull, protectionsOf} from '../core/protection.js'
 import {Refusal} from '../core/refusal.js'
 import {nodeId, webUrl} from '../core/shapes.js'
@@ -20,24 +21,40 @@ function isRequired(repo: Repo, name: string) {
   }
 }
 
-function suiteNode(createdAt: number, run?: Run): Json {
+function suiteNode({hub}: Repo, createdAt: number, {run, app}: Pick<Check, 'run' | 'app'>): Json {
+  const slug = appOfCheck({run, app})
   const workflowRun = run && {
     databaseId: run.id,
     runNumber: run.number,
     event: run.event,
+    url: webUrl(run.repo, `/actions/runs/${run.id}`),
+    file: {path: run.workflow.path},
     workflow: {id: nodeId('W', run.workflow.id), name: run.file.name ?? run.workflow.path}
   }
   const branch = run && run.headRepo === run.repo ? {name: run.headBranch} : null
-  return {createdAt: timestamp(createdAt), app: {slug: run ? 'github-actions' : 'other-ci'}, branch, workflowRun}
+  // The suite of another App often stays queued, whatever its check runs do.
+  const progress = {
+    status: run?.latest.status.toUpperCase() ?? 'QUEUED',
+    conclusion: run?.latest.conclusion?.toUpperCase()
+  }
+  return {
+    createdAt: timestamp(createdAt),
+    app: {slug, databaseId: appIdOf(hub, slug)},
+    branch,
+    workflowRun,
+    ...progress
+  }
 }
 
 function suitesOf(repo: Repo, sha: string): Json[] {
-  const other = repo.checks.find(check => check.sha === sha)
+  const others = repo.checks.filter(check => check.sha === sha)
   const suites = [
     ...repo.runs.filter(run => run.headSha === sha).map(run => ({at: run.createdAt, run})),
-    ...(other ? [{at: other.createdAt, run: undefined}] : [])
+    ...others
+      .filter((check, index) => others.findIndex(({app}) => app === check.app) === index)
+      .map(({createdAt, app}) => ({at: createdAt, app}))
   ]
-  return suites.sort((a, b) => a.at - b.at).map(({at, run}) => suiteNode(at, run))
+  return suites.sort((a, b) => a.at - b.at).map(({at, ...source}) => suiteNode(repo, at, source))
 }
 
 function contextNode(viewer: Viewer, repo: Repo, item: Check | Status): Json {
@@ -59,12 +76,12 @@ function contextNode(viewer: Viewer, repo: Repo, item: Check | Status): Json {
   return {
     __typename: 'CheckRun',
     name: item.name,
-    status: item.conclusion ? 'COMPLETED' : 'IN_PROGRESS',
+    status: item.conclusion ? 'COMPLETED' : (item.waits?.toUpperCase() ?? 'IN_PROGRESS'),
     conclusion: item.conclusion?.toUpperCase(),
-    startedAt: timestamp(item.createdAt),
+    startedAt: timestamp(item.startedAt ?? item.createdAt),
     completedAt: timestamp(item.completedAt),
-    detailsUrl: webUrl(repo, `/runs/${item.id}`),
-    checkSuite: suiteNode(item.run?.createdAt ?? item.createdAt, item.run),
+    detailsUrl: item.url ?? webUrl(repo, `/runs/${item.id}`),
+    checkSuite: suiteNode(repo, item.run?.createdAt ?? item.createdAt, item),
     isRequired: isRequired(repo, item.name)
   }
 }

@@ -19,8 +19,18 @@ export function prefixFolder(base: string): string {
   return `train-prefix/${base}/`
 }
 
+export const isUnderPrefixes = (branch: string): boolean => branch.startsWith('train-prefix/')
+
 /** Whether this train made a branch. The train of `release/1` has a folder inside that of `release`. */
 export function isPrefixBranch(base: string, branch: string): boolean {
   const folder = prefixFolder(base)
   return branch.startsWith(folder) && /^(base|pr-\d+)-[\w-]+-[0-9a-f]{12}$/.test(branch.slice(folder.length))
 }
+
+/** What a branch has in place of a gate's name when the CI starts on it by itself. No gate's name begins with a hyphen. */
+export const CHECKS_PART = '-checks'
+
+export const isChecksBranch = (branch: string): boolean => /--(checks|parent)-[0-9a-f]{12}$/.test(branch)
+
+/** The branch into which a control's draft is opened, when it is compared with a commit that is not on the base. */
+export const sideBranchOf = (branch: string): string => branch.replace(/--checks(-[0-9a-f]{12})$/, '--parent$1')

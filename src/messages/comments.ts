@@ -37,7 +37,7 @@ const INCOMPLETE_REASONS: Record<IncompleteReason['code'], string> = {
   cancelled: 'it was cancelled, or a job reached its `timeout-minutes`',
   timeout: 'it ran out of time',
   'no-steps': 'it failed without running its steps',
-  'job-missing': 'a job that must exist is missing',
+  'job-missing': 'a job or check that must exist is missing',
   'job-skipped': 'a job was skipped',
   'record-missing': 'a test report is missing',
   'record-damaged': 'a test report is damaged',

@@ -251,6 +251,22 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     `The branch that would test it could not be pushed: ${p.detail}.`,
     `It is tried again later. If a rule is the cause, exempt ${p.say('train-prefix/**')} from it and comment ${p.say('/train retry')}.`
   ],
+  'draft-refused': p => [
+    `The draft pull request that would test it could not be opened: ${p.detail}.`,
+    `It is tried again later. If the repository cannot have drafts, use a ${p.say('workflow')} gate or ${p.say('via: branch')}.`
+  ],
+  'token-starts-no-ci': p => [
+    `The gate ${p.detail} needs workflows to start, and what GITHUB_TOKEN pushes or opens starts none.`,
+    `Give every step of the train an App's token, or use a ${p.say('workflow')} gate. Then comment ${p.say('/train retry')}.`
+  ],
+  'ci-silent': p => [
+    `No CI reported ${p.detail} for the commit that the train pushed, nor any other check of that gate.`,
+    `Check the names under ${p.say('checks')}, and that the CI builds ${p.say('train-prefix/**')} branches or, with ${p.say('via: pull-request')}, drafts. It is tried again later.`
+  ],
+  'check-skipped': p => [
+    `${p.detail} was skipped for the train, and the pull requests' own checks do not show that to be usual.`,
+    `Remove the condition that skips it, such as one on drafts, or list it under ${p.say('may-skip')}. If the pull request's own checks are out of date, update its branch. It is tried again later.`
+  ],
   'merge-delayed': p => [
     `The landing was refused: ${p.detail}.`,
     `It is tried again later. Comment ${p.say('/train retry')} once the cause is gone.`

@@ -63,7 +63,7 @@ function dryGates(gates: Gates): Required<Gates> {
   return {
     serialGates: context => gates.serialGates(context),
     checkQuota: async context => (await gates.checkQuota?.(context)) ?? [],
-    refFor: attempt => gates.refFor(attempt),
+    refFor: (attempt, context) => gates.refFor(attempt, context),
     canRetry: (failed, context) => gates.canRetry(failed, context),
     reusePullRun: (gate, prefix, context) => gates.reusePullRun(gate, prefix, context),
     poll: (attempts, context) => gates.poll(attempts, context),

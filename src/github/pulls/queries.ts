@@ -92,6 +92,7 @@ export const summarySchema = z.object({
   headRefName: z.string(),
   baseRefName: z.string(),
   isCrossRepository: z.boolean(),
+  author: actor.optional(),
   /** `refUpdateRule` is the classic protection of the branch that it targets. */
   baseRef: z
     .object({
@@ -107,7 +108,7 @@ export const summarySchema = z.object({
     })
     .nullable()
 })
-const SUMMARY = `number headRefOid headRefName baseRefName isCrossRepository
+const SUMMARY = `number headRefOid headRefName baseRefName isCrossRepository author { __typename login }
   baseRef { refUpdateRule {
     requiredStatusCheckContexts requiredApprovingReviewCount
     requiresConversationResolution requiresLinearHistory requiresSignatures
@@ -145,7 +146,7 @@ export const pullSchema = summarySchema.extend({
 const PULL = `
 fragment Pull on PullRequest {
   ${SUMMARY} id title updatedAt body url state isDraft reviewDecision
-  lastEditedAt editor { __typename login } author { __typename login }
+  lastEditedAt editor { __typename login }
   mergeCommit { oid }
   autoMergeRequest { enabledAt }
   stack { number }

@@ -70,8 +70,8 @@ const openIndexSchema = z.object({
   /** When all were listed, and up to when their changes have been entered. */
   listedAtMs: z.number(),
   readAtMs: z.number(),
-  /** By number: the head, its branch, the branch that it targets, and whether it is from a fork. */
-  pulls: z.record(z.string(), z.tuple([z.string(), z.string(), z.string(), z.boolean()])),
+  /** By number: the head, its branch, the branch that it targets, whether it is from a fork, and under `train-prefix/` its author. */
+  pulls: z.record(z.string(), z.tuple([z.string(), z.string(), z.string(), z.boolean()], z.string())),
   baseRefs: z.record(z.string(), summarySchema.shape.baseRef)
 })
 
@@ -111,6 +111,14 @@ export const cacheSchema = z.object({
   savedReports: z.array(savedReportsSchema).default([]),
   /** By gate: how many artifacts with reports its last run had. */
   reportCounts: z.record(z.string(), z.number()).default({}),
+  /** By `checks` gate: how many workflow runs its last attempt had. */
+  runCounts: z.record(z.string(), z.number()).optional(),
+  /** What `checks: required` stood for at the last reading. */
+  requiredChecks: z
+    .object({atMs: z.number(), checks: z.array(z.object({name: z.string(), appId: z.number().optional()}))})
+    .optional(),
+  /** By a bot's login: the id of its App, or null if GitHub does not show it. */
+  appIds: z.record(z.string(), z.number().nullable()).optional(),
   open: openIndexSchema.optional(),
   /** By pull request number. */
   backlog: z.record(z.string(), backloggedSchema).default({}),
