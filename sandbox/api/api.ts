@@ -1,5 +1,6 @@
 import {createHash} from 'node:crypto'
 import {can, canSee, forbidden} from '../core/access.js'
+import {appShape} from '../core/apps.js'
 import type {Hub} from '../core/hub.js'
 import type {Json, Token} from '../core/model.js'
 import {found, Refusal} from '../core/refusal.js'
@@ -81,13 +82,20 @@ export class Api {
     const line = `${method} ${url.pathname}`
     const isGraphql = line === 'POST /graphql'
     const isQuota = line === 'GET /rate_limit'
+    const [, slug] = /^GET \/apps\/([^/]+)$/.exec(line) ?? []
     const route = ROUTES.find(({pattern}) => pattern.test(line))
     const write = isGraphql ? /^\s*mutation\b/m.test(String(body.query)) : method !== 'GET'
     return traffic.pass(
       incoming,
-      {kind: isGraphql ? 'graphql' : 'rest', route: route?.name ?? line, write, body, token},
+      {
+        kind: isGraphql ? 'graphql' : 'rest',
+        route: route?.name ?? (slug ? 'GET /apps/{app_slug}' : line),
+        write,
+        body,
+        token
+      },
       request => {
-        if (!route && !isGraphql && !isQuota) throw new Error('Unknown route.')
+        if (!route && !isGraphql && !isQuota && !slug) throw new Error('Unknown route.')
         if (!token?.alive)
           throw new Refusal(401, incoming.headers.authorization ? 'Bad credentials' : 'Requires authentication')
         const version = incoming.headers['x-github-api-version'] ?? API_VERSION
@@ -95,6 +103,7 @@ export class Api {
         if (isQuota) return this.quotaReport(token)
         return this.metered(request, token, () => {
           if (!parsed) throw new Refusal(400, 'Problems parsing JSON')
+          if (slug) return {status: 200, body: appShape(hub, slug, token)}
           return route ? this.rest(route, incoming, request, token) : answerGraphql(hub, token, body)
         })
       }

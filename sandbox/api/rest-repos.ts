@@ -1,5 +1,6 @@
 import {z} from 'zod'
 import {can, forbidden, hasRole, roleOf} from '../core/access.js'
+import {requiredAppId} from '../core/apps.js'
 import {addStatus, latestStatuses} from '../core/checks.js'
 import {commitsBetween, entryAt, entryType, mergeBase, qualify, resolve, ZERO_SHA, type TreeEntry} from '../core/git.js'
 import {timestamp} from '../core/hub.js'
@@ -111,7 +112,9 @@ export function getBranch({repo, param}: Call): Reply {
   const checks = {
     enforcement_level: contexts.length > 0 ? 'non_admins' : 'off',
     contexts,
-    checks: contexts.map(context => ({context, app_id: null}))
+    checks: classic.flatMap(rule =>
+      (rule.requiredChecks ?? []).map(context => ({context, app_id: requiredAppId(repo, rule, context) ?? null}))
+    )
   }
   const url = apiUrl(repo, `/branches/${encodeURI(name)}`)
   return ok({
@@ -133,7 +136,11 @@ function getProtection({repo, param, token}: Call): Reply {
     'Branch not protected'
   )
   const contexts = rule.requiredChecks
-  const checks = {strict: rule.strict ?? false, contexts, checks: contexts?.map(context => ({context, app_id: null}))}
+  const checks = {
+    strict: rule.strict ?? false,
+    contexts,
+    checks: contexts?.map(context => ({context, app_id: requiredAppId(repo, rule, context) ?? null}))
+  }
   return ok({
     ...(contexts && {required_status_checks: checks}),
     required_linear_history: {enabled: rule.linearHistory ?? false}

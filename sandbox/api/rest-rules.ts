@@ -1,5 +1,6 @@
 /** The routes that show rulesets. Each rule that is not classic protection is a ruleset of its own. */
 import {canBypass} from '../core/access.js'
+import {requiredAppId} from '../core/apps.js'
 import type {Json, Protection, Repo} from '../core/model.js'
 import {needsPull, protectionsOf} from '../core/protection.js'
 import {found} from '../core/refusal.js'
@@ -25,7 +26,10 @@ function rulesOf(repo: Repo, rule: Protection): Json[] {
   }
   const checks = {
     strict_required_status_checks_policy: rule.strict ?? false,
-    required_status_checks: rule.requiredChecks?.map(context => ({context}))
+    required_status_checks: rule.requiredChecks?.map(context => ({
+      context,
+      integration_id: requiredAppId(repo, rule, context)
+    }))
   }
   const deployments = {required_deployment_environments: rule.requiredDeployments}
   const workflows = rule.requiredWorkflows?.map(file => ({path: `.github/workflows/${file}`, repository_id: repo.id}))

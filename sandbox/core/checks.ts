@@ -1,4 +1,5 @@
 import {demand} from './access.js'
+import {ACTIONS_APP, appOf, OTHER_APP} from './apps.js'
 import {countsYet} from './lags.js'
 import type {Check, Repo, Status, Token} from './model.js'
 import {invalid, Refusal} from './refusal.js'
@@ -23,13 +24,14 @@ export function latestChecks(repo: Repo, sha: string): Check[] {
   const jobs = repo.runs
     .filter(run => run.headSha === sha && COUNTING_EVENTS.includes(run.event))
     .flatMap(run =>
-      run.latest.jobs.map(({id, name, conclusion, createdAt, completedAt}) => ({
+      run.latest.jobs.map(({id, name, status, conclusion, createdAt, startedAt, completedAt}) => ({
         id,
         sha,
         name,
         conclusion,
         createdAt,
         completedAt,
+        ...(status === 'queued' || status === 'waiting' ? {waits: status} : {startedAt}),
         run
       }))
     )
@@ -37,22 +39,33 @@ export function latestChecks(repo: Repo, sha: string): Check[] {
     ...jobs,
     ...lastOfEach(
       repo.checks.filter(check => check.sha === sha),
-      check => check.name
+      check => `${check.app} ${check.name}`
     )
   ]
 }
 
+export const appOfCheck = ({run, app}: Pick<Check, 'run' | 'app'>): string => (run ? ACTIONS_APP : (app ?? OTHER_APP))
+
 /** A check and a status of one name must both pass, and so must the checks of that name from different workflows. */
-export function checkState(repo: Repo, sha: string, name: string): 'passing' | 'expected' | 'pending' | 'failing' {
+export function checkState(
+  repo: Repo,
+  sha: string,
+  name: string,
+  app?: string
+): 'passing' | 'expected' | 'pending' | 'failing' {
   const status = repo.statuses.findLast(
-    each => each.sha === sha && each.context.toLowerCase() === name.toLowerCase() && countsYet(repo.hub, each)
+    each =>
+      each.sha === sha &&
+      each.context.toLowerCase() === name.toLowerCase() &&
+      countsYet(repo.hub, each) &&
+      (!app || appOf(each.creator) === app)
   )
   const named = latestChecks(repo, sha)
-    .filter(each => each.name === name)
+    .filter(each => each.name === name && (!app || appOfCheck(each) === app))
     .sort((a, b) => a.id - b.id)
   const checks = repo.hub.quirks.everySuiteCounts
     ? named
-    : lastOfEach(named, ({run}) => `${run?.workflow.id} ${run?.event}`)
+    : lastOfEach(named, ({run, app}) => `${app} ${run?.workflow.id} ${run?.event}`)
   const results = [...(status ? [status.state] : []), ...checks.map(check => check.conclusion ?? 'pending')]
   if (results.length === 0) return 'expected'
   if (results.every(result => PASSING.includes(result))) return 'passing'

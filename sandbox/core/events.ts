@@ -1,5 +1,6 @@
 import picomatch from 'picomatch'
 import {demand} from './access.js'
+import {deliver} from './apps.js'
 import {branchOf, changedPaths, mergeBase, qualify, shortName, ZERO_SHA} from './git.js'
 import {keptTestMerge} from './lags.js'
 import {signatureOf} from './merge.js'
@@ -73,8 +74,9 @@ export function pushEvent(
   by: Token,
   {ref, before, after}: {ref: string; before?: string; after: string}
 ): void {
-  if (by.kind === 'job') return
   const branch = branchOf(ref)
+  if (branch) deliver(repo, by, {sha: after, branch})
+  if (by.kind === 'job') return
   const paths = (): string[] => changedPaths(repo.git, before ?? repo.git.commit(after).parents[0], after)
   for (const workflow of listeners(repo, after, 'push', branch ? {branch, paths} : {tag: shortName(ref)})) {
     const payload = {
@@ -118,6 +120,8 @@ export function pullEvent(pull: Pull, by: Token, action: string, extra: Json = {
     pull,
     payload: {action, number: pull.number, pull_request: pullShape(pull), ...extra}
   })
+  if (event === 'pull_request' && PULL_TYPES.includes(action))
+    deliver(repo, by, {sha: pull.headSha, branch: pull.head, pull})
   const targetAllowed = repo.settings.private || repo.settings.allowPullRequestTarget
   if (event === 'pull_request' && by.kind !== 'job' && targetAllowed)
     onDefaultBranch(repo, by, 'pull_request_target', subject, details)

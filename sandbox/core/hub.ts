@@ -65,6 +65,8 @@ export class Quirks {
   pushFailsEvery = Infinity
   /** Whether a job on `ubuntu-slim` is cancelled after 15 minutes. */
   slimJobsAreKilled = false
+  /** Whether a CI outside Actions hears of what a job token pushes. */
+  tokenPushesReachApps = true
   asyncMergeMs = 0
   autoDeleteAfterTokenMerge = true
   /** `reviewDecision` stays null even while a review is owed. */
@@ -93,6 +95,9 @@ export class Hub {
   readonly tokens = new Map<string, Token>()
   /** Apps by id, for workflows that mint a token. */
   readonly apps = new Map<string, Token>()
+  /** By slug. */
+  readonly appIds = new Map<string, number>()
+  readonly privateApps = new Set<string>()
   readonly signedCommits = new Set<string>()
   /** What the stand-in was asked and could not answer. */
   readonly problems: string[] = []
@@ -218,7 +223,8 @@ export class Hub {
       artifacts: [],
       groups: new Map(),
       asyncMerges: [],
-      hooks: []
+      hooks: [],
+      listeners: []
     }
     this.repos.set(fullName.toLowerCase(), repo)
     return repo
@@ -236,6 +242,7 @@ function defaultSettings(): Settings {
     defaultBranch: 'main',
     private: true,
     hasIssues: true,
+    hasDrafts: true,
     mergeMethods: ['merge', 'squash', 'rebase'],
     squashTitle: 'COMMIT_OR_PR_TITLE',
     squashMessage: 'COMMIT_MESSAGES',

@@ -1,3 +1,4 @@
+import type {Delivery} from './apps.js'
 import type {Git} from './git.js'
 import type {Hub} from './hub.js'
 import type {WorkflowFile} from './workflow-file.js'
@@ -36,6 +37,8 @@ export interface Protection {
   /** Classic protection is absent from the rules endpoint. */
   classic?: boolean
   requiredChecks?: string[]
+  /** By required check: the slug of the only App whose report counts. */
+  checkApps?: Record<string, string>
   strict?: boolean
   /** Any number, zero too, also requires a pull request. */
   requiredReviews?: number
@@ -63,6 +66,8 @@ export interface Settings {
   defaultBranch: string
   private: boolean
   hasIssues: boolean
+  /** A private repository on the Free plan may have no draft pull requests. */
+  hasDrafts: boolean
   mergeMethods: MergeMethod[]
   squashTitle: 'PR_TITLE' | 'COMMIT_OR_PR_TITLE'
   squashMessage: 'PR_BODY' | 'COMMIT_MESSAGES' | 'BLANK'
@@ -103,6 +108,8 @@ export interface Repo {
   groups: Map<string, GroupMember[]>
   asyncMerges: AsyncMerge[]
   hooks: Hook[]
+  /** The Apps that are told of pushes and pull requests. */
+  listeners: ((delivery: Delivery) => void)[]
 }
 
 /** A webhook for pushes. */
@@ -235,6 +242,12 @@ export interface Check {
   createdAt: number
   completedAt?: number
   run?: Run
+  /** Set for a job that has yet to start. */
+  waits?: 'queued' | 'waiting'
+  startedAt?: number
+  /** The slug of its App, if it is no job. */
+  app?: string
+  url?: string
 }
 
 export interface Activity {

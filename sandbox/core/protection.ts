@@ -44,7 +44,7 @@ export function reviewDecision(pull: Pull): 'APPROVED' | 'CHANGES_REQUESTED' | '
 
 function unmetChecks(repo: Repo, rule: Protection, sha: string): string[] {
   return (rule.requiredChecks ?? []).flatMap(name => {
-    const state = checkState(repo, sha, name)
+    const state = checkState(repo, sha, name, rule.checkApps?.[name])
     return state === 'passing' ? [] : [`Required status check "${name}" is ${state}.`]
   })
 }

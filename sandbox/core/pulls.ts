@@ -31,6 +31,8 @@ export function openPull(repo: Repo, by: Token, fields: NewPull): Pull {
   const headSha = tipOf(fields.headRepo, fields.head)
   if (!headSha) throw invalid('PullRequest', 'head', `Head branch '${fields.head}' was not found`, 'invalid')
   checkBase(repo, fields, headSha)
+  if (fields.draft && !repo.settings.hasDrafts)
+    throw invalid('PullRequest', 'draft', 'Draft pull requests are not supported in this repository.')
   const pull: Pull = {...blankIssue(repo, by, fields.title, fields.body), ...fields, headSha, reviews: [], threads: []}
   repo.issues.push(pull)
   repo.git.setRef(`refs/pull/${pull.number}/head`, headSha)

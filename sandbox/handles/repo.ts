@@ -26,6 +26,7 @@ import {ACTIONS_BOT} from '../core/runs.js'
 import {findWorkflow} from '../core/workflow-file.js'
 import type {GitHub} from './github.js'
 import {IssueHandle, PullHandle} from './issue.js'
+import {OtherCiHandle, type OtherCiOptions} from './other-ci.js'
 import {acting, type As} from './person.js'
 import {RunHandle} from './run.js'
 
@@ -209,6 +210,11 @@ export class RepoHandle {
   /** Records an analysis of a commit, for `codeScanning`. */
   scan(revision: string, tool: string, passed = true): void {
     this.model.attestations.push({kind: 'scan', sha: this.sha(revision), name: tool, passed})
+  }
+
+  /** Installs a CI outside Actions, as the App `slug`. */
+  installCi(slug: string, options: OtherCiOptions = {}): OtherCiHandle {
+    return new OtherCiHandle(this, slug, options)
   }
 
   /** A check run from some other CI. `null` is one that still runs. */

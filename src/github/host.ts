@@ -6,7 +6,7 @@ import {plainQuote} from '../messages/events.js'
 import {explain} from '../messages/reasons.js'
 import {timeOf} from '../messages/text.js'
 import {describeNextTick} from '../messages/ticks.js'
-import {WORKFLOWS_FOLDER, type Policy} from '../policy/policy.js'
+import {gatesOfKind, WORKFLOWS_FOLDER, type Policy} from '../policy/policy.js'
 import type {Context, Host} from '../ports.js'
 import type {TickReason} from '../state/schema.js'
 import type {ReadonlyState} from '../state/state.js'
@@ -15,9 +15,12 @@ import {ApiError} from './api/errors.js'
 import type {DispatchInputs} from './changes/dispatch-inputs.js'
 import {fetchPolicy, type Configs} from './config/files.js'
 import {probeMissingPermissions} from './config/token-permissions.js'
+import {needsAppToken, wrongToken} from './gates/checks/checks-gate.js'
+import {withRequiredChecks} from './gates/checks/required.js'
 import {checkDispatch} from './gates/dispatch-check.js'
 import {checkWorkflows, gateWorkflows} from './gates/drivers.js'
 import {sha256} from './names.js'
+import {JOB_LOGIN} from './pulls/identity.js'
 import type {PullReader} from './pulls/reader.js'
 import type {MergeRules} from './rules/merge-rules.js'
 import type {Session} from './session.js'
@@ -64,7 +67,7 @@ export class GitHubHost implements Host {
 
   async policyAt(commit: string): Promise<Policy> {
     await this.session.repo.fetch([commit])
-    return this.configs.policy(commit)
+    return withRequiredChecks(await this.configs.policy(commit), this.session, this.cache)
   }
 
   async check(baseCommit: string, state?: ReadonlyState): Promise<Problem[]> {
@@ -74,6 +77,7 @@ export class GitHubHost implements Host {
       : await fetchPolicy(this.session.api, baseCommit)
     const problems = [...own, ...(await gathered(() => this.manual.problems(policy)))]
     problems.push(...(await gathered(() => this.methodProblems(policy))))
+    if (state && policy) problems.push(...(await gathered(() => this.checksProblems(policy))))
     // The costlier checks are made when the train wakes, and when its setup changes.
     const setup = sha256(JSON.stringify([policy, this.session.run.workflow])).slice(0, 16)
     if (!state || state.checkpoint.idle || this.cache.checkedSetup !== setup || problems.length > 0) {
@@ -144,7 +148,11 @@ export class GitHubHost implements Host {
     const {run, defaultBranch} = this.session
     const named = (each: Policy): string[] => [...gateWorkflows(each.gates), ...each.afterLand]
     const namesNew = named(policy).some(name => !named(today).includes(name))
-    const problems = [...(await this.methodProblems(policy)), ...(namesNew ? await this.registryProblems(policy) : [])]
+    const problems = [
+      ...(await this.methodProblems(policy)),
+      ...(await this.checksProblems(policy)),
+      ...(namesNew ? await this.registryProblems(policy) : [])
+    ]
     if (this.base !== defaultBranch) return problems
     const own = {
       sender: 'The train',
@@ -156,6 +164,20 @@ export class GitHubHost implements Host {
       ...problems.filter(({code}) => code !== 'workflow-unknown'),
       ...(await checkDispatch(own, path => this.configs.file(commit, path)))
     ]
+  }
+
+  /** What keeps the gates that go by checks from ever getting one. */
+  private async checksProblems(policy: Policy): Promise<Problem[]> {
+    try {
+      const gates = gatesOfKind((await withRequiredChecks(policy, this.session, this.cache)).gates, 'checks').filter(
+        needsAppToken
+      )
+      const isJobToken = gates.length > 0 && (await this.pulls.snapshot({isGlance: true})).identity.viewer === JOB_LOGIN
+      return isJobToken ? gates.map(wrongToken) : []
+    } catch (error) {
+      if (hasCode(error, 'required-checks-empty') || hasCode(error, 'required-checks-unreadable')) return error.problems
+      throw error
+    }
   }
 
   private async methodProblems(policy: Policy | undefined): Promise<Problem[]> {

@@ -16,6 +16,10 @@ const HINTS: Record<Hint['code'], (detail: string, say: Quote) => string> = {
     `A run was stopped at the gate's ${say('timeout')}, which counts queueing too. If it needs longer, raise ${say('timeout')} for ${gate} in the policy.`,
   'default-timeout': (gate, say) =>
     `A run was stopped because it ran for unusually long. If it needs that long, set ${say('timeout')} for ${gate} in the policy.`,
+  'check-skipped': (check, say) =>
+    `${check} was skipped, which the pull requests' own checks do not show to be usual. Remove the condition that skips it, or list it under ${say('may-skip')}.`,
+  'ci-silent': (check, say) =>
+    `No CI reported ${check}. Check the names under ${say('checks')}, and that the CI builds ${say('train-prefix/**')} branches or drafts.`,
   'wait-limit': (gate, say) =>
     `A run was stopped after it had waited for six hours. Check the runners and environments that its jobs ask for, or set a longer ${say('timeout')} for ${gate} in the policy.`
 }

@@ -23,6 +23,8 @@ export interface JobResult {
   gap?: IncompleteReason['code']
   /** A job that it needs failed too, which fails a summary job. */
   followsFailure?: boolean
+  /** For a skipped job of a gate that compares skips: whether it is skipped on the entries' own heads too. */
+  skip?: 'usual' | 'unusual'
   steps?: {name: string; outcome: 'success' | 'skipped'}[]
 }
 
@@ -61,8 +63,8 @@ export function noResult(code: IncompleteReason['code'], detail?: string): Obser
   return {kind: 'no-result', gap: {code, detail}}
 }
 
-type JobRules = Pick<WorkflowGate, 'jobs' | 'maySkip' | 'mayFail'>
-const EVERY_JOB_COUNTS: JobRules = {jobs: [], maySkip: [], mayFail: []}
+type JobRules = Pick<WorkflowGate, 'maySkip' | 'mayFail'> & {jobs?: string[]}
+const EVERY_JOB_COUNTS: JobRules = {maySkip: [], mayFail: []}
 
 export function incomplete(code: IncompleteReason['code'], detail?: string): Evidence {
   return {state: 'incomplete', cases: [], flaky: [], gap: {code, detail: detail && clip(detail, MESSAGE_LENGTH_MAX)}}
@@ -134,9 +136,9 @@ function jobProblem(rules: JobRules, all: JobResult[], counted: JobResult[]): In
   if (all.length === 0) return {code: 'no-steps'}
   const aborted = counted.find(job => job.outcome === 'aborted')
   if (aborted) return {code: aborted.gap ?? 'cancelled', detail: aborted.name}
-  const skipped = counted.find(job => job.outcome === 'skipped' && !listed(rules.maySkip, job))
+  const skipped = counted.find(job => job.outcome === 'skipped' && job.skip !== 'usual' && !listed(rules.maySkip, job))
   if (skipped) return {code: 'job-skipped', detail: skipped.name}
-  const missing = rules.jobs.find(pattern => !all.some(job => matchesJob(pattern, job.name)))
+  const missing = rules.jobs?.find(pattern => !all.some(job => matchesJob(pattern, job.name)))
   if (missing !== undefined) return {code: 'job-missing', detail: missing}
   // Allowances for every job there is must not add up to a green that nothing earned.
   if (!all.some(job => job.outcome === 'success')) return {code: 'job-skipped', detail: all[0]?.name}
@@ -146,7 +148,7 @@ function jobProblem(rules: JobRules, all: JobResult[], counted: JobResult[]): In
 /** Green must be proved. A report can veto a green job, and never overrules a red one. */
 function evidenceOfJobs(gate: Gate, observation: JobsObservation): Evidence {
   const {jobs, artifacts, gap: hostProblem} = observation
-  const rules = 'jobs' in gate ? gate : EVERY_JOB_COUNTS
+  const rules = 'maySkip' in gate ? gate : EVERY_JOB_COUNTS
   const counted = jobs.filter(job => !listed(rules.mayFail, job))
   const reports = countedReports(gate, observation)
   const tests = reports.flatMap(report => report.cases)
@@ -159,6 +161,9 @@ function evidenceOfJobs(gate: Gate, observation: JobsObservation): Evidence {
     const causes = bounded(failedJobs.filter(job => !job.followsFailure).map(jobCase), FAILED_JOBS_MAX)
     return {state: 'red', cases, failedJobs: causes, ...excused, hints: hintsFor(gate, observation, reports)}
   }
+  // The CI has nothing to do for this content, just as for the entries' own pull requests.
+  const isIdle = gate.kind === 'checks' && counted.length > 0 && counted.every(({skip}) => skip === 'usual')
+  if (isIdle && !hostProblem) return {state: 'green', cases: [], flaky: []}
   const reportGap = patternProblem(artifacts?.required ?? [], reports) ?? reportProblem(gate, reports)
   const gap = jobProblem(rules, jobs, counted) ?? hostProblem ?? reportGap
   if (gap) return {...incomplete(gap.code, gap.detail), hints: hintsFor(gate, observation, reports, gap)}

@@ -100,6 +100,9 @@ const caseSchema = z.object({
   step: z.string().optional()
 })
 
+const executionSchema = z.object({id: z.string(), attempt: z.number()})
+export type RunPart = z.infer<typeof executionSchema>
+
 export const attemptSchema = z.object({
   /** Names the attempt before its host has given it a run. */
   nonce: z.string(),
@@ -164,8 +167,11 @@ export const attemptSchema = z.object({
   isUngrouped: z.boolean().optional(),
   /** The branch that it runs on. */
   ref: z.string().optional(),
-  /** `url` is a page, or a log file. */
-  run: z.object({id: z.string(), attempt: z.number(), url: z.string()}).optional(),
+  /**
+   * `url` is a page, or a log file. The run of a `checks` gate is named by its commit, and has `parts`: the workflow
+   * runs whose failed jobs can be repeated.
+   */
+  run: executionSchema.extend({url: z.string(), parts: z.array(executionSchema).readonly().optional()}).optional(),
   /** The train no longer needs the run, and has yet to cancel it. */
   owesCancel: z.boolean().optional(),
   /** The run is the pull request's own, which `reuse-pr-run` accepted. */

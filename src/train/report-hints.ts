@@ -32,6 +32,15 @@ function gapHints({jobs, artifacts}: JobsObservation, {code, detail = ''}: Incom
   return isPattern && mayBeOptional ? hint('optional-artifact', detail) : []
 }
 
+/** What points to a mistake in the setup of the CI, rather than in the entry. */
+function setupHints(gate: Gate, {jobs}: JobsObservation, {code, detail}: IncompleteReason): Hint[] {
+  if (code === 'job-skipped' && jobs.some(({name, skip}) => name === detail && skip === 'unusual'))
+    return hint('check-skipped', detail)
+  const isSilent =
+    gate.kind === 'checks' && jobs.every(({gap, outcome}) => gap === 'job-missing' || outcome === 'skipped')
+  return code === 'job-missing' && isSilent ? hint('ci-silent', detail) : []
+}
+
 /** `reports` have the gate's excuses applied. */
 export function hintsFor(
   gate: Gate,
@@ -42,7 +51,7 @@ export function hintsFor(
   const hints = [
     ...hint('unmarked-retries', unmarkedRetry(gate, observation, reports)),
     ...hint('untied-artifact', untiedArtifact(gate, observation, reports)),
-    ...(gap ? gapHints(observation, gap) : [])
+    ...(gap ? [...gapHints(observation, gap), ...setupHints(gate, observation, gap)] : [])
   ]
   return hints.length > 0 ? hints : undefined
 }

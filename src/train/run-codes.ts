@@ -25,7 +25,9 @@ export const hintSchema = z.object({
     'optional-artifact',
     'timeout',
     'default-timeout',
-    'wait-limit'
+    'wait-limit',
+    'check-skipped',
+    'ci-silent'
   ]),
   /** Untrusted text: a test's id, an artifact's name, a pattern or a gate's name. */
   detail: z.string()

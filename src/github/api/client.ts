@@ -220,6 +220,7 @@ export class Api implements Clock {
   }
 
   private scoped(route: string): string {
+    if (route.includes(' /apps/')) return route
     return route.replace(' /', ' /repos/{owner}/{repo}/').replace(/\/$/, '')
   }
 

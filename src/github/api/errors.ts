@@ -1,4 +1,5 @@
 /** Classifies failed requests: transient, refused, rate-limited, or short of a permission. */
+import {z} from 'zod'
 import {messageOf, TrainError} from '../../errors.js'
 
 /** The permission that a request needs, by the first pattern that fits its route. */
@@ -87,10 +88,17 @@ interface Failure {
 export const isRequestFailure = (error: unknown): boolean =>
   typeof error === 'object' && error !== null && ('status' in error || 'response' in error)
 
+/** This message says nothing by itself. */
+const validationSchema = z.object({
+  message: z.literal('Validation Failed'),
+  errors: z.array(z.object({message: z.string()}))
+})
+
 /** Reads what Octokit throws. */
 export function failureOf(error: unknown): Failure {
   const {response} = error as {response?: {status: number; headers: Headers; data?: {message?: unknown}}}
-  const said = response?.data?.message
+  const cause = validationSchema.safeParse(response?.data).data?.errors[0]?.message
+  const said = cause ? `Validation Failed: ${cause}` : response?.data?.message
   const detail = (typeof said === 'string' ? said : messageOf(error)).slice(0, 500).replace(/\.$/, '')
   return {status: response?.status ?? 0, detail, headers: response?.headers ?? {}}
 }

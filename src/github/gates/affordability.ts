@@ -32,7 +32,7 @@ export async function checkAffordable(
   hourlyRequests: number,
   {policy, baseCommit}: Context,
   configs: Configs,
-  {reportCounts}: Cache
+  {reportCounts, runCounts = {}}: Cache
 ): Promise<Problem[]> {
   const downloadsOf = async (gate: Gate): Promise<number> => {
     if (gate.kind === 'command') return declaresReports(gate) ? 2 : 1
@@ -40,9 +40,15 @@ export async function checkAffordable(
     if (gate.kind === 'checks') return reportCounts[gate.name] ?? 1
     return reportCounts[gate.name] ?? reportsIn(await configs.workflow(baseCommit, gate.workflow))
   }
+  // A `checks` gate is polled through GraphQL. It costs a draft, and for each of its workflow runs the run and its lists.
+  const startAndReading = (gate: Gate): number =>
+    gate.kind === 'checks'
+      ? Number(gate.via === 'pull-request') +
+        REQUESTS.run * (runCounts[gate.name] ?? Number(gate.via === 'pull-request'))
+      : REQUESTS.run
   let downloads = 0
   for (const gate of policy.gates) downloads += await downloadsOf(gate)
-  const requests = REQUESTS.landing + REQUESTS.run * policy.gates.length + downloads
+  const requests = REQUESTS.landing + policy.gates.reduce((sum, gate) => sum + startAndReading(gate), downloads)
   if (requests * policy.maxPrefixes <= hourlyRequests) return []
   const pace = Math.round((10 * hourlyRequests) / requests) / 10
   return [

@@ -44,7 +44,7 @@ export function canRerunFailedJobs({ref, run, state, failedAtMs}: Attempt): bool
   return ref !== undefined && run?.attempt === 1 && state === 'red' && failedAtMs !== undefined
 }
 
-export async function rerunFailedJobs({run}: Attempt, {session}: DriverContext): Promise<Run | undefined> {
+export async function rerunFailedJobs({run}: Pick<Attempt, 'run'>, {session}: DriverContext): Promise<Run | undefined> {
   if (!run) return undefined
   const expected = {...run, url: run.url.replace(/\/attempts\/\d+$/, `/attempts/${run.attempt}`)}
   try {

@@ -1,7 +1,7 @@
 /** What a kind of gate must provide to run on GitHub. drivers.ts has the table of kinds. */
 import type {Problem} from '../../errors.js'
 import type {Gate} from '../../policy/policy.js'
-import type {Progress, ReusableRun, Started} from '../../ports.js'
+import type {Context, Progress, ReusableRun, Started} from '../../ports.js'
 import type {Attempt, Prefix, Run} from '../../train/model.js'
 import type {Configs} from '../config/files.js'
 import type {PullReader} from '../pulls/reader.js'
@@ -14,15 +14,13 @@ import type {Poller} from './poller.js'
 export type ReadFile = (path: string) => Promise<Uint8Array | undefined>
 
 /** A driver keeps no state of its own. Whatever lasts between its calls is in here. */
-export interface DriverContext {
+export interface DriverContext extends Context {
   session: Session
   configs: Configs
   pulls: PullReader
   poller: Poller
   cache: Cache
   reports: SavedReports
-  /** The tip of the base. */
-  baseCommit: string
 }
 
 export interface GateAttempt<G extends Gate = Gate> {
@@ -32,7 +30,7 @@ export interface GateAttempt<G extends Gate = Gate> {
 
 /** A driver reports what it observes and never judges it: the steps do that, by the same rules for every kind. */
 export interface GateDriver<G extends Gate> {
-  /** The workflow files that the gate dispatches, if any. GitHub must know them and have them enabled. */
+  /** The workflow files that the gate names, if any. GitHub must know them and have them enabled. */
   workflows(gate: G): string[]
   /** What in the repository's files would keep the gate from running. It makes no request, so `doctor` runs it too. */
   check(gate: G, readFile: ReadFile): Promise<Problem[]>

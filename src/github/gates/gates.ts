@@ -2,14 +2,16 @@
 import type {Problem} from '../../errors.js'
 import type {Gate} from '../../policy/policy.js'
 import type {Context, Gates, Progress, Rerun, ReusableRun, Started} from '../../ports.js'
+import {isPending} from '../../train/attempts.js'
 import {parseEntryRef, type Attempt, type Prefix, type Run} from '../../train/model.js'
 import {ifFailed} from '../api/errors.js'
 import type {Configs} from '../config/files.js'
-import {prefixFolder} from '../names.js'
+import {CHECKS_PART, isChecksBranch, prefixFolder, sideBranchOf} from '../names.js'
 import type {PullReader} from '../pulls/reader.js'
 import type {Session} from '../session.js'
 import type {Continuity} from '../store/continuity.js'
 import {checkAffordable} from './affordability.js'
+import {findOpenRuns} from './checks/checks-gate.js'
 import type {DriverContext} from './driver.js'
 import {driverFor} from './drivers.js'
 import {Poller} from './poller.js'
@@ -52,12 +54,15 @@ export class GitHubGates implements Gates {
   }
 
   /** The name contains the nonce, so a run can be found by its branch even if the workflow declares no input. */
-  refFor({members, gate, nonce}: Attempt): string {
+  refFor(attempt: Attempt, context: Context): string {
+    const {members, nonce} = attempt
     const last = members.at(-1)
+    const gate = gateOf(attempt, context).kind === 'checks' ? CHECKS_PART : attempt.gate
     return `${prefixFolder(this.session.base)}${last ? `pr-${parseEntryRef(last).id}` : 'base'}-${gate}-${nonce}`
   }
 
-  async start(attempts: readonly Attempt[], context: Context): Promise<Started[]> {
+  async start(all: readonly Attempt[], context: Context): Promise<Started[]> {
+    const attempts = all.filter((attempt, index) => all.findIndex(({ref}) => ref === attempt.ref) === index)
     const pushed = await this.branches.create(attempts.map(({ref = '', commit}) => ({branch: ref, commit})))
     const results: Started[] = []
     for (const [index, attempt] of attempts.entries()) {
@@ -70,7 +75,7 @@ export class GitHubGates implements Gates {
       else if (outcome?.kind === 'unknown') results.push({kind: 'started'})
       else results.push({kind: isWorkflowRefusal(detail) ? 'forbidden' : 'refused', detail})
     }
-    return results
+    return all.map(attempt => results[attempts.findIndex(({ref}) => ref === attempt.ref)] as Started)
   }
 
   canRetry(failed: Attempt, context: Context): boolean {
@@ -82,7 +87,7 @@ export class GitHubGates implements Gates {
   }
 
   async findRerun({run}: Attempt): Promise<Rerun | undefined> {
-    return run && findRerun(this.session.api, run)
+    return run && !run.parts ? findRerun(this.session.api, run) : undefined
   }
 
   reusePullRun(gate: Gate, prefix: Prefix, context: Context): Promise<ReusableRun | undefined> {
@@ -113,18 +118,21 @@ export class GitHubGates implements Gates {
   }
 
   /** Needs no driver, as the gate may have left the policy. A run whose id is unknown is cancelled by `prune`. */
-  async cancel({run}: Attempt): Promise<void> {
-    if (run) await this.branches.cancel(Number(run.id))
+  async cancel({run, ref = '', commit}: Attempt, {state}: Context): Promise<void> {
+    if (run && !run.parts) return this.branches.cancel(Number(run.id))
+    const isShared = state.attempts.some(other => isPending(other) && other.commit === commit)
+    if (!isChecksBranch(ref) || isShared) return
+    for (const id of await findOpenRuns(commit, this.session)) await this.branches.cancel(id)
   }
 
   async prune(keep: readonly Attempt[]): Promise<void> {
     const branches = await this.branches.listWithFormer(this.continuity.formerBases.map(({name}) => name))
-    for (const {ref} of keep) branches.delete(ref ?? '')
+    for (const {ref = ''} of keep) for (const branch of [ref, sideBranchOf(ref)]) branches.delete(branch)
     await this.branches.remove(branches)
   }
 
-  private driverContext({baseCommit}: Context): DriverContext {
+  private driverContext({baseCommit, policy, state}: Context): DriverContext {
     const {session, configs, pulls, poller} = this
-    return {session, configs, pulls, poller, baseCommit, ...this.kept}
+    return {session, configs, pulls, poller, baseCommit, policy, state, ...this.kept}
   }
 }

@@ -2,7 +2,7 @@
 import {TrainError} from '../../errors.js'
 import type {PushOutcome, RefUpdate} from '../../git/remote.js'
 import {isStatus, permissionMissing} from '../api/errors.js'
-import {isPrefixBranch, prefixFolder, stateRefName} from '../names.js'
+import {isChecksBranch, isPrefixBranch, prefixFolder, stateRefName} from '../names.js'
 import {runsSchema} from './runs.js'
 import type {Session} from '../session.js'
 
@@ -46,13 +46,15 @@ export class PrefixBranches {
     )
   }
 
-  /** Cancels the runs on these branches first, because deleting a branch does not stop them. */
+  /** Cancels the runs on these branches first, because deleting a branch does not stop them. It does close its draft. */
   async remove(branches: ReadonlyMap<string, string>): Promise<void> {
     if (branches.size === 0) return
     const {api, remote} = this.session
     const runs = await api.get('GET /actions/runs', {per_page: 100, exclude_pull_requests: true}, runsSchema)
-    for (const {id, status, head_branch: branch, event} of runs) {
-      if (status !== 'completed' && event === 'workflow_dispatch' && branches.has(branch ?? '')) await this.cancel(id)
+    for (const {id, status, head_branch: branch, head_sha: commit, event} of runs) {
+      const isOwn =
+        event === 'workflow_dispatch' || (isChecksBranch(branch ?? '') && branches.get(branch ?? '') === commit)
+      if (status !== 'completed' && isOwn && branches.has(branch ?? '')) await this.cancel(id)
     }
     const outcomes = await remote.push(
       [...branches].map(([branch, commit]) => ({ref: HEADS + branch, to: undefined, expect: commit}))

@@ -10,6 +10,7 @@ import {TRAIN_INPUTS} from '../../workflow/train-inputs.js'
 import {Uploaders} from '../../workflow/uploaders.js'
 import {unlessPutOff} from '../api/quota.js'
 import type {Session} from '../session.js'
+import {compareSkips} from './checks/skips.js'
 import {checkDispatch} from './dispatch-check.js'
 import {canRerunFailedJobs, dispatch, isSerialWorkflow, rerunFailedJobs} from './dispatch.js'
 import type {GateDriver} from './driver.js'
@@ -116,6 +117,7 @@ export const workflowDriver: GateDriver<WorkflowGate> = {
           const noteCount = (count: number): void => void (cache.reportCounts[gate.name] = count)
           const reading = {reports: await reports.of(String(run.id)), noteCount}
           const observation = await observe(session, gate, run, jobs, reading)
+          if (observation && gate.skips) await compareSkips(observation.jobs, workflow, attempt, session)
           return observation && {...observation, failureHandlers: failureHandlersOf(workflow)}
         }
       })

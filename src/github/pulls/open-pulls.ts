@@ -4,6 +4,7 @@
  */
 import {z} from 'zod'
 import {ApiError} from '../api/errors.js'
+import {isUnderPrefixes} from '../names.js'
 import type {Session} from '../session.js'
 import type {Cache, OpenIndex} from '../store/cache.js'
 import {OPEN_PAGE, openPageSchema, type OpenPage, type PullSummary} from './queries.js'
@@ -23,17 +24,18 @@ type List = keyof typeof LISTS
 type FirstPage = OpenPage & {list: List; atMs: number}
 
 function enter({pulls, baseRefs}: OpenIndex, {nodes}: OpenPage['page']): void {
-  for (const {number, state, headRefOid, headRefName, baseRefName, isCrossRepository, baseRef} of nodes) {
+  for (const {number, state, headRefOid, headRefName, baseRefName, isCrossRepository, baseRef, author} of nodes) {
     if (state !== 'OPEN') delete pulls[number]
     else pulls[number] = [headRefOid, headRefName, baseRefName, isCrossRepository]
+    if (state === 'OPEN' && isUnderPrefixes(headRefName)) pulls[number]?.push(author ?? '')
     if (state === 'OPEN') baseRefs[baseRefName] = baseRef
   }
 }
 
 function summariesIn({pulls, baseRefs}: OpenIndex): PullSummary[] {
-  return Object.entries(pulls).map(([number, [headRefOid, headRefName, baseRefName, isCrossRepository]]) => {
+  return Object.entries(pulls).map(([number, [headRefOid, headRefName, baseRefName, isCrossRepository, author]]) => {
     const baseRef = baseRefs[baseRefName] ?? null
-    return {number: Number(number), headRefOid, headRefName, baseRefName, isCrossRepository, baseRef}
+    return {number: Number(number), headRefOid, headRefName, baseRefName, isCrossRepository, baseRef, author}
   })
 }
 

@@ -2,7 +2,7 @@
  * Follows a stacked pull request down to the base. Its parent is the pull request from the branch that it targets. A
  * branch that is protected or has a train of its own is a destination, and never part of a stack.
  */
-import {STATE_REFS, stateRefName} from '../names.js'
+import {isUnderPrefixes, STATE_REFS, stateRefName} from '../names.js'
 import type {Session} from '../session.js'
 import {DEPTH_MAX, hasProtectingRuleset, type PullFromBranch} from './branch-pulls.js'
 import type {Pull, PullSummary} from './queries.js'
@@ -31,11 +31,12 @@ export class Parents {
   async apparent(pull: PullSummary, open: readonly PullSummary[]): Promise<PullSummary[] | undefined> {
     const {base, defaultBranch} = this.session
     const parents: PullSummary[] = []
+    if (await this.isTrainDraft(pull)) return undefined
     for (let at = pull; at.baseRefName !== base;) {
       const branch = at.baseRefName
       const parent = open.find(other => other.headRefName === branch && !other.isCrossRepository)
       if (!parent || parents.includes(parent) || branch === defaultBranch || at.baseRef?.refUpdateRule) return undefined
-      if (await this.hasTrain(branch)) return undefined
+      if ((await this.hasTrain(branch)) || (await this.isTrainDraft(parent))) return undefined
       parents.push((at = parent))
     }
     return parents
@@ -44,6 +45,7 @@ export class Parents {
   /** As `open`, but also through pull requests that are closed or merged. It asks GitHub about every branch. */
   async all(pull: Pull): Promise<PullFromBranch[] | undefined> {
     const parents: PullFromBranch[] = []
+    if (await this.isTrainDraft(pull)) return undefined
     for (let branch = pull.baseRefName; branch !== this.session.base;) {
       if (pull.baseRef?.refUpdateRule || parents.length === DEPTH_MAX || (await this.isDestination(branch)))
         return undefined
@@ -54,6 +56,12 @@ export class Parents {
       branch = parent.baseRefName
     }
     return parents
+  }
+
+  /** A draft on which a train runs its checks holds the entries' commits, and never lands. Its text proves nothing. */
+  async isTrainDraft({headRefName, isCrossRepository, author = ''}: PullSummary): Promise<boolean> {
+    if (isCrossRepository || !isUnderPrefixes(headRefName)) return false
+    return (await this.pulls.cachedSnapshot()).identity.isTrain(author)
   }
 
   async isDestination(branch: string): Promise<boolean> {

@@ -11,6 +11,7 @@ import {countTests} from '../../train/test-counts.js'
 import {isResultLost, limitNow, overrunOf, type Overrun} from '../../train/time-limits.js'
 import type {Tick} from '../tick.js'
 import {adoptRerun} from './reruns.js'
+import {holdForSetup, setupReasonOf} from './setup-holds.js'
 
 /** A run that was lost this often in a row counts as incomplete, so that back-off applies. */
 const LOSSES_MAX = 3
@@ -108,6 +109,8 @@ function applyEnded(tick: Tick, gate: Gate, attempt: Attempt, progress: Progress
   // A rerun may have erased this execution's reports. Only a red is certain then, and the rerun must clear it.
   if (rerun && evidence.state !== 'red') attempt.state = 'dropped'
   else recordResult(tick, attempt, evidence, endedAtMs)
+  const setupReason = setupReasonOf(attempt)
+  if (setupReason && holdForSetup(tick, attempt, setupReason)) attempt.state = 'dropped'
   chargeMinutes(tick.state, attempt, progress.minutes, tick.nowMs)
   if (rerun) adoptRerun(tick, attempt, rerun)
 }

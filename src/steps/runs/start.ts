@@ -5,7 +5,8 @@ import {chargeMinutes} from '../../state/history.js'
 import {isFailure, isGreen, isPending} from '../../train/attempts.js'
 import {VerdictIndex} from '../../train/blame/verdicts.js'
 import {incomplete} from '../../train/evidence.js'
-import {formatEntryRef, parseEntryRef, type Attempt, type GateVerdict} from '../../train/model.js'
+import {formatEntryRef, parseEntryRef, type Attempt, type GateVerdict, type Reason} from '../../train/model.js'
+import {findSharable} from '../../train/planning/draft-shape.js'
 import {parentOfOpenRed, runShape, verdictToRun} from '../../train/planning/run-shape.js'
 import type {Schedule} from '../../train/planning/schedule.js'
 import {limitFor} from '../../train/time-limits.js'
@@ -14,6 +15,7 @@ import type {Tick} from '../tick.js'
 import {holdIfOverBudget, throttleReason} from './budget.js'
 import {aboutRun, judgeRun, minutesSoFar, recordResult} from './collect.js'
 import {noteRestart} from './restarts.js'
+import {holdForSetup} from './setup-holds.js'
 import {buildTestedCommit} from './tested-commit.js'
 
 const gateNamed = ({policy}: Tick, gate: string): Gate => policy.gates.find(({name}) => name === gate) as Gate
@@ -32,7 +34,12 @@ async function findOlderBase({state, ports, baseCommit}: Tick, gateVerdict: Gate
 }
 
 /** Adds a pending attempt to the state. It takes over the last run of its key when that can be repeated. */
-async function createAttempt(tick: Tick, queueState: QueueState, gateVerdict: GateVerdict): Promise<Attempt> {
+async function createAttempt(
+  tick: Tick,
+  queueState: QueueState,
+  gateVerdict: GateVerdict,
+  batch: readonly Attempt[]
+): Promise<Attempt> {
   const {gates, clock} = tick.ports
   const {state, baseCommit} = tick
   const {prefix, key} = gateVerdict
@@ -40,15 +47,16 @@ async function createAttempt(tick: Tick, queueState: QueueState, gateVerdict: Ga
   const earlier = state.attempts.filter(attempt => attempt.key === key && attempt.state !== 'dropped')
   const olderBase = await findOlderBase(tick, gateVerdict)
   const shape = runShape(gateVerdict, {verdicts: new VerdictIndex(queueState.verdicts), earlier, baseCommit, olderBase})
+  const nonce = clock.nonce()
   const attempt: Attempt = {
-    nonce: clock.nonce(),
+    nonce,
     gate: gate.name,
     key,
     parentKey: queueState.prefixes.find(({id}) => id === prefix.parent)?.keys[gate.name],
     state: 'pending',
     cases: [],
     flaky: [],
-    ...(await buildTestedCommit(tick, gate, prefix, shape)),
+    ...(await buildTestedCommit(tick, gate, prefix, {...shape, nonce})),
     members: prefix.entries.map(formatEntryRef),
     requestedAtMs: tick.nowMs
   }
@@ -73,7 +81,14 @@ async function createAttempt(tick: Tick, queueState: QueueState, gateVerdict: Ga
     Object.assign(attempt, {nonce, ref, base, commit, tree, parent, revertOf, run: {...run, attempt: run.attempt + 1}})
     last.ref = undefined
   } else {
-    attempt.ref = gates.refFor(attempt)
+    const sharing = {gates: tick.policy.gates, attempts: state.attempts, batch}
+    const mayShare = gate.kind === 'checks' && shape.parent === attempt.parent
+    const {
+      ref = gates.refFor(attempt, tick),
+      commit,
+      requestedAtMs
+    } = (mayShare && findSharable(attempt, gate, sharing)) || attempt
+    Object.assign(attempt, {ref, commit, requestedAtMs})
   }
   await noteRestart(tick, attempt)
   state.attempts.push(attempt)
@@ -110,9 +125,9 @@ function holdRefused(
   tick: Tick,
   queueState: QueueState,
   attempt: Attempt,
-  kind: Started['kind'],
-  detail: string
+  {kind, detail, reason}: {kind: Started['kind']; detail: string; reason?: Reason}
 ): boolean {
+  if (reason) return holdForSetup(tick, attempt, reason)
   const ids = attempt.members.map(member => parseEntryRef(member).id)
   if (ids.some(id => tick.isHeld(id))) return true
   const editor = queueState.prefixes.findLast(
@@ -129,8 +144,7 @@ async function startAll(tick: Tick, queueState: QueueState, attempts: Attempt[])
   const pairs = attempts.map((attempt, index): [Attempt, Started] => [attempt, results[index] ?? {kind: 'started'}])
   for (const [attempt, result] of pairs.sort(([a], [b]) => a.members.length - b.members.length)) {
     if (result.kind === 'started') attempt.run = result.run
-    else if (result.kind !== 'failed' && holdRefused(tick, queueState, attempt, result.kind, result.detail))
-      attempt.state = 'dropped'
+    else if (result.kind !== 'failed' && holdRefused(tick, queueState, attempt, result)) attempt.state = 'dropped'
     else recordResult(tick, attempt, incomplete('not-started', result.detail), tick.nowMs)
   }
 }
@@ -146,9 +160,12 @@ async function retryAll(tick: Tick, queueState: QueueState, attempts: Attempt[])
   if (refused.length === 0) return
   for (const attempt of refused) {
     const {prefix} = toRun(queueState, attempt.key) as GateVerdict
-    const tested = await buildTestedCommit(tick, gateNamed(tick, attempt.gate), prefix, {...attempt, isRepeat: true})
-    Object.assign(attempt, {nonce: tick.ports.clock.nonce(), run: undefined, ...tested})
-    attempt.ref = tick.ports.gates.refFor(attempt)
+    Object.assign(attempt, {nonce: tick.ports.clock.nonce(), run: undefined})
+    Object.assign(
+      attempt,
+      await buildTestedCommit(tick, gateNamed(tick, attempt.gate), prefix, {...attempt, isRepeat: true})
+    )
+    attempt.ref = tick.ports.gates.refFor(attempt, tick)
   }
   await tick.save()
   await startAll(tick, queueState, refused)
@@ -171,18 +188,24 @@ export async function applySchedule(tick: Tick, queueState: QueueState, {start, 
     if (!gateVerdict) continue
     const {entries} = gateVerdict.prefix
     holdIfOverBudget(tick, entries.at(-1)?.id)
-    if (!entries.some(({id}) => tick.isHeld(id))) created.push(await createAttempt(tick, queueState, gateVerdict))
+    if (!entries.some(({id}) => tick.isHeld(id)))
+      created.push(await createAttempt(tick, queueState, gateVerdict, created))
   }
   const pending = created.filter(isPending)
   // Blame compares start times, so a control and the rerun that is started with it must have the same one.
-  for (const attempt of pending) attempt.requestedAtMs = pending.at(-1)?.requestedAtMs ?? attempt.requestedAtMs
+  // One that has joined an earlier attempt's commit keeps that attempt's time.
+  const isJoined = ({ref}: Attempt): boolean =>
+    tick.state.attempts.some(other => other.ref === ref && !created.includes(other))
+  const fresh = pending.filter(attempt => attempt.run ?? !isJoined(attempt))
+  const startMs = Math.max(...fresh.map(({requestedAtMs}) => requestedAtMs))
+  for (const attempt of fresh) attempt.requestedAtMs = startMs
   if (pending.length > 0) await tick.save()
   await cancelDropped(tick)
   const retries = pending.filter(attempt => attempt.run)
   await startAll(
     tick,
     queueState,
-    pending.filter(attempt => !attempt.run)
+    fresh.filter(attempt => !attempt.run)
   )
   await retryAll(tick, queueState, retries)
 }

@@ -1,0 +1,57 @@
+/** Compares a skipped check with what the same check did on the entries' own heads. */
+import type {JobResult} from '../../../train/evidence.js'
+import {parseEntryRef, type Attempt} from '../../../train/model.js'
+import type {Workflow} from '../../../workflow/parse.js'
+import type {Session} from '../../session.js'
+import {fetchCommitChecks, type CommitChecks} from './commit-checks.js'
+import {definitionsOf, standsFor, testsForDraft} from './wanted.js'
+
+/** The heads that an attempt is compared with. A revert has none: its diff is not that of its entries. */
+export function fetchHeads(session: Session, {members, revertOf}: Attempt): Promise<CommitChecks[]> {
+  const heads = revertOf === undefined ? members.map(member => ({commit: parseEntryRef(member).head})) : []
+  return fetchCommitChecks(session, heads)
+}
+
+export interface Skipped {
+  name: string
+  /** Absent for a check from outside Actions. */
+  workflow?: Workflow
+  /** The run is a draft's, so a job that asks about drafts has not been treated as on a pull request. */
+  isOfDraft: boolean
+  /** Another check of the gate has passed. */
+  hasCompany: boolean
+}
+
+/** Undefined while a head's own run has yet to show what the job does. */
+export function judgeSkip(skipped: Skipped, heads: readonly CommitChecks[]): JobResult['skip'] {
+  const {name, workflow, isOfDraft, hasCompany} = skipped
+  // The heads prove nothing here, since they may have been drafts themselves when their checks ran.
+  if (isOfDraft && workflow && definitionsOf(workflow, name).some(([, job]) => testsForDraft(job.if))) return 'unusual'
+  if (heads.length === 0) return 'usual'
+  const seen = heads.map(({checks, runs}) => ({
+    runs: runs.filter(run => run.workflow === workflow?.file),
+    checks: checks.filter(check => check.run?.workflow === workflow?.file && standsFor(name, check.name))
+  }))
+  if (seen.some(({checks}) => checks.some(({outcome}) => outcome !== 'skipped'))) return 'unusual'
+  if (seen.some(({checks, runs}) => checks.length === 0 && runs.some(({status}) => status !== 'completed')))
+    return undefined
+  if (seen.some(({checks}) => checks.length > 0)) return 'usual'
+  // That a check did not run means nothing where the CI itself did not, as after "[skip ci]".
+  const hasCiRun = workflow
+    ? heads.some(({checks}) => checks.some(({run}) => run?.workflow === workflow.file))
+    : hasCompany
+  return hasCiRun ? 'usual' : 'unusual'
+}
+
+/** Marks the skipped jobs of a dispatched run. A head whose own run has yet to show what a job does excuses nothing. */
+export async function compareSkips(
+  jobs: JobResult[],
+  workflow: Workflow,
+  attempt: Attempt,
+  session: Session
+): Promise<void> {
+  const skipped = jobs.filter(({outcome}) => outcome === 'skipped')
+  const heads = skipped.length > 0 ? await fetchHeads(session, attempt) : []
+  for (const job of skipped)
+    job.skip = judgeSkip({name: job.name, workflow, isOfDraft: false, hasCompany: true}, heads) ?? 'unusual'
+}
