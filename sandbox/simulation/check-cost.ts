@@ -28,7 +28,7 @@ export class Costs {
   /** Called after every event. A train that loses its state before every tick has no bound. */
   observe(): void {
     const {world, controller, ci, checker} = this.site
-    const total = {ticks: controller.ticks, runs: ci.trials.length, requests: this.requests}
+    const total = {ticks: controller.ticks, runs: ci.outcomes.length, requests: this.requests}
     const spent = combine(total, this.atLanding, (now, then) => now - then)
     this.worst = dearest([this.worst, spent])
     for (const what of ['ticks', 'runs', 'requests'] as const)

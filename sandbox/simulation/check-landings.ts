@@ -1,9 +1,9 @@
 import {commitsBetween} from '../core/git.js'
 import type {Activity} from '../core/model.js'
-import {ACTIONS_BOT} from '../core/runs.js'
 import {SECOND} from './agenda.js'
 import type {Reading, Readings} from './checker.js'
 import {contentFor, failuresIn} from './content.js'
+import {isTrain} from './logins.js'
 import type {Change, Wish} from './people.js'
 import type {GatePlan} from './plan.js'
 import type {Site} from './site.js'
@@ -34,9 +34,9 @@ export class Landings {
   observe(step?: Step, readings: Readings = {}): void {
     const {repo, world} = this.site
     for (const move of repo.model.activity.slice(this.seen)) {
-      if (move.ref === 'refs/heads/elsewhere' && move.actor.login === ACTIONS_BOT) this.checkAstray(move, readings)
+      if (move.ref === 'refs/heads/elsewhere' && isTrain(move.actor.login)) this.checkAstray(move, readings)
       if (move.ref !== 'refs/heads/main') continue
-      if (move.actor.login === ACTIONS_BOT) this.check(move, readings)
+      if (isTrain(move.actor.login)) this.check(move, readings)
       else [this.movedByOthersAt, this.midSpan] = [world.moment(), undefined]
       this.movedAt = world.moment()
       if (step && move.type === 'force_push') world.violate('base-rewritten', move.after)
@@ -53,7 +53,7 @@ export class Landings {
   outstanding(): string[] {
     const {plan, ci} = this.site
     const {midSpan} = this
-    const judged = ci.trials.filter(({isGreen, failedAtMs}) => isGreen || failedAtMs !== undefined)
+    const judged = ci.outcomes.filter(({isGreen, failedAtMs}) => isGreen || failedAtMs !== undefined)
     const isGated = (commit: string) => (gate: GatePlan) =>
       judged.some(trial => contentFor(this.site, trial.gate, trial.commit) === contentFor(this.site, gate, commit))
     return [

@@ -1,7 +1,7 @@
 import type {LoggedRequest} from '../api/traffic.js'
 import {commitsBetween} from '../core/git.js'
 import {MINUTE} from './agenda.js'
-import type {Trial} from './ci.js'
+import type {Outcome as Trial} from './ci.js'
 import {contentFor, failuresIn} from './content.js'
 import type {Change} from './people.js'
 import type {Site} from './site.js'
@@ -28,10 +28,10 @@ function flawInBlame(
   text: string
 ): string | undefined {
   const {ci, repo, plan} = site
-  const trials = ci.trials.filter(trial => trial.gate.name === gate)
+  const trials = ci.outcomes.filter(trial => trial.gate.name === gate)
   const holdsIt = (commit: string): boolean => repo.file(file, commit) === heads.get(head)
   // An entry can bring a gate's files back to what they were in a run without it, whose failure is then its own too.
-  const holding = ci.trials.map(({commit}) => commit).filter(holdsIt)
+  const holding = ci.outcomes.map(({commit}) => commit).filter(holdsIt)
   const alike = (trial: Trial): string[] =>
     holding.filter(commit => contentFor(site, trial.gate, commit) === contentFor(site, trial.gate, trial.commit))
   const own = trials.filter(trial => alike(trial).length > 0)

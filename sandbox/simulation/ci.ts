@@ -3,14 +3,14 @@ import {endRun} from '../core/runs.js'
 import type {JobResult, RunHandle} from '../handles/run.js'
 import {HOUR, MINUTE, SECOND} from './agenda.js'
 import {contentFor, failuresIn} from './content.js'
+import {OtherCi} from './other-ci.js'
 import type {GatePlan} from './plan.js'
-import {selectTests} from './selection.js'
+import {comparedWith, selectTests} from './selection.js'
 import type {Site} from './site.js'
 
-/** What really happened in one attempt of a gate's run. */
-export interface Trial {
+/** What really happened in one execution of a gate. */
+export interface Outcome {
   gate: GatePlan
-  run: RunHandle
   commit: string
   requestedAtMs: number
   isGreen: boolean
@@ -22,6 +22,11 @@ export interface Trial {
   culprits: string[]
   /** It went wrong by bad luck of its own, as opposed to its content or an outage that every run met. */
   isUnlucky: boolean
+}
+
+/** An attempt of a workflow's run. */
+export interface Trial extends Outcome {
+  run: RunHandle
 }
 
 /** Ways in which a run proves nothing. Those that end well hide whatever is wrong with the content. */
@@ -42,6 +47,9 @@ interface TestResults {
   failed: string[]
 }
 
+/** A control that has one parent, where a prefix has the base and itself. */
+const isRevert = ({repo}: Site, run: RunHandle): boolean => repo.model.git.commit(run.sha).parents.length === 1
+
 function junit({executed, failed}: TestResults): string {
   const cases = executed.map(name => `<testcase name="${name}">${failed.includes(name) ? '<failure/>' : ''}</testcase>`)
   return `<testsuite>${cases.join('')}</testsuite>`
@@ -50,6 +58,8 @@ function junit({executed, failed}: TestResults): string {
 /** The runners of the gates. They judge the content that a run was given, and keep the truth about every run. */
 export class Ci {
   readonly trials: Trial[] = []
+  /** Those of a CI outside Actions. */
+  readonly builds: Outcome[] = []
   /** When a run could not be started, because its dispatch failed. */
   readonly unstarted: number[] = []
   /** Every run that is asked for in this time fails. */
@@ -57,14 +67,28 @@ export class Ci {
   /** Whether a run may wait for over an hour, which no gate's `timeout` forbids. */
   mayWait = false
   private readonly green = new Set<string>()
+  private readonly disowned = new WeakSet<Run>()
   private readonly seen = new WeakSet<Attempt>()
   /** By run: the jobs whose last execution really passed. */
   private readonly passed = new WeakMap<Run, Set<string>>()
 
+  private readonly other?: OtherCi
+
   constructor(private readonly site: Site) {
+    const elsewhere = site.plan.gates.filter(({via}) => via === 'branch')
+    if (elsewhere.length > 0) this.other = new OtherCi(site, elsewhere)
     site.world.observers.push(({route, status}) => {
       if (route.endsWith('/dispatches') && status !== 200) this.unstarted.push(site.world.github.hub.now())
     })
+  }
+
+  get outcomes(): Outcome[] {
+    return [...this.trials, ...this.builds]
+  }
+
+  pass(outcome: Outcome): void {
+    outcome.isGreen = true
+    this.green.add(contentFor(this.site, outcome.gate, outcome.commit))
   }
 
   isGreen(gate: GatePlan, commit: string): boolean {
@@ -76,9 +100,15 @@ export class Ci {
     for (const trial of this.trials.filter(each => each.run === run)) this.fail(trial, true)
   }
 
+  /** Notes that a run's result, whatever it is, must not be used. */
+  disown(run: RunHandle): void {
+    this.disowned.add(run.model)
+  }
+
   /** Gives runners to the runs that have been queued. */
   notice(): void {
     const {repo, plan, world} = this.site
+    this.other?.notice()
     for (const model of repo.model.runs) {
       if (model.latest.status !== 'queued' || this.seen.has(model.latest)) continue
       this.seen.add(model.latest)
@@ -99,7 +129,7 @@ export class Ci {
     this.site.world.agenda.after(delayMs, () => attempt.status !== 'completed' && act())
   }
 
-  private fail(trial: Trial, isUnlucky: boolean): void {
+  fail(trial: Outcome, isUnlucky: boolean): void {
     trial.failedAtMs ??= this.site.world.github.hub.now()
     trial.isUnlucky ||= isUnlucky
   }
@@ -130,7 +160,7 @@ export class Ci {
     this.fail(trial, true)
     // GitHub ends any job after six hours. A run whose branch is still there is left for the train to cancel.
     this.later(trial.run, 6 * HOUR, () => {
-      if (!this.site.repo.refs()[trial.run.model.ref]) endRun(trial.run.model, 'cancelled')
+      if (!this.site.repo.refs()[`refs/heads/${trial.run.branch}`]) endRun(trial.run.model, 'cancelled')
     })
   }
 
@@ -148,7 +178,7 @@ export class Ci {
     for (const name of names) {
       passed.delete(name)
       run.startJob({name})
-      if (run.event === 'workflow_dispatch' && world.strikes('run hangs', 0.02)) this.hang(trial)
+      if (run.branch.startsWith('train-prefix/') && world.strikes('run hangs', 0.02)) this.hang(trial)
       else this.later(run, world.random.between(15, 70) * SECOND, () => this.endJob(trial, name, passed))
     }
   }
@@ -156,11 +186,16 @@ export class Ci {
   private endJob(trial: Trial, name: string, passed: Set<string>): void {
     const {world, controller} = this.site
     const {run, gate} = trial
-    const tests = name === 'test' ? this.test(trial) : {executed: [name], failed: name === CANARY ? [name] : []}
+    const tests =
+      name === 'test'
+        ? this.test(trial, comparedWith(this.site, gate, run))
+        : {executed: [name], failed: name === CANARY ? [name] : []}
     const {failed} = tests
     const hasReport = gate.hasRecords && ['test', EXTRA, CANARY].includes(name) && tests.executed.length > 0
+    // A skip on a draft is judged by the entries' own runs. Where those skip too, or there are none, it is excused.
+    const maySkip = !gate.via || (/^train-prefix\/.*\/pr-/.test(run.branch) && !isRevert(this.site, run))
     const mishaps = [
-      ...MISHAPS.ofAnyJob,
+      ...MISHAPS.ofAnyJob.filter(kind => kind !== 'job skipped' || maySkip),
       ...(name === 'test' && run.attempt > 1 && failed.length > 0 ? MISHAPS.ofReruns : []),
       ...(name === 'test' && hasReport ? MISHAPS.ofReports : [])
     ]
@@ -181,16 +216,17 @@ export class Ci {
     world.note(`${run.branch} ${run.attempt} ${name}: ${mishap ?? ''} ${outcome}`)
     if (run.jobs.some(job => job.status !== 'completed')) return
     endRun(run.model)
-    trial.isGreen = gate.jobs.every(job => passed.has(job))
+    trial.isGreen = gate.jobs.every(job => passed.has(job)) && !this.disowned.has(run.model)
     trial.seemsTestless &&= run.jobs.every(job => job.conclusion === 'success' || job.name === CANARY)
-    if (trial.isGreen) this.green.add(contentFor(this.site, gate, trial.commit))
+    if (trial.isGreen) this.pass(trial)
     else this.fail(trial, trial.failedAtMs === undefined)
     controller.runEnded()
   }
 
-  private test(trial: Trial): TestResults {
+  /** `since` is the commit that the gate's selection of tests compares with. */
+  test(trial: Outcome, since?: string): TestResults {
     const {world} = this.site
-    const executed = selectTests(this.site, trial.gate, trial.run)
+    const executed = selectTests(this.site, trial.gate, trial.commit, since)
     if (executed.length === 0) return {executed, failed: []}
     const failures = failuresIn(this.site, trial.gate, trial.commit).filter(({test}) => executed.includes(test))
     const isOut = this.outage.fromMs <= trial.requestedAtMs && trial.requestedAtMs < this.outage.untilMs

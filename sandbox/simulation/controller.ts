@@ -4,6 +4,7 @@ import type {JobHandle, RunHandle} from '../handles/run.js'
 import type {StepResult} from '../runner/machine.js'
 import {HOUR, MINUTE, SECOND, type Task} from './agenda.js'
 import {runStep, type StepName} from './engine.js'
+import {TRAIN_APP} from './logins.js'
 import {CONTROLLER, jobsOfTick} from './plan.js'
 import type {Site} from './site.js'
 import type {Step} from './world.js'
@@ -21,7 +22,10 @@ export class Controller {
   readonly beforeTick: ((job: Job) => void)[] = []
   private readonly seen = new WeakSet<Attempt>()
 
+  private readonly token?: string
+
   constructor(private readonly site: Site) {
+    if (site.plan.hasApp) this.token = site.world.github.appToken(TRAIN_APP)
     site.world.every(HOUR, () => this.wake())
   }
 
@@ -101,7 +105,12 @@ export class Controller {
     const isYoung = (): boolean => world.nowMs - job.model.startedAt < POLLS_END_MS
     const isPolling = (): boolean => name === 'verdict' && isYoung() && !world.github.requests.at(-1)?.write
     const sleep = (ms: number): Promise<void> => wait(Math.max(ms, isPolling() ? ++sleeps * 20 * SECOND : 0))
-    const running = runStep(job, name, {wait: plan.waits ? '10m' : 0}, {sleep, onTimer: act => (step.onTimer = act)})
+    const running = runStep(
+      job,
+      name,
+      {wait: plan.waits ? '10m' : 0, ...(this.token && {token: this.token})},
+      {sleep, onTimer: act => (step.onTimer = act)}
+    )
     const result = await running
     const said = result.log.trimEnd().replace(/^(?=.)/gm, '             ')
     world.note(`${name} of ${job.run.id} ends: ${result.outputs.status ?? 'killed'}${said && `\n${said}`}`)

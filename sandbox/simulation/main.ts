@@ -2,7 +2,7 @@ import {fork} from 'node:child_process'
 import {once} from 'node:events'
 import {availableParallelism} from 'node:os'
 import {text} from 'node:stream/consumers'
-import {Command, InvalidArgumentError} from 'commander'
+import {Command, InvalidArgumentError, Option} from 'commander'
 import {dearest, type Cost} from './check-cost.js'
 import {commandLine, wholeNumber} from './options.js'
 import {simulate} from './simulate.js'
@@ -59,10 +59,19 @@ function sum(parts: Report[]): Report {
   }
 }
 
-async function playHere({seeds, firstSeed, faults, loseState, trace: traces, bail, json}: Options): Promise<Report[]> {
+async function playHere({
+  seeds,
+  firstSeed,
+  faults,
+  loseState,
+  gates,
+  trace: traces,
+  bail,
+  json
+}: Options): Promise<Report[]> {
   const parts: Report[] = []
   for (let seed = firstSeed; seed < firstSeed + seeds; seed++) {
-    const {trace, faults: faultsByKind, ...played} = await simulate(seed, {faults, loseState})
+    const {trace, faults: faultsByKind, ...played} = await simulate(seed, {faults, loseState, gates})
     parts.push({...played, seeds: 1, faults: Object.values(faultsByKind).reduce((a, b) => a + b, 0), faultsByKind})
     if (traces) console.error(trace.join('\n'))
     if (!json) played.violations.forEach(show)
@@ -75,6 +84,7 @@ async function playElsewhere(options: Options, job: number, jobs: number): Promi
   const [from = 0, to = 0] = [job, job + 1].map(share => Math.floor((options.seeds * share) / jobs))
   const args = ['--seeds', to - from, '--first-seed', options.firstSeed + from, '--jobs', 1, '--json']
   if (options.faults) args.push('--faults', options.faults.source)
+  if (options.gates) args.push('--gates', options.gates)
   if (options.loseState) args.push('--lose-state')
   const child = fork(process.argv[1] ?? '', args.map(String), {stdio: ['ignore', 'pipe', 'inherit', 'ipc']})
   const [output] = await Promise.all([child.stdout && text(child.stdout), once(child, 'close')])
@@ -95,6 +105,9 @@ const options = commandLine<Options>(
     .option('--jobs <count>', 'how many processes share the seeds', wholeNumber(1), availableParallelism())
     .option('--faults <pattern>', 'inject these kinds in every seed, and no others', pattern)
     .option('--lose-state', "delete the state's artifacts before every tick, and check safety only")
+    .addOption(
+      new Option('--gates <kind>', 'play this kind of gate in every seed').choices(['workflow', 'branch', 'draft'])
+    )
     .option('--json', 'print the result as JSON')
     .option('--trace', 'print all that happens, on standard error')
     .option('--bail', 'stop at the first seed with a violation')

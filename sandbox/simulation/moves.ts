@@ -1,5 +1,5 @@
 import {changedPaths, mergeBase} from '../core/git.js'
-import {ACTIONS_BOT} from '../core/runs.js'
+import {trainComments} from './logins.js'
 import type {Change} from './people.js'
 import type {Site} from './site.js'
 
@@ -10,9 +10,7 @@ interface Marker {
 }
 
 const markersOn = ({pull}: Change): Marker[] =>
-  pull
-    .comments(ACTIONS_BOT)
-    .map(({body}) => JSON.parse(/^<!-- merge-train (\{.*?\}) -->/.exec(body)?.[1] ?? '{}') as Marker)
+  trainComments(pull).map(({body}) => JSON.parse(/^<!-- merge-train (\{.*?\}) -->/.exec(body)?.[1] ?? '{}') as Marker)
 
 export const hasLanded = ({checker}: Site, {heads}: Change): boolean =>
   [...heads.keys()].some(head => checker.landings.landed.has(head))

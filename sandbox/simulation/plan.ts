@@ -10,6 +10,8 @@ export interface GatePlan {
   folder?: string
   jobs: string[]
   hasRecords: boolean
+  /** Set if it goes by checks. On a branch they are those of another CI, one for each job. */
+  via?: 'branch' | 'pull-request'
   /** Its job `test` runs only what a diff calls for: the whole step or nothing, or just the affected tests. */
   selects?: {what: 'step' | 'tests'; since: 'HEAD^' | 'base-sha'}
 
@@ -35,6 +37,8 @@ export interface Plan {
   waits: boolean
   /** Without a concurrency group, ticks overlap. */
   hasGroup: boolean
+  /** The train acts as an App. */
+  hasApp?: boolean
 }
 
 export const CONTROLLER = 'merge-train.yml'

@@ -1,5 +1,5 @@
 /** Which tests a run executes. Runners that select by a diff are right about that diff, and know nothing beyond it. */
-import {pathsBetween} from '../core/git.js'
+import {mergeBase, pathsBetween} from '../core/git.js'
 import type {RunHandle} from '../handles/run.js'
 import {readBy} from './content.js'
 import type {GatePlan} from './plan.js'
@@ -17,15 +17,25 @@ function testsAt(site: Site, gate: GatePlan, commit: string): string[] {
   return [...new Set([...present, ...older])].filter(path => path.endsWith('.txt'))
 }
 
-/** The tests that the job `test` executes in this run. With none, it has nothing to do. */
-export function selectTests(site: Site, gate: GatePlan, {model, sha, inputs}: RunHandle): string[] {
+/** The commit from which a run's diff is taken, if the gate selects its tests by one. For a draft it is the merge base. */
+export function comparedWith(
+  {repo}: Site,
+  {selects}: GatePlan,
+  {model, sha, branch, inputs}: RunHandle
+): string | undefined {
+  const {git} = repo.model
+  if (!selects || !branch.startsWith('train-prefix/')) return undefined
+  if (model.event === 'pull_request') return mergeBase(git, git.commit(model.sha).parents[0] ?? sha, sha)
+  return selects.since === 'HEAD^' ? git.commit(sha).parents[0] : (inputs['base-sha'] as string | undefined)
+}
+
+/** The tests that the job `test` executes on this commit. With none, it has nothing to do. */
+export function selectTests(site: Site, gate: GatePlan, sha: string, since: string | undefined): string[] {
   const {repo} = site
   const {git} = repo.model
   const ofFiles = testsAt(site, gate, sha)
   const all = [...GENERAL, 'clash', ...ofFiles]
-  const since =
-    gate.selects?.since === 'HEAD^' ? git.commit(sha).parents[0] : (inputs['base-sha'] as string | undefined)
-  if (!gate.selects || !since || model.event !== 'workflow_dispatch') return all
+  if (!gate.selects || !since) return all
   const changed = pathsBetween(git, git.commit(since).tree, git.commit(sha).tree)
   const touches = (word: RegExp): boolean =>
     changed.some(path => [since, sha].some(commit => word.test(repo.file(path, commit) ?? '')))

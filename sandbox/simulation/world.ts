@@ -31,6 +31,8 @@ export interface Mode {
   faults?: RegExp
   /** Delete the state's artifacts before every tick. The train then forgets its runs, so only safety is checked. */
   loseState?: boolean
+  /** The kind of gate in every seed. */
+  gates?: 'workflow' | 'branch' | 'draft'
 }
 
 /** All that one seed plays out: a GitHub, its repositories, and the time. */

@@ -1,5 +1,5 @@
-import {ACTIONS_BOT} from '../../core/runs.js'
 import {SECOND} from '../agenda.js'
+import {isTrain} from '../logins.js'
 import {workflowText} from '../plan.js'
 import type {Feature} from '../site.js'
 
@@ -20,9 +20,7 @@ export const afterLand: Feature = {
       world.agenda.after(SECOND, () => repo.runs({workflow: DEPLOY, status: 'active'}).forEach(run => run.finish()))
     })
     checker.debts.push(() => {
-      const last = repo.model.activity.findLast(
-        ({ref, actor}) => ref === 'refs/heads/main' && actor.login === ACTIONS_BOT
-      )
+      const last = repo.model.activity.findLast(({ref, actor}) => ref === 'refs/heads/main' && isTrain(actor.login))
       const isKept = last && repo.model.git.isAncestor(last.after, repo.sha())
       const isOwed = isKept && !repo.runs({workflow: DEPLOY}).some(({model}) => model.createdAt >= last.at)
       return isOwed && `after-land-lost: ${last.after} was never deployed`

@@ -1,15 +1,15 @@
 /** Commands that get into a comment by an edit. */
-import {ACTIONS_BOT} from '../../core/runs.js'
 import type {Comment} from '../../core/model.js'
 import type {IssueHandle} from '../../handles/issue.js'
 import {MINUTE, SECOND} from '../agenda.js'
 import {FREEZE_LABEL} from '../check-landings.js'
+import {trainComments} from '../logins.js'
 import type {Change, Wish} from '../people.js'
 import type {Feature, Site} from '../site.js'
 import type {Step} from '../world.js'
 
 const isAnswered = (thread: IssueHandle, {id}: Comment): boolean =>
-  thread.comments(ACTIONS_BOT).some(({body}) => body.includes(`"kind":"reply","to":${id},`))
+  trainComments(thread).some(({body}) => body.includes(`"kind":"reply","to":${id},`))
 
 const askedAtMs = ({pull: {model}}: Change, wish: Wish): number =>
   [...model.comments, ...model.events].find(({id}) => id === wish.id)?.createdAt ?? 0

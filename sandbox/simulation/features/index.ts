@@ -3,6 +3,7 @@ import {afterLand} from './after-land.js'
 import {base} from './base.js'
 import {botRetargets} from './bot-retargets.js'
 import {bystanders} from './bystanders.js'
+import {checks} from './checks.js'
 import {dependencies} from './dependencies.js'
 import {edits} from './edits.js'
 import {fixers} from './fixers.js'
@@ -58,5 +59,6 @@ export const FEATURES: Feature[] = [
   namesakes,
   fixers,
   riders,
-  waits
+  waits,
+  checks
 ]

@@ -1,8 +1,8 @@
 /** Labels that come and go faster than GitHub shows them, in a repository where much else is going on. */
 import {editIssue} from '../../core/issues.js'
 import type {Attempt} from '../../core/model.js'
-import {ACTIONS_BOT} from '../../core/runs.js'
 import {SECOND} from '../agenda.js'
+import {isTrain} from '../logins.js'
 import {LABEL, type Change, type Wish} from '../people.js'
 import type {Feature, Site} from '../site.js'
 
@@ -106,9 +106,7 @@ export const labelRaces: Feature = {
       return name
     })
     const dashboards = (): unknown[] =>
-      repo
-        .issues()
-        .filter(({labels, model}) => labels.includes(`${LABEL}-dashboard`) && model.author.login === ACTIONS_BOT)
+      repo.issues().filter(({labels, model}) => labels.includes(`${LABEL}-dashboard`) && isTrain(model.author.login))
     checker.debts.push(() => dashboards().length > 1 && 'write-repeated: there are several dashboards')
   }
 }

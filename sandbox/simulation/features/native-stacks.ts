@@ -1,6 +1,6 @@
-import {ACTIONS_BOT} from '../../core/runs.js'
 import {MINUTE, SECOND} from '../agenda.js'
 import type {Reading} from '../checker.js'
+import {trainComments} from '../logins.js'
 import {followMoves, hasLanded} from '../moves.js'
 import {LABEL, type Change} from '../people.js'
 import {Random} from '../random.js'
@@ -28,7 +28,7 @@ function mergeInBackground({world, repo, checker}: Site): void {
 }
 
 const wasDropped = ({pull}: Change): boolean =>
-  pull.comments(ACTIONS_BOT).some(({body}) => body.includes('"reason":"head-changed"'))
+  trainComments(pull).some(({body}) => body.includes('"reason":"head-changed"'))
 
 /** One of GitHub's own stacks. It merges in the background, and then GitHub rebases the rest. */
 export const nativeStacks: Feature = {

@@ -2,10 +2,10 @@
  * A frozen train whose base is renamed. It has a repository of its own, whose landings are judged only here, since the
  * checker follows `main`.
  */
-import {ACTIONS_BOT} from '../../core/runs.js'
 import type {IssueHandle} from '../../handles/issue.js'
 import {MINUTE, SECOND} from '../agenda.js'
 import {FREEZE_LABEL} from '../check-landings.js'
+import {isTrain} from '../logins.js'
 import type {Change} from '../people.js'
 import {CONTROLLER, defaultPlan} from '../plan.js'
 import {Site, type Feature} from '../site.js'
@@ -31,7 +31,8 @@ function freezeByHand(site: Site, mayPass: boolean): Freeze {
   const issue = (): IssueHandle | undefined => repo.issues().find(({labels}) => labels.includes(FREEZE_LABEL))
   const isRecorded = (): boolean =>
     issue()
-      ?.comments(ACTIONS_BOT)
+      ?.comments()
+      .filter(({author}) => isTrain(author.login))
       .some(({body}) => body.includes(`#${fixer.pull.number} landed`)) ?? false
   change.pull.comment('/train freeze')
   people.ask(change)

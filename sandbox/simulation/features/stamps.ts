@@ -1,5 +1,5 @@
-import {ACTIONS_BOT} from '../../core/runs.js'
 import {MINUTE} from '../agenda.js'
+import {isTrain} from '../logins.js'
 import {hasLanded} from '../moves.js'
 import type {Feature, Site} from '../site.js'
 
@@ -47,7 +47,7 @@ export const stamps: Feature = {
       const moves = repo.model.activity.slice(seen)
       seen += moves.length
       for (const {ref, actor, before, after} of moves) {
-        const log = ref === 'refs/heads/main' && actor.login === ACTIONS_BOT ? repo.log(after) : []
+        const log = ref === 'refs/heads/main' && isTrain(actor.login) ? repo.log(after) : []
         for (const {sha, parents} of log.slice(
           0,
           Math.max(

@@ -1,5 +1,5 @@
-import {ACTIONS_BOT} from '../../core/runs.js'
 import {MINUTE} from '../agenda.js'
+import {trainComments} from '../logins.js'
 import {followMoves} from '../moves.js'
 import type {Feature} from '../site.js'
 
@@ -33,7 +33,7 @@ export const upstreams: Feature = {
     let approvedHead: string | undefined
     const given = new Set<string>()
     world.every(MINUTE, () => {
-      const comments = change.pull.comments(ACTIONS_BOT).map(({body}) => body)
+      const comments = trainComments(change.pull).map(({body}) => body)
       const goAhead = comments
         .join()
         .match(/\/train add --set \w+/g)

@@ -40,8 +40,25 @@ async function bundle(outfile: string, patches: Mutant['patches']): Promise<void
   })
 }
 
-function play(file: string, {faults, loseState}: Mutant, firstSeed: number, seeds: number): Promise<Report> {
-  const args = [file, '--first-seed', firstSeed, '--seeds', seeds, '--faults', faults, '--bail', '--json']
+function play(
+  file: string,
+  {faults, loseState, gates = 'workflow'}: Mutant,
+  firstSeed: number,
+  seeds: number
+): Promise<Report> {
+  const args = [
+    file,
+    '--first-seed',
+    firstSeed,
+    '--seeds',
+    seeds,
+    '--faults',
+    faults,
+    '--gates',
+    gates,
+    '--bail',
+    '--json'
+  ]
   if (loseState) args.push('--lose-state')
   return new Promise((resolve, reject) =>
     execFile(process.execPath, args.map(String), (_, stdout, stderr) =>

@@ -1,3 +1,4 @@
+import {CHECKS_MUTANTS} from './checks.js'
 import {LAG_MUTANTS} from './lags.js'
 import {PROGRESS_MUTANTS} from './progress.js'
 
@@ -10,6 +11,8 @@ export interface Mutant {
   faults: string
   /** Play with `--lose-state`. */
   loseState?: true
+  /** The kind of gate to play. By default, `workflow`. */
+  gates?: 'workflow' | 'branch' | 'draft'
   /** The checker's rule that must notice. */
   rule: string
 }
@@ -354,5 +357,6 @@ export const MUTANTS: Mutant[] = [
     faults: 'none',
     rule: 'span-risked'
   },
+  ...CHECKS_MUTANTS,
   ...PROGRESS_MUTANTS
 ]

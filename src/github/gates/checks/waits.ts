@@ -4,7 +4,7 @@ import type {ReadonlyState} from '../../../state/state.js'
 import {endOf, isGreen, openReds} from '../../../train/attempts.js'
 import type {RunWait} from '../../../train/model.js'
 import {START_MS} from '../run-waits.js'
-import {isUnfinished, type CommitChecks} from './commit-checks.js'
+import {isUnfinished, type Check, type CommitChecks} from './commit-checks.js'
 import {isOpen, type Absent, type Survey} from './survey.js'
 import {isWanted} from './wanted.js'
 
@@ -30,12 +30,13 @@ export function mayYetAppear(survey: Survey, state: ReadonlyState, nowMs: number
 
 /** Nothing says when a CI outside Actions has reported the last check that a pattern matches. */
 export function isSettling(survey: Survey, heads: readonly CommitChecks[], nowMs: number): boolean {
+  const isKnown = (onHeads: Check[]): boolean => onHeads.length > 0 && !onHeads.some(isUnfinished)
   const isOpenEnded = survey.wanted.some(
     wanted =>
       wanted.kind === 'pattern' &&
       wanted.name.includes('*') &&
       survey.checks.some(check => !check.run && isWanted(wanted, check)) &&
-      !heads.some(({checks}) => checks.some(check => isWanted(wanted, check)))
+      !isKnown(heads.flatMap(({checks}) => checks.filter(check => isWanted(wanted, check))))
   )
   return isOpenEnded && nowMs - lastNewsMs(survey) < SETTLE_MS
 }
