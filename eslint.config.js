@@ -9,15 +9,16 @@ const MAY_IMPORT = {
   records: ['text'],
   workflow: ['text'],
   train: ['text', 'policy'],
+  graph: ['text', 'policy', 'train'],
   state: ['text', 'policy', 'train'],
   messages: ['text', 'policy', 'train', 'state'],
   git: ['text', 'policy', 'train'],
-  steps: ['text', 'policy', 'train', 'state', 'messages'],
+  steps: ['text', 'policy', 'train', 'graph', 'state', 'messages'],
   github: ['text', 'policy', 'train', 'state', 'messages', 'records', 'git', 'workflow'],
-  local: ['text', 'policy', 'train', 'state', 'messages', 'records', 'git', 'steps'],
+  local: ['text', 'policy', 'train', 'graph', 'state', 'messages', 'records', 'git', 'steps'],
   actions: ['text', 'policy', 'train', 'state', 'messages', 'steps', 'github'],
   release: ['text', 'policy', 'train', 'messages', 'git', 'local'],
-  setup: ['text', 'policy', 'train', 'state', 'messages', 'git', 'github', 'workflow']
+  setup: ['text', 'policy', 'train', 'graph', 'state', 'messages', 'git', 'github', 'workflow']
 }
 const FOLDERS = [...Object.keys(MAY_IMPORT), 'cli', 'main']
 const PURE = ['train', 'messages', 'steps']

@@ -9,7 +9,7 @@ import type {DeepReadonly, ReadonlyState, State} from './state/state.js'
 import type {Candidate} from './train/admission/admit.js'
 import type {Change, Graph, OpenChange} from './train/admission/shared-commits.js'
 import type {Observation} from './train/evidence.js'
-import type {TreeFile} from './train/fingerprint.js'
+import type {TreeChange, TreeFile} from './train/file-tree.js'
 import type {Attempt, Entry, Prefix, Proof, Reason, Run, RunWait} from './train/model.js'
 
 export interface Ports {
@@ -24,6 +24,8 @@ export interface Ports {
   notifier: Notifier
   /** Absent where there are no pull requests. */
   stacks?: Stacks
+  /** Without it, each step parses anew the files that `packages` and `reach` need. */
+  importCache?: ImportCache
 }
 
 export interface Clock {
@@ -108,6 +110,10 @@ export interface Repo {
   readFile(commit: string, path: string): Promise<Uint8Array | undefined>
   files(tree: string): Promise<TreeFile[]>
   changedFiles(from: string, to: string, folder?: string): Promise<string[]>
+  /** As `changedFiles`, with both versions of each file. */
+  diff(from: string, to: string): Promise<TreeChange[]>
+  /** Reads these blobs in bulk, in any order. One that is larger than `bytesMax` comes without its content. */
+  readBlobs(oids: readonly string[], bytesMax: number): AsyncIterable<{oid: string; content?: Uint8Array}>
   /** Readies `combine` for these heads on this base. With `union`, the base's `merge=union` attributes are obeyed. */
   prepare(base: string, heads: readonly string[], options: {union: boolean}): Promise<void>
   /** Puts an entry on top of a commit in the shape of a merge method. Equal arguments give the same commit. */
@@ -116,6 +122,13 @@ export interface Repo {
   commitTree(tree: string, parents: readonly string[], details: {message: string; atMs: number}): Promise<string>
   /** A copy of a commit with other files, and perhaps other parents. Equal arguments give the same commit. */
   amend(commit: string, edits: readonly FileEdit[], parents?: readonly string[]): Promise<Built>
+}
+
+/** Keeps what was parsed from blobs. A small part is rewritten often, so that the large one seldom has to be. */
+export interface ImportCache {
+  /** Undefined if the part is lost, which costs only time. */
+  read(part: 'main' | 'recent'): Promise<string | undefined>
+  write(part: 'main' | 'recent', text: string): Promise<void>
 }
 
 export interface OpenedState {

@@ -21,6 +21,7 @@ import {MergeRules} from './rules/merge-rules.js'
 import type {Session} from './session.js'
 import {emptyCache} from './store/cache.js'
 import {emptyContinuity} from './store/continuity.js'
+import {ArtifactImportCache} from './store/import-cache.js'
 import {SavedReports} from './store/saved-reports.js'
 import {GitHubStore} from './store/store.js'
 
@@ -63,6 +64,7 @@ export function createGitHubPorts(session: Session): Ports & {store: GitHubStore
     lander: new GitHubLander(session, pulls, parents, writer),
     notifier: new GitHubNotifier(session, pulls, requests, writer, labels, backlog),
     stacks: new GitHubStacks(session, pulls, writer, cache),
+    importCache: new ArtifactImportCache(session, cache),
     manual
   }
 }

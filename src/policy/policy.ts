@@ -23,6 +23,9 @@ export interface GateBase {
   pathsIgnore: string[]
   /** Unlike `paths`, it leaves out the files that no gate claims. Undefined unless the policy sets it. */
   onlyPaths?: string[]
+  /** Workspace packages, and globs of source files. The gate reads them and what they depend on. Undefined unless set. */
+  packages?: string[]
+  reach?: string[]
   needs: string[]
   timeoutMs: number
   /** The policy sets no `timeout`, so time-limits.ts decides when a run has taken too long. */

@@ -25,6 +25,8 @@ function resolveGate(name: string, gate: GateFile, defaultReuse: string | false)
     paths: list(gate.paths),
     pathsIgnore: list(gate['paths-ignore']),
     ...(gate['only-paths'].length > 0 && {onlyPaths: list(gate['only-paths'])}),
+    ...(gate.packages.length > 0 && {packages: list(gate.packages)}),
+    ...(gate.reach.length > 0 && {reach: list(gate.reach)}),
     needs: list(gate.needs),
     timeoutMs: parseDuration(gate.timeout ?? DEFAULT_TIMEOUT) ?? 0,
     ...(gate.timeout === undefined && {hasDefaultTimeout: true}),

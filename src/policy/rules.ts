@@ -53,8 +53,10 @@ function* gateErrors(name: string, gate: GateFile, {gates, reuse}: PolicyFile): 
     const message = 'cannot be combined with "inputs" or "reuse: false"'
     yield {path: at('reuse-pr-run'), message, hint: "Remove it: the pull request's run is not the same gate."}
   }
-  if (isSet(gate['only-paths']) && isSet(gate.paths))
-    yield {path: at('only-paths'), message: 'cannot be combined with "paths"', hint: 'Keep one of the two.'}
+  for (const key of ['paths', 'packages', 'reach'] as const) {
+    if (isSet(gate['only-paths']) && isSet(gate[key]))
+      yield {path: at('only-paths'), message: `cannot be combined with "${key}"`, hint: 'Keep one of the two.'}
+  }
   const names = Object.keys(gates)
   for (const need of list(gate.needs).filter(each => !names.includes(each))) {
     const hint = `Use one of: ${names.join(', ')}.`

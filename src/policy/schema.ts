@@ -79,6 +79,12 @@ export const gateSchema = z.strictObject({
   'only-paths': listOf(text).describe(
     "Globs of the only files that start the gate, as a workflow's `paths` filter does. A change to `.github/` also does."
   ),
+  packages: listOf(text).describe(
+    'Workspace packages that the gate reads, with those that they depend on, by name or folder. `*` is any text.'
+  ),
+  reach: listOf(text).describe(
+    'Globs of JavaScript or TypeScript files that the gate reads, with all that they import.'
+  ),
   'pass-env': listOf(z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of a secret')).describe(
     'Secrets that a command gets as environment variables.'
   ),

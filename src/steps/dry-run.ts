@@ -2,7 +2,7 @@
  * The ports for a dry run: they read as usual, and every write succeeds without happening. Each method is listed, and
  * nothing is spread, so a new one does not compile until someone has decided what it does in a dry run.
  */
-import type {Changes, Gates, Host, Lander, Notifier, Ports, Repo, Stacks, Store} from '../ports.js'
+import type {Changes, Gates, Host, ImportCache, Lander, Notifier, Ports, Repo, Stacks, Store} from '../ports.js'
 
 const nothing = (): Promise<undefined> => Promise.resolve(undefined)
 
@@ -30,6 +30,8 @@ function dryRepo(repo: Repo): Required<Repo> {
     readFile: (commit, path) => repo.readFile(commit, path),
     files: tree => repo.files(tree),
     changedFiles: (from, to, folder) => repo.changedFiles(from, to, folder),
+    diff: (from, to) => repo.diff(from, to),
+    readBlobs: (oids, bytesMax) => repo.readBlobs(oids, bytesMax),
     prepare: (base, heads, options) => repo.prepare(base, heads, options),
     combine: (onto, entry, method) => repo.combine(onto, entry, method),
     commitTree: (tree, parents, details) => repo.commitTree(tree, parents, details),
@@ -108,6 +110,10 @@ function dryStacks(stacks: Stacks): Required<Stacks> {
   }
 }
 
+function dryImportCache(cache: ImportCache): Required<ImportCache> {
+  return {read: part => cache.read(part), write: nothing}
+}
+
 export function dryRunPorts(ports: Ports): Record<keyof Ports, unknown> & Ports {
   return {
     clock: ports.clock,
@@ -119,6 +125,7 @@ export function dryRunPorts(ports: Ports): Record<keyof Ports, unknown> & Ports 
     gates: dryGates(ports.gates),
     lander: dryLander(ports.lander),
     notifier: dryNotifier(ports.notifier),
-    stacks: ports.stacks && dryStacks(ports.stacks)
+    stacks: ports.stacks && dryStacks(ports.stacks),
+    importCache: ports.importCache && dryImportCache(ports.importCache)
   }
 }

@@ -61,7 +61,8 @@ const rulesSchema = z.object({
 })
 const headUpdatesSchema = z.array(z.object({number: z.number(), request: z.string(), from: z.string(), to: z.string()}))
 
-const savedReportsSchema = z.object({run: z.string(), id: z.number(), digest: z.string(), savedAtMs: z.number()})
+const artifactSchema = z.object({id: z.number(), digest: z.string(), savedAtMs: z.number()})
+const savedReportsSchema = z.object({run: z.string(), ...artifactSchema.shape})
 
 /** Every open pull request, kept only if there is more than a page of them. */
 const openIndexSchema = z.object({
@@ -119,6 +120,8 @@ export const cacheSchema = z.object({
     .optional(),
   /** By a bot's login: the id of its App, or null if GitHub does not show it. */
   appIds: z.record(z.string(), z.number().nullable()).optional(),
+  /** The artifacts of the import cache. */
+  imports: z.object({main: artifactSchema.optional(), recent: artifactSchema.optional()}).optional(),
   open: openIndexSchema.optional(),
   /** By pull request number. */
   backlog: z.record(z.string(), backloggedSchema).default({}),
@@ -141,6 +144,7 @@ export function emptyCache(): Cache {
     headUpdates: [],
     savedReports: [],
     reportCounts: {},
+    imports: undefined,
     open: undefined,
     backlog: {},
     rules: undefined,
