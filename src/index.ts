@@ -8,7 +8,21 @@ export {buildTrain} from './steps/build-train.js'
 export {verdict, type VerdictOptions} from './steps/verdict.js'
 export {land} from './steps/land.js'
 export type {Outcome, StepOptions} from './steps/tick.js'
-export type {Changes, Clock, Context, Gates, Host, Lander, Log, Notifier, Ports, Repo, Stacks, Store} from './ports.js'
+export type {
+  Changes,
+  Clock,
+  Context,
+  Gates,
+  Host,
+  ImportCache,
+  Lander,
+  Log,
+  Notifier,
+  Ports,
+  Repo,
+  Stacks,
+  Store
+} from './ports.js'
 export type {Board, TrainEvent} from './state/schema.js'
 
 // The ports on GitHub and on local branches.

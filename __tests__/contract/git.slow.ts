@@ -285,6 +285,31 @@ describe.each([
       expect(await repo.changedFiles(head, head, 'd')).toEqual([])
     })
 
+    test('diff gives both versions of each file, and readBlobs their contents up to a size', async () => {
+      const {hosted, repo, base} = await host.create({'é/gone': 'gone', edit: '', mode: 'm'})
+      const head = hosted.commit('main', {'é/gone': null, edit: 'a\n\nb', mode: {executable: 'm'}, s: {submodule: ONE}})
+      await repo.fetch([head])
+      const changes = await repo.diff(base, head)
+      expect(changes.map(({path, before, after}) => [path, before?.mode, after?.mode])).toEqual([
+        ['edit', '100644', '100644'],
+        ['mode', '100644', '100755'],
+        ['s', undefined, '160000'],
+        ['é/gone', '100644', undefined]
+      ])
+      const oids = [changes[0].before.oid, changes[0].after.oid, changes[1].after.oid]
+      const read = async bytesMax => {
+        const texts = {}
+        for await (const {oid, content} of repo.readBlobs(oids, bytesMax))
+          texts[oid] = content && `${Buffer.from(content)}`
+        return oids.map(oid => texts[oid])
+      }
+      expect([await read(4), await read(3)]).toEqual([
+        ['', 'a\n\nb', 'm'],
+        ['', undefined, 'm']
+      ])
+      await expect(repo.readBlobs([ABSENT], 1)[Symbol.asyncIterator]().next()).rejects.toThrow()
+    })
+
     test('fetch names the commits that do not exist, and gets the others', async () => {
       const {hosted, repo, base} = await host.create()
       const head = hosted.commit('a', {a: 'a'}, {from: 'main'})

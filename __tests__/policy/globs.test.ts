@@ -7,7 +7,7 @@ import {pathMatcher} from '../../src/policy/patterns.js'
 import {readFolder} from '../../src/records/folder.js'
 import {importPaths} from '../../src/setup/init/import-paths.js'
 import {suggestGates} from '../../src/setup/init/suggest-gates.js'
-import {readerOf} from '../../src/train/fingerprint.js'
+import {readerOf} from '../../src/train/reads.js'
 import {checkoutOf} from '../setup/rig.js'
 
 const NAMES = [

@@ -1,7 +1,8 @@
 import {expect, test} from '@jest/globals'
 import fc from 'fast-check'
 import {policyFrom} from '../../src/policy/parse.js'
-import {fingerprinterFor, type TreeFile} from '../../src/train/fingerprint.js'
+import {FileTree, type TreeFile} from '../../src/train/file-tree.js'
+import {fingerprinterFor} from '../../src/train/fingerprint.js'
 
 const GATES = {
   api: {workflow: 'api.yml', paths: ['api/**', 'lib/**'], 'paths-ignore': ['**/*.md']},
@@ -23,8 +24,10 @@ const READERS: Record<string, string[]> = {
 }
 const PATHS = Object.keys(READERS)
 
-const keysOf = (gates: object, files: TreeFile[], content = {commit: 'c', tree: 't'}) =>
-  fingerprinterFor(policyFrom({gates}).gates).keysOf(content, files)
+function keysOf(gates: object, files: TreeFile[], content = {commit: 'c', tree: 't'}) {
+  const fingerprinter = fingerprinterFor(policyFrom({gates}).gates)
+  return fingerprinter.keysOf(content, fingerprinter.fingerprint({files: FileTree.of(files)}))
+}
 
 test('fingerprints are equal exactly when the files that a gate reads are', () => {
   const fingerprinter = fingerprinterFor(policyFrom({gates: GATES}).gates)
@@ -38,7 +41,14 @@ test('fingerprints are equal exactly when the files that a gate reads are', () =
     const trees = [before, after].map(tree =>
       tree.flatMap((file, index) => (file ? [{...file, path: PATHS[index]}] : []))
     )
-    const keys = trees.map((files, index) => fingerprinter.keysOf({commit: `c${index}`, tree: `t${index}`}, files))
+    const earlier = fingerprinter.fingerprint({files: FileTree.of(trees[0])})
+    const paths = changes.map(([index]) => PATHS[index])
+    const files = earlier.files.with(paths.map(path => ({path, after: trees[1].find(file => file.path === path)})))
+    const later = fingerprinter.fingerprint({files}, {earlier, paths})
+    const keys = [earlier, later].map((each, index) =>
+      fingerprinter.keysOf({commit: `c${index}`, tree: `t${index}`}, each)
+    )
+    expect(keys[1]).toEqual(keysOf(GATES, trees[1].toReversed()))
     for (const gate of Object.keys(GATES)) {
       const [one, other] = trees.map(files => JSON.stringify(files.filter(({path}) => READERS[path].includes(gate))))
       expect(keys[0][gate] === keys[1][gate]).toBe(one === other)
@@ -68,6 +78,21 @@ test('only-paths takes no file from a gate with paths', () => {
   expect(after.api).not.toBe(before.api)
 })
 
+test('after a change, only the files beside it and above it are looked at', () => {
+  const fingerprinter = fingerprinterFor(policyFrom({gates: {api: {command: 'true', packages: 'api'}}}).gates)
+  const asked = []
+  const graph = {reaches: (_, path) => void asked.push(path), rulesOut: () => false, changedSince: () => []}
+  const paths = ['top', 'a/1', 'a/b/1', 'a/b/2', 'a/c/1', 'd/1']
+  const earlier = fingerprinter.fingerprint({
+    files: FileTree.of(paths.map(path => ({path, mode: '1', oid: '1'}))),
+    graph
+  })
+  expect(asked.splice(0)).toHaveLength(paths.length)
+  const files = earlier.files.with([{path: 'a/b/1'}])
+  fingerprinter.fingerprint({files, graph}, {earlier, paths: ['a/b/1']})
+  expect(asked).toEqual(['top', 'a/1', 'a/b/2'])
+})
+
 test('a rename changes the fingerprint', () => {
   const [one, other] = ['api/a.ts', 'api/b.ts'].map(path => keysOf(GATES, [{path, mode: '100644', oid: '1'}]).api)
   expect(one).not.toBe(other)
@@ -94,7 +119,7 @@ test.each([
   ['a plain workflow', {workflow: 'ci.yml'}, '0bab74feb317a43e:t'],
   ['a plain command', {command: 'make test'}, '5c2ead0614465e0c:t'],
   [
-    'a workflow with every key',
+    'a workflow with every key but paths',
     {
       workflow: '.github/workflows/ci.yml',
       inputs: {suite: 'full', depth: 2, fast: false},
@@ -104,13 +129,11 @@ test.each([
       artifacts: 'junit-*',
       records: '**/*.xml',
       'must-run': 'smoke*',
-      paths: 'api/**',
-      'paths-ignore': '**/*.md',
       needs: 'other',
       timeout: '5m',
       reuse: '1h'
     },
-    'efa63c77d5d59583:40bbef3b7c2f1ab2ec653962de74883b13aa66d4fa6499cefc9a7ecdfc76ce16'
+    'efa63c77d5d59583:t'
   ],
   [
     'a command with every key',
@@ -137,9 +160,17 @@ test.each([
   expect(keysOf({test: gate, other: {command: 'true'}}, files).test).toBe(key)
 })
 
+// That release hashed one list of all files, and gave 40bbef3b… for these. Its results now match no tree, and are unused.
+test('a gate with paths keeps its key', () => {
+  const files = ['api/a.ts', 'api/a.md'].map((path, index) => ({path, mode: '100644', oid: `${index + 1}`}))
+  expect(keysOf({test: {workflow: 'ci.yml', paths: 'api/**', 'paths-ignore': '**/*.md'}}, files).test).toBe(
+    '0bab74feb317a43e:cb484e38732af281e450a7a30b0a1a287f4b53858f3d02122a6c2b3beeec1fac'
+  )
+})
+
 test('a field or a kind that the fingerprint has never heard of changes the key', () => {
   const [gate] = policyFrom({gates: {test: {workflow: 'ci.yml'}}}).gates
-  const key = (more: object) => fingerprinterFor([{...gate, ...more}]).keysOf({commit: 'c', tree: 't'}, []).test
+  const key = (more: object) => fingerprinterFor([{...gate, ...more}]).keysOf({commit: 'c', tree: 't'}).test
   const variants = [{}, {shards: 2}, {shards: 3}, {copies: 2}, {shards: false}, {shards: []}, {kind: 'a'}, {kind: 'b'}]
   expect(new Set(variants.map(key)).size).toBe(variants.length)
   expect(key({shards: undefined})).toBe(key({}))

@@ -5,7 +5,7 @@ import {COMMITTER} from '../../src/github/connect.js'
 import type {MergeMethod} from '../../src/policy/policy.js'
 import type {Combined, Commit, Repo} from '../../src/ports.js'
 import {decodeText} from '../../src/text/codec.js'
-import type {TreeFile} from '../../src/train/fingerprint.js'
+import type {TreeChange, TreeFile} from '../../src/train/file-tree.js'
 import type {Graph} from '../../src/train/admission/shared-commits.js'
 import type {Entry} from '../../src/train/model.js'
 import {commitsBetween, editTree, entryAt, entryType, listFiles, pathsBetween, reachable} from '../core/git.js'
@@ -71,6 +71,23 @@ export class MemoryRepo implements Repo {
         .filter(path => !folder || `${path}/`.startsWith(folder.replace(/\/?$/, '/')))
         .sort()
     )
+  }
+
+  async diff(from: string, to: string): Promise<TreeChange[]> {
+    const [before, after] = await Promise.all([this.files(from), this.files(to)])
+    const find = (files: TreeFile[], path: string): TreeFile | undefined => files.find(file => file.path === path)
+    return (await this.changedFiles(from, to)).map(path => ({
+      path,
+      before: find(before, path),
+      after: find(after, path)
+    }))
+  }
+
+  async *readBlobs(oids: readonly string[], bytesMax: number): ReturnType<Repo['readBlobs']> {
+    for (const oid of oids) {
+      const content = await answer(() => this.git.blob(oid))
+      yield content.length > bytesMax ? {oid} : {oid, content}
+    }
   }
 
   async prepare(base: string, _heads: readonly string[], {union}: {union: boolean}): Promise<void> {

@@ -1,6 +1,7 @@
 /** Assembles the commands into one program, runs it, and prints its errors. */
 import {Command, CommanderError} from 'commander'
 import {hasCode, messageOf, TrainError, type Problem} from '../errors.js'
+import {registerAffected} from './affected.js'
 import {registerCut} from './cut.js'
 import {registerDoctor} from './doctor.js'
 import {registerInit} from './init.js'
@@ -26,6 +27,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   registerRemember,
   registerServe,
   registerPlan,
+  registerAffected,
   registerStatus,
   registerPrune,
   registerCut,

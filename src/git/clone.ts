@@ -3,6 +3,7 @@ import {existsSync} from 'node:fs'
 import {mkdir} from 'node:fs/promises'
 import {join} from 'node:path'
 import {TrainError} from '../errors.js'
+import {missingBlobs} from './blobs.js'
 import {Git, gitFailure, type GitOptions, type GitResult} from './git.js'
 import {Memo} from './memo.js'
 import type {PushOptions, PushOutcome, RefUpdate, Remote} from './remote.js'
@@ -154,6 +155,11 @@ export class Clone implements Remote, ObjectSource {
       const missing = listed.filter(line => line.startsWith('?')).map(line => line.slice(1))
       if (missing.length > 0) await this.read(FETCH_OBJECTS, {input: asInput(missing)})
     })
+  }
+
+  async fetchBlobs(oids: readonly string[]): Promise<void> {
+    const missing = await missingBlobs(this.git, oids)
+    if (missing.length > 0) await this.read(FETCH_OBJECTS, {input: asInput(missing)})
   }
 
   async prefetch(base: string, heads: readonly string[]): Promise<void> {

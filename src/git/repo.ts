@@ -5,9 +5,10 @@ import type {MergeMethod} from '../policy/policy.js'
 import type {Built, Combined, Commit, FileEdit, Repo} from '../ports.js'
 import {decodeText} from '../text/codec.js'
 import type {Graph} from '../train/admission/shared-commits.js'
-import type {TreeFile} from '../train/fingerprint.js'
+import type {TreeChange, TreeFile} from '../train/file-tree.js'
 import type {Entry} from '../train/model.js'
 import {amend} from './amend.js'
+import {readBlobs} from './blobs.js'
 import {Combiner, type Identity} from './combine.js'
 import type {Git} from './git.js'
 import {Memo} from './memo.js'
@@ -20,6 +21,8 @@ export interface ObjectSource {
   fetch(commits: readonly string[]): Promise<string[]>
   /** Fetches in one go the trees of these commits. */
   fetchTrees?(commits: readonly string[]): Promise<void>
+  /** Fetches in one go those of these blobs that are missing. */
+  fetchBlobs?(oids: readonly string[]): Promise<void>
   /** Fetches in one go the trees and blobs that merging these heads will read. */
   prefetch?(base: string, heads: readonly string[]): Promise<void>
 }
@@ -86,6 +89,22 @@ export class GitRepo implements Repo {
   async changedFiles(from: string, to: string, folder?: string): Promise<string[]> {
     const args = ['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to, '--', ...(folder ? [folder] : [])]
     return (await this.memo.of(args, () => this.git.text(args))).split('\0').filter(Boolean)
+  }
+
+  async diff(from: string, to: string): Promise<TreeChange[]> {
+    const args = ['diff-tree', '-r', '-z', '--no-renames', '--ignore-submodules=none', from, to, '--']
+    const rows = await this.memo.of(args, async () => (await this.git.bytes(args)).toString('latin1'))
+    return [...rows.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)].map(([, ...fields]) => {
+      const [oldMode = '', newMode = '', oldOid = '', newOid = '', name = ''] = fields
+      const path = decodePath(name)
+      const file = (mode: string, oid: string): TreeFile | undefined => (Number(mode) ? {mode, oid, path} : undefined)
+      return {path, before: file(oldMode, oldOid), after: file(newMode, newOid)}
+    })
+  }
+
+  async *readBlobs(oids: readonly string[], bytesMax: number): ReturnType<Repo['readBlobs']> {
+    await this.source.fetchBlobs?.(oids)
+    yield* readBlobs(this.git, oids, bytesMax)
   }
 
   async prepare(base: string, heads: readonly string[], {union}: {union: boolean}): Promise<void> {

@@ -14,6 +14,7 @@ import {newNonce} from './files.js'
 import type {Workplace} from './gate-job.js'
 import {LocalGates} from './gates.js'
 import {LocalHost, requireTip} from './host.js'
+import {localImportCache} from './import-cache.js'
 import {buildJournal, readJournal, resolveHeads, resumes, type Journal} from './journal.js'
 import {LocalLander} from './lander.js'
 import {takeLock} from './lock.js'
@@ -174,7 +175,8 @@ async function assemble(
   const host = new LocalHost(base, repository, repo, overrides, () => !lander.permanentRefusal)
   const clock = {nowMs: Date.now, sleep: (ms: number) => sleep(ms, undefined, {signal}), nonce: newNonce}
   const notifier = notifierOf(changes, options.show)
-  const ports = {clock, log, host, repo, store, changes, gates, lander, notifier}
+  const importCache = localImportCache(repository)
+  const ports = {clock, log, host, repo, store, changes, gates, lander, notifier, importCache}
   return {...localRepo, journal, workTrees, warnings, failureSources, ports}
 }
 

@@ -1,6 +1,7 @@
 /** The private repository in which a local train builds its prefixes. */
 import {copyFile, mkdir, writeFile} from 'node:fs/promises'
 import {join} from 'node:path'
+import {missingBlobs} from '../git/blobs.js'
 import type {Identity} from '../git/combine.js'
 import {Git} from '../git/git.js'
 import {GitRepo, type ObjectSource} from '../git/repo.js'
@@ -27,7 +28,7 @@ export class ScratchRepo implements ObjectSource {
   private readonly present = new Set<string>()
 
   private constructor(
-    private readonly git: Git,
+    readonly git: Git,
     private readonly user: Git,
     committer: Identity,
     signs: boolean
@@ -61,6 +62,17 @@ export class ScratchRepo implements ObjectSource {
     const rows = await this.git.lines(['cat-file', '--batch-check'], {input: `${unseen.join('\n')}\n`})
     for (const [id = '', type] of rows.map(row => row.split(' '))) if (type === 'commit') this.present.add(id)
     return unseen.filter(commit => !this.present.has(commit))
+  }
+
+  /** In a partial clone, git would otherwise fetch them one by one. It still does if this fails. */
+  async fetchBlobs(oids: readonly string[]): Promise<void> {
+    const missing = await missingBlobs(this.git, oids)
+    if (missing.length === 0) return
+    const {stdout} = await this.git.attempt(['config', '--name-only', '--get-regexp', '^remote\\..*\\.promisor$'])
+    const remote = /^remote\.(.*)\.promisor$/m.exec(stdout.toString())?.[1]
+    const flags = ['--quiet', '--no-tags', '--no-write-fetch-head', '--filter=blob:none', '--stdin']
+    const args = ['-c', 'fetch.negotiationAlgorithm=noop', 'fetch', ...flags, '--']
+    if (remote) await this.git.attempt([...args, remote], {input: `${missing.join('\n')}\n`})
   }
 
   /** Copies into the user's repository whatever it lacks of a commit that was built on `base`. */

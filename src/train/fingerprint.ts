@@ -3,15 +3,10 @@
  * key share their results.
  */
 import {createHash} from 'node:crypto'
-import {pathMatcher} from '../policy/patterns.js'
 import type {Gate} from '../policy/policy.js'
+import {folderOf, pathIn, upFrom, type FileTree, type Folder} from './file-tree.js'
 import type {EvidenceKey} from './model.js'
-
-export interface TreeFile {
-  path: string
-  mode: string
-  oid: string
-}
+import {readersFor, readsSubset, type GraphReads, type Reader} from './reads.js'
 
 const digest = (text: string): string => createHash('sha256').update(text).digest('hex')
 
@@ -28,7 +23,9 @@ const EXCLUDED = new Set([
   'byCommit',
   'paths',
   'pathsIgnore',
-  'onlyPaths'
+  'onlyPaths',
+  'packages',
+  'reach'
 ])
 
 /**
@@ -63,51 +60,71 @@ function definitionOf(gate: Gate): string {
   return digest(JSON.stringify([...positional, ...named])).slice(0, 16)
 }
 
-const readsSubset = (gate: Gate): boolean =>
-  !gate.byCommit && (gate.paths.length + gate.pathsIgnore.length > 0 || gate.onlyPaths !== undefined)
-
-/**
- * Returns a test of whether a gate reads a file. Every gate reads `.github/`. Otherwise a gate reads a file that it does
- * not ignore if it has no `paths`, if its `paths` match, or if no gate's `paths` do: such a file, a lock file for
- * example, may matter to all. A gate with `only-paths` reads just those, and takes no file from another gate.
- */
-export function readerOf(gate: Gate, gates: readonly Gate[]): (path: string) => boolean {
-  const claims = gates.filter(other => other.paths.length > 0).map(other => pathMatcher(other.paths, 'narrow'))
-  const own = pathMatcher(gate.paths)
-  const ignored = pathMatcher(gate.pathsIgnore, 'narrow')
-  const isRead = gate.onlyPaths
-    ? pathMatcher(gate.onlyPaths)
-    : (path: string): boolean => gate.paths.length === 0 || own(path) || !claims.some(claim => claim(path))
-  return path => path.startsWith('.github/') || (!ignored(path) && isRead(path))
+/** The hash of what a gate reads in a folder, and of the same in each folder below. It is empty if that is nothing. */
+interface FolderHash {
+  hash: string
+  folders: ReadonlyMap<string, FolderHash>
 }
 
-/** The same paths come up in every prefix, and matching globs is slow. */
-function memoized(test: (path: string) => boolean): (path: string) => boolean {
-  const results = new Map<string, boolean>()
-  return path => {
-    const result = results.get(path) ?? test(path)
-    results.set(path, result)
-    return result
+/** Hashes as git hashes a tree, so that only the `stale` folders of an earlier result need to be hashed again. */
+function hashFolders(root: Folder, reads: Reader, earlier?: FolderHash, stale?: ReadonlySet<string>): FolderHash {
+  const visit = (folder: Folder, path: string, known?: FolderHash): FolderHash => {
+    if (known && !stale?.has(path)) return known
+    const lines: string[] = []
+    const folders = new Map<string, FolderHash>()
+    for (const [name, file] of folder.files) if (reads(file.path)) lines.push(`${file.mode} ${file.oid} ${name}\0`)
+    for (const [name, child] of folder.folders) {
+      const below = visit(child, pathIn(path, name), known?.folders.get(name))
+      folders.set(name, below)
+      if (below.hash) lines.push(`folder ${below.hash} ${name}\0`)
+    }
+    if (lines.length + folders.size === 0) return NOTHING
+    return {hash: lines.length > 0 ? digest(lines.sort().join('')) : '', folders}
   }
+  return visit(root, '', earlier)
+}
+
+const NOTHING: FolderHash = {hash: '', folders: new Map()}
+
+/** What each gate reads of one tree. */
+export interface Fingerprints<G extends GraphReads = GraphReads> {
+  files: FileTree
+  graph?: G
+  byGate: ReadonlyMap<string, {reads: Reader; root: FolderHash}>
 }
 
 export interface Fingerprinter {
-  /** Whether `keysOf` must be given the files of the tree. */
+  /** Whether `keysOf` must be given the fingerprints of the tree. */
   needsFiles: boolean
-  keysOf(content: {commit: string; tree: string}, files: readonly TreeFile[]): Record<string, EvidenceKey>
+  /** Given those of an earlier tree and the paths that differ, it looks only at the folders in which something changed. */
+  fingerprint<G extends GraphReads>(
+    tree: {files: FileTree; graph?: G},
+    since?: {earlier: Fingerprints<G>; paths: readonly string[]}
+  ): Fingerprints<G>
+  keysOf(content: {commit: string; tree: string}, fingerprints?: Fingerprints): Record<string, EvidenceKey>
 }
 
 /** Keys evidence by what each gate reads: the tree, some of its files, or with `reuse: false` the commit. */
 export function fingerprinterFor(gates: readonly Gate[]): Fingerprinter {
-  const perGate = gates.map(gate => ({gate, definition: definitionOf(gate), reads: memoized(readerOf(gate, gates))}))
+  const readerOf = readersFor(gates)
   return {
     needsFiles: gates.some(readsSubset),
-    keysOf: ({commit, tree}, files) =>
+    fingerprint({files, graph}, since) {
+      const {earlier, paths = []} = since ?? {}
+      const byGate = gates.filter(readsSubset).map(gate => {
+        const reads = readerOf(gate, graph)
+        const moved = graph && earlier?.graph ? graph.changedSince(earlier.graph, gate) : []
+        const stale = new Set([...new Set([...paths, ...(moved ?? [])].map(folderOf))].flatMap(upFrom))
+        const root = hashFolders(files.root, reads, moved && earlier?.byGate.get(gate.name)?.root, stale)
+        return [gate.name, {reads, root}] as const
+      })
+      return {files, graph, byGate: new Map(byGate)}
+    },
+    keysOf: ({commit, tree}, fingerprints) =>
       Object.fromEntries(
-        perGate.map(({gate, definition, reads}) => {
-          if (!readsSubset(gate)) return [gate.name, `${definition}:${gate.byCommit ? commit : tree}`]
-          const listing = files.filter(({path}) => reads(path)).map(({path, mode, oid}) => `${mode} ${oid} ${path}\0`)
-          return [gate.name, `${definition}:${digest(listing.join(''))}`]
+        gates.map(gate => {
+          const content = gate.byCommit ? commit : (fingerprints?.byGate.get(gate.name)?.root.hash ?? tree)
+          return [gate.name, `${definitionOf(gate)}:${content || digest('')}`]
         })
       )
   }

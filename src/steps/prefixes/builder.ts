@@ -3,11 +3,11 @@ import {hasCode} from '../../errors.js'
 import {POLICY_PATH, WORKFLOWS_FOLDER, type MergeMethod} from '../../policy/policy.js'
 import type {Built} from '../../ports.js'
 import type {BuildRequest} from '../../train/evaluate.js'
-import {fingerprinterFor, type Fingerprinter} from '../../train/fingerprint.js'
 import {BASE_ID, extendId, type Conflict, type Entry, type Prefix, type Reason} from '../../train/model.js'
 import type {Tick} from '../tick.js'
 import {combineAround} from './commit-editor.js'
 import {Fitness} from './fitness.js'
+import {GateInputs} from './gate-inputs.js'
 import {pin, pinsOf} from './pins.js'
 import {findRemovedTests} from './removed-tests.js'
 import {checkSetupChange} from './setup-changes.js'
@@ -27,19 +27,19 @@ export async function buildEntry(tick: Tick, onto: string, entry: Entry, method:
 /** Builds prefixes on one base commit, in the shape in which they will land. */
 export class PrefixBuilder {
   readonly fitness: Fitness
-  private readonly fingerprinter: Fingerprinter
+  readonly inputs: GateInputs
   private root: Prefix | undefined
 
   private readonly built = new Map<string, Prefix | Conflict>()
 
   constructor(private readonly tick: Tick) {
-    this.fitness = new Fitness(tick)
-    this.fingerprinter = fingerprinterFor(tick.policy.gates)
+    this.inputs = new GateInputs(tick.ports, tick.policy.gates)
+    this.fitness = new Fitness(tick, this.inputs)
   }
 
   async base(): Promise<Prefix> {
     const {id: commit, tree} = await this.tick.ports.repo.commit(this.tick.baseCommit)
-    this.root ??= {id: BASE_ID, entries: [], commit, tree, keys: await this.computeKeys(commit, tree), edits: []}
+    this.root ??= {id: BASE_ID, entries: [], commit, tree, keys: await this.inputs.keysOf({commit, tree}), edits: []}
     return this.root
   }
 
@@ -75,19 +75,12 @@ export class PrefixBuilder {
     if (merged.tree === onto.tree && policy.mergeMethod !== 'merge') return failure({code: 'empty'})
     const built = policy.stamp ? await stamp(ports.repo, policy.stamp, onto, merged, entry.request.atMs) : merged
     if ('code' in built) return failure(built)
-    const {commit, tree} = built
+    const {tree} = built
     const changed = await ports.repo.changedFiles(onto.tree, tree, '.github')
     const edits = changed.filter(path => path === POLICY_PATH || path.startsWith(`${WORKFLOWS_FOLDER}/`))
     const objection = edits.length > 0 ? await checkSetupChange(this.tick, built) : undefined
     if (objection) return failure(objection)
-    const keys = await this.computeKeys(commit, tree)
+    const keys = await this.inputs.keysOf(built, onto.tree)
     return {id, entries: [...onto.entries, entry], parent: onto.id, ...built, keys, edits}
-  }
-
-  private async computeKeys(commit: string, tree: string): Promise<Prefix['keys']> {
-    return this.fingerprinter.keysOf(
-      {commit, tree},
-      this.fingerprinter.needsFiles ? await this.tick.ports.repo.files(tree) : []
-    )
   }
 }

@@ -5,9 +5,9 @@
 import type {Gate} from '../../policy/policy.js'
 import {isGreen} from '../../train/attempts.js'
 import type {VerdictIndex} from '../../train/blame/verdicts.js'
-import {readerOf} from '../../train/fingerprint.js'
 import type {Attempt, Prefix} from '../../train/model.js'
 import type {Tick} from '../tick.js'
+import type {GateInputs} from './gate-inputs.js'
 
 /** Makes a commit of an earlier tick readable, if it still exists. An older base needs no request. */
 export async function fetchOldCommit({ports: {repo}, baseCommit}: Tick, commit: string): Promise<boolean> {
@@ -19,7 +19,10 @@ export class Fitness {
   private readonly answers = new Map<string, Promise<boolean>>()
   private readonly readable = new Map<string, Promise<boolean>>()
 
-  constructor(private readonly tick: Tick) {}
+  constructor(
+    private readonly tick: Tick,
+    private readonly inputs: GateInputs
+  ) {}
 
   /** The nonces of the greens on the prefix's keys that cannot land it on `base`. */
   async findUnfit(prefix: Prefix, base: Prefix): Promise<string[]> {
@@ -60,11 +63,12 @@ export class Fitness {
   }
 
   private async sawChanges(parent: string, gate: Gate, prefix: Prefix, base: Prefix): Promise<boolean> {
-    const {ports, policy} = this.tick
+    const {ports} = this.tick
     if (!this.readable.has(parent)) this.readable.set(parent, fetchOldCommit(this.tick, parent))
     if (!(await this.readable.get(parent))) return false
     const seen = new Set(await ports.repo.changedFiles(parent, prefix.tree))
     const unseen = (await ports.repo.changedFiles(base.tree, prefix.tree)).filter(path => !seen.has(path))
-    return !unseen.some(readerOf(gate, policy.gates))
+    // The base's graph knows who read a deleted file, and the prefix's who reads a new one.
+    return !unseen.some(path => [base, prefix].some(({tree}) => this.inputs.reads(gate, tree, path)))
   }
 }

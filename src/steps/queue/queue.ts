@@ -82,6 +82,7 @@ export class Queue {
     })
     let step = evaluation.next()
     while (!step.done) step = evaluation.next(await this.builder.extend(step.value))
+    await this.builder.inputs.saveImports()
     const found = step.value
     const {unbuildable, rebasing} = awaitRebases(tick, found.unbuildable)
 

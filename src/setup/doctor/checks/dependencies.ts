@@ -15,7 +15,7 @@ import {
   placeCountOf,
   valuesIn
 } from '../../../train/edits/fields.js'
-import {readerOf} from '../../../train/fingerprint.js'
+import {readerOf} from '../../../train/reads.js'
 import {newestSectionIn, parseVersion} from '../../../train/edits/versions.js'
 import type {Checkout} from '../../analysis/checkout.js'
 import {finding, quote, quoteAll, type Finding} from '../../analysis/diagnostic.js'

@@ -1,7 +1,7 @@
 /** Advice on the policy: test reports, path filters and dependency bots. */
 import {pathMatcher} from '../../../policy/patterns.js'
 import {declaresReports, POLICY_PATH, type CommandGate, type Policy, type WorkflowGate} from '../../../policy/policy.js'
-import {readerOf} from '../../../train/fingerprint.js'
+import {readerOf} from '../../../train/reads.js'
 import {botsOf} from '../../analysis/bots.js'
 import type {Checkout} from '../../analysis/checkout.js'
 import {finding, quote, quoteAll, type Finding} from '../../analysis/diagnostic.js'

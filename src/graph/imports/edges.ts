@@ -1,0 +1,131 @@
+/** Works out the edges of one node of the import graph. A node is a file, or a group of files that is read as a whole. */
+import {POLICY_PATH} from '../../policy/policy.js'
+import {folderOf, nameOf, pathIn, upFrom, type FileTree} from '../../train/file-tree.js'
+import type {Facts} from '../facts.js'
+import * as kinds from '../file-kinds.js'
+import type {Opaque, Script} from '../scan/model.js'
+import {noteCommand} from '../scan/runner-settings.js'
+import type {Layout} from './layout.js'
+import {Resolver, SOURCES} from './resolver.js'
+import {cannotFollow, RunnerSetup} from './runner-setup.js'
+
+const SETUP = '\0setup '
+const COMMAND = '\0command '
+const STYLES = '\0styles '
+const NOT_BUILT = /^(tests?|e2e|bench\w*|examples?|docs?|scripts|stories|\.[^/]+)\/|(^|\/)__\w+__\/|\.stories\./
+const STARTS_PROCESSES = /^(node:)?child_process$|^(execa|cross-spawn|tinyexec|nano-spawn|zx|shelljs)$/
+
+/** What the test runner loads for a test, and what the flags of a gate's command load. */
+export const setupNode = (test: string): string => SETUP + folderOf(test)
+export const commandNode = (command: string): string => COMMAND + command
+export const isFileNode = (node: string): boolean => !node.startsWith('\0')
+
+export interface Edges {
+  imports: string[]
+  /** What it may read in some other way. Unlike an import, that does not show how else the file is used. */
+  uses: string[]
+  opaque?: Opaque
+  /** As `Resolver.looked`. A folder with a closing slash stands for all below it too. */
+  looked: string[]
+}
+
+type Found = Partial<Omit<Edges, 'looked'>>
+
+export class EdgeFinder {
+  private readonly resolver: Resolver
+
+  constructor(
+    private readonly files: FileTree,
+    private readonly facts: Facts,
+    layout: Layout
+  ) {
+    this.resolver = new Resolver(files, layout)
+  }
+
+  edgesOf(node: string): Edges {
+    const looked = (this.resolver.looked = new Set())
+    const {imports = [], uses = [], opaque} = isFileNode(node) ? this.ofFile(node) : this.ofGroup(node)
+    return {imports: [...new Set(imports)].sort(), uses: [...new Set(uses)].sort(), opaque, looked: [...looked]}
+  }
+
+  private ofGroup(node: string): Found {
+    const {files, facts, resolver} = this
+    const rest = node.slice(node.indexOf(' ') + 1)
+    if (node === STYLES)
+      return {
+        uses: resolver.filesUnder('').filter(path => /\.(p?css|s[ac]ss|less|styl|svg|png|jpe?g|gif|webp)$/.test(path))
+      }
+    if (node.startsWith(SOURCES)) return {uses: this.sourcesIn(rest)}
+    const isSetup = node.startsWith(SETUP)
+    const setup = new RunnerSetup(isSetup ? rest : '', {files, facts, resolver})
+    const {loaded, opaque} = isSetup
+      ? setup.readFolder()
+      : setup.readSettings(POLICY_PATH, noteCommand({}, rest), false)
+    return {uses: [...loaded, ...(isSetup && rest ? [SETUP + folderOf(rest)] : [])], opaque}
+  }
+
+  /** A package's code, less its tests, its settings, its tools and the packages that are nested in it. */
+  private sourcesIn(home: string): string[] {
+    const {resolver} = this
+    return resolver.filesUnder(home).filter(path => {
+      const own = path.slice(home ? home.length + 1 : 0)
+      const isBuilt = kinds.isImportable(own) && !kinds.isTest(own) && !kinds.isInstalled(own) && !NOT_BUILT.test(own)
+      return isBuilt && (own.startsWith('src/') || resolver.layout.packageOf(folderOf(path)) === home)
+    })
+  }
+
+  private ofFile(path: string): Found {
+    const {resolver} = this
+    const from = folderOf(path)
+    const file = resolver.folder(from)?.files.get(nameOf(path))
+    const giveUp = (why: string): Found => ({opaque: {file: path, why}})
+    if (!file || kinds.isInstalled(path)) return {}
+    if (file.mode === kinds.SYMLINK) return giveUp('is a symbolic link')
+    if (kinds.isComponent(path)) return giveUp('is in a language whose imports are not read')
+    const kind = kinds.kindOf(file)
+    if (kind === 'style') {
+      const {hasIncludes, why} = this.facts.of(file, kind)
+      return {uses: hasIncludes || why ? [STYLES] : []}
+    }
+    if (!kind || !kinds.isScript(path)) return {}
+    const {imports: specifiers = [], quoted = [], mentions = [], why} = this.facts.of(file, kind) as Script
+    let opaque = why ? {file: path, why} : resolver.layout.aliasesOf(from).opaque
+    const found = specifiers.flatMap(specifier => {
+      const targets = resolver.resolve(specifier, from)
+      if (!targets) opaque ??= {file: path, why: cannotFollow(specifier)}
+      return targets ?? []
+    })
+    const beside = (folder: string, name: string): string[] => resolver.probeFile(pathIn(pathIn(from, folder), name))
+    const snapshots = [
+      ...beside('__snapshots__', `${nameOf(path)}.snap`),
+      ...beside('__mocks__', nameOf(path).replace(/\.\w+$/, ''))
+    ]
+    const uses = [
+      ...found.filter(each => !isFileNode(each)),
+      ...quoted.flatMap(specifier => resolver.resolve(specifier, from) ?? []),
+      ...mentions.flatMap(mention => this.mentioned(mention, from)),
+      ...(specifiers.some(each => STARTS_PROCESSES.test(each)) ? this.programsOf(from) : [])
+    ]
+    return {imports: [...found.filter(isFileNode), ...snapshots], uses, opaque}
+  }
+
+  /** A path may be relative to the file or to a working folder, which is taken to be any folder above it. */
+  private mentioned(mention: string, from: string): string[] {
+    const {resolver} = this
+    const bases = mention.includes('/') ? upFrom(from) : [from, resolver.layout.packageOf(from) ?? '']
+    const paths = bases.flatMap(base => kinds.joinPath(base, mention) ?? [])
+    const found = paths.flatMap(path => resolver.probeFile(path)).filter(path => !kinds.isConfig(path))
+    if (found.length > 0 || !kinds.isScript(mention)) return found
+    return paths.flatMap(path => resolver.sourcesOf(path)).slice(0, 1)
+  }
+
+  /** A file that starts processes may start those that its package offers. */
+  private programsOf(from: string): string[] {
+    const {resolver} = this
+    const home = resolver.layout.packageOf(from) ?? ''
+    return (resolver.layout.manifestIn(home)?.bins ?? []).flatMap(bin => {
+      const found = resolver.probeFile(kinds.joinPath(home, bin))
+      return found.length > 0 ? found : [SOURCES + home]
+    })
+  }
+}

@@ -1,0 +1,173 @@
+/** The settings of a tree that decide what a bare specifier means: its packages, lock files and tsconfig files. */
+import {folderOf, nameOf, pathIn, upFrom, type FileTree, type TreeFile} from '../../train/file-tree.js'
+import type {Facts} from '../facts.js'
+import {isTsconfig, joinPath, kindOf} from '../file-kinds.js'
+import {aliasOfVersion, folderOfVersion} from '../packages/npm.js'
+import type {Workspace} from '../packages/workspace.js'
+import type {Opaque, PackageJson, Tsconfig} from '../scan/model.js'
+
+/** What the tsconfig files of a folder and above it say. Which of them a tool obeys is not known, so all count. */
+export interface Aliases {
+  /** The targets are paths from the root. */
+  paths: [pattern: string, targets: string[]][]
+  baseUrls: string[]
+  opaque?: Opaque
+}
+
+/** Splits `@scope/name/a/b` into the package's name and the rest. */
+export function splitSpecifier(specifier: string): [name: string, subpath: string] {
+  const [, name = '', subpath = ''] = /^((?:@[^/]*\/)?[^/]*)\/?(.*)$/s.exec(specifier) ?? []
+  return [name, subpath]
+}
+
+export class Layout {
+  /** The files that a tsconfig extends, whatever their names. */
+  readonly extended = new Set<string>()
+  private readonly manifests = new Map<string, PackageJson>()
+  private readonly members = new Map<string, string[]>()
+  private readonly tsconfigs = new Map<string, TreeFile[]>()
+  private readonly locks: TreeFile[] = []
+  private readonly aliases = new Map<string, Aliases>()
+  private locked: Set<string> | undefined
+
+  private constructor(
+    private readonly files: FileTree,
+    private readonly facts: Facts
+  ) {}
+
+  /** `settings` are the tree's manifests, lock files and tsconfig files, all loaded into `facts`. */
+  static async read(
+    files: FileTree,
+    settings: readonly TreeFile[],
+    workspace: Workspace,
+    facts: Facts
+  ): Promise<Layout> {
+    const layout = new Layout(files, facts)
+    const add = <T>(lists: Map<string, T[]>, key: string, value: T): unknown =>
+      lists.get(key)?.push(value) ?? lists.set(key, [value])
+    for (const file of settings) {
+      if (nameOf(file.path) === 'package.json') layout.manifests.set(folderOf(file.path), facts.of(file, 'package'))
+      if (isTsconfig(file.path)) add(layout.tsconfigs, folderOf(file.path), file)
+      if (kindOf(file) === 'lock') layout.locks.push(file)
+    }
+    for (const folder of new Set(workspace.members.map(each => each.folder))) {
+      const name = layout.manifests.get(folder)?.name
+      if (name) add(layout.members, name, folder)
+    }
+    for (let next = [...layout.tsconfigs.values()].flat(); next.length > 0;) {
+      const parents = next.flatMap(file => layout.parentsOf(file))
+      next = parents.filter(({path}) => layout.extended.size < layout.extended.add(path).size)
+      await facts.load(next, 'tsconfig')
+    }
+    return layout
+  }
+
+  manifestIn(folder: string): PackageJson | undefined {
+    return this.manifests.get(folder)
+  }
+
+  /** The folder of the nearest `package.json`. */
+  packageOf(folder: string): string | undefined {
+    return upFrom(folder).find(each => this.manifests.has(each))
+  }
+
+  /** The folders in the tree that a package's name may stand for, in a file of the folder `from`. */
+  foldersOf(name: string, from: string): string[] {
+    const folders = [...(this.members.get(name) ?? [])]
+    for (const folder of upFrom(from)) {
+      const manifest = this.manifests.get(folder)
+      if (manifest?.name === name && manifest.exports) folders.push(folder)
+      for (const version of manifest ? versionsOf(manifest, name) : []) {
+        const linked = folderOfVersion(folder, version)
+        if (linked !== undefined && !/\.(tgz|tar(\.gz)?)$/.test(linked)) folders.push(linked)
+        folders.push(...(this.members.get(aliasOfVersion(version) ?? '') ?? []))
+      }
+    }
+    return [...new Set(folders)]
+  }
+
+  /** Whether a `package.json` at or above the folder takes the package, or its types, from outside the tree. */
+  isDeclared(name: string, from: string): boolean {
+    const names = [name, `@types/${name.replace(/^@(.*)\//, '$1__')}`]
+    const versions = upFrom(from).flatMap(folder => names.flatMap(each => versionsOf(this.manifests.get(folder), each)))
+    return versions.length > 0 && !versions.some(version => version.startsWith('workspace:'))
+  }
+
+  /** Whether the package is installed all the same, as a dependency of some other. */
+  isLocked(name: string): boolean {
+    this.locked ??= new Set(this.locks.flatMap(file => this.facts.of(file, 'lock').names ?? []))
+    return this.locked.has(name)
+  }
+
+  aliasesOf(folder: string): Aliases {
+    let aliases = this.aliases.get(folder)
+    if (aliases) return aliases
+    const outer = folder ? this.aliasesOf(folderOf(folder)) : {paths: [], baseUrls: []}
+    const all: Aliases[] = [...(this.tsconfigs.get(folder) ?? []).map(file => this.readAliases(file)), outer]
+    const paths = new Map(all.flatMap(each => each.paths).map(each => [JSON.stringify(each), each]))
+    const baseUrls = new Set(all.flatMap(each => each.baseUrls))
+    aliases = {paths: [...paths.values()], baseUrls: [...baseUrls], opaque: all.find(each => each.opaque)?.opaque}
+    this.aliases.set(folder, aliases)
+    return aliases
+  }
+
+  /** A parent that is not in the tree is left out. An alias that it defines then cannot be followed, and says so. */
+  private parentsOf(file: TreeFile): TreeFile[] {
+    const from = folderOf(file.path)
+    return (this.facts.of(file, 'tsconfig').extends ?? []).toReversed().flatMap(specifier => {
+      const [name, subpath] = splitSpecifier(specifier)
+      const paths = specifier.startsWith('.')
+        ? [joinPath(from, specifier)]
+        : this.foldersOf(name, from).flatMap(folder => {
+            const exported = this.manifests.get(folder)?.exports?.[subpath ? `./${subpath}` : '.'] ?? []
+            return [...exported, subpath].map(each => joinPath(folder, each))
+          })
+      const candidates = paths.flatMap(path =>
+        path === undefined ? [] : [path, `${path}.json`, pathIn(path, 'tsconfig.json')]
+      )
+      return candidates.flatMap(path => (path.endsWith('.json') && this.files.file(path)) || [])
+    })
+  }
+
+  private readAliases(config: TreeFile): Aliases {
+    const chain = new Map<string, Tsconfig>()
+    const visit = (file: TreeFile): void => {
+      if (chain.has(file.path)) return
+      chain.set(file.path, this.facts.of(file, 'tsconfig'))
+      this.parentsOf(file).forEach(visit)
+    }
+    visit(config)
+    const first = (key: keyof Tsconfig): [string, Tsconfig] =>
+      [...chain].find(([, each]) => each[key] !== undefined) ?? ['', {}]
+    const place = (folder: string, path: string): string | undefined =>
+      path.startsWith('${configDir}') ? joinPath(folderOf(config.path), `.${path.slice(12)}`) : joinPath(folder, path)
+    const [[baseFile, {baseUrl}], [pathsFile, {paths = []}], [file, {why}]] = [
+      first('baseUrl'),
+      first('paths'),
+      first('why')
+    ]
+    const base = baseUrl === undefined ? undefined : place(folderOf(baseFile), baseUrl)
+    return {
+      paths: paths.map(([pattern, targets]) => [
+        pattern,
+        targets.flatMap(to => place(base ?? folderOf(pathsFile), to) ?? [])
+      ]),
+      baseUrls: base === undefined ? [] : [base],
+      opaque: why ? {file, why} : undefined
+    }
+  }
+}
+
+const versionTables = new WeakMap<PackageJson, Map<string, string[]>>()
+
+function versionsOf(manifest: PackageJson | undefined, name: string): string[] {
+  if (!manifest) return []
+  let table = versionTables.get(manifest)
+  if (!table) {
+    versionTables.set(manifest, (table = new Map<string, string[]>()))
+    const {dependencies = [], devDependencies = [], overrides = []} = manifest
+    for (const [each, version] of [...dependencies, ...devDependencies, ...overrides])
+      table.set(each, [...(table.get(each) ?? []), version])
+  }
+  return table.get(name) ?? []
+}

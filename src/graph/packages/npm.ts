@@ -1,0 +1,100 @@
+/** Reads the workspaces of npm, pnpm and Yarn. */
+import {groupBy} from '../../train/attempts.js'
+import {folderOf, type TreeFile} from '../../train/file-tree.js'
+import type {Facts} from '../facts.js'
+import {joinPath} from '../file-kinds.js'
+import type {Opaque, PackageJson} from '../scan/model.js'
+import {memberMatcher, named, type Declared} from './model.js'
+
+interface Manifest extends PackageJson {
+  file: string
+  folder: string
+}
+
+/** The folder that a version such as `file:../a` names. */
+export function folderOfVersion(from: string, version: string): string | undefined {
+  const path = /^(?:file:|link:|portal:|(?:workspace:)?(?=\.\.?(?:\/|$)))(.*)/.exec(version)?.[1]
+  return path === undefined ? undefined : joinPath(from, path)
+}
+
+/** The package that a version such as `npm:b@1` or `workspace:b@*` names. */
+export const aliasOfVersion = (version: string): string | undefined =>
+  /^(?:npm:|workspace:(?=.+@))(@?[^@]+)/.exec(version)?.[1]
+
+/** A dependency on a member's name counts whatever its version, since the lock file decides whether that is linked. */
+function follow(
+  {file, folder}: Manifest,
+  dependencies: readonly [string, string][],
+  members: ReadonlyMap<string, Manifest[]>
+): Pick<Declared, 'needs' | 'opaque'> {
+  let opaque: Opaque | undefined
+  const needs = dependencies.flatMap(([name, version]) => {
+    const found = [name, aliasOfVersion(version) ?? '']
+      .flatMap(each => members.get(each) ?? [])
+      .map(each => each.folder)
+    found.push(...[folderOfVersion(folder, version) ?? []].flat())
+    if (found.length === 0 && version.startsWith('workspace:'))
+      opaque ??= {file, why: `depends on ${JSON.stringify(name)}, which is not in the workspace`}
+    return found
+  })
+  return {needs, opaque}
+}
+
+const brokenOf = (manifests: readonly Manifest[]): Opaque | undefined =>
+  manifests.flatMap(({file, why}) => (why ? {file, why} : []))[0]
+
+const allOf = ({dependencies = [], devDependencies = []}: Manifest): [string, string][] => [
+  ...dependencies,
+  ...devDependencies
+]
+
+/** `roots` are the `package.json` and the `pnpm-workspace.yaml` of one folder. */
+function readWorkspace(root: string, roots: readonly Manifest[], manifests: readonly Manifest[]): Declared[] {
+  const isListed = memberMatcher(
+    root,
+    roots.flatMap(({workspaces = []}) => workspaces)
+  )
+  const members = manifests.filter(({folder}) => folder === root || isListed(folder))
+  const byName = groupBy(
+    members.filter(({name}) => name),
+    ({name = ''}) => name
+  )
+  // The root's tools and overrides apply to every member.
+  const shared = roots.map(each => follow(each, [...(each.devDependencies ?? []), ...(each.overrides ?? [])], byName))
+  // A member that cannot be read has no name, and so any other may depend on it.
+  const broken = brokenOf([...roots, ...members]) ?? shared.find(({opaque}) => opaque)?.opaque
+  return members.map(member => {
+    const {folder, name, workspaces} = member
+    const {needs, opaque} = follow(member, allOf(member), byName)
+    return {
+      folder,
+      name,
+      isMember: true,
+      ...((folder === root || workspaces) && {owns: /(?!)/}),
+      needs: [...needs, ...shared.flatMap(each => each.needs)],
+      opaque: broken ?? opaque
+    }
+  })
+}
+
+export function readNpm(files: readonly TreeFile[], facts: Facts): Declared[] {
+  const read = (name: string, kind: 'package' | 'pnpm'): Manifest[] =>
+    named(files, name).map(file => ({...facts.of(file, kind), file: file.path, folder: folderOf(file.path)}))
+  const manifests = read('package.json', 'package')
+  const byFolder = groupBy([...manifests, ...read('pnpm-workspace.yaml', 'pnpm')], ({folder}) => folder)
+  const members = [...byFolder]
+    .filter(([, roots]) => roots.some(({workspaces}) => workspaces))
+    .flatMap(([root, roots]) => readWorkspace(root, roots, manifests))
+  const folders = new Set(members.map(({folder}) => folder))
+  const byName = groupBy(
+    manifests.filter(({folder, name}) => name && folders.has(folder)),
+    ({name = ''}) => name
+  )
+  const others = manifests
+    .filter(({folder}) => !folders.has(folder))
+    .map((each): Declared => {
+      const {needs, opaque} = follow(each, allOf(each), byName)
+      return {folder: each.folder, name: each.name, isMember: false, needs, opaque: brokenOf([each]) ?? opaque}
+    })
+  return [...members, ...others]
+}
