@@ -2,7 +2,7 @@
 import {z} from 'zod'
 import type {Gate} from '../../../policy/policy.js'
 import type {Started} from '../../../ports.js'
-import {readerOf} from '../../../train/fingerprint.js'
+import {readerOf} from '../../../train/reads.js'
 import {parseEntryRef, type Attempt} from '../../../train/model.js'
 import {bareEntry} from '../../../train/planning/draft-shape.js'
 import {ApiError} from '../../api/errors.js'
