@@ -12,6 +12,7 @@ import type {TickReason} from '../state/schema.js'
 import type {ReadonlyState} from '../state/state.js'
 import type {Reason} from '../train/model.js'
 import {ApiError} from './api/errors.js'
+import {checkBases} from './bases/find-bases.js'
 import type {DispatchInputs} from './changes/dispatch-inputs.js'
 import {fetchPolicy, type Configs} from './config/files.js'
 import {probeMissingPermissions} from './config/token-permissions.js'
@@ -126,7 +127,8 @@ export class GitHubHost implements Host {
 
   /** A tick too many does no harm, so this is the one write that is sent again after a lost reply. */
   async requestTick(reasons: readonly TickReason[]): Promise<boolean> {
-    const {api, run, defaultBranch, log} = this.session
+    const {api, run, defaultBranch, group, log} = this.session
+    if (group?.hasRequestedTick) return true
     for (let tries = 0; ; tries++) {
       try {
         await api.write('POST /actions/workflows/{workflow_id}/dispatches', {
@@ -134,6 +136,7 @@ export class GitHubHost implements Host {
           ref: defaultBranch
         })
         log.info(describeNextTick(reasons))
+        if (group) group.hasRequestedTick = true
         return true
       } catch (error) {
         const delayMs = TICK_DELAYS_MS[tries]
@@ -162,6 +165,7 @@ export class GitHubHost implements Host {
     return [
       // GitHub learns of a workflow when it lands on the default branch.
       ...problems.filter(({code}) => code !== 'workflow-unknown'),
+      ...(await checkBases(this.session, policy)),
       ...(await checkDispatch(own, path => this.configs.file(commit, path)))
     ]
   }

@@ -1,5 +1,7 @@
 /** Puts the GitHub ports together. */
 import type {Ports} from '../ports.js'
+import {DueTrains} from './bases/due-trains.js'
+import {OtherBases} from './bases/other-bases.js'
 import {AutoAdder} from './changes/auto-add.js'
 import {Backlog} from './changes/backlog.js'
 import {Requests} from './changes/candidates.js'
@@ -25,8 +27,15 @@ import {ArtifactImportCache} from './store/import-cache.js'
 import {SavedReports} from './store/saved-reports.js'
 import {GitHubStore} from './store/store.js'
 
+export interface GitHubPorts extends Ports {
+  store: GitHubStore
+  notifier: GitHubNotifier
+  manual: DispatchInputs
+  dueTrains: DueTrains
+}
+
 /** The ports for one step. They keep what they read, so each step needs its own. */
-export function createGitHubPorts(session: Session): Ports & {store: GitHubStore; manual: DispatchInputs} {
+export function createGitHubPorts(session: Session): GitHubPorts {
   const cache = emptyCache()
   const continuity = emptyContinuity()
   const reports = new SavedReports(session, cache)
@@ -41,7 +50,8 @@ export function createGitHubPorts(session: Session): Ports & {store: GitHubStore
   const backlog = new Backlog(session, pulls, requests, cache)
   const manual = new DispatchInputs(session, pulls, parents, authorizer, writer)
   const autoAdder = new AutoAdder(session, {pulls, requests, labels, authorizer, writer, continuity})
-  const commands = new CommentCommands(session, {pulls, parents, authorizer, labels, writer})
+  const otherBases = new OtherBases(session, {pulls, parents, requests, labels, writer, continuity})
+  const commands = new CommentCommands(session, {pulls, parents, authorizer, labels, writer, otherBases})
   return {
     clock: session.api,
     log: session.log,
@@ -57,6 +67,7 @@ export function createGitHubPorts(session: Session): Ports & {store: GitHubStore
       commands,
       manual,
       autoAdder,
+      otherBases,
       writer,
       cache
     }),
@@ -65,6 +76,7 @@ export function createGitHubPorts(session: Session): Ports & {store: GitHubStore
     notifier: new GitHubNotifier(session, pulls, requests, writer, labels, backlog),
     stacks: new GitHubStacks(session, pulls, writer, cache),
     importCache: new ArtifactImportCache(session, cache),
-    manual
+    manual,
+    dueTrains: new DueTrains(session, pulls, parents)
   }
 }

@@ -1,7 +1,8 @@
 /** The wording of comments on pull requests, and of the issue that announces a freeze. */
+import {formatProblem, type Problem} from '../errors.js'
 import type {Removal} from '../ports.js'
 import type {Board, GateStatus, EntryStatus, PartialSpan, TrainEvent} from '../state/schema.js'
-import {parseEntryRef, type Attempt, type IncompleteReason} from '../train/model.js'
+import {parseEntryRef, type Attempt, type IncompleteReason, type Reason} from '../train/model.js'
 import {describeAnnotation, landedUpstream} from './annotations.js'
 import {explain} from './reasons.js'
 import {describeExcused, describeFall, describeHint} from './reports.js'
@@ -183,6 +184,22 @@ export function partialSpanComment({landed, missing}: PartialSpan, gate: string)
     '### Merge train: The base fails after part of a batch landed',
     `${names([...landed, ...missing])} passed the gates together. ${names(landed)} landed, but the merge of ${fix} was refused or called off. Now ${code(gate)} fails on the base.`,
     `**Next:** ${fix} is the likely fix. Remove what kept it from merging, and comment ${code('/train add --fixes-base')} there. Or revert ${names(landed)}.`
+  )
+}
+
+/** The answer to a request, or to any other command, on a branch that has no train. */
+export function noTrainComment(reason: Reason): string {
+  const {why, next} = explain(reason, code)
+  return paragraphs('### Merge train: Not in the train', why, `**Next:** ${next}`)
+}
+
+/** For the requests of a train that fails while others go on, so that no failed run tells of it. */
+export function stalledComment(base: string, problems: readonly Problem[]): string {
+  return paragraphs(
+    '### Merge train: Waiting for its setup',
+    `The train of ${code(base)} cannot run. The request stands.`,
+    codeBlock(problems.slice(0, 5).map(formatProblem).join('\n')),
+    `**Next:** Put that right, by a push or a merge by hand. The train goes on within the hour, or at once on ${code('/train status')}.`
   )
 }
 

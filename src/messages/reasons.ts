@@ -1,4 +1,5 @@
 /** The wording of every reason code: why an entry waits or has left, and what to do next. */
+import {POLICY_PATH} from '../policy/policy.js'
 import type {Reason, ReasonCode} from '../train/model.js'
 import {listOf, nameOf, shortSha, type Naming} from './text.js'
 
@@ -87,6 +88,14 @@ const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]>
     `Retarget it to the base, or reopen the one below it. Then comment ${p.add}.`
   ],
   'no-request': p => ['It has the label, but no request stands behind that.', `Comment ${p.add} to ask again.`],
+  'no-train': p => [
+    `It would land on ${p.detail}, which has no train.`,
+    `Merge it by hand, or retarget it. If it is stacked, open the pull request from ${p.detail} first. To give that branch a train, add it to ${p.say('bases')} in the default branch's policy. Then comment ${p.add}.`
+  ],
+  'no-policy': p => [
+    `It would land on ${p.detail}, whose train cannot run because that branch has no ${p.say(POLICY_PATH)}.`,
+    `Commit that file and the gates' workflows to ${p.detail}, then comment ${p.add}. Or merge it by hand.`
+  ],
   'auto-add-lapsed': p => [
     `It was added by ${p.say('auto-add')}, ${p.detail ? `whose condition ${p.detail} does not hold` : 'which the policy does not have'} any more.`,
     `Comment ${p.add} if it should still land. This head will not be added again by itself.`

@@ -133,6 +133,8 @@ export interface AutoAdd {
 
 export interface Policy {
   gates: Gate[]
+  /** Globs of branches. Undefined unless the policy sets it. */
+  bases?: string[]
   mergeMethod: MergeMethod
   landVia: 'api' | 'push'
   verify: 'each' | 'batch'

@@ -94,6 +94,7 @@ export function resolvePolicy(file: PolicyFile): Policy {
   const auto = file['auto-add']
   return {
     gates: Object.entries(file.gates).flatMap(([name, gate]) => resolveGate(name, gate, file.reuse) ?? []),
+    ...(file.bases.length > 0 && {bases: list(file.bases).map(base => base.replace(/^(!?)refs\/heads\//, '$1'))}),
     mergeMethod: file['merge-method'],
     landVia: file['land-via'],
     verify: file.verify,

@@ -200,6 +200,9 @@ export const policySchema = z.strictObject({
   gates: z
     .record(z.string().regex(/^[A-Za-z0-9][\w-]{0,39}$/), gateSchema)
     .describe('What judges a prefix, by name. Every gate must be green.'),
+  bases: listOf(text).describe(
+    "The branches that have a train, such as `[main, 'release/*']`. Only the default branch's list counts. By default, that branch."
+  ),
   'merge-method': z.enum(['merge', 'squash', 'rebase']).default('merge').describe('The shape in which entries land.'),
   'land-via': z
     .enum(['api', 'push'])

@@ -13,6 +13,8 @@ export const REASON_CODES = [
   'base-rewritten',
   'stack-broken',
   'no-request',
+  'no-train',
+  'no-policy',
   'auto-add-lapsed',
   'withdrawn',
   'closed',

@@ -64,6 +64,25 @@ export class Parents {
     return (await this.pulls.cachedSnapshot()).identity.isTrain(author)
   }
 
+  /** The branch at the bottom of a pull request's stack, which need not be the base. `open` saves requests, and may be partial. */
+  async destination(pull: PullSummary, open: readonly PullSummary[]): Promise<string> {
+    const {base, defaultBranch} = this.session
+    let at: Pick<PullSummary, 'baseRefName'> & Partial<PullSummary> = pull
+    for (const passed = new Set<string>(); !passed.has(at.baseRefName);) {
+      const branch: string = at.baseRefName
+      if (branch === base || branch === defaultBranch || at.baseRef?.refUpdateRule || (await this.hasTrain(branch)))
+        break
+      if (isUnderPrefixes(branch)) break
+      const listed = open.find(other => other.headRefName === branch && !other.isCrossRepository)
+      const info = listed ? undefined : await this.pulls.fetchBranchInfo(branch)
+      const parent = listed ?? info?.pulls.find(({state}) => state === 'OPEN') ?? info?.pulls.at(-1)
+      if (!parent || (info?.isProtected ?? (await this.hasRuleset(branch)))) break
+      passed.add(branch)
+      at = parent
+    }
+    return at.baseRefName
+  }
+
   async isDestination(branch: string): Promise<boolean> {
     if (branch === this.session.defaultBranch || (await this.hasTrain(branch))) return true
     return (await this.pulls.fetchBranchInfo(branch)).isProtected
@@ -76,6 +95,7 @@ export class Parents {
   }
 
   private async hasTrain(branch: string): Promise<boolean> {
+    if (this.session.group?.bases.includes(branch)) return true
     return (await (this.trains ??= this.session.remote.list(STATE_REFS))).has(stateRefName(branch))
   }
 }

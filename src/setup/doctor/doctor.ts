@@ -4,6 +4,7 @@ import {readPolicy} from '../../policy/parse.js'
 import {POLICY_PATH, type Gate, type Policy, type WorkflowGate} from '../../policy/policy.js'
 import type {Checkout} from '../analysis/checkout.js'
 import {checkBots, checkCommandReports, checkPaths, checkWorkflowReports} from './checks/policy.js'
+import {checkBases} from './checks/bases.js'
 import {checkCommitUses} from './checks/commits.js'
 import {checkController, checkRunner} from './checks/controller.js'
 import {checkConcurrency, checkDispatchable, checkMergeGroup} from './checks/dispatch.js'
@@ -80,6 +81,7 @@ export async function examineFiles(checkout: Checkout): Promise<Finding[]> {
     ...findings,
     ...(await checkDispatchable(checkout, policy)),
     ...checkRunner(checkout, policy),
+    ...checkBases(checkout, policy),
     ...policy.gates.flatMap(gate => checkGate(checkout, policy, gate)),
     ...checkPaths(checkout, policy),
     ...checkPushes(checkout, policy, installed?.app ?? false),
