@@ -8,7 +8,7 @@ inputs:
     description: The token for the API and for git.
     default: ${{ github.token }}
   base:
-    description: The branch that entries land on. By default, the default branch.
+    description: The one branch to run a train for. By default, those in the policy's `bases`, or else the default branch.
     default: ''
   dry-run:
     description: Report what would be done, and change nothing.
@@ -38,6 +38,9 @@ outputs:
   ejected:
     description: The numbers of the pull requests that were ejected or refused, separated by commas.
     value: ${{ steps.land.outputs.ejected }}
+  bases:
+    description: JSON with these same outputs for each base whose train was run. The others describe the default branch.
+    value: ${{ steps.land.outputs.bases }}
 runs:
   using: composite
   steps:

@@ -127,12 +127,12 @@ test.each([
   expect([train.outcomes('b'), train.pulls.b.base, train.pulls.b.labels]).toEqual([['stack-broken'], 'a', []])
 })
 
-test('one into a branch that never had a pull request is left to the train of that branch', async () => {
+test('one into a branch that never had a pull request is no part of a stack', async () => {
   const train = await stack()
   train.repo.push('release', 'main')
   train.pulls.b.retarget('release')
   await train.queue('b').drain()
-  expect([train.comments('b'), train.pulls.b.labels]).toEqual([[], ['merge-train']])
+  expect([train.outcomes('b'), train.pulls.b.base, train.gateRuns()]).toEqual([['no-train'], 'release', []])
 })
 
 describe.each([{classic: true}, {}])('a branch that is protected with %j', kind => {
@@ -145,7 +145,7 @@ describe.each([{classic: true}, {}])('a branch that is protected with %j', kind 
   test('is no step on the way to the base', async () => {
     const train = await destination()
     await train.queue('a', 'b').drain()
-    expect([train.landed(), train.pulls.b.base, train.comments('b')]).toEqual([['a'], 'a', []])
+    expect([train.landed(), train.pulls.b.base, train.outcomes('b')]).toEqual([['a'], 'a', ['no-train']])
   })
 
   test('keeps the pull requests into it when it lands', async () => {

@@ -5,7 +5,7 @@ inputs:
     description: The token for the API and for git.
     default: ${{ github.token }}
   base:
-    description: The branch that entries land on. By default, the default branch.
+    description: The one branch to run a train for. By default, those in the policy's `bases`, or else the default branch.
     default: ''
   dry-run:
     description: Report what would be done, and change nothing.
@@ -26,6 +26,8 @@ outputs:
     description: The last commit that landed, or nothing.
   next-tick:
     description: '`true` when another tick was dispatched.'
+  bases:
+    description: JSON with these same outputs for each base whose train was run. The others describe the default branch.
 runs:
   using: node24
   main: ../../dist/land/index.js

@@ -1,5 +1,5 @@
 /** What the three actions share: opening the session, running the step, and reporting its outcome. */
-import {hasCode, messageOf, TrainError, type Problem} from '../errors.js'
+import {messageOf, TrainError} from '../errors.js'
 import {JobLimit} from '../github/job-limit.js'
 import {createGitHubPorts} from '../github/ports.js'
 import type {ManualInput, Session} from '../github/session.js'
@@ -10,17 +10,17 @@ import {idleOutcome, type Outcome} from '../steps/tick.js'
 import {Inputs} from './inputs.js'
 import {tickAfterFailure} from './recovery.js'
 import type {Runner} from './runner.js'
+import {failure, Trains, type TrainResult, type Work} from './trains.js'
 
 /** The format of the `result` output. Fields are only ever added. */
 const RESULT_VERSION = 1
 
 export interface Action {
   name: string
+  /** No step follows it in a tick. */
+  isLast?: boolean
   /** Reads the action's own inputs, and returns its work. */
-  prepare(inputs: Inputs): {
-    manual?: ManualInput
-    run(session: Session, dryRun: boolean, limit: JobLimit): Promise<Outcome & {note?: string}>
-  }
+  prepare(inputs: Inputs): Work
   outputs(outcome: Outcome): Record<string, string | number | boolean>
 }
 
@@ -68,30 +68,19 @@ export async function openSession(runner: Runner, inputs: Inputs, manual: Manual
   return {...connection, base, log, run, manual, webhookUrl: inputs.text('webhook-url') || undefined}
 }
 
-function problemsOf(error: unknown, runner: Runner): Problem[] {
-  if (error instanceof TrainError) return error.problems
-  for (const line of (error instanceof Error && error.stack?.split('\n')) || []) runner.info(logLine(line))
-  return [
-    {
-      code: 'unexpected',
-      message: messageOf(error),
-      hint: 'This is a bug in merge-train. Please report it with this log.'
-    }
-  ]
-}
-
 /** Checks the job's age before each request, and by a timer while git is at work. Returns a function that ends the timer. */
 function watch(limit: JobLimit, {api, log}: Session, runner: Runner): (() => void) | undefined {
   api.beforeRequest = () => limit.check()
   return runner.repeat?.(() => limit.check().catch((error: unknown) => log.warn(messageOf(error))))
 }
 
-/** Runs an action: inputs in, outputs and a summary out. A red pull request is a result; only an error fails the step. */
-export async function perform(action: Action, runner: Runner): Promise<Performed> {
-  const inputs = new Inputs(runner)
-  const dryRun = inputs.flag('dry-run')
-  let outcome: Outcome & {note?: string}
-  let status: string
+/** Returns the result of each train that was run, and the base that the outputs describe. */
+async function runTrains(
+  action: Action,
+  runner: Runner,
+  inputs: Inputs,
+  dryRun: boolean
+): Promise<{results: TrainResult[]; base: string}> {
   let session: Session | undefined
   let stopWatching: (() => void) | undefined
   try {
@@ -99,31 +88,52 @@ export async function perform(action: Action, runner: Runner): Promise<Performed
     session = await openSession(runner, inputs, work.manual)
     const limit = new JobLimit(session, createGitHubPorts(session).host)
     if (!dryRun) stopWatching = watch(limit, session, runner)
-    outcome = await work.run(session, dryRun, limit)
-    status = outcome.status
+    const trains = new Trains(session, work, {dryRun, limit}, runner)
+    return {results: await (inputs.text('base') ? trains.runOne() : trains.runAll()), base: session.base}
   } catch (error) {
-    outcome = {...idleOutcome(), problems: problemsOf(error, runner)}
-    status = hasCode(error, 'busy') ? 'busy' : 'error'
-    if (session && !dryRun) outcome.nextTick = await tickAfterFailure(session, outcome.problems)
+    const result = failure(session, error, runner)
+    if (session && !dryRun) result.outcome.nextTick = await tickAfterFailure(session, result.outcome.problems)
+    return {results: [result], base: result.base}
   } finally {
     stopWatching?.()
   }
-  const {problems, tickEvents, events, shown, note} = outcome
-  const level = status === 'error' ? 'error' : status === 'busy' ? 'notice' : 'warning'
-  for (const {code, message, hint} of problems) runner.annotate(level, logLine(`[${code}] ${message} ${hint}`))
-  const result = {
-    version: RESULT_VERSION,
-    step: action.name,
-    status,
-    dryRun,
-    events: tickEvents,
-    ...outcome.board,
-    problems
+}
+
+function outputsOf(action: Action, {status, outcome}: TrainResult, dryRun: boolean): {result: object; status: string} {
+  const {tickEvents: events, board, problems} = outcome
+  const result = {version: RESULT_VERSION, step: action.name, status, dryRun, events, ...board, problems}
+  return {result, status, ...action.outputs(outcome)}
+}
+
+/**
+ * Runs an action: inputs in, outputs and a summary out. A red pull request is a result; only an error fails the step. A
+ * failed step would keep the next from running, so with several trains it fails only once no other needs them.
+ */
+export async function perform(action: Action, runner: Runner): Promise<Performed> {
+  const inputs = new Inputs(runner)
+  const dryRun = inputs.flag('dry-run')
+  const {results, base} = await runTrains(action, runner, inputs, dryRun)
+  const own = results.find(each => each.base === base) ?? {base, status: 'idle', outcome: idleOutcome()}
+  const summaries: string[] = []
+  for (const {base: name, status, outcome} of results.length > 0 ? results : [own]) {
+    const level = status === 'error' ? 'error' : status === 'busy' ? 'notice' : 'warning'
+    const named = results.some(each => each !== own) ? name : undefined
+    for (const {code, message, hint} of outcome.problems)
+      runner.annotate(level, logLine(`[${code}] ${named ? `${named}: ` : ''}${message} ${hint}`))
+    summaries.push(summary({...outcome, step: action.name, base: named, status, dryRun}))
   }
-  const outputs = Object.entries({result: JSON.stringify(result), status, ...action.outputs(outcome)})
+  const nextTick = results.some(({outcome}) => outcome.nextTick)
+  const outputs = Object.entries({
+    ...outputsOf(action, {...own, outcome: {...own.outcome, nextTick}}, dryRun),
+    bases: Object.fromEntries(results.map(each => [each.base, outputsOf(action, each, dryRun)]))
+  })
+  // A train that shows its state is awake, even if its line is empty.
+  const isNeeded = !action.isLast && results.some(({outcome}) => outcome.shown !== undefined)
   return {
-    failed: status === 'error',
-    outputs: Object.fromEntries(outputs.map(([name, value]) => [name, String(value)])),
-    summary: summary({step: action.name, status, dryRun, events, problems, shown, note})
+    failed: results.some(({isFatal}) => isFatal) && !isNeeded,
+    outputs: Object.fromEntries(
+      outputs.map(([name, value]) => [name, typeof value === 'object' ? JSON.stringify(value) : String(value)])
+    ),
+    summary: summaries.join('\n')
   }
 }

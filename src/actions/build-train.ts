@@ -3,7 +3,6 @@ import {hasCode} from '../errors.js'
 import {recordOnly} from '../github/changes/dispatch-inputs.js'
 import {fetchPolicy} from '../github/config/files.js'
 import {planManually} from '../github/dependencies/merge-plan.js'
-import {createGitHubPorts} from '../github/ports.js'
 import {HELP} from '../messages/comments.js'
 import {buildTrain} from '../steps/build-train.js'
 import {idleOutcome} from '../steps/tick.js'
@@ -18,11 +17,12 @@ export const buildTrainAction: Action = {
     const help = /\bhelp$/i.test(manual.command) ? HELP : undefined
     // A plan only reads, so it neither takes the train nor records a request.
     if (/^(\/train\s+)?plan$/i.test(manual.command))
-      return {run: async session => ({...idleOutcome(), note: await planManually(session, manual.prs)})}
+      return {trains: 'any', run: async session => ({...idleOutcome(), note: await planManually(session, manual.prs)})}
+    const isGiven = manual.prs !== '' || manual.command !== ''
     return {
-      manual: manual.prs || manual.command ? manual : undefined,
-      async run(session, dryRun) {
-        const ports = createGitHubPorts(session)
+      trains: !onlyRecords ? 'due' : isGiven ? 'named' : 'any',
+      manual: isGiven ? manual : undefined,
+      async run(session, ports, {dryRun}) {
         const record = async (): Promise<void> =>
           recordOnly(ports.manual, await fetchPolicy(session.api, await ports.host.baseTip()), dryRun)
         if (onlyRecords) {

@@ -1,11 +1,11 @@
 /** The `land` action: its outputs. */
-import {createGitHubPorts} from '../github/ports.js'
 import {land} from '../steps/land.js'
 import {idsOf, type Action} from './action.js'
 
 export const landAction: Action = {
   name: 'land',
-  prepare: () => ({run: (session, dryRun) => land(createGitHubPorts(session), {dryRun})}),
+  isLast: true,
+  prepare: () => ({trains: 'awake', run: (_session, ports, {dryRun}) => land(ports, {dryRun})}),
   outputs: ({tickEvents, nextTick}) => ({
     landed: idsOf(tickEvents, 'landed'),
     ejected: idsOf(tickEvents, 'ejected'),

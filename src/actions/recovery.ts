@@ -8,12 +8,14 @@ import type {GitHubStore} from '../github/store/store.js'
 const TRANSIENT = ['github-unavailable', 'git-failed', 'state-save-failed']
 const FAILURES_MAX = 3
 
+const isTransient = (problems: readonly Problem[]): boolean => problems.every(({code}) => TRANSIENT.includes(code))
+
 /**
  * A step that fails skips `land`, which would have asked for the next tick, so it asks itself. The failure is counted in
  * the state first, and so a lasting one cannot start ticks without end.
  */
 export async function tickAfterFailure(session: Session, problems: readonly Problem[]): Promise<boolean> {
-  if (!problems.every(({code}) => TRANSIENT.includes(code))) return false
+  if (!isTransient(problems)) return false
   const {store, host} = createGitHubPorts(session)
   try {
     if ((await store.abandon()) > FAILURES_MAX) return false
@@ -24,6 +26,27 @@ export async function tickAfterFailure(session: Session, problems: readonly Prob
     // The hourly tick remains, and the step's own failure is the one to report.
     if (error instanceof TrainError) return false
     throw error
+  }
+}
+
+/**
+ * For a train whose failure does not end the job. Counts the failure in its state, by which the later steps pass it
+ * over, and tells its pull requests what someone must put right.
+ */
+export async function setAside(session: Session, problems: readonly Problem[]): Promise<void> {
+  // `tickAfterFailure` has counted those.
+  if (isTransient(problems)) return
+  const {store, notifier} = createGitHubPorts(session)
+  for (const effect of [
+    () => store.abandon(),
+    () => problems.some(({code}) => code === 'rate-limited') || notifier.showFailure(problems)
+  ]) {
+    try {
+      await effect()
+    } catch (error) {
+      // The step's own failure is the one to report.
+      if (!(error instanceof TrainError)) throw error
+    }
   }
 }
 

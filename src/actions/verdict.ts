@@ -1,5 +1,4 @@
 /** The `verdict` action: its inputs and outputs. */
-import {createGitHubPorts} from '../github/ports.js'
 import {verdict} from '../steps/verdict.js'
 import {idsOf, type Action} from './action.js'
 import {keepingFindings} from './recovery.js'
@@ -9,11 +8,13 @@ export const verdictAction: Action = {
   prepare(inputs) {
     const waitMs = inputs.durationMs('wait', '10m')
     return {
-      run(session, dryRun, limit) {
-        const ports = createGitHubPorts(session)
-        return keepingFindings(ports.store, dryRun, () =>
-          verdict(ports, {dryRun, waitMs, waitLeftMs: () => limit.waitLeftMs()})
+      trains: 'awake',
+      async run(_session, ports, {dryRun, limit, pause}) {
+        const outcome = await keepingFindings(ports.store, dryRun, () =>
+          verdict(ports, {dryRun, waitMs, waitLeftMs: () => limit.waitLeftMs(), pause})
         )
+        const reasons = (await ports.store.peek())?.tick.reasons ?? []
+        return {...outcome, endsWait: outcome.landable || outcome.status === 'running' || reasons.length > 0}
       }
     }
   },

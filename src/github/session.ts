@@ -27,6 +27,14 @@ export interface ManualInput {
   command: string
 }
 
+/** The trains that one workflow runs under the policy's `bases`. Their sessions in one step share it. */
+export interface TrainGroup {
+  /** The first is the lead, which is the default branch if that is among them. */
+  bases: string[]
+  /** One tick serves them all, so it is dispatched once. */
+  hasRequestedTick: boolean
+}
+
 /** What the GitHub ports of one step share. */
 export interface Session {
   api: Api
@@ -39,4 +47,12 @@ export interface Session {
   run: ControllerRun
   manual?: ManualInput
   webhookUrl?: string
+  group?: TrainGroup
+  /** No earlier command is for this train, as the lead has found. So one that was long idle need not read them all. */
+  commandsSinceMs?: number
+}
+
+/** Whether this is the train that sees to what belongs to no train: commands on issues, and requests on other branches. */
+export function isLead({base, defaultBranch, group}: Session): boolean {
+  return base === (group?.bases[0] ?? defaultBranch)
 }

@@ -9,6 +9,8 @@ const EVENTS_SHOWN = 100
 
 export interface SummaryData {
   step: string
+  /** Given if the step ran several trains. */
+  base?: string
   status: string
   dryRun: boolean
   events: readonly TrainEvent[]
@@ -18,10 +20,10 @@ export interface SummaryData {
 }
 
 /** The job summary of a step. */
-export function summary({step, status, dryRun, events, problems, shown, note}: SummaryData): string {
+export function summary({step, base, status, dryRun, events, problems, shown, note}: SummaryData): string {
   const lines = events.slice(-EVENTS_SHOWN).map(event => `- ${describeEvent(event, code)}`)
   const body = paragraphs(
-    `## merge-train ${step}: ${status}${dryRun ? ' (dry run: nothing was changed)' : ''}`,
+    `## merge-train ${step}${base ? ` on ${code(base)}` : ''}: ${status}${dryRun ? ' (dry run: nothing was changed)' : ''}`,
     ...problems.map(problem => paragraphs(`**${problem.code}**`, codeBlock(`${problem.message}\n${problem.hint}`))),
     note,
     lines.join('\n') || (problems.length === 0 && !note && 'This step had nothing to do.'),

@@ -22,6 +22,8 @@ export interface VerdictOptions extends StepOptions {
   waitMs: number
   /** How much longer the job can afford to wait, if it has a time limit. */
   waitLeftMs?: () => Promise<number>
+  /** Is given each sleep between two polls, for a caller that has other trains to serve. False ends the wait. */
+  pause?: (sleep: () => Promise<void>) => Promise<boolean>
 }
 
 /** `failures` are those from before this step. Someone may have rerun one while it waited. */
@@ -52,8 +54,7 @@ export async function verdict(realPorts: Ports, options: VerdictOptions): Promis
   checkpoint.tick.waits = options.waitMs > 0
   await recover(tick)
   const failures = tick.state.attempts.filter(isFailure)
-  if (await waitForResults(tick, options.dryRun ? 0 : options.waitMs, options.waitLeftMs))
-    await actOnResults(tick, failures)
+  if (await waitForResults(tick, options.dryRun ? 0 : options.waitMs, options)) await actOnResults(tick, failures)
   await tick.save()
   return tick.outcome({landable: checkpoint.tick.ready})
 }

@@ -7,7 +7,7 @@ import {autoAdded} from '../../messages/comments.js'
 import type {AutoAdd, Policy} from '../../policy/policy.js'
 import type {Context} from '../../ports.js'
 import {ifFailed} from '../api/errors.js'
-import {sha256} from '../names.js'
+import {isUnderPrefixes, sha256} from '../names.js'
 import type {Authorizer} from '../pulls/authority.js'
 import type {RequestMarker} from '../pulls/marker.js'
 import {actor, nodesOf, type Pull} from '../pulls/queries.js'
@@ -17,12 +17,11 @@ import type {Session} from '../session.js'
 import type {AutoAddCursor, Continuity} from '../store/continuity.js'
 import {judge, lacksLabelEvent, mayQualify, wasWithdrawn} from './auto-add-rules.js'
 import type {Requests} from './candidates.js'
+import {FIRST_LOOK_MS} from './comment-commands.js'
 import {withRecord} from './dispatch-inputs.js'
 import type {Labels} from './labels.js'
 import {fetchPushes} from './verify-head.js'
 
-/** How far back the first look goes. Turning `auto-add` on must not land what was approved and forgotten long ago. */
-export const FIRST_LOOK_MS = 24 * 3_600_000
 /** Until this long after a change, GitHub may not show all of it. For the first seconds that is likely. */
 const LAG_MS = {most: 3 * 60_000, usual: 10_000}
 const PAGE_SIZES = {scan: 100, poll: 20}
@@ -224,6 +223,8 @@ export class AutoAdder {
       return finding
     }
     if (pull.state !== 'OPEN' || pull.baseRefName !== base || !mayQualify(pull, policy)) return 'unmet'
+    // That is a draft of the train's own, which someone has marked as ready.
+    if (isUnderPrefixes(pull.headRefName)) return 'never'
     const history = await requests.fetchHistory(pull, policy)
     if (history.spentHeads.has(head)) return passOver('never', 'this head has been in the train')
     if (labels.isBehind(pull) || lacksLabelEvent(pull, rule)) return 'lagging'

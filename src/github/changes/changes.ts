@@ -7,6 +7,7 @@ import type {DeepReadonly} from '../../state/state.js'
 import {blockerOf, refusalOf, type Candidate} from '../../train/admission/admit.js'
 import type {Entry, Reason} from '../../train/model.js'
 import {ifFailed, isStatus, type ApiError} from '../api/errors.js'
+import type {OtherBases} from '../bases/other-bases.js'
 import {fetchBasePolicy} from '../config/files.js'
 import {LABEL} from '../names.js'
 import {ownIssues} from '../pulls/identity.js'
@@ -66,6 +67,7 @@ interface Parts {
   commands: CommentCommands
   manual: DispatchInputs
   autoAdder: AutoAdder
+  otherBases: OtherBases
   writer: PullWriter
   cache: Cache
 }
@@ -91,8 +93,12 @@ export class GitHubChanges implements Changes {
       for (const pull of snapshot.asked)
         if (await this.leadsToBase(pull, snapshot).catch(ifFailed(() => true))) return true
       if (await this.parts.commands.hasUnread(checkpoint?.cursor)) return true
-      const policy = await fetchBasePolicy(this.session)
-      return policy !== undefined && (await this.parts.autoAdder.hasWork(policy))
+      // The check of the setup reports a policy that is missing or wrong.
+      const {policy, problems = []} = (await fetchBasePolicy(this.session)) ?? {}
+      if (!policy || problems.length > 0) return false
+      return (
+        (await this.parts.otherBases.findUnserved(policy)).length > 0 || (await this.parts.autoAdder.hasWork(policy))
+      )
     } catch (error) {
       // The full check of the setup then reports this together with all else that is wrong.
       if (hasCode(error, 'permission-missing')) return true
@@ -107,10 +113,11 @@ export class GitHubChanges implements Changes {
     const hasMoreToAdd = await this.parts.autoAdder.run(context)
     const results = await this.parts.commands.run(context)
     await this.retargetOrphans(context)
+    const hasMoreToAnswer = await this.parts.otherBases.answerLabels(context.policy)
     return {
       ...results,
       unfreeze: results.unfreeze || manual?.verb === 'unfreeze',
-      hasMore: results.hasMore || isUndecided || hasMoreToAdd
+      hasMore: results.hasMore || isUndecided || hasMoreToAdd || hasMoreToAnswer
     }
   }
 
@@ -123,6 +130,8 @@ export class GitHubChanges implements Changes {
 
   async preview(context: Context): Promise<ChangeList> {
     const snapshot = await this.parts.pulls.snapshot()
+    for (const {pull, reason} of await this.parts.otherBases.findUnserved(context.policy))
+      this.session.log.info(`(dry run) #${pull.number} is for ${reason.detail}, which has no train.`)
     const manual = await this.parts.manual.simulateRequests()
     const added = await this.parts.autoAdder.simulate(context)
     const simulated = [...manual, ...added.filter(({number}) => !manual.some(other => other.number === number))]

@@ -1,10 +1,11 @@
 /** Finds the `/train` commands in the repository's comments, and carries them out. */
 
 import {hasCode, TrainError} from '../../errors.js'
-import {frozenBy, replies} from '../../messages/comments.js'
+import {frozenBy, noTrainComment, replies} from '../../messages/comments.js'
 import type {CommandResults, Context} from '../../ports.js'
 import type {Cursor} from '../../state/schema.js'
 import {ApiError} from '../api/errors.js'
+import type {OtherBases} from '../bases/other-bases.js'
 import type {Authorizer} from '../pulls/authority.js'
 import {findObeyedRemove, lastWriterOf, repliesTo, restIdOf} from '../pulls/edits.js'
 import {markerIn} from '../pulls/marker.js'
@@ -13,12 +14,12 @@ import type {Command} from '../pulls/parse-command.js'
 import type {TimelineItem} from '../pulls/queries.js'
 import {hasLabel, type PullReader} from '../pulls/reader.js'
 import type {PullWriter} from '../pulls/writer.js'
-import type {Session} from '../session.js'
+import {isLead, type Session} from '../session.js'
 import {fetchPage, resumeAt, type Comment} from './comment-list.js'
 import type {Labels} from './labels.js'
 
-/** How far back a train with no cursor reads. */
-const FIRST_LOOK_MS = 24 * 3_600_000
+/** How far back a train with no cursor reads. So turning `auto-add` on does not land what was approved and forgotten. */
+export const FIRST_LOOK_MS = 24 * 3_600_000
 /** How late a comment may turn up in the list. */
 const OVERLAP_MS = 5 * 60_000
 const PAGES_MAX = 10
@@ -59,12 +60,13 @@ export class CommentCommands {
       labels: Labels
       writer: PullWriter
       parents: Parents
+      otherBases: OtherBases
     }
   ) {}
 
   /** Also true if the first page is full of other comments, so that a tick runs and moves the cursor past them. */
   async hasUnread(saved: Cursor | undefined): Promise<boolean> {
-    const cursor = saved ?? this.firstCursor()
+    const cursor = this.resume(saved)
     const {comments, next} = await resumeAt(this.session.api, cursor)
     return next !== undefined || unread(comments, cursor).length > 0
   }
@@ -76,7 +78,7 @@ export class CommentCommands {
 
   /** Whether someone has asked for a landing not to happen. */
   async hasUnreadStop(saved: Cursor | undefined): Promise<boolean> {
-    const cursor = withoutFailed(saved) ?? this.firstCursor()
+    const cursor = this.resume(withoutFailed(saved))
     return unread((await resumeAt(this.session.api, cursor)).comments, cursor).some(isStop)
   }
 
@@ -84,7 +86,7 @@ export class CommentCommands {
     const {api} = this.session
     const saved = context.state.checkpoint.cursor
     const startMs = api.nowMs()
-    const cursor = saved ?? this.firstCursor()
+    const cursor = this.resume(saved)
     let page = await resumeAt(api, cursor)
     const start = page.at
     let {comments} = page
@@ -164,8 +166,10 @@ export class CommentCommands {
     return requests.filter(({number}) => left.includes(number))
   }
 
-  private firstCursor(): Cursor {
-    return {sinceMs: this.session.api.nowMs() - FIRST_LOOK_MS, seen: []}
+  private resume(saved: Cursor | undefined): Cursor {
+    const {api, commandsSinceMs} = this.session
+    if (saved && saved.sinceMs >= (commandsSinceMs ?? 0)) return saved
+    return {sinceMs: commandsSinceMs ?? api.nowMs() - FIRST_LOOK_MS, seen: saved?.seen ?? []}
   }
 
   /** Whether a comment speaks to this train and not to that of another branch. */
@@ -178,15 +182,41 @@ export class CommentCommands {
     if (isOnPull) return Boolean(pull && ((await parents.open(pull, open)) ?? (await parents.all(pull))))
     const issue = [...freezes, ...dashboards].find(each => each.number === number)
     const marker = markerIn(issue?.body ?? '')
-    const {base, defaultBranch} = this.session
-    return issue && marker && 'base' in marker ? identity.isBase(marker, issue.createdAt) : base === defaultBranch
+    return issue && marker && 'base' in marker ? identity.isBase(marker, issue.createdAt) : isLead(this.session)
+  }
+
+  /** The lead's part in a command for another branch. It passes it on to that branch's train, or says that there is none. */
+  private async passOn(comment: Comment, context: Context): Promise<void> {
+    const {pulls, parents, otherBases, labels, writer} = this.parts
+    const {open, freezes, dashboards, identity} = await pulls.cachedSnapshot()
+    const {id, number, atMs, command} = comment
+    const pull = pulls.known.get(number)
+    const marker = markerIn([...freezes, ...dashboards].find(each => each.number === number)?.body ?? '')
+    const base = pull ? await parents.destination(pull, open) : marker && 'base' in marker ? marker.base : undefined
+    const isInGroup = base !== undefined && this.session.group?.bases.includes(base)
+    if (isInGroup) otherBases.handOver({base, comment: versionOf(comment), atMs})
+    if (base === undefined || pull?.state !== 'OPEN') return
+    const service = await otherBases.serviceOf(base, context.policy)
+    // The label keeps a request in view, until its train takes it or it is clear that none will.
+    if (service.kind === 'unsure' || (service.kind === 'served' && isInGroup)) await labels.ensure(number, context)
+    if (service.kind !== 'none' || !command) return
+    const isRequest = command.verb === 'add' || command.verb === 'retry'
+    if (isRequest && (await otherBases.endRequest(number, service.reason, context.policy)))
+      return void (await pulls.fetch([number]))
+    if (repliesTo(id, pull.timelineItems.nodes, identity).length === 0)
+      await writer.comment(
+        number,
+        {kind: 'reply', to: id, verb: command.verb, obeyed: false},
+        noTrainComment(service.reason)
+      )
   }
 
   private async handleComment(comment: Comment, context: Context): Promise<UnfreezeFirst | undefined> {
     const {id, number, isOnPull, command} = comment
     const {pulls, writer} = this.parts
-    if (!(await this.isOurs(comment))) return undefined
+    const isOurs = await this.isOurs(comment)
     try {
+      if (!isOurs) return void (isLead(this.session) && (await this.passOn(comment, context)))
       if (!command) return void (await this.parts.labels.ensure(number, context))
       // Only GraphQL says for certain whether a comment was edited, and by whom.
       const items = isOnPull

@@ -104,6 +104,23 @@ export class DispatchInputs {
     return problems
   }
 
+  /** For the lead of several trains: the request's part for each base. What is for no other train stays with the lead. */
+  async divide(): Promise<Map<string, ManualInput>> {
+    const {base: lead, group, manual = {prs: '', command: ''}} = this.session
+    const {items, problems} = parseItems(manual.prs)
+    if (items.length === 0 || problems.length > 0 || commandProblem(commandOf(manual), items.length))
+      return new Map([[lead, manual]])
+    await this.pulls.fetch(items.map(({number}) => number))
+    const parts = new Map<string, ManualInput>()
+    for (const {number, sha} of items) {
+      const pull = this.pulls.known.get(number)
+      const destination = pull && (await this.parents.destination(pull, []))
+      const base = group?.bases.find(each => each === destination) ?? lead
+      parts.set(base, {...manual, prs: `${parts.get(base)?.prs ?? ''} ${number}${sha ? `@${sha}` : ''}`})
+    }
+    return parts
+  }
+
   /** Records the request. Doing so again changes nothing. Returns the command. */
   async record(): Promise<Command | undefined> {
     const {manual, run} = this.session

@@ -21,11 +21,10 @@ export async function fetchPolicy(api: Api, commit: string): Promise<PolicyReadi
   return reading
 }
 
-/** Undefined if the branch is missing, or its policy has a mistake. The check of the setup reports either. */
-export async function fetchBasePolicy({api, remote, base}: Session): Promise<Policy | undefined> {
+/** The policy at the tip of the base. Undefined if there is no such branch. */
+export async function fetchBasePolicy({api, remote, base}: Session): Promise<PolicyReading | undefined> {
   const tip = (await remote.list(`refs/heads/${base}`)).get(`refs/heads/${base}`)
-  const reading = tip ? await fetchPolicy(api, tip) : undefined
-  return reading?.problems.length === 0 ? reading.policy : undefined
+  return tip === undefined ? undefined : fetchPolicy(api, tip)
 }
 
 async function requestPolicy(api: Api, ref: string): Promise<PolicyReading> {

@@ -100,6 +100,7 @@ export class GitHubStacks implements Stacks {
     if (pull.isCrossRepository) return 'its branch is in a fork'
     if (pull.stack) return "it is in one of GitHub's own stacks"
     if (pull.headRefName === this.session.defaultBranch) return 'its branch is the default branch'
+    if (this.session.group?.bases.includes(pull.headRefName)) return 'its branch has a train of its own'
     if ((await this.pulls.cachedSnapshot()).identity.viewer !== JOB_LOGIN) return undefined
     const unchecked = blockerOf({...pull, commits: []}, await fetchRules(this.session, this.cache))
     return unchecked?.code === 'checks-pending'

@@ -1,7 +1,14 @@
 /** The `Notifier` port on GitHub: a comment and a status on each pull request, the dashboard, and the webhook. */
 import {z} from 'zod'
-import {hasCode} from '../../errors.js'
-import {finalComment, freezePassed, partialSpanComment, removalComment, statusComment} from '../../messages/comments.js'
+import {hasCode, type Problem} from '../../errors.js'
+import {
+  finalComment,
+  freezePassed,
+  partialSpanComment,
+  removalComment,
+  stalledComment,
+  statusComment
+} from '../../messages/comments.js'
 import {dashboardIssue} from '../../messages/dashboard.js'
 import {plainQuote} from '../../messages/events.js'
 import {explain} from '../../messages/reasons.js'
@@ -30,14 +37,18 @@ const BATCH_SIZES = [NOTICES_MAX.usual + 1, 5, 1]
 
 type Edit = {mutation: 'addComment' | 'updateIssueComment' | 'updateIssue'; input: Record<string, string>}
 
-/** What one pull request should show. */
-interface Notice {
+/** What the train's comment on one pull request should say. */
+interface Wording {
   id: string
-  head: string
   text: string
-  status: Status
   /** It is about an entry that has landed or left, and so only edits a comment that exists. */
   isFinal: boolean
+}
+
+/** What one pull request should show. */
+interface Notice extends Wording {
+  head: string
+  status: Status
 }
 
 const capitalized = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1)
@@ -161,6 +172,19 @@ export class GitHubNotifier implements Notifier {
     }
   }
 
+  /** Tells the first labelled pull requests why their train cannot run. Its next publication replaces that. */
+  async showFailure(problems: readonly Problem[]): Promise<void> {
+    const {base} = this.session
+    const {asked, identity} = await this.pulls.lastSnapshot()
+    const text = stalledComment(base, problems)
+    const own = asked.filter(({baseRefName}) => baseRefName === base).slice(0, NOTICES_MAX.usual)
+    await this.edit(
+      own.map(({number}) => ({id: String(number), text, isFinal: false})),
+      [],
+      identity
+    )
+  }
+
   /** Says on a person's freeze issue which fixers have landed while it was open, once for each. */
   private async recordFixers(outbox: readonly TrainEvent[], {policy}: Context): Promise<void> {
     const {freezes, identity} = await this.pulls.cachedSnapshot()
@@ -198,7 +222,7 @@ export class GitHubNotifier implements Notifier {
     return markerIn(last?.body ?? '')?.kind === 'status' ? last : undefined
   }
 
-  private editFor({id, text, isFinal}: Notice, identity: Identity): Edit | undefined {
+  private editFor({id, text, isFinal}: Wording, identity: Identity): Edit | undefined {
     const pull = this.pulls.known.get(Number(id))
     const body = bodyOf({kind: 'status'}, text)
     const comment = pull && this.commentToEdit(pull, isFinal, identity)
@@ -221,7 +245,7 @@ export class GitHubNotifier implements Notifier {
   }
 
   /** All edits go in one request. If GitHub makes only some, the comments are read again and the rest go in smaller ones. */
-  private async edit(notices: readonly Notice[], others: readonly Edit[], identity: Identity): Promise<void> {
+  private async edit(notices: readonly Wording[], others: readonly Edit[], identity: Identity): Promise<void> {
     for (const size of BATCH_SIZES) {
       const edits = [...notices.flatMap(notice => this.editFor(notice, identity) ?? []), ...others]
       try {

@@ -106,6 +106,11 @@ export class PullReader {
     return this.cached && !lacksOpen(this.cached.snapshot) ? this.cached.snapshot : this.snapshot()
   }
 
+  /** As `cachedSnapshot`, but content with a glance, whose list of open pull requests may be partial. */
+  async lastSnapshot(): Promise<Snapshot> {
+    return this.cached?.snapshot ?? this.snapshot({isGlance: true})
+  }
+
   /** Reads these pull requests afresh. One that does not exist is left out. */
   async fetch(numbers: readonly number[]): Promise<Pull[]> {
     const found: Pull[] = []

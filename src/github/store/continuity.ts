@@ -17,6 +17,10 @@ const autoAddCursorSchema = z.object({
 })
 export type AutoAddCursor = z.infer<typeof autoAddCursorSchema>
 
+/** A command that the lead train has read, and that is for the train of `base`. `comment` names it as a cursor does. */
+const handoverSchema = z.object({base: z.string(), comment: z.string(), atMs: z.number()})
+export type Handover = z.infer<typeof handoverSchema>
+
 export const continuitySchema = z.object({
   /** The logins that its steps have acted as, latest last. */
   logins: z.array(z.string()),
@@ -24,9 +28,12 @@ export const continuitySchema = z.object({
   formerBases: z.array(z.object({name: z.string(), untilMs: z.number()})),
   /** Whether the base is the default branch. */
   isDefault: z.boolean().optional(),
+  /** Whether it has its train by the policy's `bases`. */
+  isListed: z.boolean().optional(),
   /** A recent tip of the base. */
   tip: z.string().optional(),
-  autoAdd: autoAddCursorSchema.optional()
+  autoAdd: autoAddCursorSchema.optional(),
+  handovers: z.array(handoverSchema).optional()
 })
 
 /** The ports of a step share one. The store fills it when it reads the state ref. */

@@ -121,6 +121,7 @@ export class GitHubStore implements Store {
     addLogins(this.continuity, current)
     this.continuity.tip ??= stateRef?.continuity?.tip
     this.continuity.autoAdd = stateRef?.continuity?.autoAdd
+    this.continuity.handovers = stateRef?.continuity?.handovers
     this.continuity.formerBases = [...formerBases, ...renamed]
       .filter(({name}) => name !== base)
       .slice(-FORMER_BASES_KEPT)
@@ -163,7 +164,7 @@ export class GitHubStore implements Store {
     }
     const checkpoint = JSON.parse(JSON.stringify(state.checkpoint)) as Checkpoint
     const isSame = artifact === stateRef?.artifact && isDeepStrictEqual(checkpoint, stateRef.checkpoint)
-    const hasNews = (['logins', 'autoAdd'] as const).some(
+    const hasNews = (['logins', 'autoAdd', 'handovers'] as const).some(
       key => !isDeepStrictEqual(this.continuity[key], stateRef?.continuity?.[key])
     )
     if (!isSame || hasNews || !stateRef || !this.isMine(stateRef) || stateRef.owner.released !== released) {
@@ -179,7 +180,7 @@ export class GitHubStore implements Store {
     content: Pick<StateRef, 'artifact' | 'entries' | 'checkpoint'> & {failures?: number},
     released: boolean
   ): Promise<void> {
-    const {api, remote, base, defaultBranch, run} = this.session
+    const {api, remote, base, defaultBranch, group, run} = this.session
     const stateRef: StateRef = {
       version: STATE_VERSION,
       base,
@@ -188,7 +189,7 @@ export class GitHubStore implements Store {
       atMs: api.nowMs(),
       owner: {run: run.id, attempt: run.attempt, released},
       failures: this.current?.stateRef?.failures ?? 0,
-      continuity: {...this.continuity, isDefault: base === defaultBranch},
+      continuity: {...this.continuity, isDefault: base === defaultBranch, isListed: group && true},
       ...content
     }
     const commit = await remote.writeMessageCommit(serializeStateRef(stateRef))

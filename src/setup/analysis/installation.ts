@@ -5,6 +5,7 @@ import {usesAction} from './heuristics.js'
 import {CONTROLLER_WORKFLOW, OWN_COPY} from '../templates/controller.js'
 import {RUNNER_NAME} from '../templates/runner.js'
 import {stepsOf, titleOf, type Step, type Workflow} from '../../workflow/parse.js'
+import {trainActionOf} from '../../workflow/train-steps.js'
 import {gateWorkflows} from '../../github/gates/drivers.js'
 import {RUNNER_WORKFLOW, type Policy} from '../../policy/policy.js'
 
@@ -18,11 +19,7 @@ export interface Installation {
   base?: string
 }
 
-/** Which of the train's actions a step runs. `tick` is the composite one. */
-export function trainActionOf({uses = ''}: Step): string | undefined {
-  const action = /^(?:\.|[^/]+\/[^/]+)\/actions\/(build-train|verdict|land)(?:@|$)/.exec(uses)?.[1]
-  return action ?? (/^[^/]+\/merge-train@/.test(uses) ? 'tick' : undefined)
-}
+export {trainActionOf}
 
 export function installationOf(checkout: Checkout): Installation | undefined {
   const landing = (workflow: Workflow): Step | undefined =>

@@ -165,7 +165,7 @@ function planGates(planner: InitPlanner, {gates}: Policy): void {
 /** Whether the workflow is still as init wrote it, so that writing it again loses nothing. */
 function isUntouched({workflow, uses, app}: Installation): boolean {
   const wakeOn = workflow.on.workflow_run?.workflows?.map(pattern => pattern.replace(/\\(.)/g, '$1')) ?? []
-  return workflow.text === controllerWorkflow({uses, app, wakeOn})
+  return [false, true].some(wakeOnAnyPull => workflow.text === controllerWorkflow({uses, app, wakeOn, wakeOnAnyPull}))
 }
 
 /** Points each `uses:` of the train's actions at another repository or ref. */
@@ -178,7 +178,13 @@ function replaceActionAddress(text: string, from: string, to: string): string {
 function planController(planner: InitPlanner, policy: Policy, options: InitOptions, uses: string): void {
   const installed = installationOf(planner.checkout)
   const app = options.app ?? installed?.app ?? false
-  const text = controllerWorkflow({uses, app, wakeOn: triggeringWorkflows(planner.result(), policy, app)})
+  const wakeOnAnyPull = Boolean(policy.autoAdd ?? policy.blockLabels)
+  const text = controllerWorkflow({
+    uses,
+    app,
+    wakeOn: triggeringWorkflows(planner.result(), policy, app),
+    wakeOnAnyPull
+  })
   const path = installed?.workflow.path ?? `${WORKFLOWS_FOLDER}/${CONTROLLER_WORKFLOW}`
   if (!installed && planner.checkout.bytes(path)) {
     const message = `${path} exists, and does not run the train.`

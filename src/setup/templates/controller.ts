@@ -14,6 +14,8 @@ export interface ControllerOptions {
   app: boolean
   /** The names of the workflows whose end wakes the train. */
   wakeOn: string[]
+  /** Every pull request's labels and reviews wake the train, as `auto-add` and `block-labels` need. */
+  wakeOnAnyPull?: boolean
 }
 
 type Permission = [scope: string, level: 'read' | 'write', reason: string]
@@ -40,14 +42,16 @@ const CHECKOUT = `
         with:
           persist-credentials: false`
 
-const WAKE = `
+const IN_THE_TRAIN = ` &&
+      (github.event.label.name == 'merge-train' ||
+      !github.event.label && contains(github.event.pull_request.labels.*.name, 'merge-train'))`
+
+const wake = ({wakeOnAnyPull}: ControllerOptions): string => `
   # A pull request's events run its own copy of this file, so they only wake the default branch's copy.
   # A fork's events cannot. Its comments and the end of its checks can.
   wake:
     if: >-
-      github.event.pull_request.head.repo.full_name == github.repository &&
-      (github.event.label.name == 'merge-train' ||
-      !github.event.label && contains(github.event.pull_request.labels.*.name, 'merge-train'))
+      github.event.pull_request.head.repo.full_name == github.repository${wakeOnAnyPull ? '' : IN_THE_TRAIN}
     runs-on: ubuntu-slim
     permissions:
       actions: write # dispatch a tick
@@ -130,7 +134,7 @@ ${triggers(options)}
 
 permissions: {}
 
-jobs:${WAKE}
+jobs:${wake(options)}
 
   # GitHub drops runs that wait in a concurrency group, so manual requests are recorded outside it.
   request:

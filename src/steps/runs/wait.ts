@@ -2,6 +2,7 @@
 import {isPending} from '../../train/attempts.js'
 import {decidesNothing} from '../../train/planning/partial-results.js'
 import type {Tick} from '../tick.js'
+import type {VerdictOptions} from '../verdict.js'
 import {collectResults} from './collect.js'
 import {findSerialGates} from './plan.js'
 
@@ -30,8 +31,14 @@ async function findOtherWork(tick: Tick, isFirstLook: boolean): Promise<boolean>
   return isAsked || hasMoved
 }
 
+const alone = (sleep: () => Promise<void>): Promise<boolean> => sleep().then(() => true)
+
 /** Polls until a run ends, or begins to fail or to wait. Returns whether there is news for this step to act on. */
-export async function waitForResults(tick: Tick, waitMs: number, waitLeftMs?: () => Promise<number>): Promise<boolean> {
+export async function waitForResults(
+  tick: Tick,
+  waitMs: number,
+  {waitLeftMs, pause = alone}: Pick<VerdictOptions, 'waitLeftMs' | 'pause'>
+): Promise<boolean> {
   const {gates, host} = tick.ports
   const {state} = tick
   let deadlineMs = tick.nowMs + waitMs
@@ -53,6 +60,6 @@ export async function waitForResults(tick: Tick, waitMs: number, waitLeftMs?: ()
     if (ready || reasons.length > 0 || isHoldOver || tick.nowMs >= deadlineMs || !isWorthWaiting)
       return hasNews && round === 0
     if (await findOtherWork(tick, round === 0)) return false
-    await gates.pause(deadlineMs - tick.nowMs)
+    if (!(await pause(() => gates.pause(Math.max(0, deadlineMs - tick.nowMs))))) return hasNews && round === 0
   }
 }
