@@ -98,7 +98,7 @@ test.each([
 test('init translates the filter of a workflow', () => {
   const workflow = `on: {pull_request: {paths: ['**/*.jsx?', '!old/**']}}\njobs: {test: {runs-on: x, steps: [{run: npm test}]}}`
   const {gates} = suggestGates(checkoutOf({'.github/workflows/ci.yml': workflow}))
-  expect(gates[0].paths).toEqual(['**/*.js?(x)', '!old/**'])
+  expect(gates[0].onlyPaths).toEqual(['**/*.js?(x)', '!old/**'])
 })
 
 test.each(['(shop)', '[...rest]', '{a}'])('reports are found in the folder %s, and left out of it', async name => {

@@ -1,13 +1,14 @@
 /** Runs all of `doctor`'s checks: first on the files, then, with a token, on the repository's settings. */
 import {gateWorkflows} from '../../github/gates/drivers.js'
 import {readPolicy} from '../../policy/parse.js'
-import {POLICY_PATH, type Gate, type Policy, type WorkflowGate} from '../../policy/policy.js'
+import {POLICY_PATH, type Gate, type Policy} from '../../policy/policy.js'
 import type {Checkout} from '../analysis/checkout.js'
-import {checkBots, checkCommandReports, checkPaths, checkWorkflowReports} from './checks/policy.js'
+import {checkBots, checkCommandReports, checkCopiedFilter, checkPaths, checkWorkflowReports} from './checks/policy.js'
 import {checkBases} from './checks/bases.js'
 import {checkCommitUses} from './checks/commits.js'
 import {checkController, checkRunner} from './checks/controller.js'
-import {checkConcurrency, checkDispatchable, checkMergeGroup} from './checks/dispatch.js'
+import {checkConcurrency, checkDispatchable, checkMergeGroup, checkSharedGroups} from './checks/dispatch.js'
+import {checkCoverage} from './checks/coverage.js'
 import {checkJobs} from './checks/jobs.js'
 import {checkPushes} from './checks/pushes.js'
 import {checkSettings} from './checks/rules.js'
@@ -17,8 +18,8 @@ import {checkHeadMoves, checkDependencies} from './checks/dependencies.js'
 import {commandCommitUses, workflowCommitUses} from '../analysis/commit-uses.js'
 import {finding, type Finding} from '../analysis/diagnostic.js'
 import {installationOf} from '../analysis/installation.js'
-import {SettingsReader} from './repo-settings.js'
-import {trace} from '../analysis/job-conditions.js'
+import {requiredChecksOf, SettingsReader} from './repo-settings.js'
+import {coverageOf} from '../analysis/gate-coverage.js'
 
 export interface DoctorOptions {
   base?: string
@@ -32,35 +33,30 @@ export interface DoctorOptions {
 const SETTINGS =
   "the repository's settings: merge methods, branch rules, disabled workflows, and gates' runs on the base"
 
-function* checkWorkflowGate(checkout: Checkout, policy: Policy, gate: WorkflowGate): Generator<Finding> {
-  const workflow = checkout.workflow(gate.workflow)
+function* checkGate(checkout: Checkout, policy: Policy, gate: Gate, required?: string[]): Generator<Finding> {
+  if (gate.kind === 'command') {
+    yield* checkCommitUses(checkout, policy, gate, commandCommitUses(checkout, gate))
+    yield* checkCommandReports(checkout, gate)
+    return
+  }
   // `checkDispatchable` reports a workflow that does not exist.
-  if (!workflow) return
-  const jobs = trace(checkout, workflow, gate.inputs)
-  yield* checkJobs(gate, jobs)
-  yield* checkSteps(policy, jobs)
-  yield* checkCommitUses(checkout, policy, gate, workflowCommitUses(checkout, jobs))
-  yield* checkConcurrency(checkout, policy, gate, workflow, jobs)
-  yield* checkMergeGroup(workflow)
-  yield* checkWorkflowReports(checkout, gate, jobs)
-}
-
-function checkGate(checkout: Checkout, policy: Policy, gate: Gate): Finding[] {
-  switch (gate.kind) {
-    case 'workflow':
-      return [...checkWorkflowGate(checkout, policy, gate)]
-    case 'checks':
-      return []
-    case 'command':
-      return [
-        ...checkCommitUses(checkout, policy, gate, commandCommitUses(checkout, gate)),
-        ...checkCommandReports(checkout, gate)
-      ]
+  for (const covered of coverageOf(checkout, gate, required)) {
+    const {workflow, jobs, counted} = covered
+    yield* checkJobs(gate, covered)
+    yield* checkSteps(policy, covered)
+    yield* checkMergeGroup(covered)
+    yield* checkWorkflowReports(checkout, gate, counted)
+    yield* checkCopiedFilter(checkout, policy, gate, workflow)
+    if (gate.kind === 'checks') yield* checkSharedGroups(checkout, gate, covered)
+    else {
+      yield* checkCommitUses(checkout, policy, gate, workflowCommitUses(checkout, counted))
+      yield* checkConcurrency(checkout, policy, gate, workflow, jobs)
+    }
   }
 }
 
-/** The checks that need only the files of a checkout. */
-export async function examineFiles(checkout: Checkout): Promise<Finding[]> {
+/** The checks that need only the files of a checkout. `required` are the base's required checks, if they are known. */
+export async function examineFiles(checkout: Checkout, required?: string[]): Promise<Finding[]> {
   const {policy, problems} = readPolicy(checkout.bytes(POLICY_PATH))
   const installed = installationOf(checkout)
   const needed = [installed?.workflow.file, ...gateWorkflows(policy?.gates ?? []), ...(policy?.afterLand ?? [])]
@@ -82,7 +78,8 @@ export async function examineFiles(checkout: Checkout): Promise<Finding[]> {
     ...(await checkDispatchable(checkout, policy)),
     ...checkRunner(checkout, policy),
     ...checkBases(checkout, policy),
-    ...policy.gates.flatMap(gate => checkGate(checkout, policy, gate)),
+    ...policy.gates.flatMap(gate => [...checkGate(checkout, policy, gate, required)]),
+    ...checkCoverage(checkout, policy, required),
     ...checkPaths(checkout, policy),
     ...checkPushes(checkout, policy, installed?.app ?? false),
     ...checkBots(checkout, policy),
@@ -111,11 +108,12 @@ export async function examine(local: Checkout, options: DoctorOptions): Promise<
   const installed = installationOf(local)
   const defaultBranch = reader instanceof SettingsReader ? await reader.fetchDefaultBranch() : undefined
   const base = options.base ?? installed?.base ?? defaultBranch ?? local.facts.base
-  const findings = await examineFiles(local.withBase(base))
-  if (!(reader instanceof SettingsReader)) return [...findings, reader]
+  const checkout = local.withBase(base)
+  if (!(reader instanceof SettingsReader)) return [...(await examineFiles(checkout)), reader]
   const {policy} = readPolicy(local.bytes(POLICY_PATH))
-  if (policy && defaultBranch) {
-    const settings = await reader.read(base, policy)
+  const settings = policy && defaultBranch ? await reader.read(base, policy) : undefined
+  const findings = await examineFiles(checkout, settings && requiredChecksOf(settings))
+  if (policy && settings) {
     findings.push(...checkSettings(settings, base, policy, installed), ...checkHeadMoves(settings, policy, installed))
     await reader.probeUpstreams(policy.upstreams)
   }

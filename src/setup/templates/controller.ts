@@ -16,6 +16,8 @@ export interface ControllerOptions {
   wakeOn: string[]
   /** Every pull request's labels and reviews wake the train, as `auto-add` and `block-labels` need. */
   wakeOnAnyPull?: boolean
+  /** With an App, wait for the gates all the same. The end of a check outside Actions starts no workflow. */
+  polls?: boolean
 }
 
 type Permission = [scope: string, level: 'read' | 'write', reason: string]
@@ -36,6 +38,9 @@ export const REQUEST_PERMISSIONS: Permission[] = [
   ['pull-requests', 'write', 'record the request'],
   ['statuses', 'read', 'read the pull requests']
 ]
+
+const APP_ONLY_PERMISSIONS: Permission[] = [['workflows', 'write', 'land changes to workflow files']]
+export const APP_PERMISSIONS = [...TICK_PERMISSIONS, ...APP_ONLY_PERMISSIONS]
 
 const CHECKOUT = `
       - uses: actions/checkout@v7
@@ -124,7 +129,7 @@ export function controllerWorkflow(options: ControllerOptions): string {
   const request = ['prs: ${{ inputs.prs }}', 'command: ${{ inputs.command }}', 'record-only: true']
   const tick = [
     action(options, 'build-train', [webhook]),
-    action(options, 'verdict', options.app ? [webhook, 'wait: 0'] : [webhook]),
+    action(options, 'verdict', options.app && !options.polls ? [webhook, 'wait: 0'] : [webhook]),
     action(options, 'land', [webhook])
   ]
   return `# Runs the merge train. Its policy is in .github/merge-train.yml.
@@ -151,7 +156,7 @@ jobs:${wake(options)}
       (github.event_name != 'issues' || contains(github.event.issue.labels.*.name, 'merge-train-freeze'))
     runs-on: ubuntu-slim
     concurrency: merge-train
-    ${preamble(options, TICK_PERMISSIONS, [['workflows', 'write', 'land changes to workflow files']])}${tick.join('')}
+    ${preamble(options, TICK_PERMISSIONS, APP_ONLY_PERMISSIONS)}${tick.join('')}
 
   doctor:
     if: inputs.command == 'doctor'

@@ -1,13 +1,15 @@
 /** Advice on the policy: test reports, path filters and dependency bots. */
 import {pathMatcher} from '../../../policy/patterns.js'
-import {declaresReports, POLICY_PATH, type CommandGate, type Policy, type WorkflowGate} from '../../../policy/policy.js'
+import {declaresReports, POLICY_PATH, type CommandGate, type Gate, type Policy} from '../../../policy/policy.js'
 import {readerOf} from '../../../train/reads.js'
 import {botsOf} from '../../analysis/bots.js'
 import type {Checkout} from '../../analysis/checkout.js'
 import {finding, quote, quoteAll, type Finding} from '../../analysis/diagnostic.js'
 import {isTestJob, isTestStep, reportAdvice} from '../../analysis/heuristics.js'
 import type {TracedJob} from '../../analysis/job-conditions.js'
-import {stepsOf} from '../../../workflow/parse.js'
+import {pullTrigger} from '../../analysis/triggers.js'
+import {importPaths} from '../../init/import-paths.js'
+import {stepsOf, type Workflow} from '../../../workflow/parse.js'
 
 const POLICY = {file: POLICY_PATH}
 const AUTO_MERGE_STEP = /\bgh pr merge\b.*--auto|auto-?merge/i
@@ -34,7 +36,7 @@ export function* checkCommandReports(checkout: Checkout, gate: CommandGate): Gen
   if (!declaresReports(gate)) yield noReports(checkout, gate.name, gate.command, 'and name it in "records"')
 }
 
-export function* checkWorkflowReports(checkout: Checkout, gate: WorkflowGate, jobs: TracedJob[]): Generator<Finding> {
+export function* checkWorkflowReports(checkout: Checkout, gate: Gate, jobs: TracedJob[]): Generator<Finding> {
   if (declaresReports(gate) || !jobs.some(isTestJob)) return
   const scripts = jobs.flatMap(({job}) => job.steps.filter(isTestStep).map(step => step.run))
   const nextStep = 'upload it with actions/upload-artifact under "if: always()", and name the artifact in "artifacts"'
@@ -63,12 +65,14 @@ export function* checkPaths({facts: {paths}}: Checkout, {gates}: Policy): Genera
         'paths-left-out',
         POLICY,
         message,
-        'If any of them can break it, correct its "paths" or "paths-ignore".'
+        'If any of them can break it, correct its "paths", "only-paths" or "paths-ignore".'
       )
     }
-    for (const glob of gate.paths.filter(each => !each.startsWith('!') && !paths.some(pathMatcher([each])))) {
-      const message = `${quote(glob)} in "paths" of the gate ${quote(gate.name)} matches no file.`
-      yield finding('warning', 'paths-unmatched', POLICY, message, 'Correct it, or remove it.')
+    for (const [key, globs] of Object.entries({paths: gate.paths, 'only-paths': gate.onlyPaths ?? []})) {
+      for (const glob of globs.filter(each => !each.startsWith('!') && !paths.some(pathMatcher([each])))) {
+        const message = `${quote(glob)} in "${key}" of the gate ${quote(gate.name)} matches no file.`
+        yield finding('warning', 'paths-unmatched', POLICY, message, 'Correct it, or remove it.')
+      }
     }
   }
   if (gates.length > 1 && unread.length > 0) {
@@ -80,6 +84,22 @@ export function* checkPaths({facts: {paths}}: Checkout, {gates}: Policy): Genera
       'Changes to them land without a run.'
     )
   }
+}
+
+/** A gate's globs are a copy of its workflow's filter, and do not follow when that is widened. */
+export function* checkCopiedFilter(
+  {facts}: Checkout,
+  {gates}: Policy,
+  gate: Gate,
+  workflow: Workflow
+): Generator<Finding> {
+  const filter = importPaths(pullTrigger(workflow, facts.base)?.paths, 'wide')
+  if (!gate.onlyPaths || !filter) return
+  const reads = readerOf(gate, gates)
+  const missed = facts.paths.filter(pathMatcher(filter)).filter(path => !reads(path))
+  if (missed.length === 0) return
+  const message = `${workflow.file} runs for changes to ${summarise(missed, facts.paths)}, and the gate ${quote(gate.name)} does not.`
+  yield finding('warning', 'paths-differ', POLICY, message, 'Add them to its "only-paths".')
 }
 
 export function* checkBots(checkout: Checkout, policy: Policy): Generator<Finding> {
