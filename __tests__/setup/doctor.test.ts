@@ -74,7 +74,7 @@ describe('the files', () => {
 
 describe('the settings', () => {
   async function examined(arrange, {as, policy = '', app} = {}) {
-    const files = await installed({app})
+    const files = await installed({app, dispatch: true})
     files[POLICY] = `gates: {ci: {workflow: ci.yml}}\n${policy}`
     const {github, repo} = await hosted(files)
     arrange(repo)

@@ -27,10 +27,9 @@ describe('choosing gates', () => {
     expect(errors).toEqual([])
   })
 
-  test("what was written for GitHub's queue is a gate, and its conditions are pointed out", async () => {
-    const {policy, found} = await init(
-      ci('merge_group', `${TEST_JOB}\n      - {if: "github.event_name == 'merge_group'", run: ./slow}`)
-    )
+  test("what was written for GitHub's queue is a gate, and a condition that init cannot widen is pointed out", async () => {
+    const step = `{if: "startsWith(github.ref_name, 'gh-readonly-queue/')", run: ./slow}`
+    const {policy, found} = await init(ci('merge_group', `${TEST_JOB}\n      - ${step}`))
     expect(policy.gates).toEqual({ci: {workflow: 'ci.yml'}})
     expect(found('merge-group-only')).toMatchObject([{level: 'warning', line: 10}])
   })
@@ -41,9 +40,10 @@ describe('choosing gates', () => {
       [at('web.yml')]: workflow('{pull_request: {paths-ignore: ["docs/**"]}}'),
       ...{'api/a.js': '', 'docs/a.md': '', 'docs/b.md': ''}
     })
-    expect(policy.gates.api.paths).toEqual(['api/**', '!**.md', 'gone/**'])
+    expect(policy.gates.api['only-paths']).toEqual(['api/**', '!**.md', 'gone/**'])
     expect(policy.gates.web['paths-ignore']).toEqual(['docs/**'])
     expect(found('paths-left-out')).toMatchObject([
+      {message: expect.stringMatching(/"api".*2 of 5 files \("docs\/"\)/)},
       {message: expect.stringMatching(/"web".*2 of 5 files \("docs\/"\)/)}
     ])
     expect(found('paths-unmatched')).toMatchObject([{message: expect.stringContaining('gone/**')}])
@@ -102,21 +102,22 @@ describe('jobs that do not succeed under a dispatch', () => {
     expect([found('job-excused').length, errors]).toEqual([5, []])
   })
 
-  test.each([
-    [ON_PULL, 'job-skipped', 'error'],
-    [`if: "github.actor != 'github-actions[bot]'"`, 'job-skipped', 'error'],
-    [`needs: lint, if: "needs.lint.outputs.code == 'true'"`, 'job-skipped', 'warning'],
-    ['continue-on-error: true', 'job-may-fail', 'warning']
-  ])('a test job with %s is only proposed', async (keys, code, level) => {
-    const {policy, files, found} = await init(ci('pull_request', job('lint') + job('py', keys, 'run: pytest')))
-    expect(policy.gates.ci).toEqual({workflow: 'ci.yml'})
-    expect(files[POLICY]).toContain('# - py # yours to decide')
-    expect(found(code)).toMatchObject([{level, line: 6}])
-  })
+  test.each([ON_PULL, `if: "github.actor != 'github-actions[bot]'"`])(
+    'a test job with %s is only proposed',
+    async keys => {
+      const {policy, files, found} = await init(ci('pull_request', job('lint') + job('py', keys, 'run: pytest')))
+      expect(policy.gates.ci).toEqual({workflow: 'ci.yml'})
+      expect(files[POLICY]).toContain('# - py # yours to decide')
+      expect(found('job-skipped')).toMatchObject([{level: 'error', line: 6}])
+    }
+  )
 
-  test('a name that would excuse other jobs too is only proposed', async () => {
-    const {policy} = await init(ci('pull_request', TEST_JOB + job('ship', `name: "\${{ matrix.to }}", ${ON_PUSH}`)))
-    expect(policy.gates.ci).toEqual({workflow: 'ci.yml'})
+  test.each([
+    job('py', `needs: test, if: "needs.test.outputs.code == 'true'"`, 'run: pytest'),
+    job('ship', `name: "\${{ matrix.to }}", ${ON_PUSH}`)
+  ])('a skip that is uncertain, or whose name would excuse other jobs too, is left to the train: %s', async other => {
+    const {policy, found} = await init(ci('pull_request', TEST_JOB + other))
+    expect([policy.gates.ci, found('job-skipped')]).toEqual([{workflow: 'ci.yml', skips: 'as-on-pull-requests'}, []])
   })
 
   test.each([
@@ -125,7 +126,8 @@ describe('jobs that do not succeed under a dispatch', () => {
     ["vars.ON == 'x' && github.event_name == 'push'", 1],
     ['${{ false }} && x', 0]
   ])('evaluates %s', async (condition, skipped) => {
-    const {found} = await init(ci('pull_request', job('lint') + job('test', `if: ${JSON.stringify(condition)}`)))
+    const jobs = job('lint') + job('test', `if: ${JSON.stringify(condition)}`)
+    const {found} = await doctor(withPolicy(ci('pull_request', jobs), 'gates: {ci: {workflow: ci.yml}}'))
     expect(found('job-skipped').map(({level}) => level)).toEqual(Array(skipped).fill('error'))
   })
 

@@ -19,6 +19,8 @@ export type Knowledge = 'partial' | 'complete'
 
 /** The contexts in which, with partial knowledge, a missing value is unknown. */
 const OPEN = ['needs', 'steps', 'env', 'vars', 'secrets', 'matrix', 'strategy', 'job', 'jobs', 'runner', 'inputs']
+/** With partial knowledge, stands for a value of `github` that could be anything, as could all that is inside it. */
+export const UNKNOWN = '\0unknown'
 /** What the status functions return in a green run. */
 const STATUS = {success: true, always: true, failure: false, cancelled: false}
 const FUNCTIONS = [
@@ -54,6 +56,15 @@ function shortCircuit(values: Value[], stopsAt: boolean): Value {
   return values.at(stop)
 }
 
+function compute(expression: Expr, contexts: data.Dictionary): data.ExpressionData {
+  return new Evaluator(expression, contexts, new Map(FUNCTIONS.map(each => [each.name, each]))).evaluate()
+}
+
+function readsUnknown(expression: Expr, contexts: data.Dictionary): boolean {
+  if (!(expression instanceof IndexAccess)) return false
+  return compute(expression, contexts).coerceString() === UNKNOWN || readsUnknown(expression.expr, contexts)
+}
+
 /** Evaluates with unknowns. GitHub's evaluator computes every value, but gets only the parts whose operands are known. */
 function reduce(expression: Expr, contexts: data.Dictionary): Value {
   const inner = (part: Expr): Value => reduce(part, contexts)
@@ -66,7 +77,8 @@ function reduce(expression: Expr, contexts: data.Dictionary): Value {
   }
   if (expression instanceof FunctionCall && /^hashfiles$/i.test(expression.functionName.lexeme)) return undefined
   if (!operandsOf(expression).map(inner).every(isKnown)) return undefined
-  const value = new Evaluator(expression, contexts, new Map(FUNCTIONS.map(each => [each.name, each]))).evaluate()
+  if (readsUnknown(expression, contexts)) return undefined
+  const value = compute(expression, contexts)
   const root = rootOf(expression)
   const name = root instanceof ContextAccess ? root.name.lexeme.toLowerCase() : ''
   // An input that is not declared is null. One whose value is unknown is given as an empty object.

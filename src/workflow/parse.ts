@@ -36,6 +36,7 @@ const jobSchema = lenient({
   uses: text,
   with: texts,
   env: texts,
+  outputs: texts,
   environment: z.unknown().optional(),
   strategy: z.unknown().optional(),
   concurrency: group,

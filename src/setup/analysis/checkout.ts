@@ -9,6 +9,9 @@ import {parseWorkflow, type Workflow} from '../../workflow/parse.js'
 
 const USUAL_BASES = ['main', 'master', 'trunk', 'develop']
 
+/** `replayed` is a commit with one parent that somebody other than its author committed. */
+export type CommitOrigin = 'merge' | 'replayed' | 'direct'
+
 export interface CheckoutFacts {
   /** The branch that entries land on. */
   base: string
@@ -18,6 +21,8 @@ export interface CheckoutFacts {
   paths: string[]
   /** The subjects of the newest commits on the first-parent line. */
   subjects: string[]
+  /** How each of those commits was made. */
+  origins?: CommitOrigin[]
 }
 
 /** A work tree as it is on disk, or as it would be with `overlay` written over it. */
@@ -80,6 +85,11 @@ async function guessDefaultBranch(git: Git): Promise<string> {
   return usual ?? (await tryGit(git, 'branch', '--show-current')) ?? 'main'
 }
 
+function originOf([parents = '', author, committer]: string[]): CommitOrigin {
+  if (parents.includes(' ')) return 'merge'
+  return author === committer ? 'direct' : 'replayed'
+}
+
 export async function openCheckout(folder: string): Promise<Checkout> {
   const isFolder = existsSync(folder) && statSync(folder).isDirectory()
   const root = isFolder ? await tryGit(new Git(folder), 'rev-parse', '--show-toplevel') : undefined
@@ -88,16 +98,18 @@ export async function openCheckout(folder: string): Promise<Checkout> {
     throw new TrainError({code: 'not-a-checkout', message: `${folder} is not in a git work tree.`, hint})
   }
   const git = new Git(root)
-  const [base, origin, paths, subjects] = await Promise.all([
+  const [base, origin, paths, log] = await Promise.all([
     guessDefaultBranch(git),
     tryGit(git, 'config', 'remote.origin.url'),
     tryGit(git, 'ls-files', '-z'),
-    tryGit(git, 'log', '--first-parent', '--no-show-signature', '--max-count=50', '--format=%s')
+    tryGit(git, 'log', '--first-parent', '--no-show-signature', '--max-count=50', '--format=%p%x00%ae%x00%ce%x00%s')
   ])
+  const commits = log?.split('\n').map(line => line.split('\0')) ?? []
   return new Checkout(root, {
     base,
     repository: repositoryOf(origin),
     paths: paths?.split('\0').filter(Boolean) ?? [],
-    subjects: subjects?.split('\n') ?? []
+    subjects: commits.map(([, , , subject = '']) => subject),
+    origins: commits.map(originOf)
   })
 }

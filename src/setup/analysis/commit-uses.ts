@@ -2,7 +2,7 @@
 import {z} from 'zod'
 import {POLICY_PATH, type CommandGate} from '../../policy/policy.js'
 import {fill} from '../../workflow/expressions.js'
-import {stepName, type Place} from '../../workflow/parse.js'
+import {stepName, type Place, type Step} from '../../workflow/parse.js'
 import type {Checkout} from './checkout.js'
 import {quote} from './diagnostic.js'
 import {SAMPLE_BASE_SHA, SAMPLE_PREFIX_SHA} from './event-contexts.js'
@@ -49,12 +49,15 @@ const OWN_DIFFS = [
   )
 ]
 /** The tools that take the base from the environment. */
-const BASE_VARIABLES: [name: string, tool: RegExp][] = [
-  ['NX_BASE', /\bnx\b.*\baffected\b/],
-  ['TURBO_SCM_BASE', /\bturbo\b.* --affected\b/]
+const BASE_VARIABLES = [
+  {name: 'NX_BASE', tool: 'nx', command: /\bnx\b.*\b(affected|format:check)\b/},
+  {name: 'TURBO_SCM_BASE', tool: 'turbo', command: /\bturbo\b.* --affected\b/}
 ]
+type BaseVariable = (typeof BASE_VARIABLES)[number]
+const takesBaseFrom = (variable: BaseVariable, text: string): boolean =>
+  variable.command.test(text) && !/--base\b/.test(text)
 const BASE_INPUT = /^(base([_-](sha|ref))?|since)$/
-const CHANGED_FILES = ['tj-actions/changed-files', 'step-security/changed-files']
+export const CHANGED_FILES = ['tj-actions/changed-files', 'step-security/changed-files']
 
 const HISTORY_COMMANDS = [
   git(String.raw`(?:log|describe|rev-list|shortlog|blame|cherry|verify-commit)(?![\w-])`),
@@ -71,6 +74,10 @@ const INSTALL =
 
 const PRINTS_COMMIT_ID = git(
   String.raw`(?:rev-parse(?: --\S+)* HEAD(?![~^:])(?<!--abbrev-ref HEAD)|(?:log -1|show -s) --(?:format|pretty)=(?:format:)?["']?%[Hh]["']?(?=$|[ )]))`
+)
+/** A reproducible build takes its clock from the commit. Any commit's time will do for a test. */
+const PRINTS_COMMIT_TIME = git(
+  String.raw`(?:log -1|show -s) --(?:format|pretty)=(?:format:)?["']?%[ac][tI]["']?(?=$|[ )])`
 )
 /** These options may hold the id without publishing anything under it. */
 const NOT_A_NAME = /--(?:cache-(?:to|from)|build-arg|label|annotation|message|notes)[= ]+(?:"[^"]*"|\$\([^)]*\)|\S)+/g
@@ -125,12 +132,13 @@ function publishesById({expanded}: Command, others: Command[]): boolean {
 
 function kindOf(command: Command, variables: Map<string, string>): UseKind | undefined {
   const {text, expanded} = command
-  const takesParentFromVariable = ([name, tool]: [string, RegExp]): boolean =>
-    tool.test(text) && !/--base\b/.test(text) && isParent(variables.get(name))
+  const takesParentFromVariable = (variable: BaseVariable): boolean =>
+    takesBaseFrom(variable, text) && isParent(variables.get(variable.name))
   if (PARENT_DIFFS.some(pattern => pattern.test(expanded)) || BASE_VARIABLES.some(takesParentFromVariable))
     return 'parent-diff'
   if (OWN_DIFFS.some(pattern => pattern.test(expanded))) return 'own-diff'
-  return HISTORY_COMMANDS.some(pattern => pattern.test(text.replace(PRINTS_COMMIT_ID, ''))) ? 'history' : undefined
+  const rest = text.replace(PRINTS_COMMIT_ID, '').replace(PRINTS_COMMIT_TIME, '')
+  return HISTORY_COMMANDS.some(pattern => pattern.test(rest)) ? 'history' : undefined
 }
 
 /** `others` are all the commands of the job, any of which may publish what one of these has named. */
@@ -197,11 +205,18 @@ function jobUses(job: TracedJob, scripts: Map<string, string>): CommitUse[] {
 
 export const isDiff = ({kind}: Pick<CommitUse, 'kind'>): boolean => kind === 'parent-diff' || kind === 'own-diff'
 
+/** In another folder, `npm test` runs another manifest's script. */
+const scriptsFor = (checkout: Checkout, job: TracedJob): Map<string, string> =>
+  job.workflow.text.includes('working-directory') ? new Map<string, string>() : packageScripts(checkout)
+
 export function workflowCommitUses(checkout: Checkout, jobs: TracedJob[]): CommitUse[] {
-  const scripts = packageScripts(checkout)
-  // In another folder, `npm test` runs another manifest's script.
-  const runsInRoot = (job: TracedJob): boolean => !job.workflow.text.includes('working-directory')
-  return jobs.flatMap(job => jobUses(job, runsInRoot(job) ? scripts : new Map<string, string>()))
+  return jobs.flatMap(job => jobUses(job, scriptsFor(checkout, job)))
+}
+
+/** The variables from which the tools that a step runs take their base. */
+export function baseVariablesOf(checkout: Checkout, job: TracedJob, {run}: Step): BaseVariable[] {
+  const commands = run ? commandsOf(run, new Map(), scriptsFor(checkout, job)) : []
+  return BASE_VARIABLES.filter(variable => commands.some(({text}) => takesBaseFrom(variable, text)))
 }
 
 export function commandCommitUses(checkout: Checkout, gate: CommandGate): CommitUse[] {

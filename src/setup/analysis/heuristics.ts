@@ -31,29 +31,50 @@ const PUBLISHING_COMMANDS = [
   /\b(docker|podman|helm|gem|nuget|git|oras) push\b|\bbuildx\b.* --push\b|\btwine upload\b/,
   /\bgh release (create|upload|edit)\b|\b(semantic-release|release-it)\b|\bgoreleaser release\b/,
   /\b(kubectl|terraform|tofu) apply\b|\bhelm (upgrade|install)\b|\bpulumi up\b|\baws s3 (sync|cp)\b|\bvercel\b.* --prod/,
+  /\bgh workflow run \S*(deploy|publish|release)|\bcurl\b.*(deploy|build)[_-]?hook/i,
   /[\s/:-](deploy|publish)(\.\w+)?(\s|$)|\b(run|make|just|yarn|pnpm) release\b/
 ]
-const PUBLISHING_ACTION = /deploy|publish|release|gh-pages|changesets\/action|wrangler|git-auto-commit/i
+const PUBLISHING_ACTION =
+  /deploy|publish(?!-(unit-)?test)|release|gh-pages|changesets\/action|wrangler|git-auto-commit/i
 const PUBLISHING_NAME = /^\W*(deploy|publish|release(?! (build|mode|notes)))\b/i
-const DRY_RUN = /--dry-run|--snapshot|\b(ToMavenLocal|dotnet publish)\b/
+const DRY_RUN = /--dry-run|--snapshot|ToMavenLocal\b|\bdotnet publish\b/
 
 /** Actions that fail, or do nothing, when the event has no pull request. */
-const PULL_ONLY =
-  /^(actions\/(labeler|dependency-review-action)|dependabot\/fetch-metadata|[^/]+\/[^@]*(semantic-pull-request|pr-title))/
+const PULL_ONLY = [
+  /^(actions\/(labeler|dependency-review-action)|dependabot\/fetch-metadata|danger\/|reviewdog\/action-(?!setup))/,
+  /^[^/]+\/[^@]*(semantic-pull-request|pr-title|size-limit-action|compressed-size-action|changelog-enforcer)/,
+  /^[^/]+\/[^@]*(required-labels|comment-pull-request|get-pr-commits)/
+]
+/** Commands that build or analyse the code. A tool that checks commit messages is not among them. */
+const CHECK_COMMAND =
+  /(?<![\w-])(build|compile|lint|typecheck|tsc|eslint|prettier|ruff|mypy|clippy|rubocop|pre-commit|c?make|cargo|bazel|gradlew?|mvnw?|sbt|dotnet)(?![\w:/-]*(commit|title|change))\b/
 
 export function reportAdvice(text: string): string | undefined {
   return RUNNERS.find(([pattern]) => pattern.test(text))?.[1]
 }
 
+const runsTests = (script: string): boolean => reportAdvice(script) !== undefined || TEST_COMMAND.test(script)
+
+/** Whether a step's script, whatever the step is called, tests, builds or analyses the code. */
+export function examinesCode({run = ''}: Step): boolean {
+  const commands = run.replace(/^\s*(#|echo\b).*/gm, '')
+  return runsTests(commands) || CHECK_COMMAND.test(commands)
+}
+
 export function isTestStep({run = '', name = ''}: Step): boolean {
-  return reportAdvice(run) !== undefined || TEST_COMMAND.test(run) || (run !== '' && TEST_NAME.test(name))
+  return runsTests(run) || (run !== '' && TEST_NAME.test(name))
 }
 
 export function isTestJob({key, name, job}: TracedJob): boolean {
   return TEST_NAME.test(`${key} ${name}`) || job.steps.some(isTestStep)
 }
 
-export const needsPull = (step: Step): boolean => PULL_ONLY.test(step.uses ?? '') && !step.with['base-ref']
+export function needsPull({uses = '', with: inputs}: Step): boolean {
+  // Without a pull request, golangci-lint cannot tell which issues are new, and fails for the old ones.
+  if (inputs['only-new-issues'] === 'true') return true
+  const worksOnCommits = inputs['base-ref'] !== undefined || /^(github-check|local)$/.test(inputs.reporter ?? '')
+  return !worksOnCommits && PULL_ONLY.some(action => action.test(uses))
+}
 
 export const usesAction = (step: Step, action: string): boolean => step.uses?.split('@')[0]?.toLowerCase() === action
 

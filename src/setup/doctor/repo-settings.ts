@@ -27,6 +27,8 @@ export interface Settings {
   methods?: MergeMethod[]
   hasIssues?: boolean
   baseRules?: Protection
+  /** Why `baseRules` may lack some required checks. */
+  whyChecksUnknown?: string
   prefixRules?: Protection
   workflows?: {path: string; state: string}[]
   /** How the last runs on the base ended, by workflow file. */
@@ -89,6 +91,12 @@ function rulesOf(rulesets: BranchRules, classic?: z.output<typeof classicSchema>
   }
 }
 
+/** The checks that a pull request needs, less the train's own status. Undefined if the rules could not be read. */
+export function requiredChecksOf({baseRules, whyChecksUnknown}: Settings): string[] | undefined {
+  if (whyChecksUnknown) return undefined
+  return baseRules && [...new Set(baseRules.checks)].filter(check => check.toLowerCase() !== 'merge-train')
+}
+
 /** Reads what the token may see of a repository's settings. It writes nothing, and notes what it could not read. */
 export class SettingsReader {
   readonly unchecked: Finding[] = []
@@ -130,24 +138,30 @@ export class SettingsReader {
   }
 
   /** Only an admin's token sees the whole of classic protection. */
-  private async fetchBaseRules(branch: string, classic?: z.output<typeof classicSchema> | null): Promise<Protection> {
-    const rules = rulesOf((await this.fetchRulesetRules(branch)) ?? NO_RULES, classic)
+  private async fetchBaseRules(
+    branch: string,
+    classic?: z.output<typeof classicSchema> | null
+  ): Promise<Pick<Settings, 'baseRules' | 'whyChecksUnknown'>> {
+    const rulesets = await this.fetchRulesetRules(branch)
+    const rules = rulesOf(rulesets ?? NO_RULES, classic)
     const summary = await this.tryRead(
       `the branch ${branch}`,
       'Check its name, and that the token may read contents.',
       () => this.get(branchSchema, '/branches/{branch}', {branch})
     )
-    if (!classic && !summary?.protection?.enabled) return rules
+    const whyChecksUnknown = rulesets && summary ? undefined : this.unchecked.at(-1)?.message
+    if (!classic && !summary?.protection?.enabled) return {baseRules: rules, whyChecksUnknown}
     const hint = `Use an admin's token, or see for yourself that "Require branches to be up to date" and push restrictions are off.`
     const full = await this.tryRead(`the classic protection of ${branch}`, hint, () =>
       this.get(protectionSchema, '/branches/{branch}/protection', {branch})
     )
-    return {
+    const baseRules = {
       ...rules,
       checks: [...rules.checks, ...(summary?.protection?.required_status_checks?.contexts ?? [])],
       strict: rules.strict || (full?.required_status_checks?.strict ?? false),
       noUpdates: rules.noUpdates || Boolean(full?.restrictions)
     }
+    return {baseRules, whyChecksUnknown}
   }
 
   private async fetchConclusions(branch: string, files: string[]): Promise<Settings['conclusions']> {
@@ -183,7 +197,7 @@ export class SettingsReader {
     }
   }
 
-  async read(base: string, {gates}: Policy): Promise<Settings> {
+  async read(base: string, {gates}: Pick<Policy, 'gates'>): Promise<Settings> {
     const reply = await this.tryRead(
       'the merge methods and classic protection',
       'The token needs "contents: read".',
@@ -195,7 +209,7 @@ export class SettingsReader {
       squash: found?.squashMergeAllowed,
       rebase: found?.rebaseMergeAllowed
     }
-    const baseRules = await this.fetchBaseRules(base, found?.ref?.refUpdateRule)
+    const onBase = await this.fetchBaseRules(base, found?.ref?.refUpdateRule)
     const prefixRules = await this.fetchRulesetRules(prefixBranch(base))
     const workflows = await this.tryRead('the list of workflows', 'The token needs "actions: read".', () =>
       this.api.list('GET /actions/workflows', {}, workflowSchema, 'workflows')
@@ -211,7 +225,7 @@ export class SettingsReader {
     return {
       methods: found && (['merge', 'squash', 'rebase'] as const).filter(method => allowed[method]),
       hasIssues: found?.hasIssuesEnabled,
-      baseRules,
+      ...onBase,
       prefixRules: prefixRules && rulesOf(prefixRules),
       workflows,
       conclusions: await this.fetchConclusions(base, [...new Set(files)])

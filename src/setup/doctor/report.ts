@@ -1,5 +1,6 @@
 /** Renders findings for a terminal or a job summary. */
-import {codeBlock, logLine, paragraphs} from '../../messages/text.js'
+import {codeBlock, listOf, logLine, paragraphs} from '../../messages/text.js'
+import {WORKFLOWS_FOLDER} from '../../policy/policy.js'
 import type {Finding, Level} from '../analysis/diagnostic.js'
 
 /** In the order in which they are shown. */
@@ -11,25 +12,73 @@ const LABELS: Record<Level, string> = {
   unchecked: 'not checked'
 }
 
-/** Sorts by level, and drops duplicates. */
+/** Within a level these come first: what lets a fault land, then what stops silently, then what holds the train. */
+const BY_HARM = [
+  ...['main-ci-left-out', 'publishes-unmerged', 'checkout-not-prefix', 'last-commit-diff', 'step-skipped'],
+  ...[
+    'merge-group-only',
+    'value-empty',
+    'reads-draft',
+    'required-not-gated',
+    'other-ci',
+    'job-excused',
+    'paths-differ'
+  ],
+  ...['deploy-goes-quiet', 'other-queue', 'auto-merge-in-use', 'left-alone', 'policy-kept', 'command-guessed'],
+  ...['job-skipped', 'job-may-fail', 'step-checks-pull', 'input-guessed', 'labels-empty', 'advisory-blocks']
+]
+/** A summary describes this many kinds of warning, and only names the others. */
+const WARNINGS_MAX = 3
+
+const rankOf = ({code}: Finding): number => (BY_HARM.includes(code) ? BY_HARM.indexOf(code) : BY_HARM.length)
+
+/** Sorts by level and then by harm, and drops duplicates. */
 export function inOrder(findings: Finding[]): Finding[] {
   const unique = new Map(findings.map(each => [JSON.stringify([each.code, each.file, each.line, each.message]), each]))
-  return Object.keys(LABELS).flatMap(level => [...unique.values()].filter(each => each.level === level))
+  const ranked = [...unique.values()].sort((one, other) => rankOf(one) - rankOf(other))
+  return Object.keys(LABELS).flatMap(level => ranked.filter(each => each.level === level))
 }
 
-function describe({level, code, file, line, message, hint}: Finding): string {
-  const place = file ? ` ${file}${line ? `:${line}` : ''}` : ''
+const plural = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? '' : 's'}`
+const placeOf = ({file = '', line}: Finding): string => file + (line ? `:${line}` : '')
+
+function describe(first: Finding, alike: Finding[] = []): string {
+  const {level, code, file, message, hint} = first
+  const others = alike.map(each => placeOf(each).replace(`${WORKFLOWS_FOLDER}/`, '')).filter(Boolean)
+  const also =
+    alike.length > 0
+      ? `, and ${alike.length} more${others.length > 0 ? `: ${listOf([...new Set(others)], 6)}` : ''}`
+      : ''
+  const place = (file ? ` ${placeOf(first)}` : '') + also
   const text = `${logLine(`${LABELS[level]} [${code}]${place}`)}\n  ${logLine(message)}\n  Next: ${logLine(hint)}`
   return level === 'danger' ? text.replace(/^/gm, '!!! ') : text
 }
 
 export function describeAll(findings: Finding[]): string {
-  return findings.map(describe).join('\n\n')
+  return findings.map(each => describe(each)).join('\n\n')
+}
+
+/** Describes the first finding of each kind, and only the worst kinds of warning. `findings` must be in order. */
+export function summarise(findings: Finding[]): string {
+  const kindOf = ({level, code}: Finding): string => `${level} ${code}`
+  const groups = [...new Set(findings.map(kindOf))].map(kind => findings.filter(each => kindOf(each) === kind))
+  const at = (...levels: Level[]): Finding[][] => groups.filter(([first]) => first && levels.includes(first.level))
+  const [blocking, warnings] = [at('danger', 'error'), at('warning')]
+  const room = Math.max(1, WARNINGS_MAX - blocking.length)
+  const shown = [...blocking, ...warnings.slice(0, room)].map(([first, ...alike]) => first && describe(first, alike))
+  const count = (hidden: Finding[][], noun: string): string | false =>
+    hidden.length > 0 && plural(hidden.flat().length, noun)
+  const codes = warnings.slice(room).map(([first]) => first?.code)
+  const rest = [
+    codes.length > 0 && `${count(warnings.slice(room), 'more warning')} (${codes.join(', ')})`,
+    count(at('note'), 'note'),
+    count(at('unchecked'), 'unchecked point')
+  ].filter(Boolean)
+  return [...shown, rest.length > 0 && `--verbose adds ${rest.join(', ')}.`].filter(Boolean).join('\n')
 }
 
 export function tally(findings: Finding[]): string {
   const count = (...levels: Level[]): number => findings.filter(({level}) => levels.includes(level)).length
-  const plural = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? '' : 's'}`
   const counts = [
     plural(count('error'), 'error'),
     plural(count('danger', 'warning'), 'warning'),

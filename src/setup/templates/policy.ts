@@ -1,19 +1,30 @@
 /** The text of the policy file that `init` writes. */
 import {oneLine} from '../../messages/text.js'
 import type {MergeMethod} from '../../policy/policy.js'
-import type {JobExemption} from '../analysis/job-exemptions.js'
 import {PLACEHOLDER} from './controller.js'
 import {yamlList, yamlText} from './yaml.js'
+
+/** A line of `may-skip` or `may-fail`. */
+export interface Allowance {
+  key: 'may-skip' | 'may-fail'
+  name: string
+  why: string
+  /** It is written commented out, for a person to decide. */
+  isProposed?: boolean
+}
 
 export interface GateDraft {
   name: string
   workflow?: string
   command?: string
+  checks?: string[] | 'required'
+  via?: 'branch' | 'pull-request'
   inputs?: Record<string, string>
-  exemptions?: JobExemption[]
+  skips?: 'as-on-pull-requests'
+  allowances?: Allowance[]
   artifacts?: string[]
   records?: string[]
-  paths?: string[]
+  onlyPaths?: string[]
   pathsIgnore?: string[]
   timeout?: string
 }
@@ -30,16 +41,15 @@ const list = (key: string, items: string[] = []): string[] =>
   items.length > 0 ? `${key}:${yamlList([...new Set(items)], 0, `    ${key}`)}`.split('\n') : []
 const indented = (lines: string[]): string[] => lines.map(line => `  ${line}`)
 
-/** A risky exemption is written commented out, for a person to decide. */
-function exemptionLines(key: JobExemption['key'], all: JobExemption[] = []): string[] {
-  const exemptions = all.filter(exemption => exemption.key === key)
-  if (exemptions.length === 0) return []
-  const items = exemptions.map(({job, why, risky}) =>
-    risky
-      ? `  # - ${yamlText(job.name)} # yours to decide: ${oneLine(why)}`
-      : `  - ${yamlText(job.name)} # ${oneLine(why)}`
+function allowanceLines(key: Allowance['key'], all: Allowance[] = []): string[] {
+  const own = all.filter(allowance => allowance.key === key)
+  if (own.length === 0) return []
+  const items = own.map(({name, why, isProposed}) =>
+    isProposed
+      ? `  # - ${yamlText(name)} # yours to decide: ${oneLine(why)}`
+      : `  - ${yamlText(name)} # ${oneLine(why)}`
   )
-  return [`${exemptions.every(({risky}) => risky) ? '# ' : ''}${key}:`, ...items]
+  return [`${own.every(({isProposed}) => isProposed) ? '# ' : ''}${key}:`, ...new Set(items)]
 }
 
 function gateLines(gate: GateDraft): string[] {
@@ -49,12 +59,15 @@ function gateLines(gate: GateDraft): string[] {
   const lines = [
     ...scalar('workflow', gate.workflow),
     ...scalar('command', gate.command),
+    ...(gate.checks === 'required' ? ['checks: required'] : list('checks', gate.checks)),
+    ...scalar('via', gate.via),
     ...(inputs.length > 0 ? ['inputs:', ...inputs] : []),
-    ...exemptionLines('may-skip', gate.exemptions),
-    ...exemptionLines('may-fail', gate.exemptions),
+    ...(gate.skips ? [`skips: ${gate.skips} # a job may be skipped if it was for the entries too`] : []),
+    ...allowanceLines('may-skip', gate.allowances),
+    ...allowanceLines('may-fail', gate.allowances),
     ...list('artifacts', gate.artifacts),
     ...list('records', gate.records),
-    ...list('paths', gate.paths),
+    ...list('only-paths', gate.onlyPaths),
     ...list('paths-ignore', gate.pathsIgnore),
     ...scalar('timeout', gate.timeout)
   ]

@@ -1,12 +1,28 @@
-/** Checks the steps of a gate's workflow for what goes wrong under a dispatch, such as publishing unmerged code. */
+/** Checks the steps of a gate's workflow for what goes wrong on a prefix, such as publishing unmerged code. */
 import type {Policy} from '../../../policy/policy.js'
-import {expressionsIn, fill, isFilled} from '../../../workflow/expressions.js'
+import {fill, isFilled} from '../../../workflow/expressions.js'
 import {finding, quote, quoteAll, type Finding} from '../../analysis/diagnostic.js'
-import {isTestStep, jobPublishes, publishes, usesAction} from '../../analysis/heuristics.js'
-import {onlyIn, type EventKind, type TracedJob, type TracedStep} from '../../analysis/job-conditions.js'
+import {examinesCode, isTestStep, jobPublishes, needsPull, publishes, usesAction} from '../../analysis/heuristics.js'
+import {isLostUnder, onlyIn, type EventKind, type TracedJob, type TracedStep} from '../../analysis/job-conditions.js'
+import type {GateStart, GateWorkflow} from '../../analysis/gate-coverage.js'
+import {emptyValuesOf} from '../../analysis/empty-values.js'
+import {UNDER} from '../../analysis/job-exemptions.js'
+import {
+  isAboutPull,
+  isJudgingStep,
+  isPullCheckStep,
+  judgesCode,
+  pushesOwnBranch,
+  readsDraftFlag,
+  valuesOf
+} from '../../analysis/job-roles.js'
+import {WIDENING} from './jobs.js'
 import {stepName} from '../../../workflow/parse.js'
 
 const NOT_ON_PREFIXES = `Add "!startsWith(github.ref_name, 'train-prefix/')" to the condition that allows it.`
+
+/** Steps that only tell of a result. */
+const REPORTS = /comment|report|upload|summary|annotat|coverage|codecov|label|notif|cache|preview|deploy|publish/i
 
 const nameOf = (job: TracedJob, {step}: TracedStep): string => `The step ${quote(stepName(step))} of ${quote(job.name)}`
 
@@ -31,49 +47,97 @@ function* publishing(job: TracedJob): Generator<Finding> {
   }
 }
 
-function* differences(job: TracedJob): Generator<Finding> {
-  if (onlyIn(job, 'prefix', 'pull')) {
+function* additions(job: TracedJob): Generator<Finding> {
+  if (!job.runsBeforeMerge()) {
     const message = `The job ${quote(job.name)} is skipped on a pull request, but ${job.runs('prefix') ? 'runs' : 'may run'} on a prefix.`
     if (!jobPublishes(job, 'prefix'))
       yield finding('note', 'job-added', job.place, message, `If it should not: ${NOT_ON_PREFIXES}`)
     return
   }
-  for (const step of job.steps) {
-    const condition = `(if: ${step.step.if?.trim()})`
-    if (onlyIn(step, 'pull', 'prefix')) {
-      const message = `${nameOf(job, step)} runs on a pull request, but not on a prefix ${condition}. The job passes without it.`
-      const hint = `If it should judge entries, add "|| github.event_name == 'workflow_dispatch'" to its condition.`
-      yield finding(isTestStep(step.step) ? 'danger' : 'note', 'step-skipped', step.place, message, hint)
-    } else if (onlyIn(step, 'prefix', 'pull') && !publishesUnmerged(step)) {
-      const message = `${nameOf(job, step)} is skipped on a pull request, but not on a prefix ${condition}.`
-      yield finding(
-        'warning',
-        'step-added',
-        step.place,
-        message,
-        `If it should not run on unmerged code: ${NOT_ON_PREFIXES}`
-      )
-    }
+  const isAdded = (step: TracedStep): boolean => !step.runsBeforeMerge() && step.runs('prefix') !== false
+  for (const step of job.steps.filter(each => isAdded(each) && !publishesUnmerged(each))) {
+    const message = `${nameOf(job, step)} is skipped on a pull request, but not on a prefix (if: ${step.step.if?.trim()}).`
+    const hint = `If it should not run on unmerged code: ${NOT_ON_PREFIXES}`
+    yield finding(isJudgingStep(step.step) ? 'note' : 'warning', 'step-added', step.place, message, hint)
+  }
+}
+
+function* lostSteps(job: TracedJob, start: GateStart): Generator<Finding> {
+  for (const traced of job.steps.filter(each => isLostUnder(each, start))) {
+    const {step, place} = traced
+    const before = traced.runs('pull') === false ? "in GitHub's queue" : 'on a pull request'
+    const message = `${nameOf(job, traced)} runs ${before}, but not on a prefix (if: ${step.if?.trim()}). The job passes without it.`
+    const hint = `If it should judge entries, add "${WIDENING[start]}" to its condition.`
+    const isOfPull = isPullCheckStep(step) || /event\.(pull_request\.)?number/.test(JSON.stringify(step))
+    const isHarmless = isOfPull || !judgesCode(job) || needsPull(step) || REPORTS.test(`${step.name} ${step.uses}`)
+    const level = isHarmless && !examinesCode(step) ? 'note' : isTestStep(step) ? 'danger' : 'warning'
+    yield finding(level, 'step-skipped', place, message, hint)
   }
 }
 
 function* emptyValues(job: TracedJob): Generator<Finding> {
-  // actions/checkout is left out: with an empty `ref` it checks out the prefix, which is right.
-  for (const traced of job.steps.filter(
-    each => each.runs('prefix') !== false && !usesAction(each.step, 'actions/checkout')
-  )) {
-    const {run = '', env, with: inputs} = traced.step
-    const isLost = (expression: string): boolean => {
-      const onPull = fill(expression, traced.contexts('pull'))
-      return isFilled(onPull) && onPull !== '' && fill(expression, traced.contexts('prefix')) === ''
-    }
-    const lost = [run, ...Object.values(env), ...Object.values(inputs)].flatMap(expressionsIn).filter(isLost)
-    if (lost.length === 0) continue
-    const message = `${nameOf(job, traced)} reads ${quoteAll(lost)}, which is empty under a dispatch.`
+  for (const {step, values} of emptyValuesOf(job)) {
+    const subject = step ? nameOf(job, step) : `The job ${quote(job.name)}`
+    const message = `${subject} reads ${quoteAll(values)}, which is empty under a dispatch.`
     const hint =
       'Give it a fallback. For the base commit, declare the workflow_dispatch input "base-sha", which the train fills in.'
-    yield finding('warning', 'value-empty', traced.place, message, hint)
+    yield finding('warning', 'value-empty', (step ?? job).place, message, hint)
   }
+}
+
+/** A prefix has no labels, so a label no longer spares a job, and no longer asks for more. */
+function* labelUses(job: TracedJob, start: GateStart): Generator<Finding> {
+  const readsLabels = (text = ''): boolean => /pull_request\.labels/.test(text)
+  const isSpared = readsLabels(job.job.if) && job.runs(start) === true
+  if (!isSpared && !readsLabels(valuesOf(job.job))) return
+  const effect = isSpared ? 'It runs even for an entry whose label spares it.' : 'It does what it would without any.'
+  const message = `The job ${quote(job.name)} looks at labels, and a prefix has none. ${effect}`
+  const hint =
+    'If that would fail a labelled entry, or skip a job that ran for it, add that job to "may-fail" or "may-skip".'
+  yield finding(
+    isSpared && job.job.steps.some(isJudgingStep) ? 'note' : 'warning',
+    'labels-empty',
+    job.place,
+    message,
+    hint
+  )
+}
+
+function* pullCheckSteps(job: TracedJob, start: GateStart): Generator<Finding> {
+  for (const step of job.steps.filter(each => isPullCheckStep(each.step) && each.runs(start) !== false)) {
+    const message = `${nameOf(job, step)} checks the pull request itself. A prefix has no entry's title, number or labels, so the job may fail on it.`
+    const hint = `Add "!startsWith(github.head_ref || github.ref_name, 'train-prefix/')" to the step's condition.`
+    yield finding('warning', 'step-checks-pull', step.place, message, hint)
+  }
+}
+
+function* draftUses(job: TracedJob): Generator<Finding> {
+  if (!readsDraftFlag(job.job)) return
+  const message = `The job ${quote(job.name)} reads whether the pull request is a draft, and the train's is one. It may test less.`
+  yield finding('warning', 'reads-draft', job.place, message, 'Have it treat a head under "train-prefix/" as ready.')
+}
+
+/** The train's branch must stay on the commit that it tests. */
+function* ownPushes(job: TracedJob, start: GateStart): Generator<Finding> {
+  for (const step of job.steps.filter(each => pushesOwnBranch(each.step) && each.runs(start) !== false)) {
+    const message = `${nameOf(job, step)} seems to push to the branch that it runs on. On a prefix, what it pushes never lands.`
+    const hint = 'If it repairs files, have it fail instead on a branch under "train-prefix/".'
+    yield finding('warning', 'pushes-to-prefix', step.place, message, hint)
+  }
+}
+
+/** A summary job fails if a job that it needs does, whatever the policy says of that job. */
+function* neededPullChecks(job: TracedJob, start: GateStart): Generator<Finding> {
+  const needed = job.needed().filter(each => isAboutPull(each) && each.runs(start) !== false)
+  if (needed.length === 0) return
+  const message = `The job ${quote(job.name)} needs ${quoteAll(needed.map(({name}) => name))}, which checks the pull request itself and may fail on a prefix.`
+  yield finding(
+    'warning',
+    'job-may-fail',
+    job.place,
+    message,
+    'Have that check pass on a branch under "train-prefix/".'
+  )
 }
 
 function* wrongCheckout(job: TracedJob): Generator<Finding> {
@@ -101,14 +165,14 @@ function* wrongCheckout(job: TracedJob): Generator<Finding> {
   )
 }
 
-function* forkGuards(job: TracedJob): Generator<Finding> {
+function* forkGuards(job: TracedJob, start: GateStart): Generator<Finding> {
   const isGuarded = (traced: TracedJob | TracedStep): boolean =>
-    onlyIn(traced, 'pull', 'forkPull') && traced.runs('prefix') !== false
+    onlyIn(traced, 'pull', 'forkPull') && traced.runs(start) !== false
   const found = isGuarded(job)
     ? [{subject: `The job ${quote(job.name)}`, place: job.place}]
     : job.steps.filter(isGuarded).map(step => ({subject: nameOf(job, step), place: step.place}))
   for (const {subject, place} of found) {
-    const message = `${subject} is kept from forks, but that guard passes under a dispatch, and "forks" is on. A fork's code would reach it, with your secrets.`
+    const message = `${subject} is kept from forks, but that guard passes ${UNDER[start]}, and "forks" is on. A fork's code would reach it, with your secrets.`
     yield finding(
       'warning',
       'fork-guard',
@@ -120,9 +184,15 @@ function* forkGuards(job: TracedJob): Generator<Finding> {
 }
 
 /** What a gate's workflow does differently on a prefix than on a pull request. */
-export function* checkSteps(policy: Policy, jobs: TracedJob[]): Generator<Finding> {
-  for (const job of jobs.filter(each => each.runs('prefix') !== false)) {
-    for (const check of [publishing, differences, emptyValues, wrongCheckout]) yield* check(job)
-    if (policy.forks) yield* forkGuards(job)
+export function* checkSteps(policy: Policy, {jobs, counted, start}: GateWorkflow): Generator<Finding> {
+  for (const job of jobs.filter(each => each.runs(start) !== false)) {
+    // A job runs whether or not the gate counts it.
+    yield* ownPushes(job, start)
+    if (start === 'prefix') for (const check of [publishing, additions]) yield* check(job)
+    if (policy.forks) yield* forkGuards(job, start)
+    if (!counted.includes(job) || isAboutPull(job)) continue
+    for (const check of [lostSteps, labelUses, pullCheckSteps, neededPullChecks]) yield* check(job, start)
+    if (start === 'prefix') for (const check of [emptyValues, wrongCheckout]) yield* check(job)
+    if (start === 'draft') yield* draftUses(job)
   }
 }
