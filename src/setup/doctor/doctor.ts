@@ -9,6 +9,7 @@ import {checkCommitUses} from './checks/commits.js'
 import {checkController, checkRunner} from './checks/controller.js'
 import {checkConcurrency, checkDispatchable, checkMergeGroup, checkSharedGroups} from './checks/dispatch.js'
 import {checkCoverage} from './checks/coverage.js'
+import {checkGraph} from './checks/graph.js'
 import {checkJobs} from './checks/jobs.js'
 import {checkPushes} from './checks/pushes.js'
 import {checkSettings} from './checks/rules.js'
@@ -73,6 +74,7 @@ export async function examineFiles(checkout: Checkout, required?: string[]): Pro
       finding('unchecked', 'gates-unchecked', {}, message, 'Put the policy right, and run doctor again.')
     ]
   }
+  const {graph, findings: ofGraph} = await checkGraph(checkout, policy)
   return [
     ...findings,
     ...(await checkDispatchable(checkout, policy)),
@@ -80,7 +82,8 @@ export async function examineFiles(checkout: Checkout, required?: string[]): Pro
     ...checkBases(checkout, policy),
     ...policy.gates.flatMap(gate => [...checkGate(checkout, policy, gate, required)]),
     ...checkCoverage(checkout, policy, required),
-    ...checkPaths(checkout, policy),
+    ...checkPaths(checkout, policy, graph),
+    ...ofGraph,
     ...checkPushes(checkout, policy, installed?.app ?? false),
     ...checkBots(checkout, policy),
     ...checkDependencies(checkout, policy, installed)

@@ -23,6 +23,7 @@ import {guessCommand} from './guess-command.js'
 import {guessMergeMethod} from './merge-method.js'
 import {baseEditsOf, declareBase} from './pass-base.js'
 import {InitPlanner, type FileChange} from './planner.js'
+import {proposePackages} from './propose-packages.js'
 import {suggestGates, type GateOptions, type Suggestion} from './suggest-gates.js'
 import {queueConditionsOf, widenCondition} from './widen-conditions.js'
 import {externalChecksOf} from '../analysis/gate-coverage.js'
@@ -240,6 +241,7 @@ export async function planInit(checkout: Checkout, options: InitOptions): Promis
   const existing = checkout.bytes(POLICY_PATH)
   const gateOptions = {app: options.app ?? before?.app, dispatch: options.dispatch, required, disabled}
   const suggestion = existing || options.command ? undefined : planSuggestion(planner, gateOptions)
+  if (suggestion) suggestion.gates = await proposePackages(checkout, suggestion.gates)
   const policy = existing ? keptPolicy(planner, existing, options) : planPolicy(planner, options, uses, suggestion)
   planWorkflowGates(planner, policy)
   planRunner(planner, policy)

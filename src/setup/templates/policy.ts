@@ -24,6 +24,8 @@ export interface GateDraft {
   allowances?: Allowance[]
   artifacts?: string[]
   records?: string[]
+  packages?: string[]
+  paths?: string[]
   onlyPaths?: string[]
   pathsIgnore?: string[]
   timeout?: string
@@ -67,6 +69,8 @@ function gateLines(gate: GateDraft): string[] {
     ...allowanceLines('may-fail', gate.allowances),
     ...list('artifacts', gate.artifacts),
     ...list('records', gate.records),
+    ...list('packages', gate.packages),
+    ...list('paths', gate.paths),
     ...list('only-paths', gate.onlyPaths),
     ...list('paths-ignore', gate.pathsIgnore),
     ...scalar('timeout', gate.timeout)

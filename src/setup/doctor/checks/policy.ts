@@ -1,7 +1,7 @@
 /** Advice on the policy: test reports, path filters and dependency bots. */
 import {pathMatcher} from '../../../policy/patterns.js'
 import {declaresReports, POLICY_PATH, type CommandGate, type Gate, type Policy} from '../../../policy/policy.js'
-import {readerOf} from '../../../train/reads.js'
+import {readerOf, type GraphReads} from '../../../train/reads.js'
 import {botsOf} from '../../analysis/bots.js'
 import type {Checkout} from '../../analysis/checkout.js'
 import {finding, quote, quoteAll, type Finding} from '../../analysis/diagnostic.js'
@@ -52,10 +52,10 @@ function summarise(some: string[], all: string[]): string {
   return `${some.length} of ${all.length} files (${quoteAll(names)})`
 }
 
-export function* checkPaths({facts: {paths}}: Checkout, {gates}: Policy): Generator<Finding> {
+export function* checkPaths({facts: {paths}}: Checkout, {gates}: Policy, graph?: GraphReads): Generator<Finding> {
   let unread = paths
   for (const gate of gates) {
-    const reads = readerOf(gate, gates)
+    const reads = readerOf(gate, gates, graph)
     const left = paths.filter(path => !reads(path))
     unread = unread.filter(path => !reads(path))
     if (left.length > 0) {
@@ -75,7 +75,7 @@ export function* checkPaths({facts: {paths}}: Checkout, {gates}: Policy): Genera
       }
     }
   }
-  if (gates.length > 1 && unread.length > 0) {
+  if ((gates.length > 1 || graph) && unread.length > 0) {
     yield finding(
       'note',
       'paths-unread',
