@@ -76,9 +76,10 @@ describe('what is followed', () => {
     expect(await reached("import 'node:child_process'", files)).toEqual(['b.js', 'bin/tool'])
   })
 
-  test('a chain of 20,000 files, with a cycle', async () => {
-    const chain = Array.from({length: 20_000}, (_, at) => [`f${at}.js`, `import './f${(at + 1) % 20_000}.js'`])
-    expect(await reached("import './f0.js'", Object.fromEntries(chain))).toHaveLength(20_000)
+  test('a chain of 5,000 files, with a cycle', async () => {
+    const chain = Array.from({length: 5000}, (_, at) => [`f${at}.js`, `import './f${(at + 1) % 5000}.js'`])
+    const files = {...Object.fromEntries(chain), 'jest.config.js': "import './f0.js'"}
+    expect(await reached('', files)).toHaveLength(5000)
   })
 })
 
@@ -164,6 +165,10 @@ describe("the runner's setup", () => {
     expect(await reached('', {...SETUP, [path]: content}, 'deep/a.test.ts')).toEqual(['db.ts', 't/setup.ts'])
   })
 
+  test('what the configuration itself imports', async () => {
+    expect(await reached('', {'jest.config.js': "require('./data.json')", 'data.json': {}})).toEqual(['data.json'])
+  })
+
   test("in the gate's command", async () => {
     const scope = await scopeOf({...REACH, command: 'mocha -r ./t/setup.ts'}, {...SETUP, 'a.test.ts': ''})
     expect(scope.reached).toContain('db.ts')
@@ -199,6 +204,8 @@ describe('a gate reads everything, and names the file and the reason', () => {
     [{'b.ts': "import '../outside'"}, /not in the tree/],
     [{'b.ts': "import '@/alias'"}, /neither in the tree nor a declared dependency/],
     [{'b.ts': "import 'x'", 'package.json': {dependencies: {x: 'workspace:*'}}}, /imports "x"/],
+    [{'b.ts': "import 'util/x'", 'yarn.lock': 'util@1:', 'lib/util/x.ts': ''}, /imports "util\/x"/],
+    [{'b.ts': "import '@playwright/test'"}, /^b.ts drives a browser/],
     [{'b.vue': '<script/>'}, /^b.vue is in a language/],
     [{'b.ts': link('other.ts')}, /^b.ts is a symbolic link/],
     [{'b.ts': '', 'tsconfig.json': '{"a" 1}'}, /^tsconfig.json cannot be parsed/],

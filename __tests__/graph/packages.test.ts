@@ -94,6 +94,15 @@ describe('npm, pnpm and Yarn', () => {
     expect([opaque[0], unread]).toEqual([expect.stringMatching(reason), []])
   })
 
+  test("the workspace's root stands for all its members", async () => {
+    expect(await gatesRun({all: {packages: '.'}}, FILES, 'packages/tool/index.js')).toEqual(['all'])
+  })
+
+  test('a folder that the workspace excludes is no package, and so is read by all', async () => {
+    const files = {...FILES, 'package.json': {workspaces: ['!packages/tool', 'packages/*']}}
+    expect(await gatesRun(GATES, files, 'packages/tool/index.js')).toEqual(['api', 'web'])
+  })
+
   test('a broken manifest among the fixtures is no matter', async () => {
     expect(await closure('api', {...FILES, 'packages/api/fixtures/bad/package.json': '{'})).toHaveLength(2)
   })

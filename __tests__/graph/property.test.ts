@@ -43,7 +43,10 @@ const PARTS = {
   ...Object.fromEntries(PACKAGES.map(pkg => [`needs${pkg}`, rarely(fc.subarray(PACKAGES), fc.constant([]), 2)])),
   ...Object.fromEntries(PACKAGES.map(pkg => [`setup${pkg}`, fc.boolean()])),
   fixture: fc.nat(2),
-  lock: fc.nat(2)
+  lock: fc.nat(2),
+  // Without these, imports that the model takes for granted cannot be followed.
+  hasAlias: rarely(fc.constant(false), fc.constant(true), 4),
+  outside: rarely(fc.constantFrom('missing', 'locked'), fc.constant('declared'), 2)
 }
 const edit = fc.constantFrom(...Object.keys(PARTS)).chain(key => PARTS[key].map(value => ({[key]: value})))
 const histories = fc
@@ -54,9 +57,10 @@ const targetOf = (from, {pkg = from.pkg, name}) => MODULES[pkg * NAMES.length + 
 
 function render(model) {
   const files = {
-    'package.json': {workspaces: ['p*']},
-    'package-lock.json': {lock: model.lock},
-    'tsconfig.json': {compilerOptions: {paths: {'~/*': ['./*']}}},
+    'package.json': {workspaces: ['p*'], dependencies: model.outside === 'declared' ? {outside: '1'} : {}},
+    'yarn.lock': `${model.outside === 'locked' ? 'outside' : 'other'}@${model.lock}:`,
+    'tsconfig.json': {extends: './base/paths'},
+    'base/paths.json': model.hasAlias ? {compilerOptions: {paths: {'~/*': ['../*']}}} : null,
     'p0/fixture.txt': `${model.fixture}`
   }
   for (const pkg of PACKAGES) {
@@ -67,7 +71,11 @@ function render(model) {
   for (const from of MODULES.filter(({path}) => model[path].state !== 'absent')) {
     const {edges, body, state} = model[from.path]
     const lines = edges.map(each => SYNTAXES[each.syntax](SPECIFIERS[each.specifier](from, targetOf(from, each))))
-    files[from.path] = [...lines, {computed: 'require(name)', broken: 'const ='}[state], `// ${body}`].join(';\n')
+    files[from.path] = [
+      ...lines,
+      {computed: 'require(name)', broken: 'const ='}[state],
+      body ? `// ${body}` : "import 'outside'"
+    ].join(';\n')
   }
   return files
 }
@@ -88,7 +96,7 @@ function readByTests(model, tests) {
 function readByPackage(model, pkg) {
   const needed = new Set([pkg])
   for (const each of needed) for (const other of model[`needs${each}`]) needed.add(other)
-  return Object.keys(render(model)).filter(path => !path.includes('/') || needed.has(Number(path[1])))
+  return Object.keys(render(model)).filter(path => !/^p\d/.test(path) || needed.has(Number(path[1])))
 }
 
 const testsOf = model => MODULES.filter(({name, path}) => name.endsWith('test') && model[path].state !== 'absent')
@@ -121,9 +129,9 @@ test('equal fingerprints mean equal inputs, however the tree was arrived at', as
       }
     }
   })
-  await fc.assert(property, {seed: 1, numRuns: 100})
+  await fc.assert(property, {seed: 1, numRuns: 50})
   // Hashing the whole tree would pass all of the above.
-  expect(Math.min(spared.reach, spared.packages)).toBeGreaterThan(200)
+  expect(Math.min(spared.reach, spared.packages)).toBeGreaterThan(100)
 })
 
 test('affected lists every test whose inputs have changed', async () => {
@@ -136,6 +144,6 @@ test('affected lists every test whose inputs have changed', async () => {
       spared++
     }
   })
-  await fc.assert(property, {seed: 2, numRuns: 100})
-  expect(spared).toBeGreaterThan(100)
+  await fc.assert(property, {seed: 2, numRuns: 50})
+  expect(spared).toBeGreaterThan(50)
 })

@@ -2,6 +2,7 @@
 import {tmpdir} from 'node:os'
 import {join} from 'node:path'
 import {Command} from 'commander'
+import {graphTicks} from './graph.js'
 import {history} from './history.js'
 import {flood, manyGates, matrix, openPulls} from './loads.js'
 import {pace} from './pace.js'
@@ -21,6 +22,8 @@ const PARTS: Record<string, (flags: Flags) => Promise<object>> = {
   pace: flags => pace(flags, flags.prs, flags.seed),
   tick20: flags => loaded(flags, 20),
   tick200: flags => loaded(flags, 200),
+  reach: flags => graphTicks(flags, 'reach'),
+  packages: flags => graphTicks(flags, 'packages'),
   state: flags => aged(flags.landings),
   matrix: () => matrix(),
   gates: async () => ({together: await manyGates(0), apart: await manyGates(7)}),

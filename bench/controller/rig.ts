@@ -30,6 +30,8 @@ export interface RigOptions {
 export interface Measured {
   requests: LoggedRequest[]
   seconds: number
+  /** Of the steps and their git processes. It is measured only on Linux. */
+  cpuSeconds: number
   peakMb: number
   job: JobHandle
   /** The codes of the problems that the steps reported. */
@@ -129,17 +131,18 @@ export class Rig {
     const from = this.github.requests.length
     const job = (this.dispatched() ?? this.repo.dispatch('merge-train.yml')).startJob()
     const startMs = performance.now()
-    let peakKb = 0
+    let [peakKb, cpuSeconds] = [0, 0]
     const problems: string[] = []
     for (const name of STEPS) {
       const {exitCode, log, outputs} = await this.step(job, name, name === 'verdict' ? {wait} : {})
       if (exitCode !== 0) throw new Error(`${name} failed:\n${log}`)
       problems.push(...(JSON.parse(outputs.result ?? '') as {problems: Problem[]}).problems.map(({code}) => code))
+      cpuSeconds += Number(/CPU time: (\S+)/.exec(log)?.[1] ?? 0)
       peakKb = Math.max(peakKb, Number(/peak memory: (\d+)/.exec(log)?.[1] ?? 0))
     }
     const seconds = (performance.now() - startMs) / 1000
     job.run.finish()
-    return {requests: this.github.requests.slice(from), seconds, peakMb: peakKb / 1024, job, problems}
+    return {requests: this.github.requests.slice(from), seconds, cpuSeconds, peakMb: peakKb / 1024, job, problems}
   }
 
   pass(ms: number): void {

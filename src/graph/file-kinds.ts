@@ -15,7 +15,7 @@ const MANIFESTS = new Map<string, Kind>([
     (name): [string, Kind] => [name, 'lock']
   )
 ])
-const RUNNERS = 'jest|vitest|vite|playwright|cypress|ava|karma|wdio|babel|web-test-runner'
+const RUNNERS = 'jest|vitest|vite|ava|karma|babel|web-test-runner'
 const RUNNER_CONFIG = new RegExp(
   `^((${RUNNERS})([.-][\\w-]+)*[.-](config|conf|workspace|preset)(\\.[\\w-]+)*\\.([cm]?[jt]s|json)|jest[\\w.-]*\\.json|` +
     '\\.(mocharc|babelrc)\\.([cm]?js|jsonc?|ya?ml)|bunfig\\.toml)$'

@@ -98,13 +98,13 @@ export class Project {
     for (const {path} of changes) settings.delete(path)
     for (const file of added.filter(isSetting)) settings.set(file.path, file)
     const telling = changes.filter(({before, after}) => !facts.areAlike(before, after))
-    // A tsconfig may extend any JSON file.
-    const isLayout = ({path, before, after}: TreeChange): boolean =>
-      parts.layout?.extended.has(path) === true || (path.endsWith('.json') && !(before && after))
-    const isReread = telling.some(({before, after}) => isSetting(before) || isSetting(after)) || changes.some(isLayout)
+    const isReread =
+      telling.some(({before, after}) => isSetting(before) || isSetting(after)) ||
+      changes.some(({path}) => parts.layout?.sought.has(path))
     const {workspace, layout} = isReread ? await readSettings({files, settings}, facts, wants) : parts
-    const paths = isReread ? undefined : telling.map(({path}) => path)
-    const imports = layout && parts.imports?.after(new EdgeFinder(files, facts, layout), paths)
+    const names = isReread && parts.layout ? layout?.namesChangedSince(parts.layout) : []
+    const paths = telling.map(({path}) => path)
+    const imports = layout && parts.imports?.after(new EdgeFinder(files, facts, layout), paths, names)
     return new Project(facts, wants, {files, settings, workspace, layout, imports})
   }
 }

@@ -86,6 +86,8 @@ export async function affectedIn(options: AffectedOptions): Promise<Affected> {
     const facts = await Facts.open(scratch.repo, localImportCache(repository))
     const changes = await readChanges(scratch.repo, facts, spans)
     await facts.save()
+    for (const {name} of changes.filter(({files}) => files.length === 0))
+      options.warn(`${name} changes nothing in the base.`)
     const selection = {isTest: pathMatcher(options.tests), isIgnored: pathMatcher(options.ignore ?? [], 'narrow')}
     if (changes.some(({after}) => after.files.filesUnder().some(({path}) => selection.isTest(path))))
       return findAffected(changes, selection)

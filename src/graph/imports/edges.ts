@@ -13,6 +13,9 @@ const SETUP = '\0setup '
 const COMMAND = '\0command '
 const STYLES = '\0styles '
 const NOT_BUILT = /^(tests?|e2e|bench\w*|examples?|docs?|scripts|stories|\.[^/]+)\/|(^|\/)__\w+__\/|\.stories\./
+/** Such a test exercises an application that it does not import. */
+const DRIVES_BROWSER =
+  /^(@playwright\/test|(playwright|puppeteer)(-core)?|cypress|selenium-webdriver|webdriverio|@wdio\/globals)$/
 const STARTS_PROCESSES = /^(node:)?child_process$|^(execa|cross-spawn|tinyexec|nano-spawn|zx|shelljs)$/
 
 /** What the test runner loads for a test, and what the flags of a gate's command load. */
@@ -25,7 +28,7 @@ export interface Edges {
   /** What it may read in some other way. Unlike an import, that does not show how else the file is used. */
   uses: string[]
   opaque?: Opaque
-  /** As `Resolver.looked`. A folder with a closing slash stands for all below it too. */
+  /** As `Resolver.looked`. */
   looked: string[]
 }
 
@@ -88,7 +91,11 @@ export class EdgeFinder {
       return {uses: hasIncludes || why ? [STYLES] : []}
     }
     if (!kind || !kinds.isScript(path)) return {}
-    const {imports: specifiers = [], quoted = [], mentions = [], why} = this.facts.of(file, kind) as Script
+    const scan = this.facts.of(file, kind) as Script
+    const {imports: specifiers = [], quoted = [], mentions = []} = scan
+    let {why} = scan
+    if (/\.cy\.\w+$/.test(path) || specifiers.some(each => DRIVES_BROWSER.test(each)))
+      why ??= 'drives a browser, and so may test code that it does not import'
     let opaque = why ? {file: path, why} : resolver.layout.aliasesOf(from).opaque
     const found = specifiers.flatMap(specifier => {
       const targets = resolver.resolve(specifier, from)

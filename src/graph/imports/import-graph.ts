@@ -2,6 +2,7 @@
 import {folderOf, upFrom} from '../../train/file-tree.js'
 import type {Opaque} from '../scan/model.js'
 import type {EdgeFinder, Edges} from './edges.js'
+import {dependencyKey} from './resolver.js'
 
 /** The nodes that some roots lead to, the roots included. */
 export interface Closure {
@@ -29,14 +30,21 @@ export class ImportGraph {
     return edges
   }
 
-  /** The graph of a tree in which `paths` have come, gone or changed their imports. Without `paths`, any may have. */
-  after(finder: EdgeFinder, paths?: readonly string[]): ImportGraph {
-    const folders = new Set(paths?.map(folderOf))
-    const stale = new Set([...folders].flatMap(folder => [folder, ...upFrom(folder).map(each => `${each}/`)]))
+  /**
+   * The graph of a tree in which `paths` have come, gone or changed their imports, and the outside packages `names` have
+   * come or gone. Without `names`, any specifier may have a new meaning.
+   */
+  after(finder: EdgeFinder, paths: readonly string[], names: readonly string[] | undefined): ImportGraph {
+    if (paths.length === 0 && names?.length === 0) return new ImportGraph(finder, new Map(this.edges))
+    const folders = [...new Set(paths.map(folderOf))].flatMap(folder => [
+      folder,
+      ...upFrom(folder).map(each => `${each}/`)
+    ])
+    const stale = new Set([...folders, ...(names ?? []).map(dependencyKey)])
     const edges = new Map(this.edges)
     const changed: string[] = []
     for (const [node, before] of this.edges) {
-      if (paths && !before.looked.some(folder => stale.has(folder))) continue
+      if (names && !before.looked.some(key => stale.has(key))) continue
       const now = finder.edgesOf(node)
       edges.set(node, now)
       if (shapeOf(now) !== shapeOf(before)) changed.push(node)

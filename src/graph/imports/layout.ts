@@ -20,9 +20,14 @@ export function splitSpecifier(specifier: string): [name: string, subpath: strin
   return [name, subpath]
 }
 
+/** A package's name, and that of its types. */
+export const withTypes = (name: string): string[] => [name, `@types/${name.replace(/^@(.*)\//, '$1__')}`]
+
 export class Layout {
   /** The files that a tsconfig extends, whatever their names. */
   readonly extended = new Set<string>()
+  /** Those, and the paths at which one was looked for. */
+  readonly sought = new Set<string>()
   private readonly manifests = new Map<string, PackageJson>()
   private readonly members = new Map<string, string[]>()
   private readonly tsconfigs = new Map<string, TreeFile[]>()
@@ -88,15 +93,28 @@ export class Layout {
 
   /** Whether a `package.json` at or above the folder takes the package, or its types, from outside the tree. */
   isDeclared(name: string, from: string): boolean {
-    const names = [name, `@types/${name.replace(/^@(.*)\//, '$1__')}`]
+    const names = withTypes(name)
     const versions = upFrom(from).flatMap(folder => names.flatMap(each => versionsOf(this.manifests.get(folder), each)))
     return versions.length > 0 && !versions.some(version => version.startsWith('workspace:'))
   }
 
   /** Whether the package is installed all the same, as a dependency of some other. */
   isLocked(name: string): boolean {
-    this.locked ??= new Set(this.locks.flatMap(file => this.facts.of(file, 'lock').names ?? []))
-    return this.locked.has(name)
+    return this.lockedNames().has(name)
+  }
+
+  /** The packages from outside that have come or gone. Undefined if anything else differs too. */
+  namesChangedSince(earlier: Layout): string[] | undefined {
+    if (this.describe() !== earlier.describe()) return undefined
+    const differing = (one: Set<string>, other: Set<string>): string[] =>
+      [...one, ...other].filter(name => one.has(name) !== other.has(name))
+    const namesOf = ({dependencies = [], devDependencies = []}: PackageJson = {}): Set<string> =>
+      new Set([...dependencies, ...devDependencies].map(([name]) => name))
+    const declared = [...this.manifests].flatMap(([folder, now]) => {
+      const before = earlier.manifests.get(folder)
+      return now === before ? [] : differing(namesOf(now), namesOf(before))
+    })
+    return [...declared, ...differing(this.lockedNames(), earlier.lockedNames())]
   }
 
   aliasesOf(folder: string): Aliases {
@@ -109,6 +127,24 @@ export class Layout {
     aliases = {paths: [...paths.values()], baseUrls: [...baseUrls], opaque: all.find(each => each.opaque)?.opaque}
     this.aliases.set(folder, aliases)
     return aliases
+  }
+
+  private lockedNames(): Set<string> {
+    return (this.locked ??= new Set(this.locks.flatMap(file => this.facts.of(file, 'lock').names ?? [])))
+  }
+
+  /** All that resolution depends on, but for the names of the packages from outside. */
+  private describe(): string {
+    const inTree = (list: [string, string][] = []): unknown => list.filter(([, version]) => version)
+    const manifests = [...this.manifests].map(([folder, {dependencies, devDependencies, ...rest}]) => [
+      folder,
+      [rest, inTree(dependencies), inTree(devDependencies)]
+    ])
+    const extended = [...this.extended].flatMap(path => this.files.file(path) ?? [])
+    const tsconfigs = [...this.tsconfigs.values(), extended]
+      .flat()
+      .map(file => [file.path, this.facts.of(file, 'tsconfig')])
+    return JSON.stringify([manifests, [...this.members], tsconfigs])
   }
 
   /** A parent that is not in the tree is left out. An alias that it defines then cannot be followed, and says so. */
@@ -125,6 +161,7 @@ export class Layout {
       const candidates = paths.flatMap(path =>
         path === undefined ? [] : [path, `${path}.json`, pathIn(path, 'tsconfig.json')]
       )
+      for (const path of candidates) this.sought.add(path)
       return candidates.flatMap(path => (path.endsWith('.json') && this.files.file(path)) || [])
     })
   }

@@ -6,10 +6,12 @@ import {isBuiltin} from 'node:module'
 import {exports as resolveExports, imports as resolveImports} from 'resolve.exports'
 import {folderOf, nameOf, pathIn, upFrom, type FileTree, type Folder} from '../../train/file-tree.js'
 import {isInstalled, joinPath} from '../file-kinds.js'
-import {splitSpecifier, type Layout} from './layout.js'
+import {splitSpecifier, withTypes, type Layout} from './layout.js'
 
 /** A node of the graph that stands for all the sources of a package, from which its untracked output is built. */
 export const SOURCES = '\0sources '
+
+export const dependencyKey = (name: string): string => `\0${name}`
 
 const IMPLIED = /(\.(ios|android|native|web))?(\.d)?\.([cm]?[jt]s|[jt]sx|json|node|vue|svelte)$/
 const BUILD_FOLDER = /^(dist|build|lib|out|output|es|esm|cjs|umd|types|typings)([.-][\w-]+)?$/
@@ -47,9 +49,13 @@ function mapped(resolve: typeof resolveExports | typeof resolveImports, maps: ob
 }
 
 export class Resolver {
-  /** The folders that have been consulted. What was found holds until a file in one of them comes, goes or changes. */
+  /**
+   * The folders that have been consulted, and a `dependencyKey` for each outside package. What was found holds until one
+   * of those changes. A folder with a closing slash stands for all below it too.
+   */
   looked = new Set<string>()
   private readonly folders = new Map<string, Folder | undefined>()
+  private folderNames: Set<string> | undefined
 
   constructor(
     private readonly files: FileTree,
@@ -142,13 +148,28 @@ export class Resolver {
     const isToSources = (folder: string): boolean =>
       aliased.some(path => path.startsWith(`${folder}/`) && !/\.d\.[cm]?ts$/.test(path))
     found.push(...packages.filter(each => !isToSources(each)).flatMap(folder => this.resolveIn(folder, subpath)))
-    if (found.length > 0 || isBuiltin(specifier) || EXTERNAL.test(specifier) || layout.isDeclared(name, from))
-      return found
+    if (found.length > 0 || isBuiltin(specifier) || EXTERNAL.test(specifier)) return found
+    for (const each of withTypes(name)) this.looked.add(dependencyKey(each))
+    if (layout.isDeclared(name, from)) return []
     // An undeclared name may be an installed package, and also a folder on the runner's module path.
     const local = upFrom(from).flatMap(each =>
       [each, pathIn(each, 'src')].flatMap(base => this.probe(joinPath(base, specifier)))
     )
-    return layout.isLocked(name) ? local : undefined
+    return layout.isLocked(name) && (local.length > 0 || !this.hasFolderNamed(name.replace(/^@|\/.*/g, '')))
+      ? local
+      : undefined
+  }
+
+  /** If so, a runner's alias may lead there. */
+  private hasFolderNamed(name: string): boolean {
+    this.looked.add('/')
+    if (!this.folderNames) {
+      const folders = new Set(this.files.filesUnder().map(({path}) => folderOf(path)))
+      this.folderNames = new Set(
+        [...folders].filter(folder => !isInstalled(folder)).flatMap(folder => folder.split('/'))
+      )
+    }
+    return this.folderNames.has(name)
   }
 
   private resolveIn(folder: string, subpath: string): string[] {

@@ -6,6 +6,7 @@ import type {Opaque, RunnerSettings, Script} from '../scan/model.js'
 import {splitSpecifier} from './layout.js'
 import {SOURCES, type Resolver} from './resolver.js'
 
+const CONFIGS_MAX = 200
 const CONFIG_FOLDERS = ['', 'config', 'configs', '.config']
 /** A runner reads these by default. Any other may be a base for others, whose paths mean nothing in its own folder. */
 const DEFAULT_CONFIG = /^(package\.json|[a-z-]+\.config\.[a-z]+)$/
@@ -74,11 +75,15 @@ export class RunnerSetup {
     const {files, facts, resolver} = this.tree
     const file = files.file(path)
     const kind = file && kindOf(file)
-    if (!file || !kind || this.seen.size === this.seen.add(path).size) return
+    if (this.seen.has(path)) return
+    // A configuration can import much of the application, whose own nodes follow that.
+    const isOneOfMany = this.seen.size >= CONFIGS_MAX
+    if (isOneOfMany || !(isRunnerConfig(path) || kind === 'package')) this.load([path])
+    if (!file || !kind || (isOneOfMany && !isRunnerConfig(path))) return
+    this.seen.add(path)
     resolver.folder(folderOf(path))
     const scan = facts.of(file, kind === 'link' ? 'js' : kind) as Script
     if (scan.why) this.opaque ??= {file: path, why: scan.why}
-    if (!isRunnerConfig(path) && kind !== 'package') this.load([path])
     for (const specifier of kind === 'package' ? [] : (scan.imports ?? [])) {
       const found = resolver.resolve(specifier, folderOf(path))
       if (!found) this.opaque ??= {file: path, why: cannotFollow(specifier)}

@@ -23,11 +23,18 @@ export interface Declared {
   opaque?: Opaque
 }
 
+/** The root of an npm workspace has no files of its own. Its scripts usually run those of all members. */
+export const NO_FILES = /(?!)/
+
 export const named = (files: readonly TreeFile[], name: string): TreeFile[] =>
   files.filter(({path}) => nameOf(path) === name)
 
-/** Tests whether a workspace's globs list a folder. An exclusion is not obeyed: a package too many does no harm. */
+/** Tests whether a workspace's globs list a folder. An exclusion wins wherever it stands. */
 export function memberMatcher(root: string, globs: readonly string[]): (folder: string) => boolean {
-  const matches = pathMatcher(globs.filter(glob => !glob.startsWith('!')).map(glob => glob.replace(/\/+$/, '')))
+  const exclusionsLast = globs.toSorted((a, b) => Number(a.startsWith('!')) - Number(b.startsWith('!')))
+  const matches = pathMatcher(
+    exclusionsLast.map(glob => glob.replace(/\/$/, '')),
+    'narrow'
+  )
   return folder => folder !== root && isUnder(folder, root) && matches(folder.slice(root ? root.length + 1 : 0))
 }

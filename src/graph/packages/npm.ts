@@ -4,7 +4,7 @@ import {folderOf, type TreeFile} from '../../train/file-tree.js'
 import type {Facts} from '../facts.js'
 import {joinPath} from '../file-kinds.js'
 import type {Opaque, PackageJson} from '../scan/model.js'
-import {memberMatcher, named, type Declared} from './model.js'
+import {memberMatcher, named, NO_FILES, type Declared} from './model.js'
 
 interface Manifest extends PackageJson {
   file: string
@@ -70,7 +70,7 @@ function readWorkspace(root: string, roots: readonly Manifest[], manifests: read
       folder,
       name,
       isMember: true,
-      ...((folder === root || workspaces) && {owns: /(?!)/}),
+      ...((folder === root || workspaces) && {owns: NO_FILES}),
       needs: [...needs, ...shared.flatMap(each => each.needs)],
       opaque: broken ?? opaque
     }

@@ -7,7 +7,7 @@ import {isFixture, isTsconfig, joinPath, kindOf, SYMLINK} from '../file-kinds.js
 import type {Opaque} from '../scan/model.js'
 import {readCargo} from './cargo.js'
 import {readGo} from './go.js'
-import type {Declared} from './model.js'
+import {NO_FILES, type Declared} from './model.js'
 import {readNpm} from './npm.js'
 
 /** Some packages, with all that they depend on. */
@@ -94,10 +94,10 @@ export class Workspace {
     const opaque = new Map<string, Opaque>()
     for (const folder of folders) {
       const declared = this.byFolder.get(folder) ?? []
-      const isRoot = declared.some(({owns}) => owns)
+      const ownsPart = declared.some(({owns}) => owns) && !declared.some(({owns}) => owns === NO_FILES)
       const needs = [...declared.flatMap(each => each.needs), ...(this.links.get(folder) ?? [])]
       // A package's folder is its own to read, with any package that is nested in it.
-      for (const each of isRoot ? [] : (this.below.get(folder) ?? [])) folders.add(each)
+      for (const each of ownsPart ? [] : (this.below.get(folder) ?? [])) folders.add(each)
       for (const path of needs) for (const each of this.packagesAt(path)) folders.add(each)
       for (const each of declared) {
         for (const path of each.reads ?? []) reads.add(path)

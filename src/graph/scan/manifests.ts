@@ -1,6 +1,6 @@
 /** Reads the files that declare packages and their dependencies. Each function throws if its text cannot be parsed. */
-import {parse as parseLoosely, printParseErrorCode, type ParseError} from 'jsonc-parser'
 import {parse as parseToml} from 'smol-toml'
+import stripJsonComments from 'strip-json-comments'
 import {readYaml} from '../../text/yaml.js'
 import type {CargoToml, GoMod, PackageJson, RunnerSettings, Scans, Tsconfig} from './model.js'
 import {noteCommand, noteData} from './runner-settings.js'
@@ -11,11 +11,7 @@ const REDIRECT = /^(workspace:|file:|link:|portal:|npm:|\.\.?(\/|$))/
 
 /** JSON that may have comments and trailing commas. */
 export function parseJsonc(text: string): unknown {
-  const errors: ParseError[] = []
-  const value: unknown = parseLoosely(text, errors, {allowTrailingComma: true, allowEmptyContent: true})
-  const [first] = errors
-  if (!first) return value
-  throw new Error(`${printParseErrorCode(first.error)} on line ${text.slice(0, first.offset).split('\n').length}`)
+  return JSON.parse(stripJsonComments(text, {trailingCommas: true}).trim() || '{}')
 }
 
 export function parseYaml(text: string): unknown {
@@ -44,7 +40,11 @@ function overridesIn(...tables: unknown[]): [string, string][] {
 function targetsOf(map: unknown, mark: '.' | '#'): Record<string, string[]> | undefined {
   if (map === undefined || map === null) return undefined
   const hasSubpaths = isRecord(map) && Object.keys(map).some(key => key.startsWith(mark))
-  return Object.fromEntries(Object.entries(hasSubpaths ? map : {'.': map}).map(([key, to]) => [key, stringsIn(to)]))
+  // The resolving library takes a key with `*` for a regular expression, which could be made to run for ever.
+  const entries = Object.entries(hasSubpaths ? map : {'.': map}).filter(([key]) =>
+    /^([^*]*|[\w#@./-]*\*[\w@./-]*)$/.test(key)
+  )
+  return Object.fromEntries(entries.map(([key, to]) => [key, stringsIn(to)]))
 }
 
 export function scanPackageJson(text: string): PackageJson {
@@ -114,11 +114,13 @@ export function scanCargoToml(text: string): CargoToml {
   const patches = [toml.replace, ...Object.values(recordOf(toml.patch))].flatMap(table =>
     Object.values(recordOf(table))
   )
-  const {members, dependencies: shared} = recordOf(toml.workspace)
+  const {members, exclude, dependencies: shared} = recordOf(toml.workspace)
   const paths = entriesOf(shared).flatMap(([name, to]) => pathsOf([to]).map((path): [string, string] => [name, path]))
   return compact({
     name: stringOf(own.name),
-    workspace: isRecord(toml.workspace) ? {members: stringsIn(members), paths} : undefined,
+    workspace: isRecord(toml.workspace)
+      ? {members: [...stringsIn(members), ...stringsIn(exclude).map(path => `!${path}/**`)], paths}
+      : undefined,
     root: stringOf(own.workspace),
     paths: [...pathsOf([...dependencies.map(([, to]) => to), ...targets]), ...stringsIn(own.build)],
     inherited: dependencies.filter(([, to]) => recordOf(to).workspace === true).map(([name]) => name),

@@ -19,7 +19,8 @@ const FLAG =
 export const roleOf = (key: string): Role | undefined => ROLES.get(key)
 
 export function note(settings: RunnerSettings, role: Role, values: readonly string[]): void {
-  if (values.length > 0) settings[role] = [...new Set([...(settings[role] ?? []), ...values])]
+  // Ordinary code has such keys too, and no tool's module has a space in its name.
+  for (const value of values) if (role === 'setups' || !/\s/.test(value)) (settings[role] ??= []).push(value)
 }
 
 /** Adds the settings of a configuration that is data, such as JSON. */

@@ -81,6 +81,7 @@ class Scanner {
   readonly runner: RunnerSettings = {}
   why: string | undefined
   private readonly constants = new Map<string, Node>()
+  private readonly rolesOf = new Map<Node, Role[]>()
   /** The names that `require` goes by. */
   private readonly requires = new Set(['require'])
 
@@ -113,7 +114,7 @@ class Scanner {
         return this.requires.has(node.name) ? this.checkUse(node, parent) : undefined
       case 'ObjectProperty': {
         const role = roleOf(nameOf(node.key))
-        return role && parent.type === 'ObjectExpression' ? this.setting(role, node.value, new Set()) : undefined
+        return role && parent.type === 'ObjectExpression' ? this.setting(role, node.value) : undefined
       }
       case 'TemplateElement':
         return this.quote(node.value.cooked ?? '')
@@ -132,11 +133,10 @@ class Scanner {
     const name = (node: Node): string =>
       makesRequire(node) || (node.type === 'Identifier' && this.requires.has(node.name)) ? 'require' : nameOf(node)
     if (!isMember(callee)) return name(callee)
+    const method = nameOf(callee.property)
     // `jest.mock(a).mock(b)` is a chain.
-    let {object} = callee
-    while (isCall(object) && isMember(object.callee) && !makesRequire(object)) object = object.callee.object
-    const owner = object === callee.object || /^(jest|vi)$/.test(name(object)) ? name(object) : ''
-    return `${owner}.${nameOf(callee.property)}`
+    const isChained = /^(mock|doMock)$/.test(method) && isCall(callee.object)
+    return `${isChained ? 'jest' : name(callee.object)}.${method}`
   }
 
   private call(node: Call, parent: Node): void {
@@ -159,6 +159,7 @@ class Scanner {
 
   /** Once `require` is handed to other code, its calls can no longer be told by their name. */
   private checkUse(node: Node, parent: Node): void {
+    if (this.why) return
     const fields = parent as unknown as Record<string, unknown>
     const isValue =
       ['init', 'right', 'consequent', 'alternate', 'argument', 'body', 'declaration'].some(
@@ -186,12 +187,13 @@ class Scanner {
     for (const word of words) if (PATH_LIKE.test(word)) this.mentions.add(word)
   }
 
-  private setting(role: Role, node: Node, seen: Set<Node>): void {
-    if (seen.has(node)) return
-    seen.add(node)
+  private setting(role: Role, node: Node): void {
+    const roles = this.rolesOf.get(node) ?? []
+    if (roles.includes(role)) return
+    this.rolesOf.set(node, [...roles, role])
     const parts = this.partsOf(node, role)
     const text = parts ? undefined : pathEndOf(node)
-    for (const part of parts ?? []) if (part) this.setting(role, part, seen)
+    for (const part of parts ?? []) if (part) this.setting(role, part)
     if (text && text.length <= LENGTH_MAX) note(this.runner, role, [text])
     else if (!parts && role === 'setups') this.runner.hasComputedSetup = true
   }
