@@ -80,6 +80,11 @@ export function* policyErrors(policy: PolicyFile, local: boolean): Generator<Pol
   }
   for (const [name, gate] of Object.entries(policy.gates)) yield* gateErrors(name, gate, policy)
   yield* requestErrors(policy)
+  const has = (kind: Gate['kind']): boolean => Object.values(policy.gates).some(gate => gate[kind] !== undefined)
+  if (policy['ride-behind-fixer'] && has('checks') && !has('workflow')) {
+    const message = 'compares the failures of "workflow" gates, and there is none'
+    yield {path: ['ride-behind-fixer'], message, hint: 'Remove it.'}
+  }
   if (!local && policy.stamp && policy['land-via'] !== 'push') {
     yield {
       path: ['stamp'],

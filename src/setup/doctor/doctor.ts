@@ -5,6 +5,7 @@ import {POLICY_PATH, type Gate, type Policy} from '../../policy/policy.js'
 import type {Checkout} from '../analysis/checkout.js'
 import {checkBots, checkCommandReports, checkCopiedFilter, checkPaths, checkWorkflowReports} from './checks/policy.js'
 import {checkBases} from './checks/bases.js'
+import {checkChecksGates} from './checks/check-gates.js'
 import {checkCommitUses} from './checks/commits.js'
 import {checkController, checkRunner} from './checks/controller.js'
 import {checkConcurrency, checkDispatchable, checkMergeGroup, checkSharedGroups} from './checks/dispatch.js'
@@ -81,6 +82,7 @@ export async function examineFiles(checkout: Checkout, required?: string[]): Pro
     ...checkRunner(checkout, policy),
     ...checkBases(checkout, policy),
     ...policy.gates.flatMap(gate => [...checkGate(checkout, policy, gate, required)]),
+    ...checkChecksGates(checkout, policy, installed, required),
     ...checkCoverage(checkout, policy, required),
     ...checkPaths(checkout, policy, graph),
     ...ofGraph,

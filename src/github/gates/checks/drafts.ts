@@ -2,7 +2,7 @@
 import {z} from 'zod'
 import type {Gate} from '../../../policy/policy.js'
 import type {Started} from '../../../ports.js'
-import {readerOf} from '../../../train/reads.js'
+import {readerOf, usesGraph} from '../../../train/reads.js'
 import {parseEntryRef, type Attempt} from '../../../train/model.js'
 import {bareEntry} from '../../../train/planning/draft-shape.js'
 import {ApiError} from '../../api/errors.js'
@@ -44,18 +44,30 @@ export async function openDraft(attempt: Attempt, target: string, {api}: Session
   }
 }
 
+/** The newest commit of the base that a run can have been merged with. */
+async function newestBase({remote, repo, base}: Session, draft: number | undefined): Promise<string> {
+  const read = async (ref: string): Promise<string | undefined> => (await remote.list(ref)).get(ref)
+  const merge = draft === undefined ? undefined : await read(`refs/pull/${draft}/merge`)
+  const isReadable = merge !== undefined && (await repo.fetch([merge])).length === 0
+  return (isReadable ? (await repo.commit(merge)).parents[0] : await read(`refs/heads/${base}`)) ?? ''
+}
+
 /**
  * A draft's run checks out a merge with the base, and GitHub does not say with which commit of it. So this tries each
  * that the base has had since the attempt began. `differs`: one of those merges is not what the gate was to test.
  * `conflicts`: one cannot be made, which keeps GitHub from starting a run.
+ *
+ * Give `draft` if all the checks are Actions', whose merge is no newer than the one that GitHub shows now. Another CI
+ * may make its own.
  */
 export async function compareTestMerges(
   attempt: Attempt,
   gate: Gate,
-  {session: {remote, repo, base}, policy}: DriverContext
+  draft: number | undefined,
+  {session, policy}: DriverContext
 ): Promise<'same' | 'differs' | 'conflicts'> {
-  const ref = `refs/heads/${base}`
-  const tip = (await remote.list(ref)).get(ref) ?? ''
+  const {repo} = session
+  const tip = await newestBase(session, draft)
   if (tip === attempt.base) return 'same'
   const isReadable = tip !== '' && (await repo.fetch([tip, attempt.commit])).length === 0
   const since = isReadable ? await repo.firstParents(tip, attempt.base) : undefined
@@ -66,7 +78,7 @@ export async function compareTestMerges(
     if ('conflicts' in merge) hasConflict = true
     else if (merge.tree !== attempt.tree) {
       const changed = await repo.changedFiles(attempt.tree, merge.tree)
-      if (gate.byCommit || changed.some(readerOf(gate, policy.gates))) return 'differs'
+      if (gate.byCommit || usesGraph(gate) || changed.some(readerOf(gate, policy.gates))) return 'differs'
     }
   }
   return hasConflict ? 'conflicts' : 'same'
