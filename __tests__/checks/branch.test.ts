@@ -131,11 +131,13 @@ describe('checks on a pushed branch', () => {
   })
 
   test('"may-fail" checks are neither awaited nor counted, and "*" leaves out the train\'s own status', async () => {
-    const {train, builds} = await start({
+    const {train, builds, finishOwn} = await start({
       gate: {checks: '*', 'may-fail': ['canary', 'cla']},
       ci: {checks: ['test', 'canary', 'cla']}
     })
-    await train.queue('a').tick()
+    train.queue('a')
+    finishOwn()
+    await train.tick()
     builds()[0].report('canary', 'failure')
     builds()[0].report('test', 'success')
     await train.tick()

@@ -265,6 +265,26 @@ describe('skips and path filters', () => {
     expect(train.landed()).toEqual(landed)
   })
 
+  test.each([
+    [{}, []],
+    [{'may-skip': 'test: Slow tests'}, ['a']]
+  ])('nor is a step with such a condition (%j)', async (gate, landed) => {
+    const steps = [{name: 'Slow tests', if: 'github.event.pull_request.draft == false', run: 'true'}]
+    const train = await startDraftTrain({gate, ci: summaryCi({test: {steps}})})
+    await train.queue('a').finishOwn().tick()
+    train.run('a').finish({jobs: [{name: 'test', steps: [{name: 'Slow tests', conclusion: 'skipped'}]}, {name: 'ok'}]})
+    await train.tick()
+    expect(train.landed()).toEqual(landed)
+  })
+
+  test('a workflow that fails to start is sent again, and is no mistake of the setup', async () => {
+    const train = await startDraftTrain()
+    await train.queue('a').finishOwn().tick()
+    train.run('a').finish('startup_failure')
+    await train.play(playRuns(train), 3)
+    expect([train.landed(), codesOf(train)]).toEqual([['a'], []])
+  })
+
   test('heads whose CI never ran excuse nothing', async () => {
     const train = await startDraftTrain()
     await train.queue('a').finishOwn('startup_failure').tick()

@@ -25,7 +25,7 @@ export interface Overrides {
 
 export interface LocalPolicy {
   policy: Policy
-  /** The workflow gates, which only GitHub can run. */
+  /** The `workflow` and `checks` gates, which only GitHub can run. */
   notRun: string[]
 }
 
@@ -81,8 +81,9 @@ export function localPolicy(source: Uint8Array | undefined, flags: Overrides): L
     : commandGates(file, flags, own.gates[0] as Gate)
   const notRun = isGiven ? [] : (file?.gates ?? []).filter(({kind}) => kind !== 'command').map(({name}) => name)
   if (gates.length === 0) {
+    const kinds = [...new Set(file?.gates.map(({kind}) => kind))]
     const cause = file
-      ? `${POLICY_PATH} has only workflow gates (${notRun.join(', ')})`
+      ? `${POLICY_PATH} has only ${kinds.join(' and ')} gates (${notRun.join(', ')}), which run only on GitHub`
       : `the base has no ${POLICY_PATH}`
     throw new TrainError({
       code: 'policy-no-gate',

@@ -101,7 +101,8 @@ export const NOTICES = {
     `a gate failed with next to no space left in ${folder}. Its log is ${log}.`,
   resuming: 'Resuming the run that was interrupted.',
   anonymous: 'git has no user.name and user.email here, so the commits are made as "merge-train".',
-  notRun: (gates: string[]): string => `Workflow gates run only on GitHub, so these are not run: ${listOf(gates)}.`,
+  notRun: (gates: string[]): string =>
+    `Workflow gates run only on GitHub, as do gates that go by checks, so these are not run: ${listOf(gates)}.`,
   carried: (ids: string[]): string =>
     `The commits of ${listOf(ids)} are inside the named branches, and land with them. Name a branch to land it on its own.`,
   missing: (folder: string): string =>

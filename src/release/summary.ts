@@ -24,7 +24,10 @@ export function summaryOf({outcome, branch, start, tip, picks, runs, failure}: C
   const rows = picks.map(pick =>
     pick.as ? `picked ${labelOf(pick)} as ${shortSha(pick.as)}` : `pick ${labelOf(pick)}`
   )
-  const gated = runs === 0 ? 'No gate was run.' : `${runs} gate ${runs === 1 ? 'run was' : 'runs were'} green.`
+  const gated =
+    runs === 0
+      ? "No gate was run. A cut runs only those given by --gate, and none of the policy's."
+      : `${runs} gate ${runs === 1 ? 'run was' : 'runs were'} green.`
   const closing = tip
     ? `${outcome === 'created' ? 'Created' : 'Extended'} ${branch} on origin, from ${shortSha(start)} to ${shortSha(tip)}. ${gated}`
     : `${branch} can be built on ${shortSha(start)}. This was a dry run: no gate was run, and nothing was pushed.`

@@ -33,12 +33,12 @@ function gapHints({jobs, artifacts}: JobsObservation, {code, detail = ''}: Incom
 }
 
 /** What points to a mistake in the setup of the CI, rather than in the entry. */
-function setupHints(gate: Gate, {jobs}: JobsObservation, {code, detail}: IncompleteReason): Hint[] {
+function setupHints(gate: Gate, {jobs, gap: runProblem}: JobsObservation, {code, detail}: IncompleteReason): Hint[] {
   if (code === 'job-skipped' && jobs.some(({name, skip}) => name === detail && skip === 'unusual'))
     return hint('check-skipped', detail)
   const isSilent =
     gate.kind === 'checks' && jobs.every(({gap, outcome}) => gap === 'job-missing' || outcome === 'skipped')
-  return code === 'job-missing' && isSilent ? hint('ci-silent', detail) : []
+  return code === 'job-missing' && isSilent && !runProblem ? hint('ci-silent', detail) : []
 }
 
 /** `reports` have the gate's excuses applied. */

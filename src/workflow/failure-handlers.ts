@@ -13,7 +13,7 @@ const runsOnFailure = (condition = ''): boolean =>
 const asPattern = (name: string): string => name.replace(/\$\{\{.*?\}\}/g, '*')
 
 /** The name under which GitHub lists a step. */
-const listedName = ({name, uses, run}: Step): string => name ?? `Run ${uses ?? run?.trim().split('\n')[0] ?? ''}`
+export const listedName = ({name, uses, run}: Step): string => name ?? `Run ${uses ?? run?.trim().split('\n')[0] ?? ''}`
 
 /** A step that a cache stands in for, such as an install. A job's last step prepares nothing, so it may be the test. */
 const fillsCache = (step: Step, steps: readonly Step[]): boolean =>

@@ -6,7 +6,7 @@ export const CHECKS_MUTANTS: Mutant[] = [
     without: 'a new commit for each attempt',
     patches: [['steps/runs/checks-commit.ts', '{message, atMs: tick.nowMs}', "{message: 'Test', atMs: 0}"]],
     gates: 'branch',
-    faults: 'flaky test',
+    faults: 'flaky test|check appears late',
     rule: 'blame-unproved|liveness|unbounded'
   },
   {

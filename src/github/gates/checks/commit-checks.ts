@@ -106,6 +106,7 @@ const suiteSchema = z.object({
 const commitSchema = rollupSchema.extend({url: z.string(), checkSuites: nodesOf(suiteSchema)}).nullable()
 const refSchema = z.object({target: z.object({oid: z.string()})}).nullable()
 const draftSchema = z.object({
+  number: z.number(),
   url: z.string(),
   state: z.string(),
   baseRefName: z.string(),
@@ -141,7 +142,7 @@ function queryFor(batch: readonly Sought[]): [document: string, variables: Recor
   const fields = batch.map(({commit, branch}, n) => {
     Object.assign(variables, {[`c${n}`]: commit}, branch && {[`b${n}`]: branch, [`r${n}`]: `refs/heads/${branch}`})
     const ofBranch = `r${n}: ref(qualifiedName: $r${n}) { target { oid } }
-    b${n}: pullRequests(headRefName: $b${n}, first: 20) { nodes { url state baseRefName isCrossRepository } }`
+    b${n}: pullRequests(headRefName: $b${n}, first: 20) { nodes { number url state baseRefName isCrossRepository } }`
     return `c${n}: object(oid: $c${n}) { ...Checks } ${branch ? ofBranch : ''}`
   })
   const declared = Object.keys(variables).map(name => `$${name}: ${name.startsWith('c') ? 'GitObjectID' : 'String'}!`)

@@ -4,7 +4,7 @@ import type {JobResult, JobsObservation} from '../../../train/evidence.js'
 import type {Workflow} from '../../../workflow/parse.js'
 import type {RunReading} from './actions-runs.js'
 import {isUnfinished, type Check, type CommitChecks} from './commit-checks.js'
-import {judgeSkip} from './skips.js'
+import {judgeSkip, stepsSkippedForDraft} from './skips.js'
 import type {Absent, Survey} from './survey.js'
 import {standsFor} from './wanted.js'
 
@@ -37,7 +37,8 @@ export function observationOf({gate, checks}: Survey, {readings, absent, heads}:
     )
   const hasCompany = reported.some(({job}) => job.outcome === 'success')
   const jobs = reported.flatMap(({job, workflow}): JobResult[] => {
-    if (job.outcome !== 'skipped') return [job]
+    if (job.outcome !== 'skipped')
+      return [job, ...(workflow && gate.via === 'pull-request' ? stepsSkippedForDraft(job, workflow) : [])]
     if (ranElsewhere(job, workflow)) return []
     return [
       {...job, skip: judgeSkip({name: job.name, workflow, hasCompany, isOfDraft: gate.via === 'pull-request'}, heads)}

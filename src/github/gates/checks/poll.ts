@@ -57,7 +57,9 @@ class Look {
     for (const head of heads) await addStatusApps(gate, head.checks, session.api, cache)
     const {owed, hopes} = absentFailures(survey, state)
     const absent = [...(await survey.findAbsent(heads)), ...owed]
-    const merges = this.followsBase ? await compareTestMerges(attempt, gate, this.context) : 'same'
+    const isActions = survey.checks.length > 0 && survey.checks.every(({run}) => run)
+    const draft = isActions ? survey.seen.draft?.number : undefined
+    const merges = this.followsBase ? await compareTestMerges(attempt, gate, draft, this.context) : 'same'
     const isLate = !hasFailed && (hopes || absent.some(({why}) => why === 'late'))
     const hasDraftRun = survey.seen.runs.some(({event}) => event === 'pull_request')
     if (merges === 'differs' || (merges === 'conflicts' && isLate && !hasDraftRun)) return LOST

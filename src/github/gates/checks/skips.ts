@@ -1,10 +1,12 @@
 /** Compares a skipped check with what the same check did on the entries' own heads. */
-import type {JobResult} from '../../../train/evidence.js'
+import {matchesName} from '../../../policy/patterns.js'
+import {stepCaseId, type JobResult} from '../../../train/evidence.js'
 import {parseEntryRef, type Attempt} from '../../../train/model.js'
+import {listedName} from '../../../workflow/failure-handlers.js'
 import type {Workflow} from '../../../workflow/parse.js'
 import type {Session} from '../../session.js'
 import {fetchCommitChecks, type CommitChecks} from './commit-checks.js'
-import {definitionsOf, standsFor, testsForDraft} from './wanted.js'
+import {asGlob, definitionsOf, standsFor, testsForDraft} from './wanted.js'
 
 /** The heads that an attempt is compared with. A revert has none: its diff is not that of its entries. */
 export function fetchHeads(session: Session, {members, revertOf}: Attempt): Promise<CommitChecks[]> {
@@ -41,6 +43,16 @@ export function judgeSkip(skipped: Skipped, heads: readonly CommitChecks[]): Job
     ? heads.some(({checks}) => checks.some(({run}) => run?.workflow === workflow.file))
     : hasCompany
   return hasCiRun ? 'usual' : 'unusual'
+}
+
+/** A job that passed may have skipped its tests for a draft. Each such step counts as a skipped job, `job: step`. */
+export function stepsSkippedForDraft({name, steps = []}: JobResult, workflow: Workflow): JobResult[] {
+  const guarded = definitionsOf(workflow, name).flatMap(([, job]) => job.steps.filter(step => testsForDraft(step.if)))
+  return steps
+    .filter(
+      step => step.outcome === 'skipped' && guarded.some(each => matchesName(asGlob(listedName(each)), step.name))
+    )
+    .map(step => ({name: stepCaseId(name, step.name), outcome: 'skipped', skip: 'unusual'}))
 }
 
 /** Marks the skipped jobs of a dispatched run. A head whose own run has yet to show what a job does excuses nothing. */
