@@ -4,7 +4,7 @@ import {SECOND} from './agenda.js'
 import type {Reading, Readings} from './checker.js'
 import {contentFor, failuresIn} from './content.js'
 import {isTrain} from './logins.js'
-import type {Change, Wish} from './people.js'
+import {AUTO_LABEL, LABEL, type Change, type Wish} from './people.js'
 import type {GatePlan} from './plan.js'
 import type {Site} from './site.js'
 import type {Step} from './world.js'
@@ -74,7 +74,10 @@ export class Landings {
 
   /** Whether the label that a wish lost was back on, and GitHub's timeline showed neither event at the last look. */
   private isUnseen({pull}: Change, wish: Wish, reading: Reading | undefined): boolean {
-    const [ended, last] = pull.model.events.filter(({id, label}) => label && id > (wish.id ?? 0)).slice(-2)
+    const name = wish.request ? AUTO_LABEL : LABEL
+    const [ended, last] = pull.model.events
+      .filter(({id, label}) => label?.name === name && id > (wish.id ?? 0))
+      .slice(-2)
     if (!reading || ended?.event !== 'unlabeled' || last?.event !== 'labeled') return false
     return reading.atMs - ended.writtenAtMs < this.site.world.github.quirks.labelEventLagMs
   }
@@ -145,6 +148,8 @@ export class Landings {
     // A push to the base cannot be made to depend on the pull request, so there a new head can come too late as well.
     const isReplaced = head !== change.pull.headSha && !this.isRace(change.pushedAt, readings.pulls)
     if (!isWanted || isReplaced) world.violate('not-asked-for', name)
+    if (change.blockedAt !== undefined && !this.isRace(change.blockedAt, readings.pulls))
+      world.violate('landed-while-blocked', name)
     this.landed.set(head, commit)
     for (const wish of change.wishes) wish.isGranted ||= wish.head === head
     this.count++

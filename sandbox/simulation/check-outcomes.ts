@@ -3,7 +3,7 @@ import {commitsBetween} from '../core/git.js'
 import {MINUTE} from './agenda.js'
 import type {Outcome as Trial} from './ci.js'
 import {contentFor, failuresIn} from './content.js'
-import type {Change} from './people.js'
+import {indexOfRequest, type Change} from './people.js'
 import type {Site} from './site.js'
 
 /** The hidden marker of a comment that ends a request, which is documented for bots. */
@@ -95,7 +95,7 @@ export function checkOutcome(site: Site, {route, path, body, status}: LoggedRequ
         : flawInBlame(site, change, outcome, String(body.body))
   if (flaw) world.violate('blame-unproved', `${name}: ${flaw}`)
   // A request that was made after the one that is answered stands.
-  const answered = change.wishes.findIndex(({id}) => outcome.request.endsWith(`_${id}`))
+  const answered = indexOfRequest(change.wishes, outcome.request)
   if (answered < 0) world.violate('not-asked-for', `${name}: nobody made the request ${outcome.request}`)
   for (const wish of change.wishes.slice(0, answered + 1)) wish.answer ??= outcome.reason
 }

@@ -1,12 +1,15 @@
 import type {Feature} from '../site.js'
 import {afterLand} from './after-land.js'
+import {autoAdd} from './auto-add.js'
 import {base} from './base.js'
+import {blockLabels} from './block-labels.js'
 import {botRetargets} from './bot-retargets.js'
 import {bystanders} from './bystanders.js'
 import {checks} from './checks.js'
 import {dependencies} from './dependencies.js'
 import {edits} from './edits.js'
 import {fixers} from './fixers.js'
+import {forks} from './forks.js'
 import {gates} from './gates.js'
 import {jobLimit} from './job-limit.js'
 import {labelRaces} from './label-races.js'
@@ -59,6 +62,9 @@ export const FEATURES: Feature[] = [
   namesakes,
   fixers,
   riders,
+  autoAdd,
+  blockLabels,
+  forks,
   waits,
   checks
 ]

@@ -1,6 +1,7 @@
 import {CHECKS_MUTANTS} from './checks.js'
 import {LAG_MUTANTS} from './lags.js'
 import {PROGRESS_MUTANTS} from './progress.js'
+import {REQUEST_MUTANTS} from './requests.js'
 
 /** The product with one safeguard taken out. */
 export interface Mutant {
@@ -19,6 +20,7 @@ export interface Mutant {
 
 export const MUTANTS: Mutant[] = [
   ...LAG_MUTANTS,
+  ...REQUEST_MUTANTS,
   {
     without: 'a green on every gate before landing',
     patches: [
