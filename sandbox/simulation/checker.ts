@@ -22,7 +22,8 @@ export interface Readings {
 }
 
 /** These queries read no request. */
-const isSideQuery = ({body}: LoggedRequest): boolean => /query (BranchInfo|SquashedCommits)/.test(String(body.query))
+const isSideQuery = ({body}: LoggedRequest): boolean =>
+  /query (BranchInfo|SquashedCommits|ChangedPulls|Workflows|Bases)/.test(String(body.query))
 const isRetargetNotice = ({body}: LoggedRequest): boolean => String(body.body).includes('{"kind":"retarget"')
 
 /**

@@ -4,17 +4,28 @@ import type {PullOptions} from '../handles/repo.js'
 import type {Site} from './site.js'
 
 export const LABEL = 'merge-train'
+/** The label that `auto-add` may go by. */
+export const AUTO_LABEL = 'automerge'
 
 /** A writer's wish that one head should land. */
 export interface Wish {
   /** Of the comment or the label's event. */
   id: number | undefined
+  /** What the train calls a request that it makes itself. */
+  request?: string
+  /** The train may grant it, and need not. */
+  isOptional?: boolean
   head: string
   /** The moment at which a person took it back. */
   withdrawnAt?: number
   /** Why the train ended it. */
   answer?: string
   isGranted?: boolean
+}
+
+/** The index of the last wish that a request of the train's stands for. */
+export function indexOfRequest(wishes: readonly Wish[], request: string): number {
+  return wishes.findLastIndex(wish => wish.request === request || request.endsWith(`_${wish.id}`))
 }
 
 /** A pull request, and what people have really asked for it. */
@@ -25,6 +36,8 @@ export interface Change {
   /** That file's text in every head that it has had. */
   heads: Map<string, string>
   pushedAt?: number
+  /** The moment at which it got the block label that it has. */
+  blockedAt?: number
   /** Only its own feature meddles with it. */
   isSpared?: boolean
   wishes: Wish[]
@@ -78,7 +91,7 @@ export class People {
   /** The wish that the train still owes a landing or an answer. */
   standing({wishes, pull}: Change): Wish | undefined {
     const wish = wishes.at(-1)
-    const isOver = !wish || wish.withdrawnAt || wish.answer || wish.isGranted
+    const isOver = !wish || wish.withdrawnAt || wish.answer || wish.isGranted || wish.isOptional
     return !isOver && wish.head === pull.headSha && pull.state === 'open' ? wish : undefined
   }
 

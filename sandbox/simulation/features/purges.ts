@@ -1,6 +1,7 @@
 /** Force pushes that take off the base a commit which pull requests still hold. */
 import {commitsBetween} from '../../core/git.js'
 import {MINUTE, SECOND} from '../agenda.js'
+import {indexOfRequest} from '../people.js'
 import type {Feature, Site} from '../site.js'
 
 const ADMIN = {as: 'admin'}
@@ -37,7 +38,7 @@ function checkRefusals(site: Site): void {
     const forced = repo.model.activity.filter(({ref, type}) => ref === 'refs/heads/main' && type === 'force_push')
     if (!forced.some(push => holdsRemoved(site, head, push))) world.violate('blame-unproved', `${head} lost no commit`)
     const wishes = people.changes.find(({pull}) => path.endsWith(`/issues/${pull.number}/comments`))?.wishes ?? []
-    const answered = wishes.findIndex(({id}) => request.endsWith(`_${id}`))
+    const answered = indexOfRequest(wishes, request)
     for (const wish of wishes.slice(0, answered + 1)) wish.answer ??= 'base-rewritten'
   })
 }

@@ -22,8 +22,8 @@ import {withRecord} from './dispatch-inputs.js'
 import type {Labels} from './labels.js'
 import {fetchPushes} from './verify-head.js'
 
-/** Until this long after a change, GitHub may not show all of it. For the first seconds that is likely. */
-const LAG_MS = {most: 3 * 60_000, usual: 10_000}
+/** Until this long after a change, GitHub may not show all of it. For the first half minute that is worth another tick. */
+const LAG_MS = {most: 3 * 60_000, usual: 30_000}
 const PAGE_SIZES = {scan: 100, poll: 20}
 const PAGES_MAX = 20
 /** Each costs a few requests, and two writes if it is added. */
@@ -72,6 +72,13 @@ type Finding = 'never' | 'unmet' | 'lagging' | {marker: RequestMarker; text: str
 const versionOf = ({number, updatedAt, headRefOid}: Changed): string =>
   `${number}@${updatedAt}@${headRefOid.slice(0, 7)}`
 
+/** Whether another look may soon find something else, for a pull request that changed `ageMs` ago. */
+function isWorthATick(finding: Finding | 'failed', ageMs: number): boolean {
+  return finding === 'unmet'
+    ? ageMs < LAG_MS.usual
+    : (finding === 'lagging' || finding === 'failed') && ageMs < LAG_MS.most
+}
+
 interface Parts {
   pulls: PullReader
   requests: Requests
@@ -111,7 +118,7 @@ export class AutoAdder {
     const {due} = await this.scan(policy, PAGES_MAX)
     const found = await this.parts.pulls.fetch(due.slice(0, LOOKS_MAX).map(({number}) => number))
     const simulated: Pull[] = []
-    for (const pull of [...(await this.findPushedTo(policy)), ...found]) {
+    for (const pull of [...(await this.findUncovered(policy)), ...found]) {
       const finding = await this.examine(pull, policy.autoAdd, policy)
       if (typeof finding === 'object') simulated.push(withRecord(pull, finding.marker))
     }
@@ -119,18 +126,25 @@ export class AutoAdder {
   }
 
   /** Returns whether another tick should follow at once. */
-  async run({policy}: Context): Promise<boolean> {
+  async run({policy, state}: Context): Promise<boolean> {
     const {api, log} = this.session
     const rule = policy.autoAdd
     if (!rule || !api.quota.allows('work')) return false
     const startMs = api.nowMs()
-    for (const pull of await this.findPushedTo(policy)) await this.addIfQualified(pull, rule, policy)
+    // A writer's request for an earlier head ends in this step, and only then is the new head free to be added.
+    let hasMore = state.entries.some(({id, head}) => {
+      const pull = this.parts.pulls.known.get(Number(id))
+      return pull !== undefined && pull.headRefOid !== head && hasLabel(pull) && mayQualify(pull, policy)
+    })
+    for (const pull of await this.findUncovered(policy)) {
+      const finding = await this.addIfQualified(pull, rule, policy)
+      hasMore ||= isWorthATick(finding, startMs - pull.updatedAt)
+    }
     const {cursor, changed, due, isCutShort} = await this.scan(policy, PAGES_MAX)
     if (isCutShort) log.warn(`auto-add looked only at the ${changed.length} pull requests that changed last.`)
     const [decided, doubted] = [new Set(cursor.decided), new Set(cursor.doubted)]
     const taken = due.slice(0, LOOKS_MAX)
     const pulls = await this.parts.pulls.fetch(taken.map(({number}) => number))
-    let isLagging = false
     for (const each of taken) {
       const pull = pulls.find(({number}) => number === each.number)
       const finding = pull ? await this.addIfQualified(pull, rule, policy) : 'never'
@@ -138,7 +152,7 @@ export class AutoAdder {
       const isDecided =
         finding === 'never' || typeof finding === 'object' || (finding !== 'failed' && ageMs >= LAG_MS.most)
       ;(isDecided ? decided : doubted).add(versionOf(each))
-      isLagging ||= !isDecided && ageMs < (finding === 'unmet' ? LAG_MS.usual : LAG_MS.most)
+      hasMore ||= isWorthATick(finding, ageMs)
     }
     const left = due.filter(each => !decided.has(versionOf(each)))
     const sinceMs = Math.max(cursor.sinceMs, Math.min(startMs - LAG_MS.most, ...left.map(({updatedAt}) => updatedAt)))
@@ -152,7 +166,7 @@ export class AutoAdder {
         doubted: later.filter(version => doubted.has(version) && !decided.has(version))
       }
     }
-    return isLagging || left.some(each => !doubted.has(versionOf(each)))
+    return hasMore || left.some(each => !doubted.has(versionOf(each)))
   }
 
   /** `due` are those of the `changed` that need a closer look: first the ones that have had none, and the oldest first. */
@@ -182,15 +196,22 @@ export class AutoAdder {
     return {cursor, changed, due, isCutShort: after !== null}
   }
 
-  /** The entries that were added at another head. If the new one qualifies too, they need not be put out and added again. */
-  private async findPushedTo(policy: Policy): Promise<Pull[]> {
+  /** The labelled pull requests that are about to be put out, since no request covers their heads. Those may qualify anew. */
+  private async findUncovered(policy: Policy): Promise<Pull[]> {
     const {pulls, requests} = this.parts
+    const isUncovered = async (pull: Pull): Promise<boolean> => {
+      const {active} = await requests.recallHistory(pull, policy)
+      if (!active || active.askedBy === 'other') return true
+      return (
+        active.auto !== undefined &&
+        active.sha !== pull.headRefOid &&
+        !(await requests.findMoves(pull, active)).isCovered
+      )
+    }
     const found: Pull[] = []
     for (const pull of (await pulls.cachedSnapshot()).asked) {
       if (pull.stack || pull.baseRefName !== this.session.base || !mayQualify(pull, policy)) continue
-      const active = await requests.findAutoRequest(pull, policy).catch(ifFailed(() => undefined))
-      if (active && active.sha !== pull.headRefOid && !(await requests.findMoves(pull, active)).isCovered)
-        found.push(pull)
+      if (await isUncovered(pull).catch(ifFailed(() => false))) found.push(pull)
     }
     return found.slice(0, LOOKS_MAX)
   }
@@ -228,7 +249,7 @@ export class AutoAdder {
     const history = await requests.fetchHistory(pull, policy)
     if (history.spentHeads.has(head)) return passOver('never', 'this head has been in the train')
     if (labels.isBehind(pull) || lacksLabelEvent(pull, rule)) return 'lagging'
-    if (history.active && !history.active.auto) return 'unmet'
+    if (history.active && !history.active.auto && history.active.askedBy !== 'other') return 'unmet'
     const pushes = await fetchPushes(api, pull.headRefName)
     const [last] = pushes
     if (last?.after !== head) return 'lagging'

@@ -72,10 +72,9 @@ export class Requests {
     return {...replayRequests(events, ({id}) => authorities.get(id) ?? 'other'), goAheads}
   }
 
-  /** The request in force, if `auto-add` made it. */
-  async findAutoRequest(pull: Pull, policy: Policy): Promise<ActiveRequest | undefined> {
-    const {active} = await this.fetchHistory(pull, policy, (this.cache.pulls[pull.number] ??= {writers: {}}))
-    return active?.auto && active
+  /** As `fetchHistory`, with what earlier steps have found out about a labelled pull request. */
+  recallHistory(pull: Pull, policy: Policy): Promise<RequestHistory> {
+    return this.fetchHistory(pull, policy, (this.cache.pulls[pull.number] ??= {writers: {}}))
   }
 
   /** `below` are the pull requests that this one is stacked on. `isLastLook`: a landing follows. */

@@ -9,8 +9,8 @@ import type {TimelineItem} from './queries.js'
 import {isLabel} from './reader.js'
 
 const BLAMED = ['culprit', 'unstable', 'incomplete']
-/** These outcomes say only that no valid request was for the head. */
-const NEVER_ADMITTED = ['head-changed', 'not-a-writer', 'no-request']
+/** These outcomes name whatever head there is by then. No request was for that one, or a stop's own time tells which it was for. */
+const SPARING_THE_HEAD = ['head-changed', 'not-a-writer', 'no-request', 'withdrawn']
 
 export type Authority = Candidate['askedBy']
 
@@ -188,7 +188,8 @@ export function replayRequests(
     } else if (event.kind === 'outcome') {
       const {request, head, reason} = event
       if (BLAMED.includes(reason)) history.ejections.set(head, (history.ejections.get(head) ?? 0) + 1)
-      if (!NEVER_ADMITTED.includes(reason)) history.spentHeads.add(head)
+      if (!SPARING_THE_HEAD.includes(reason)) history.spentHeads.add(head)
+      history.withdrawnAtMs = Math.max(history.withdrawnAtMs, event.stop?.atMs ?? 0)
       // A tick that dies after the outcome leaves the next one to tidy up, which must give the same reason.
       if (history.active?.request.id === request)
         end({code: REASON_CODES.find(code => code === reason) ?? 'no-request'})
