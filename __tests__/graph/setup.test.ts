@@ -36,6 +36,12 @@ test.each([
   expect(found(code).map(({message, hint}) => `${message} ${hint}`)).toEqual([expect.stringMatching(text)])
 })
 
+test("what a dependency's own tests import is no matter to a gate", async () => {
+  const files = {...WORKSPACE, 'packages/lib/a.test.js': "import '../web/web.js'"}
+  const count = async packages => (await doctor({...files, ...policyOf({packages})})).found('import-undeclared').length
+  expect([await count('api'), await count('lib')]).toEqual([0, 1])
+})
+
 test('doctor has nothing to say of a graph that it can follow', async () => {
   const files = {...WORKSPACE, 'packages/api/api.js': "import '../web/web.js'"}
   const {findings} = await doctor({...files, ...policyOf({packages: 'api', reach: '**/*.test.js'})})

@@ -118,6 +118,19 @@ describe('a train on GitHub', () => {
     expect([train.landed(), runsOf(train).slice(0, -1)]).toEqual([['a', 'b'], runs])
   })
 
+  test('runs a gate with paths again, since its fingerprints are new', async () => {
+    const train = await start({gate: {paths: ['*.txt']}})
+    await train.queue('a', 'b').tick()
+    const [first, second] = [train.run('a'), train.run('a+b')]
+    train.finish(first)
+    useBundles(CURRENT)
+    await train.tick()
+    expect([train.landed(), train.running(), second.conclusion]).toEqual([[], ['a', 'a+b'], 'cancelled'])
+    await train.drain()
+    expect(train.landed()).toEqual(['a', 'b'])
+    train.expectNothingLeftOver()
+  })
+
   test.each(['kept', 'deleted'])('freezes when an overtaken merge comes late, with the artifacts %s', async fate => {
     const train = await start()
     train.repo.stack(train.open('slow'), train.open('child', {base: 'slow'}))

@@ -98,7 +98,9 @@ function testsOfChange(
     for (const project of [before && change.before, after && change.after]) {
       if (!project || (project.isExplainable(path) && graph.imported.get(project)?.has(path))) continue
       const readers = graph.mayRead(project, path)
-      const why = project.isExplainable(path) ? 'is imported by no test' : 'is not a module that only imports lead to'
+      const why = project.isExplainable(path)
+        ? 'is imported by no test'
+        : 'is a setting, a fixture or other data that any test may read'
       if (readers.length > 0) opaque.set(path, {file: path, why: `has changed, and ${why}`})
       for (const node of readers) start.add(node)
     }

@@ -1,5 +1,5 @@
 /** Finds where packages import what their manifests do not declare, which `packages` alone would miss. */
-import {isFixture, isScript} from './file-kinds.js'
+import {isFixture, isScript, isTest, isUnder} from './file-kinds.js'
 import {isFileNode} from './imports/edges.js'
 import {SOURCES} from './imports/resolver.js'
 import type {PackageSet} from './packages/workspace.js'
@@ -18,8 +18,10 @@ export function undeclaredImports(
   isRead: (path: string) => boolean = () => false
 ): UndeclaredImport[] {
   const found = new Map<string, UndeclaredImport>()
-  const sources = files.filesUnder().filter(({path}) => isScript(path) && !isFixture(path))
-  for (const {path: file} of sources.filter(({path}) => packages.folders.has(workspace.ownerOf(path) ?? '/'))) {
+  // A gate does not run the tests of its packages' dependencies.
+  const isRun = (path: string, owner = workspace.ownerOf(path) ?? '/'): boolean =>
+    packages.folders.has(owner) && (!isTest(path) || packages.named.some(folder => isUnder(owner, folder)))
+  for (const {path: file} of files.filesUnder().filter(({path}) => isScript(path) && !isFixture(path) && isRun(path))) {
     const edges = imports.edgesOf(file)
     const built = edges.uses.filter(node => node.startsWith(SOURCES)).flatMap(node => imports.edgesOf(node).uses)
     for (const target of [...edges.imports, ...built].filter(isFileNode)) {

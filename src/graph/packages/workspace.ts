@@ -12,6 +12,8 @@ import {readNpm} from './npm.js'
 
 /** Some packages, with all that they depend on. */
 export interface PackageSet {
+  /** The folders of those that were asked for, and of all. */
+  named: readonly string[]
   folders: ReadonlySet<string>
   /** Files and folders that they read besides. */
   reads: ReadonlySet<string>
@@ -87,8 +89,8 @@ export class Workspace {
     return [...new Set(this.members.filter(isNamed).map(({folder}) => folder))]
   }
 
-  closureOf(start: Iterable<string>): PackageSet {
-    const folders = new Set(start)
+  closureOf(named: readonly string[]): PackageSet {
+    const folders = new Set(named)
     // All read a link that no package owns, and so all read what it points to.
     const reads = new Set(this.links.get(undefined))
     const opaque = new Map<string, Opaque>()
@@ -105,7 +107,7 @@ export class Workspace {
       }
     }
     const above = new Set([...folders].flatMap(folder => upFrom(folderOf(folder))))
-    return {folders, reads, above, opaque: [...opaque.values()]}
+    return {named, folders, reads, above, opaque: [...opaque.values()]}
   }
 
   /** Whether these packages read a file that `owner` holds. */
