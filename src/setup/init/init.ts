@@ -140,7 +140,7 @@ function planBase(planner: InitPlanner, workflow: Workflow, gate: WorkflowGate):
     workflow.on.workflow_dispatch?.inputs['base-sha'] !== undefined ||
     planner.edit(workflow.path, 'its input base-sha', keepingLineEnds(declareBase))
   for (const {file, tool, path, value} of edits) {
-    const what = `the base for ${tool}, so that it sees every unlanded change and not just the last commit`
+    const what = `the base for ${tool}, in place of a guess such as the last commit`
     const edit = keepingLineEnds(text => setValue(text, path, value))
     if (isDeclared && planner.edit(file, what, edit)) continue
     const hint = `Declare the workflow_dispatch input "base-sha", and set ${path.slice(-2).join('.')} of that step to ${value}.`

@@ -12,7 +12,7 @@ import {importPaths} from '../../init/import-paths.js'
 import {stepsOf, type Workflow} from '../../../workflow/parse.js'
 
 const POLICY = {file: POLICY_PATH}
-const AUTO_MERGE_STEP = /\bgh pr merge\b.*--auto|auto-?merge/i
+const AUTO_MERGE_STEP = /\bgh pr merge\b.*--auto|auto-?merge|merge-dependabot/i
 const AUTO_MERGE_SETTING = /automerge["']?\s*:\s*true|:automerge(?!Disabled)/
 
 /** A command such as `npm test` does not name its test runner, so the project's manifests are searched too. */
