@@ -1,9 +1,24 @@
 import {readFileSync} from 'node:fs'
 import {join} from 'node:path'
-import {expect, test} from '@jest/globals'
+import {describe, expect, test} from '@jest/globals'
 import {parse} from 'yaml'
+import {appSteps, askGitHub, describePlan, describeWays, openCheckout, planInit} from '../../src/setup/index.js'
 import {findOwnSource} from '../../src/setup/init/own-version.js'
-import {at, cli, folderWith, git, init, POLICY, repoWith, USES, workflow} from './rig.js'
+import {
+  at,
+  checkoutOf,
+  cli,
+  folderWith,
+  git,
+  hosted,
+  init,
+  job,
+  POLICY,
+  repoWith,
+  TEST_JOB,
+  USES,
+  workflow
+} from './rig.js'
 
 const CI = {[at('ci.yml')]: workflow('pull_request')}
 const CONTROLLER = at('merge-train.yml')
@@ -16,6 +31,7 @@ test('it writes only when told to, from any folder, and a second run changes not
   const run = (...args) => cli(join(folder, 'src'), ['init', '--uses', USES, ...args])
   const [dry, unasked] = await Promise.all([run('--dry-run'), run()])
   expect(dry).toMatchObject({status: 0, stdout: expect.stringContaining(`create  ${POLICY}`)})
+  expect(dry.stdout).toMatch(/^There are two ways.*\n +With --app: a GitHub App.*\n.*GITHUB_TOKEN/)
   expect(unasked).toMatchObject({status: 2, stderr: expect.stringContaining('--yes')})
   expect(untracked(folder)).toEqual([])
   expect((await run('--yes')).status).toBe(0)
@@ -115,9 +131,107 @@ test('after pass-env changes, only the list of secrets does', async () => {
   expect((await init({...more.files, [POLICY]: policy('')})).files[RUNNER]).toBe(own)
 })
 
-test('the merge method follows the history', async () => {
-  const {policy} = await init(CI, {}, {subjects: ['Two (#2)', 'One (#1)', 'Start']})
-  expect(policy['merge-method']).toBe('squash')
+const history = (count, origin, subject) => Array(count).fill({origin, subject})
+test.each([
+  ['squash', [...history(2, 'web', 'A fix (#2)'), ...history(1, 'direct', 'Start')]],
+  ['squash', [...history(9, 'web', 'A fix'), ...history(12, 'merge', 'Merge branch v3 into main')]],
+  ['merge', [...history(3, 'merge', 'A fix (#2)'), ...history(2, 'web', 'A bump (#3)')]],
+  ['merge', history(9, 'direct', 'A fix')],
+  ['rebase', [...history(9, 'replayed', 'A fix'), ...history(2, 'web', 'A bump (#3)')]]
+])('the merge method follows the history: %s', async (method, commits) => {
+  const facts = {subjects: commits.map(({subject}) => subject), origins: commits.map(({origin}) => origin)}
+  expect((await init(CI, {}, facts)).policy['merge-method']).toBe(method)
+})
+
+test('git says how each commit was made', async () => {
+  const folder = repoWith(CI)
+  const commit = (...args) => git(folder, 'commit', '--quiet', '--allow-empty', '--message=A (#1)', ...args)
+  commit()
+  git(folder, 'branch', 'side')
+  commit('--author=other <other@example.com>')
+  git(folder, '-c', 'user.email=noreply@github.com', 'commit', '--quiet', '--allow-empty', '--message=B')
+  const merge = git(folder, 'commit-tree', '-p', 'HEAD', '-p', 'side', '-m', 'C', 'HEAD^{tree}').trim()
+  git(folder, 'reset', '--quiet', merge)
+  expect((await openCheckout(folder)).facts).toMatchObject({
+    subjects: ['C', 'B', 'A (#1)', 'A (#1)'],
+    origins: ['merge', 'web', 'replayed', 'direct']
+  })
+})
+
+describe('with a token', () => {
+  const FILES = {...CI, [at('slow.yml')]: workflow('pull_request', job('slow', '', 'run: make test'))}
+  const ask = (github, token) =>
+    askGitHub(checkoutOf(FILES, {base: 'wrong'}), {token, apiUrl: github.url, repository: 'acme/app'})
+
+  test.each([false, true])(
+    'gates and merge method follow the rules, and nothing is written there (classic: %s)',
+    async classic => {
+      const {github, repo} = await hosted(FILES)
+      repo.protect('main', {requiredChecks: ['test'], linearHistory: true, classic})
+      const {checkout, settings, whyUnknown} = await ask(github, github.userToken('writer'))
+      const {policy} = await init(FILES, {settings}, checkout.facts)
+      expect([policy, whyUnknown]).toEqual([
+        {version: 1, gates: {ci: {workflow: 'ci.yml'}}, 'merge-method': 'squash'},
+        undefined
+      ])
+      expect([checkout.facts.base, github.requests.filter(({write}) => write)]).toEqual(['main', []])
+    }
+  )
+
+  test('a workflow that is switched off is no gate', async () => {
+    const {github, repo} = await hosted(FILES)
+    repo.workflow('slow.yml').state = 'disabled_manually'
+    const {settings} = await ask(github, github.userToken('writer'))
+    expect(Object.keys((await init(FILES, {settings})).policy.gates)).toEqual(['ci'])
+  })
+
+  test('that is refused, init says why and goes by the files', async () => {
+    const {settings, whyUnknown} = await ask((await hosted(FILES)).github, 'wrong')
+    expect([settings, whyUnknown]).toEqual([
+      undefined,
+      expect.stringContaining('Could not read any setting of acme/app')
+    ])
+  })
+})
+
+test('the output groups findings, puts the worst first, and leaves the rest to --verbose', async () => {
+  const deploys = [...'abcdefghij'].map(name => [
+    at(`${name}.yml`),
+    workflow('{push: {branches: [main]}}', job(name, '', 'run: npm publish'))
+  ])
+  const step = `\n      - {name: "##[error]\\e[2J", if: "!github.head_ref", run: "npm publish"}\n      - run: echo \${{ github.base_ref }}`
+  const files = {
+    [at('ci.yml')]: workflow('pull_request', TEST_JOB + step),
+    ...Object.fromEntries(deploys),
+    'bors.toml': '',
+    Jenkinsfile: ''
+  }
+  const plan = await planInit(checkoutOf(files), {uses: USES})
+  const [brief, full] = [false, true].map(verbose => describePlan(plan, {heading: 'Wrote:', verbose}))
+  const codes = text => [...text.matchAll(/^(?:!!! )?\w+ \[([a-z-]+)\]/gm)].map(([, code]) => code)
+  expect(codes(brief)).toEqual(['publishes-unmerged', 'value-empty', 'other-ci'])
+  expect(brief).toMatch(/--verbose adds 11 more warnings \(deploy-goes-quiet, other-queue\), 1 note\.$/)
+  expect(codes(full)).toHaveLength(plan.findings.length)
+  expect(['##[', '\x1b'].filter(text => brief.includes(text))).toEqual([])
+  expect(describeWays(plan, ['1.', '2.'])).toContain(
+    `does not start ${[...'abcdefghij'].map(name => `${name}.yml`).join(', ')}.`
+  )
+})
+
+test("the App's link has the permissions that its workflow asks for, and its commands quote the branch", async () => {
+  const {files} = await init(CI, {app: true})
+  const asked = Object.entries(parse(files[CONTROLLER]).jobs.tick.steps[0].with).filter(([key]) =>
+    key.startsWith('permission-')
+  )
+  const steps = appSteps({repository: 'acme/app', branch: 'a;b', serverUrl: 'https://git.example.com'})
+  const link = new URL(/https:\S+/.exec(steps)[0])
+  expect(link.origin + link.pathname).toBe('https://git.example.com/organizations/acme/settings/apps/new')
+  expect(Object.fromEntries(link.searchParams)).toEqual({
+    ...{name: 'merge-train-acme', url: 'https://git.example.com/acme/app', public: 'false', webhook_active: 'false'},
+    ...Object.fromEntries(asked.map(([key, level]) => [key.replace('permission-', '').replace('-', '_'), level]))
+  })
+  expect(steps).toContain("deployment-branch-policies -f 'name=a;b'")
+  expect(steps).toContain('gh secret set MERGE_TRAIN_PRIVATE_KEY -R acme/app --env merge-train')
 })
 
 test('it stops at a policy with mistakes, and at a file in the way', async () => {

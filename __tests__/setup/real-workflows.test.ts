@@ -216,7 +216,7 @@ describe('workflows that run on a push', () => {
 
   test('with an App they do not, but its prefixes start those that match', async () => {
     const {findings} = await init(repository, {app: true})
-    expect(findings.filter(({code}) => code !== 'no-records')).toMatchObject([
+    expect(findings.filter(({level}) => level !== 'note')).toMatchObject([
       {level: 'warning', code: 'push-matches-prefix', file: at('ci.yml')}
     ])
   })

@@ -7,7 +7,9 @@ import {ciReporting} from './other-tools.js'
 
 /** A job's legs under their full names, if its matrix is written out. A name may have `*` in it. */
 export function namedLegsOf(traced: TracedJob): Leg[] | undefined {
-  return legsOf(traced.key, traced.job, traced.contexts('pull'))?.flatMap(leg =>
+  // Without `github`, a name that shows the event gets a `*` there, and fits the run of any event.
+  const {inputs = {}} = traced.contexts('pull')
+  return legsOf(traced.key, traced.job, {inputs})?.flatMap(leg =>
     underCaller(traced, leg.name).map(name => ({...leg, name}))
   )
 }
@@ -16,7 +18,7 @@ function underCaller({caller}: TracedJob, name: string): string[] {
   return caller ? checkNamesOf(caller).map(outer => `${outer} / ${name}`) : [name]
 }
 
-function checkNamesOf(traced: TracedJob): string[] {
+export function checkNamesOf(traced: TracedJob): string[] {
   const {name = traced.key, strategy} = traced.job
   const own = asWildcard(name) + (strategy && isFilled(name) ? ' (*)' : '')
   return namedLegsOf(traced)?.map(leg => leg.name) ?? underCaller(traced, own)

@@ -9,8 +9,11 @@ import {parseWorkflow, type Workflow} from '../../workflow/parse.js'
 
 const USUAL_BASES = ['main', 'master', 'trunk', 'develop']
 
-/** `replayed` is a commit with one parent that somebody other than its author committed. */
-export type CommitOrigin = 'merge' | 'replayed' | 'direct'
+/**
+ * How a commit was made. GitHub has written a `web` commit itself, for a squash or an edit on the site. A `replayed` one
+ * was committed by someone other than its author, as a rebase does.
+ */
+export type CommitOrigin = 'merge' | 'web' | 'replayed' | 'direct'
 
 export interface CheckoutFacts {
   /** The branch that entries land on. */
@@ -85,8 +88,9 @@ async function guessDefaultBranch(git: Git): Promise<string> {
   return usual ?? (await tryGit(git, 'branch', '--show-current')) ?? 'main'
 }
 
-function originOf([parents = '', author, committer]: string[]): CommitOrigin {
+function originOf([parents = '', author, committer, written, committed]: string[]): CommitOrigin {
   if (parents.includes(' ')) return 'merge'
+  if (committer === 'noreply@github.com' && written === committed) return 'web'
   return author === committer ? 'direct' : 'replayed'
 }
 
@@ -102,14 +106,21 @@ export async function openCheckout(folder: string): Promise<Checkout> {
     guessDefaultBranch(git),
     tryGit(git, 'config', 'remote.origin.url'),
     tryGit(git, 'ls-files', '-z'),
-    tryGit(git, 'log', '--first-parent', '--no-show-signature', '--max-count=50', '--format=%p%x00%ae%x00%ce%x00%s')
+    tryGit(
+      git,
+      'log',
+      '--first-parent',
+      '--no-show-signature',
+      '--max-count=50',
+      '--format=%p%x00%ae%x00%ce%x00%at%x00%ct%x00%s'
+    )
   ])
   const commits = log?.split('\n').map(line => line.split('\0')) ?? []
   return new Checkout(root, {
     base,
     repository: repositoryOf(origin),
     paths: paths?.split('\0').filter(Boolean) ?? [],
-    subjects: commits.map(([, , , subject = '']) => subject),
+    subjects: commits.map(fields => fields.at(-1) ?? ''),
     origins: commits.map(originOf)
   })
 }

@@ -36,6 +36,8 @@ const PUBLISHING_COMMANDS = [
 ]
 const PUBLISHING_ACTION =
   /deploy|publish(?!-(unit-)?test)|release|gh-pages|changesets\/action|wrangler|git-auto-commit/i
+/** An action that only fetches a release, or a tool that deploys. */
+const FETCHING_ACTION = /install|download|setup|fetch|(get|latest)-release/i
 const PUBLISHING_NAME = /^\W*(deploy|publish|release(?! (build|mode|notes)))\b/i
 const DRY_RUN = /--dry-run|--snapshot|ToMavenLocal\b|\bdotnet publish\b/
 
@@ -91,8 +93,9 @@ export function publishes(traced: TracedStep, eventKind: EventKind): boolean {
   if (switches(/dry.?run/i).includes('true')) return false
   const pushes = switches(/^(push|publish|deploy)$/i)
   if (pushes.length > 0) return pushes.some(value => !['false', '', 'never'].includes(value))
-  if (step.uses)
-    return PUBLISHING_ACTION.test(step.uses.split('@')[0] ?? '') && !DRY_RUN.test(switches(/^args$/).join())
+  const action = step.uses?.split('@')[0]
+  if (action)
+    return PUBLISHING_ACTION.test(action) && !FETCHING_ACTION.test(action) && !DRY_RUN.test(switches(/^args$/).join())
   const script = filled(step.run ?? '').replaceAll('\\\n', ' ')
   const lines = script.split('\n').filter(line => !/^\s*(#|echo\b)/.test(line))
   if (lines.some(isPublishingCommand)) return true

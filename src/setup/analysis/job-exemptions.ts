@@ -2,10 +2,11 @@
 import {matchesJob} from '../../policy/patterns.js'
 import {isTrue} from '../../workflow/expressions.js'
 import {namedLegsOf} from './check-names.js'
+import {quote} from './diagnostic.js'
 import type {GateStart} from './gate-coverage.js'
 import {isTestStep, needsPull} from './heuristics.js'
 import {isLostUnder, withNeeded, type TracedJob} from './job-conditions.js'
-import {isAboutPull, judgesCode} from './job-roles.js'
+import {isAboutPull, isSummary, judgesCode} from './job-roles.js'
 
 /**
  * - `lost`: runs before a merge today, and never on a prefix.
@@ -14,9 +15,11 @@ import {isAboutPull, judgesCode} from './job-roles.js'
  * - `conditional`: only a run can tell.
  * - `about-pull`: checks the pull request itself.
  * - `needs-pull`: uses an action that does not work without a pull request.
+ * - `sums-up`: a summary job that needs one of those two kinds. The gate counts the other jobs that it needs by themselves.
  * - `allowed`: the workflow lets it fail.
  */
-export type ExemptionCause = 'lost' | 'opt-in' | 'unused' | 'conditional' | 'about-pull' | 'needs-pull' | 'allowed'
+export type ExemptionCause =
+  'lost' | 'opt-in' | 'unused' | 'conditional' | 'about-pull' | 'needs-pull' | 'sums-up' | 'allowed'
 
 export interface JobExemption {
   key: 'may-skip' | 'may-fail'
@@ -75,7 +78,8 @@ function allowedToFail(job: TracedJob, setting: string, start: GateStart): strin
   return allowed.length === legs.length ? [job.name] : allowed.map(({name}) => name)
 }
 
-function failureOf(job: TracedJob, start: GateStart): Cause | undefined {
+/** Why a job fails for want of an entry's own pull request. */
+function withoutPullOf(job: TracedJob, start: GateStart): Cause | undefined {
   if (job.runs(start) === false) return undefined
   const common = {key: 'may-fail' as const, job, names: [job.name]}
   if (isAboutPull(job)) return {...common, cause: 'about-pull', why: 'checks the pull request itself, not the code'}
@@ -86,6 +90,18 @@ function failureOf(job: TracedJob, start: GateStart): Cause | undefined {
       cause: 'needs-pull',
       why: `uses ${pullOnly}, which throws or does nothing without a pull request`
     }
+  return undefined
+}
+
+function failureOf(job: TracedJob, start: GateStart): Cause | undefined {
+  const own = withoutPullOf(job, start)
+  if (own || job.runs(start) === false) return own
+  const common = {key: 'may-fail' as const, job, names: [job.name]}
+  const inherited = job
+    .needed()
+    .find(each => ['about-pull', 'needs-pull'].includes(withoutPullOf(each, start)?.cause ?? ''))
+  if (inherited && isSummary(job))
+    return {...common, cause: 'sums-up', why: `only sums up other jobs, and would fail with ${quote(inherited.name)}`}
   const setting = job.job['continue-on-error']
   if (setting === undefined || isTrue(setting, job.contexts(start)) === false) return undefined
   const names = allowedToFail(job, setting, start)
@@ -93,7 +109,7 @@ function failureOf(job: TracedJob, start: GateStart): Cause | undefined {
 }
 
 function isRiskyByItself({cause, job, names}: Cause, inner: TracedJob[], start: GateStart): boolean {
-  if (cause === 'about-pull' || cause === 'opt-in') return false
+  if (['about-pull', 'opt-in', 'sums-up'].includes(cause)) return false
   if (cause === 'needs-pull') return job.job.steps.some(isTestStep)
   if (cause !== 'allowed') return cause === 'conditional' || inner.some(judgesCode)
   const setting = job.job['continue-on-error']

@@ -1,6 +1,6 @@
 /** Guesses what a job is for: judging the code, checking the pull request itself, or summing up other jobs. */
 import {titleOf, type Job, type Step, type Workflow} from '../../workflow/parse.js'
-import {examinesCode, isTestJob, isTestStep, jobPublishes, usesAction} from './heuristics.js'
+import {examinesCode, isTestJob, isTestStep, jobPublishes} from './heuristics.js'
 import {rootOf, withNeeded, type TracedJob} from './job-conditions.js'
 
 const words = (alternatives: string): RegExp => new RegExp(`(?<![a-z])(${alternatives})(?![a-z])`, 'i')
@@ -13,12 +13,14 @@ const PULL_CHECK_ACTION =
   /label|semantic-pull|pr-(title|lint)|change(log|set)|commitlint|commit-?(message-)?check|\/committed|conventional|\b(dco|cla)\b|fetch-metadata|dependency-review|assign|approve|auto-?merge|danger|release-drafter|first-interaction|claude-code/i
 const PULL_CHECK_SCRIPT =
   /pull_request\.(title|body|labels|milestone)|\bgh pr (review|merge|edit)\b|\b(commitlint|gitlint|towncrier|danger)\b|changeset status|\b(NEWS|CHANGELOG|CHANGES)\b/
+const OWN_SCRIPT = /(^|[\s;&|])\.\/[\w.]|\b(bash|sh|node|python3?|ruby|pwsh) +[\w./-]+\.\w+/m
 const PUSHES_OWN_BRANCH = /git-auto-commit|add-and-commit|^autofix-ci\/|\bgit push( +(-\S+|origin|HEAD\S*))* *$/m
 /** Steps that any kind of job has. */
 const PLUMBING_ACTION = /^actions\/(checkout|cache|create-github-app-token)|setup|harden-runner/
 const PLUMBING_SCRIPT = /^\s*((npm|pnpm|yarn|pipx?) (ci|i|install)\b|git fetch\b|echo\b)[^\n;&|]*\s*$/
 
 const MAIN_NAME = /^\W*(ci|main|build|tests?|testing|checks?|verify|pr|pull.?request|continuous.?integration)\b/i
+const CHECK_ACTION = words('\\w*lint(er)?|pre-commit|tests?|runtest|check|typos|codespell|clippy')
 const SIDE_NAME = words('lint(s|ers?|ing)?|format(ting)?|fmt|style|spell(ing|check)?|typos|docs?|markdown|pre-commit')
 const SUMMARY_NAME = words(
   'all|required|ci|success(ful)?|pass(ed)?|ok|done|green|status|results?|summary|conclusion|gate'
@@ -27,6 +29,7 @@ const NOTIFIER_NAME = words('notify|notification|report|slack|comment|clean.?up|
 /** A summary that is named after one part of the workflow speaks only for that part. */
 const PART_NAME = words('tests?|e2e|unit|integration|lint|matrix|docs')
 const WHOLE_NAME = words('all|required|ci')
+const NO_OP = /^\s*(echo\b.*|true|exit \d)\s*$/
 const READS_RESULTS = /needs\.[\w*-]+\.result|toJSON\(needs\)/i
 
 const textOf = (step: Step): string => [step.run, ...Object.values({...step.env, ...step.with})].join('\n')
@@ -42,7 +45,7 @@ const isPullCheckSign = (step: Step): boolean =>
 /** Whether a step, in a job that does other things too, checks the title, commits or changelog of the pull request. */
 export function isPullCheckStep(step: Step): boolean {
   const isNamedSo =
-    PULL_CHECK_NAME.test(`${step.name} ${step.uses} ${step.run?.split('\n')[0]}`) ||
+    PULL_CHECK_NAME.test(`${step.name} ${step.uses} ${step.run?.split(/\n|\$/)[0]}`) ||
     /CHANGES|NEWS/.test(step.name ?? '')
   return isNamedSo && isPullCheckSign(step) && !isPlumbing(step) && !/dependency-review|label/.test(step.uses ?? '')
 }
@@ -57,6 +60,8 @@ export function isAboutPull(traced: TracedJob): boolean {
   const isAlone = Object.keys(workflow.jobs).length === 1
   const called = job.uses?.split('@')[0]?.split('/').at(-1) ?? ''
   if (PULL_CHECK_NAME.test(`${namesOf(traced)} ${called} ${isAlone ? titleOf(workflow) : ''}`)) return true
+  // What hands a label or title to other jobs, or to a script of the project's, may be planning or running the tests.
+  if (Object.keys(job.outputs).length > 0 || job.steps.some(({run = ''}) => OWN_SCRIPT.test(run))) return false
   return job.steps.some(isPullCheckSign) && job.steps.every(step => isPullCheckSign(step) || isPlumbing(step))
 }
 
@@ -64,15 +69,29 @@ export function isAboutPull(traced: TracedJob): boolean {
 export const isCodeScan = ({job}: TracedJob): boolean =>
   job.steps.some(step => /^github\/codeql-action\/analyze|^ossf\/scorecard/.test(step.uses ?? ''))
 
-export const readsCode = ({job}: TracedJob): boolean =>
-  job.uses !== undefined || job.steps.some(step => usesAction(step, 'actions/checkout') || examinesCode(step))
-
 /** Whether a step tests, builds or analyses the code. */
-export const isJudgingStep = (step: Step): boolean => isTestStep(step) || examinesCode(step)
+export function isJudgingStep(step: Step): boolean {
+  const isCheckAction =
+    CHECK_ACTION.test(step.uses?.split('@')[0] ?? '') && !/report|publish|result/.test(step.uses ?? '')
+  return isTestStep(step) || examinesCode(step) || (isCheckAction && !isPlumbing(step) && !isPullCheckSign(step))
+}
+
+export function readsCode({job}: TracedJob): boolean {
+  const getsCode = ({uses = '', run = ''}: Step): boolean => /checkout/.test(uses) || /\bgit (clone|fetch)\b/.test(run)
+  return job.uses !== undefined || job.steps.some(step => getsCode(step) || isJudgingStep(step))
+}
+
+/** Whether the name of a job or its workflow says that it checks the code, whatever its steps are. */
+export const isNamedAsCheck = (job: TracedJob): boolean =>
+  isTestJob(job) || SIDE_NAME.test(namesOf(job)) || MAIN_NAME.test(job.key) || hasMainName(job.workflow)
 
 /** The parts of a job that hand values to scripts and to other jobs, as one text. Its conditions are not among them. */
 export const valuesOf = (job: Job): string =>
   JSON.stringify([job.env, job.with, job.outputs, job.strategy, job.steps.map(textOf)])
+
+/** Whether a script, and not a condition that can be evaluated, looks at the kind of event. */
+export const readsEventName = ({run, env}: Step): boolean =>
+  run !== undefined && /GITHUB_EVENT_NAME|github\.event_name/.test(JSON.stringify([run, env]))
 
 export const readsDraftFlag = (job: Job): boolean => /pull_request\.draft|isDraft/.test(valuesOf(job))
 
@@ -80,16 +99,24 @@ export const readsDraftFlag = (job: Job): boolean => /pull_request\.draft|isDraf
 export function judgesCode(job: TracedJob): boolean {
   if (isAboutPull(job)) return false
   if (job.job.steps.some(isTestStep)) return true
-  return readsCode(job) && !jobPublishes(job, 'pull') && !jobPublishes(job, 'basePush')
+  // An action may fetch the code without showing it, so any script that does something counts.
+  const works = job.job.steps.some(({run}) => run && !NO_OP.test(run)) && !NOTIFIER_NAME.test(namesOf(job))
+  return (
+    (readsCode(job) || works) && !(['pull', 'mergeGroup', 'basePush'] as const).some(kind => jobPublishes(job, kind))
+  )
 }
+
+const hasMainName = (workflow: Workflow): boolean =>
+  [workflow.file, titleOf(workflow)].some(name => MAIN_NAME.test(name))
 
 /** Whether a workflow may be the one that runs the repository's tests. */
 export function mayBeMainCi(workflow: Workflow, jobs: TracedJob[]): boolean {
-  const isNamedSo = [workflow.file, titleOf(workflow)].some(name => MAIN_NAME.test(name))
   const isMain = (job: TracedJob): boolean => {
     if (job.job.steps.some(isTestStep)) return true
     return (
-      readsCode(job) && !SIDE_NAME.test(namesOf(job)) && (isNamedSo || isTestJob(job) || job.job.uses !== undefined)
+      readsCode(job) &&
+      !SIDE_NAME.test(namesOf(job)) &&
+      (hasMainName(workflow) || isTestJob(job) || job.job.uses !== undefined)
     )
   }
   return jobs.some(job => !isAboutPull(job) && !isCodeScan(job) && job.job.environment === undefined && isMain(job))
@@ -102,7 +129,7 @@ export function isSummary(traced: TracedJob): boolean {
   if (NOTIFIER_NAME.test(namesOf(traced)) || jobPublishes(traced, 'pull') || job.steps.some(examinesCode)) return false
   const source = JSON.stringify([job.env, job.steps])
   if (READS_RESULTS.test(source) && !/slack|discord|webhook/i.test(source)) return true
-  const doesNothing = job.steps.every(({run = ''}) => /^\s*(echo\b.*|true|exit 0)\s*$/.test(run))
+  const doesNothing = job.steps.every(({run = ''}) => NO_OP.test(run))
   // With nothing to run, it can only be skipped after a failure, which `always()` rules out.
   return doesNothing && !/always/.test(job.if ?? '') && SUMMARY_NAME.test(namesOf(traced))
 }

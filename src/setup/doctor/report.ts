@@ -12,21 +12,11 @@ const LABELS: Record<Level, string> = {
   unchecked: 'not checked'
 }
 
-/** Within a level these come first: what lets a fault land, then what stops silently, then what holds the train. */
-const BY_HARM = [
-  ...['main-ci-left-out', 'publishes-unmerged', 'checkout-not-prefix', 'last-commit-diff', 'step-skipped'],
-  ...[
-    'merge-group-only',
-    'value-empty',
-    'reads-draft',
-    'required-not-gated',
-    'other-ci',
-    'job-excused',
-    'paths-differ'
-  ],
-  ...['deploy-goes-quiet', 'other-queue', 'auto-merge-in-use', 'left-alone', 'policy-kept', 'command-guessed'],
-  ...['job-skipped', 'job-may-fail', 'step-checks-pull', 'input-guessed', 'labels-empty', 'advisory-blocks']
-]
+/** Within a level these come first: what may let a fault land, then what stops silently, then what holds the train. */
+const BY_HARM = `main-ci-left-out publishes-unmerged checkout-not-prefix last-commit-diff step-skipped merge-group-only
+  value-empty reads-event reads-draft required-not-gated other-ci job-excused paths-differ command-guessed input-guessed
+  deploy-goes-quiet left-alone policy-kept job-skipped job-may-fail step-checks-pull other-queue auto-merge-in-use
+  labels-empty advisory-blocks`.split(/\s+/)
 /** A summary describes this many kinds of warning, and only names the others. */
 const WARNINGS_MAX = 3
 

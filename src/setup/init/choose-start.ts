@@ -4,7 +4,7 @@ import {prefixBranch} from '../analysis/event-contexts.js'
 import type {GateStart} from '../analysis/gate-coverage.js'
 import {needsPull, publishes} from '../analysis/heuristics.js'
 import {isLostUnder, type TracedStep} from '../analysis/job-conditions.js'
-import {isJudgingStep, isPullCheckStep, judgesCode, readsDraftFlag} from '../analysis/job-roles.js'
+import {isJudgingStep, isPullCheckStep, judgesCode, readsDraftFlag, readsEventName} from '../analysis/job-roles.js'
 import {firesFor, firesOn} from '../analysis/triggers.js'
 import type {Chosen} from './choose-workflows.js'
 
@@ -27,6 +27,9 @@ function faultsUnder({jobs, counted}: Chosen, start: GateStart): number {
     ...judging.filter(job => isLostUnder(job, start)),
     ...steps.filter(each => isLostUnder(each, start) && isJudgingStep(each.step) && !isPullCheckStep(each.step)),
     ...steps.filter(each => each.runs(start) !== false && fails(each)),
+    // A workflow in another repository was written for the event that calls it today.
+    ...running.filter(({job}) => start === 'prefix' && job.uses),
+    ...steps.filter(each => start === 'prefix' && each.runs(start) !== false && readsEventName(each.step)),
     // A script that looks at the flag may do anything with it.
     ...(start === 'draft' ? counted.filter(({job}) => readsDraftFlag(job)) : running.flatMap(emptyValuesOf))
   ].length

@@ -1,6 +1,5 @@
 /** Decides which workflows and jobs should judge entries, by what the repository enforces today. */
 import {matchesName} from '../../policy/patterns.js'
-import {titleOf} from '../../workflow/parse.js'
 import {namedLegsOf, reportersAmong} from '../analysis/check-names.js'
 import type {Checkout} from '../analysis/checkout.js'
 import {pullWorkflowsOf, withPrerequisites, type TracedWorkflow} from '../analysis/gate-coverage.js'
@@ -8,7 +7,7 @@ import {isTestStep, jobPublishes, needsPull} from '../analysis/heuristics.js'
 import {rootOf, type TracedJob} from '../analysis/job-conditions.js'
 import * as roles from '../analysis/job-roles.js'
 import {ciReporting} from '../analysis/other-tools.js'
-import {firesOn, pullEventOf, pullTrigger, selects} from '../analysis/triggers.js'
+import {firesOn, pullEventOf, pullTrigger} from '../analysis/triggers.js'
 
 /** What the choice rests on, from the best evidence to none. */
 export type Basis = 'required checks' | 'merge_group triggers' | 'summary jobs' | 'pull request triggers'
@@ -16,8 +15,10 @@ export type Basis = 'required checks' | 'merge_group triggers' | 'summary jobs' 
 export interface Chosen extends TracedWorkflow {
   /** The jobs that the repository enforces. */
   counted: TracedJob[]
-  /** The names of the jobs and matrix legs that it does not. */
+  /** The names of the jobs that it does not. */
   advisory: string[]
+  /** The legs of counted jobs that it does not. */
+  advisoryLegs?: string[]
   /** The jobs that stand for all the counted ones. */
   summaries: TracedJob[]
 }
@@ -55,14 +56,13 @@ function whyUnfit(checkout: Checkout, each: TracedWorkflow, app: boolean): strin
     return others.some(({job}) => job.steps.some(isTestStep)) && others.some(roles.readsCode) ? undefined : ABOUT_PULL
   if (isMain(each) && others.some(roles.readsCode)) return undefined
   if (trigger?.paths?.every(path => path === workflow.path)) return 'runs only when its own file changes'
-  const isFollowed = checkout.workflows.some(({on}) => selects(on.workflow_run?.workflows ?? [], titleOf(workflow)))
-  const acts = ({job}: TracedJob): boolean => !isFollowed && job.steps.some(step => step.run)
-  const working = others.filter(job => roles.readsCode(job) || acts(job))
+  const working = others.filter(job => roles.readsCode(job) || roles.isNamedAsCheck(job))
   if (working.length === 0) return 'checks out no code'
   const tests = working.some(({job}) => job.steps.some(isTestStep))
   if (!tests && working.every(({job}) => job.steps.some(roles.pushesOwnBranch))) return 'commits fixes to the branch'
   const publishes = (job: TracedJob): boolean => jobPublishes(job, 'pull') || (!app && jobPublishes(job, 'prefix'))
-  if (!tests && working.some(publishes)) return 'publishes or deploys'
+  const onlyChecks = (job: TracedJob): boolean => !publishes(job) && job.job.steps.some(roles.isJudgingStep)
+  if (!tests && working.some(publishes) && !(app && working.some(onlyChecks))) return 'publishes or deploys'
   return !app && working.every(({job}) => job.steps.some(needsPull)) ? 'needs a pull request' : undefined
 }
 
@@ -100,8 +100,10 @@ function byRequiredChecks(all: TracedWorkflow[], required: string[]): Choice | u
     .filter(({jobs}) => jobs.some(job => named.includes(job)))
     .map(each => {
       const own = named.filter(job => each.jobs.includes(job))
-      const one = chosenWith(each, withPrerequisites(own, each.jobs))
-      return {...one, advisory: [...one.advisory, ...advisoryLegs(own, each.jobs, required)]}
+      return {
+        ...chosenWith(each, withPrerequisites(own, each.jobs)),
+        advisoryLegs: advisoryLegs(own, each.jobs, required)
+      }
     })
   return {
     basis: 'required checks',

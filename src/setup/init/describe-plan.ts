@@ -37,10 +37,12 @@ function choiceLines({gates, choice}: Suggestion, most: number): string[] {
       workflow ?? (checks.some(check => /\.ya?ml$/.test(check)) ? checks.join() : `${name} (${listOf(checks, most)})`)
     )
   }
-  const advisory = choice.chosen.filter(each => each.advisory.length > 0)
+  const advisory = choice.chosen
+    .map(({workflow, advisory: jobs, advisoryLegs = []}) => ({file: workflow.file, names: [...jobs, ...advisoryLegs]}))
+    .filter(({names}) => names.length > 0)
   return [
     ...grouped(gates, wayOf).map(([way, own]) => `${way}: ${own.map(judgeOf).join(', ')}`),
-    ...advisory.map(each => `advisory in ${each.workflow.file}: ${listOf(each.advisory, most)}`),
+    ...advisory.map(({file, names}) => `advisory in ${file}: ${listOf(names, most)}`),
     ...grouped(choice.leftOut, ({why}) => why).map(
       ([why, own]) => `no gate, since it ${why}: ${own.map(({workflow}) => workflow.file).join(', ')}`
     )

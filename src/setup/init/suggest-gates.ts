@@ -4,7 +4,7 @@ import {POLICY_PATH} from '../../policy/policy.js'
 import {asWildcard} from '../../workflow/expressions.js'
 import type {Workflow} from '../../workflow/parse.js'
 import {TRAIN_INPUTS} from '../../workflow/train-inputs.js'
-import {reportersAmong} from '../analysis/check-names.js'
+import {checkNamesOf, reportersAmong} from '../analysis/check-names.js'
 import type {Checkout} from '../analysis/checkout.js'
 import {finding, quote, quoteAll, type Finding} from '../analysis/diagnostic.js'
 import type {GateStart} from '../analysis/gate-coverage.js'
@@ -86,9 +86,10 @@ function gateName(file: string, taken: GateDraft[]): string {
 }
 
 /** An advisory job whose name would also cover a job that counts is only proposed. */
-function advisoryAllowances({advisory, counted}: Chosen): Allowance[] {
-  return advisory.map(name => {
-    const isProposed = counted.some(job => matchesJob(name, job.name))
+function advisoryAllowances({advisory, advisoryLegs = [], counted}: Chosen): Allowance[] {
+  const names = counted.flatMap(job => [job.name, ...checkNamesOf(job)]).filter(name => !advisoryLegs.includes(name))
+  return [...advisory, ...advisoryLegs].map(name => {
+    const isProposed = names.some(other => matchesJob(name, other))
     return {key: 'may-fail', name, why: 'advisory: nothing that is required waits for it', isProposed}
   })
 }
@@ -117,12 +118,16 @@ function dispatchGate(checkout: Checkout, chosen: Chosen): Omit<GateDraft, 'name
   }
 }
 
+/** A summary job that may fail cannot stand for the jobs that it needs. */
+const losesSummary = ({counted}: Chosen, start: GateStart): boolean =>
+  exemptionsOf(counted, start).some(({cause}) => cause === 'sums-up')
+
 /** A summary job's name keeps up with the workflow: a job that is added later counts only if the summary needs it. */
 function checksGate(chosen: Chosen, start: GateStart, choice: Choice): Omit<GateDraft, 'name'> {
   const reportersOf = reportersAmong([...choice.chosen, ...choice.leftOut].flatMap(({jobs}) => jobs))
   const isOwnName = ({name}: TracedJob): boolean => !name.includes('*') && reportersOf(name).length === 1
   const {summaries, counted, workflow} = chosen
-  const isBySummary = summaries.length > 0 && summaries.every(isOwnName)
+  const isBySummary = summaries.length > 0 && summaries.every(isOwnName) && !losesSummary(chosen, start)
   const awaited = new Set(summaries.flatMap(job => job.needed().map(({name}) => name)))
   const advisory = advisoryAllowances(chosen).filter(({name}) => !isBySummary || awaited.has(name))
   return {
@@ -195,7 +200,11 @@ export function suggestGates(checkout: Checkout, options: GateOptions = {}): Sug
   const choice = chooseWorkflows(checkout, drafts, required, disabled)
   const started = choice.chosen.map(each => [each, drafts ? chooseStart(each, checkout.facts.base) : 'prefix'] as const)
   const findings = choice.leftOut.map(notAGate)
-  if (drafts && choice.basis === 'required checks' && started.every(([, start]) => start === 'draft'))
+  if (
+    drafts &&
+    choice.basis === 'required checks' &&
+    started.every(([chosen, start]) => start === 'draft' && !losesSummary(chosen, start))
+  )
     return {gates: [requiredGate(choice)], choice, findings}
   const gates: GateDraft[] = []
   for (const [chosen, start] of started) {

@@ -6,8 +6,8 @@ import type {Checkout} from '../../analysis/checkout.js'
 import {finding, quoteAll, type Finding} from '../../analysis/diagnostic.js'
 import {coverageOf, externalChecksOf, pullWorkflowsOf, type GateWorkflow} from '../../analysis/gate-coverage.js'
 import {trainActionOf} from '../../analysis/installation.js'
-import {trace, type TracedJob} from '../../analysis/job-conditions.js'
-import {isAboutPull, isPullCheckName, judgesCode, mayBeMainCi} from '../../analysis/job-roles.js'
+import {rootOf, trace, type TracedJob} from '../../analysis/job-conditions.js'
+import {isAboutPull, isPullCheckName, isSummary, judgesCode, mayBeMainCi} from '../../analysis/job-roles.js'
 import {ciReporting, otherCiOf, otherQueuesOf} from '../../analysis/other-tools.js'
 import {firesOn, firesOnAnyBranch} from '../../analysis/triggers.js'
 import {stepsOf} from '../../../workflow/parse.js'
@@ -102,10 +102,13 @@ function* requiredLeftOut(
   const reportersOf = reportersAmong(pullWorkflowsOf(checkout).flatMap(({jobs}) => jobs))
   const counted = coverage.workflows.flatMap(each => each.counted)
   const isCounted = (job: TracedJob): boolean =>
-    counted.some(other => other.workflow.path === job.workflow.path && other.name === job.name)
+    counted.some(other =>
+      [other, rootOf(other)].some(each => each.workflow.path === job.workflow.path && each.name === job.name)
+    )
+  const isSummedUp = (job: TracedJob): boolean => isSummary(job) && job.needed().some(isCounted)
   const missing = required.filter(check => {
     const jobs = reportersOf(check)
-    if (jobs.length > 0) return !jobs.some(job => isCounted(job) || isAboutPull(job))
+    if (jobs.length > 0) return !jobs.some(job => isCounted(job) || isAboutPull(job) || isSummedUp(job))
     return !isPullCheckName(check) && !coverage.external.some(pattern => matchesJob(pattern, check))
   })
   if (missing.length === 0) return

@@ -79,6 +79,12 @@ function missingExemption(gate: JobsGate, start: GateStart, {key, cause, job, na
             `${found} The gate can never be green.`,
             `To land without it, ${list}.`
           )
+    case 'sums-up':
+      return warning(
+        'job-may-fail',
+        'The gate may never be green.',
+        `Have the gate count the whole workflow, and ${list}.`
+      )
     case 'needs-pull':
       return warning(
         'job-may-fail',
@@ -98,7 +104,7 @@ function missingExemption(gate: JobsGate, start: GateStart, {key, cause, job, na
   }
 }
 
-function grantedExemption(start: GateStart, {key, cause, job, why, risky}: JobExemption): Finding {
+function grantedExemption(start: GateStart, {key, cause, job, why, risky}: JobExemption, isAdvisory: boolean): Finding {
   const message = `The job ${quote(job.name)} ${why}. "${key}" lets entries land without it.`
   const hints: Partial<Record<typeof cause, string>> = {
     lost: `If it should judge them, ${howToRun(start)}.`,
@@ -107,7 +113,7 @@ function grantedExemption(start: GateStart, {key, cause, job, why, risky}: JobEx
       'If the rest of the job should judge them, run that step for pull requests only, and take the job off the list.'
   }
   const isLostBuild = cause === 'lost' && readsCode(job) && !isAboutPull(job)
-  const isLoss = cause === 'needs-pull' || isLostBuild || (risky && cause in hints)
+  const isLoss = !isAdvisory && (cause === 'needs-pull' || isLostBuild || (risky && cause in hints))
   return finding(
     isLoss ? 'warning' : 'note',
     'job-excused',
@@ -149,7 +155,7 @@ export function* checkJobs(gate: JobsGate, {workflow, jobs, counted, start}: Gat
     const patterns = key === 'may-skip' ? [...gate.maySkip, ...gate.mayFail] : gate.mayFail
     const isExempt =
       isListed(patterns, job) || patterns.some(pattern => names.includes(pattern) || mayMatch(pattern, job))
-    if (isExempt) yield grantedExemption(start, {...exemption, risky: exemption.risky && !isListed(gate.mayFail, job)})
+    if (isExempt) yield grantedExemption(start, exemption, key === 'may-skip' && isListed(gate.mayFail, job))
     else if (!observesSkips || !isObservable(exemption)) yield missingExemption(gate, start, exemption)
   }
   if (gate.kind === 'checks') return

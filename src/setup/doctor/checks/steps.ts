@@ -11,9 +11,11 @@ import {
   isAboutPull,
   isJudgingStep,
   isPullCheckStep,
+  isSummary,
   judgesCode,
   pushesOwnBranch,
   readsDraftFlag,
+  readsEventName,
   valuesOf
 } from '../../analysis/job-roles.js'
 import {WIDENING} from './jobs.js'
@@ -28,11 +30,7 @@ const nameOf = (job: TracedJob, {step}: TracedStep): string => `The step ${quote
 
 /** A step that also publishes on a pull request, as a preview does, is meant to publish unmerged code and is fine. */
 function publishesUnmerged(traced: TracedStep): boolean {
-  // A script that looks at the event by itself cannot be evaluated.
-  const decidesInScript = /GITHUB_EVENT_NAME|github\.event_name/.test(
-    JSON.stringify([traced.step.run, traced.step.env])
-  )
-  return publishes(traced, 'prefix') && (!publishes(traced, 'pull') || decidesInScript)
+  return publishes(traced, 'prefix') && (!publishes(traced, 'pull') || readsEventName(traced.step))
 }
 
 function* publishing(job: TracedJob): Generator<Finding> {
@@ -51,7 +49,13 @@ function* additions(job: TracedJob): Generator<Finding> {
   if (!job.runsBeforeMerge()) {
     const message = `The job ${quote(job.name)} is skipped on a pull request, but ${job.runs('prefix') ? 'runs' : 'may run'} on a prefix.`
     if (!jobPublishes(job, 'prefix'))
-      yield finding('note', 'job-added', job.place, message, `If it should not: ${NOT_ON_PREFIXES}`)
+      yield finding(
+        job.runs('prefix') && !job.job.steps.some(isTestStep) ? 'warning' : 'note',
+        'job-added',
+        job.place,
+        message,
+        `If it should not: ${NOT_ON_PREFIXES}`
+      )
     return
   }
   const isAdded = (step: TracedStep): boolean => !step.runsBeforeMerge() && step.runs('prefix') !== false
@@ -111,6 +115,16 @@ function* pullCheckSteps(job: TracedJob, start: GateStart): Generator<Finding> {
   }
 }
 
+function* eventUses(job: TracedJob): Generator<Finding> {
+  const isUnprepared = (each: TracedStep): boolean =>
+    readsEventName(each.step) && !/workflow_dispatch/.test(JSON.stringify(each.step)) && !publishesUnmerged(each)
+  for (const step of job.steps.filter(each => each.runs('prefix') !== false && isUnprepared(each))) {
+    const message = `${nameOf(job, step)} decides by the event in a script, which doctor cannot evaluate. On a prefix the event is workflow_dispatch.`
+    const hint = 'Check that it then tests as much as for a pull request, and publishes nothing.'
+    yield finding('warning', 'reads-event', step.place, message, hint)
+  }
+}
+
 function* draftUses(job: TracedJob): Generator<Finding> {
   if (!readsDraftFlag(job.job)) return
   const message = `The job ${quote(job.name)} reads whether the pull request is a draft, and the train's is one. It may test less.`
@@ -126,10 +140,10 @@ function* ownPushes(job: TracedJob, start: GateStart): Generator<Finding> {
   }
 }
 
-/** A summary job fails if a job that it needs does, whatever the policy says of that job. */
+/** A job is skipped if one that it needs fails, whatever the policy says of that job. */
 function* neededPullChecks(job: TracedJob, start: GateStart): Generator<Finding> {
   const needed = job.needed().filter(each => isAboutPull(each) && each.runs(start) !== false)
-  if (needed.length === 0) return
+  if (needed.length === 0 || isSummary(job)) return
   const message = `The job ${quote(job.name)} needs ${quoteAll(needed.map(({name}) => name))}, which checks the pull request itself and may fail on a prefix.`
   yield finding(
     'warning',
@@ -188,7 +202,7 @@ export function* checkSteps(policy: Policy, {jobs, counted, start}: GateWorkflow
   for (const job of jobs.filter(each => each.runs(start) !== false)) {
     // A job runs whether or not the gate counts it.
     yield* ownPushes(job, start)
-    if (start === 'prefix') for (const check of [publishing, additions]) yield* check(job)
+    if (start === 'prefix') for (const check of [publishing, additions, eventUses]) yield* check(job)
     if (policy.forks) yield* forkGuards(job, start)
     if (!counted.includes(job) || isAboutPull(job)) continue
     for (const check of [lostSteps, labelUses, pullCheckSteps, neededPullChecks]) yield* check(job, start)

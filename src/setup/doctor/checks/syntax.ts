@@ -4,6 +4,8 @@ import {finding, type Finding, type Level} from '../../analysis/diagnostic.js'
 import type {Workflow} from '../../../workflow/parse.js'
 
 const SHOWN_MAX = 5
+/** The parser refuses a number as the default of an input without a type. Workflows that have one do run. */
+const TOLERATED = /'NumberToken' encountered while reading 'input default'/
 
 export async function checkSyntax(
   {path, text, yamlError}: Pick<Workflow, 'path' | 'text' | 'yamlError'>,
@@ -15,7 +17,10 @@ export async function checkSyntax(
   try {
     const {context, value} = parseWorkflow({name: path, content: text}, new NoOperationTraceWriter())
     if (value) await convertWorkflowTemplate(context, value)
-    const errors = context.errors.getErrors().slice(0, SHOWN_MAX)
+    const errors = context.errors
+      .getErrors()
+      .filter(({rawMessage}) => !TOLERATED.test(rawMessage))
+      .slice(0, SHOWN_MAX)
     return errors.map(({rawMessage, range}) =>
       finding(
         level,
