@@ -36,7 +36,7 @@ function flawInBlame(
     holding.filter(commit => contentFor(site, trial.gate, commit) === contentFor(site, trial.gate, trial.commit))
   const own = trials.filter(trial => alike(trial).length > 0)
   const failures = own.filter(({failedAtMs}) => failedAtMs !== undefined)
-  const unstarted = reason === 'incomplete' ? ci.unstarted : []
+  const unstarted = reason === 'incomplete' && !plan.gates.some(({via}) => via) ? ci.unstarted : []
   const needed = reason === 'incomplete' ? 3 : plan.reruns + 1
   const times = [...failures.map(({failedAtMs = 0}) => failedAtMs), ...unstarted]
   if (times.length < needed) return `it failed ${times.length} times`
