@@ -218,8 +218,9 @@ export class Ci {
     endRun(run.model)
     trial.isGreen = gate.jobs.every(job => passed.has(job)) && !this.disowned.has(run.model)
     trial.seemsTestless &&= run.jobs.every(job => job.conclusion === 'success' || job.name === CANARY)
-    if (trial.isGreen) this.pass(trial)
-    else this.fail(trial, trial.failedAtMs === undefined)
+    // A gate that goes by checks may never land on a pull request's own run.
+    if (trial.isGreen && (!gate.via || run.branch.startsWith('train-prefix/'))) this.pass(trial)
+    if (!trial.isGreen) this.fail(trial, trial.failedAtMs === undefined)
     controller.runEnded()
   }
 

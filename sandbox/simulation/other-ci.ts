@@ -15,7 +15,7 @@ export class OtherCi {
     private readonly gates: GatePlan[]
   ) {
     const {world} = site
-    this.filtersUntilMs = world.strikes('branches not built for a while', 0.15) ? world.nowMs + 2 * HOUR : 0
+    this.filtersUntilMs = world.strikes('branches not built for a while', 0.3) ? world.nowMs + 2 * HOUR : 0
     const reports = world.random.pick(['statuses', 'check-runs'] as const)
     this.handle = site.repo.installCi('builder', {checks: [], reports})
   }

@@ -55,7 +55,7 @@ function meddleWithDrafts({world, repo, ci, checker, controller}: Site): void {
   world.observers.push(({body}, step) => {
     const refs = (body.updates ?? []) as {ref: string; after?: string}[]
     const isStart = step.site.repo === repo && refs.some(({ref, after}) => after && ref.includes('/train-prefix/'))
-    if (!isStart || !world.strikes('base moves under a draft and back', 0.1)) return
+    if (!isStart || !world.strikes('base moves under a draft and back', 0.3)) return
     const file = `lib/passing-${++pushes}.txt`
     repo.commit('main', {[file]: 'sound\n'}, {as: 'admin'})
     world.agenda.after(3 * SECOND, () => repo.commit('main', {[file]: null}, {as: 'admin'}))
