@@ -7,6 +7,7 @@ import {trainComments} from '../logins.js'
 import type {Change, Wish} from '../people.js'
 import type {Feature, Site} from '../site.js'
 import type {Step} from '../world.js'
+import {isMainMerge} from './bases.js'
 
 const isAnswered = (thread: IssueHandle, {id}: Comment): boolean =>
   trainComments(thread).some(({body}) => body.includes(`"kind":"reply","to":${id},`))
@@ -51,12 +52,13 @@ function editFreeze(site: Site): string {
   const freezes = (): IssueHandle[] => repo.issues().filter(({labels}) => labels.includes(FREEZE_LABEL))
   // A step reads the comments once, so only one that reads them after the edit is bound by it.
   const bound = new WeakSet<Step>()
-  world.observers.push(({route, status, body}, step) => {
+  world.observers.push((request, step) => {
+    const {route, status, body} = request
     if (step.site !== site) return
     if (route.endsWith('/issues/comments') && status === 200 && world.nowMs > editedAtMs + 2 * SECOND) bound.add(step)
     if (route.endsWith('/issues') && String(body.body).includes('release, again'))
       world.violate('stop-repeated', `the freeze on #${thread.number} was obeyed twice`)
-    const isLanding = route.endsWith('/merge') || JSON.stringify(body.updates ?? []).includes('"refs/heads/main"')
+    const isLanding = isMainMerge(site, request) || JSON.stringify(body.updates ?? []).includes('"refs/heads/main"')
     if (!isLanding || !bound.has(step) || freezes().some(({model}) => (model.closedAt ?? 0) >= editedAtMs)) return
     const hasFixer = people.changes.some(({pull}) =>
       pull.comments('writer').some(each => each.body.includes('--fixes'))

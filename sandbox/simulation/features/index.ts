@@ -2,6 +2,7 @@ import type {Feature} from '../site.js'
 import {afterLand} from './after-land.js'
 import {autoAdd} from './auto-add.js'
 import {base} from './base.js'
+import {bases} from './bases.js'
 import {blockLabels} from './block-labels.js'
 import {botRetargets} from './bot-retargets.js'
 import {bystanders} from './bystanders.js'
@@ -66,5 +67,7 @@ export const FEATURES: Feature[] = [
   blockLabels,
   forks,
   waits,
-  checks
+  checks,
+  // It goes by the gates that the others have planned.
+  bases
 ]

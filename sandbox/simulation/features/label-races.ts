@@ -5,6 +5,7 @@ import {SECOND} from '../agenda.js'
 import {isTrain} from '../logins.js'
 import {LABEL, type Change, type Wish} from '../people.js'
 import type {Feature, Site} from '../site.js'
+import {RELEASE} from './bases.js'
 
 /** No tick may go to rest over a request that was made before it began, whatever GitHub's lists show. */
 function checkNothingIsOverlooked(site: Site, isHidden: (wish: Wish) => boolean): void {
@@ -105,8 +106,10 @@ export const labelRaces: Feature = {
       people.ask(change)
       return name
     })
-    const dashboards = (): unknown[] =>
+    const dashboards = (): {title: string}[] =>
       repo.issues().filter(({labels, model}) => labels.includes(`${LABEL}-dashboard`) && isTrain(model.author.login))
-    checker.debts.push(() => dashboards().length > 1 && 'write-repeated: there are several dashboards')
+    const isRepeated = (isOfRelease: boolean): boolean =>
+      dashboards().filter(({title}) => title.endsWith(RELEASE) === isOfRelease).length > 1
+    checker.debts.push(() => [false, true].some(isRepeated) && 'write-repeated: there are several dashboards')
   }
 }

@@ -9,6 +9,7 @@ import {isTrain} from '../logins.js'
 import type {Change} from '../people.js'
 import {CONTROLLER, defaultPlan} from '../plan.js'
 import {Site, type Feature} from '../site.js'
+import {isMainMerge} from './bases.js'
 
 /** How the train came to be frozen. */
 interface Freeze {
@@ -56,9 +57,10 @@ function freezeByRace(site: Site): Freeze {
   let hasRaced = false
   repo.settings.hasIssues = false
   for (const change of changes) people.ask(change)
-  world.observers.push(({route, body}, step) => {
+  world.observers.push((request, step) => {
+    const {route, body} = request
     if (step.site !== site || hasRaced) return
-    if (route.endsWith('/merge')) hasRaced = isOn()
+    if (isMainMerge(site, request)) hasRaced = isOn()
     // The base has been read for the last time when the status is set.
     if (route === 'git refs') races.length = 0
     if (body.state === 'success' && !world.isHealed)

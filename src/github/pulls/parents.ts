@@ -2,6 +2,7 @@
  * Follows a stacked pull request down to the base. Its parent is the pull request from the branch that it targets. A
  * branch that is protected or has a train of its own is a destination, and never part of a stack.
  */
+import {isInGroup} from '../bases/group.js'
 import {isUnderPrefixes, STATE_REFS, stateRefName} from '../names.js'
 import type {Session} from '../session.js'
 import {DEPTH_MAX, hasProtectingRuleset, type PullFromBranch} from './branch-pulls.js'
@@ -95,7 +96,7 @@ export class Parents {
   }
 
   private async hasTrain(branch: string): Promise<boolean> {
-    if (this.session.group?.bases.includes(branch)) return true
+    if (isInGroup(this.session, branch)) return true
     return (await (this.trains ??= this.session.remote.list(STATE_REFS))).has(stateRefName(branch))
   }
 }
