@@ -89,6 +89,20 @@ describe('bases', () => {
     expect(train.run('r').branch).toMatch(/^train-prefix\/release\/1\//)
   })
 
+  test('a branch that is cut while a tick runs is not told that it has no train', async () => {
+    const train = (await startBases()).queue('a')
+    await train.tick()
+    train.finish('a')
+    const job = train.startTick()
+    for (const name of ['build-train', 'verdict']) await train.step(job, name)
+    train.repo.push('release/3', 'main')
+    train.open('n', {base: 'release/3'}).comment('/train add')
+    await train.step(job, 'land')
+    job.run.finish()
+    await train.drain()
+    expect([train.outcomes('n'), train.contents('release/3')]).toEqual([[], 'n'])
+  })
+
   test('a default branch that is not listed has no train', async () => {
     const train = (await startBases({bases: ['release/*']})).queue('a', 'r')
     await train.drain()

@@ -66,6 +66,8 @@ test.each([
     '> a\n\n- b\n\n|c|\n|-|'
   ],
   ['a comment inside other HTML', '<details>\n<!-- x -->\nOne\n</details>', '<details>\nOne\n</details>'],
+  ['what a browser takes for a comment', 'a<?x y?> b<!X y> c<![CDATA[y]]>', 'a b c'],
+  ['a comment that is nested too deep to be lexed', `${'>'.repeat(200)}<!--x-->`, '>'.repeat(200)],
   ['a comment, but not the same text in code', '`<!-- x -->` <!-- x -->', '`<!-- x -->`'],
   ['a definition that nothing uses', 'See [it].\n\n[//]: # (x)\n[y]:\n  #z\n[It]: /a', 'See [it].\n\n[It]: /a']
 ])('%s is taken out of a description', (_, body, visible) => {

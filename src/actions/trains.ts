@@ -1,12 +1,13 @@
 /** Runs an action's step on one train, or on the trains of all the `bases`, where one's failure stops no other. */
 import {hasCode, messageOf, TrainError, type Problem} from '../errors.js'
 import {findBases, type Lookup} from '../github/bases/find-bases.js'
+import {isLead} from '../github/bases/group.js'
 import {TrainStates} from '../github/bases/train-states.js'
 import {recordOnly} from '../github/changes/dispatch-inputs.js'
 import {fetchPolicy} from '../github/config/files.js'
 import type {JobLimit} from '../github/job-limit.js'
 import {createGitHubPorts, type GitHubPorts} from '../github/ports.js'
-import {isLead, type ManualInput, type Session, type TrainGroup} from '../github/session.js'
+import type {ManualInput, Session, TrainGroup} from '../github/session.js'
 import {logLine} from '../messages/text.js'
 import {idleOutcome, type Outcome} from '../steps/tick.js'
 import {setAside, tickAfterFailure} from './recovery.js'
@@ -90,9 +91,10 @@ export class Trains {
   /** Returns the results of the trains that it ran, the lead's first. Throws what concerns them all. */
   async runAll(): Promise<TrainResult[]> {
     const {session, work} = this
-    const bases = work.trains === 'any' ? [] : await findBases(session, LOOKUPS[work.trains])
+    if (work.trains === 'any') return this.runOne()
+    const {bases, patterns} = await findBases(session, LOOKUPS[work.trains])
     if (bases.length === 0) return this.runOne()
-    const group: TrainGroup = {bases, hasRequestedTick: false}
+    const group: TrainGroup = {bases, patterns, hasRequestedTick: false}
     if (bases.length === 1 && bases[0] === session.base) return [await this.serve({...session, group})]
     if (work.trains === 'awake') return this.runAwake(group)
     const manuals = await this.divideManual(group)

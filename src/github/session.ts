@@ -31,6 +31,8 @@ export interface ManualInput {
 export interface TrainGroup {
   /** The first is the lead, which is the default branch if that is among them. */
   bases: string[]
+  /** The policy's globs. */
+  patterns: string[]
   /** One tick serves them all, so it is dispatched once. */
   hasRequestedTick: boolean
 }
@@ -50,9 +52,4 @@ export interface Session {
   group?: TrainGroup
   /** No earlier command is for this train, as the lead has found. So one that was long idle need not read them all. */
   commandsSinceMs?: number
-}
-
-/** Whether this is the train that sees to what belongs to no train: commands on issues, and requests on other branches. */
-export function isLead({base, defaultBranch, group}: Session): boolean {
-  return base === (group?.bases[0] ?? defaultBranch)
 }

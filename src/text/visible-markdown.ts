@@ -2,27 +2,31 @@
 import MarkdownIt, {type Token} from 'markdown-it'
 
 const LEXER = new MarkdownIt({html: true})
-const COMMENT = /<!--[^]*?(?:-->|$)/y
+/** A browser takes `<?x>` and `<!x>` for comments too. */
+const COMMENT_START = /<(?:!--(?!-?>)|\?|!\[CDATA\[|![a-z])/gi
+const COMMENT = /<!--[^]*?(?:-->|$)|<[^>]*>?/y
 /** Stands where something was taken out, until it is known whether that leaves its line empty. */
 const GAP = '\0'
-/** Characters for private use, between which each `<!--` gets a number. The lexer gives no positions within a line. */
+/** Characters for private use, between which each start of a comment gets a number. The lexer gives no positions within a line. */
 const TAG = /\uE000(\d+)\uE001/g
+
+const SHOWN_AS_TYPED = ['text', 'code_inline', 'code_block', 'fence']
 
 const flatten = (tokens: readonly Token[]): Token[] => tokens.flatMap(each => [each, ...flatten(each.children ?? [])])
 
-/** Of the text's `<!--`, counted from 0, those that are in HTML. The others are in code, escaped or never closed. */
-function findCommentStarts(text: string): Set<number> {
+/** Of the text's starts of a comment, counted from 0, those that a reader sees: in code, escaped or never closed. */
+function findShownStarts(text: string): Set<number> {
   let count = 0
-  const tagged = text.replace(/[\uE000\uE001]/g, '?').replace(/<!--(?!-?>)/g, start => `${start}\uE000${count++}\uE001`)
-  const html = flatten(LEXER.parse(tagged, {})).filter(({type}) => type === 'html_block' || type === 'html_inline')
-  return new Set(html.flatMap(({content}) => [...content.matchAll(TAG)].map(([, index]) => Number(index))))
+  const tagged = text.replace(/[\uE000\uE001]/g, '?').replace(COMMENT_START, start => `${start}\uE000${count++}\uE001`)
+  const shown = flatten(LEXER.parse(tagged, {})).filter(({type}) => SHOWN_AS_TYPED.includes(type))
+  return new Set(shown.flatMap(({content}) => [...content.matchAll(TAG)].map(([, index]) => Number(index))))
 }
 
 function withoutComments(text: string): string {
-  const starts = findCommentStarts(text)
+  const shown = findShownStarts(text)
   let [kept, from] = ['', 0]
-  for (const [count, {index}] of [...text.matchAll(/<!--(?!-?>)/g)].entries()) {
-    if (index < from || !starts.has(count)) continue
+  for (const [count, {index}] of [...text.matchAll(COMMENT_START)].entries()) {
+    if (index < from || shown.has(count)) continue
     COMMENT.lastIndex = index
     kept += text.slice(from, index) + GAP
     from = index + (COMMENT.exec(text)?.[0].length ?? 0)

@@ -1,4 +1,5 @@
 import type {Feature, Site} from '../site.js'
+import {isMainMerge} from './bases.js'
 
 /** A branch that must outlive its landing, and a pull request into it that nobody has asked for. */
 function keepBranch({world, repo, people}: Site): void {
@@ -25,8 +26,9 @@ function showBlocked(site: Site): void {
   world.github.quirks.shownAsBlocked = [blocked.pull.number]
   world.sometime(() => [ahead, blocked].forEach(change => people.ask(change)))
   const inMidSpan = new WeakSet<object>()
-  world.observers.push(({route, path, status}, step) => {
-    if (step.site !== site || !route.endsWith('/merge') || status !== 200) return
+  world.observers.push((request, step) => {
+    const {route, path, status} = request
+    if (step.site !== site || !isMainMerge(site, request) || status !== 200) return
     if (inMidSpan.has(step) && path.endsWith(`/${blocked.pull.number}/merge`))
       world.violate('span-risked', `#${blocked.pull.number}`)
     if (plan.gates.every(gate => ci.isGreen(gate, repo.sha()))) inMidSpan.delete(step)

@@ -135,8 +135,7 @@ export class DueTrains {
       // The lead answers the requests on a branch that has never had a policy.
       if (!hasPolicy && !states.has(base)) return false
       if (labelled.has(base) || this.unreadHandovers(base, states).length > 0) return true
-      const lookedToMs = Math.min(firstLookMs, states.get(base)?.continuity?.autoAdd?.sinceMs ?? Infinity)
-      return (hasLeadFailed && changedAtMs >= firstLookMs) || (mayAutoAdd && changedAtMs >= lookedToMs)
+      return (hasLeadFailed || mayAutoAdd) && changedAtMs >= firstLookMs
     })
   }
 }

@@ -2,11 +2,11 @@
 import {z} from 'zod'
 import {TrainError, type Problem} from '../../errors.js'
 import {readPolicy, type PolicyReading} from '../../policy/parse.js'
-import {pathMatcher} from '../../policy/patterns.js'
 import {POLICY_PATH, type Policy} from '../../policy/policy.js'
 import {fetchPolicy} from '../config/files.js'
-import {isUnderPrefixes, sha256, stateRefName} from '../names.js'
+import {sha256, stateRefName} from '../names.js'
 import type {Session} from '../session.js'
+import {isListed} from './group.js'
 import {TrainStates} from './train-states.js'
 
 const HEADS = 'refs/heads/'
@@ -14,9 +14,9 @@ const HEADS = 'refs/heads/'
 /** How a step learns the bases. `for-awake-trains` needs none if every train is idle. `without-clone` fetches nothing. */
 export type Lookup = 'for-all-trains' | 'for-awake-trains' | 'without-clone'
 
-export function isListed({bases = []}: Pick<Policy, 'bases'>, branch: string): boolean {
-  return !isUnderPrefixes(branch) && pathMatcher(bases, 'narrow')(branch)
-}
+const foundSchema = z.object({bases: z.array(z.string()), patterns: z.array(z.string())})
+type Found = z.infer<typeof foundSchema>
+const NONE: Found = {bases: [], patterns: []}
 
 async function listBranches({remote}: Session): Promise<string[]> {
   return [...(await remote.list(`${HEADS}*`)).keys()].map(ref => ref.slice(HEADS.length)).sort()
@@ -45,11 +45,11 @@ async function readDefaultPolicy(
   return readPolicy(await repo.readFile(tip, POLICY_PATH))
 }
 
-async function lookUp(session: Session, states: TrainStates, isCloned: boolean): Promise<string[]> {
+async function lookUp(session: Session, states: TrainStates, isCloned: boolean): Promise<Found> {
   const {defaultBranch} = session
   const {policy, problems} = await readDefaultPolicy(session, isCloned)
   const isInDoubt = problems.some(({code}) => code === 'policy-invalid')
-  if (!policy?.bases && !isInDoubt) return []
+  if (!policy?.bases && !isInDoubt) return NONE
   const branches = await listBranches(session)
   // A mistake in the default branch's policy may hide `bases`. The trains that it listed have policies of their own.
   const former = policy?.bases ? undefined : await states.read(branches)
@@ -58,15 +58,16 @@ async function lookUp(session: Session, states: TrainStates, isCloned: boolean):
   )
   if (found.length === 0 && !former) throw new TrainError(UNMATCHED)
   const others = found.filter(branch => branch !== defaultBranch)
-  return found.includes(defaultBranch) || (former && others.length > 0) ? [defaultBranch, ...others] : others
+  const hasDefault = found.includes(defaultBranch) || (former && others.length > 0)
+  return {bases: hasDefault ? [defaultBranch, ...others] : others, patterns: policy?.bases ?? []}
 }
 
-/** The default branch comes first. Empty if the policy has no `bases`. The steps of one job share the answer. */
-export async function findBases(session: Session, lookup: Lookup): Promise<string[]> {
+/** The default branch comes first. There are none if the policy has no `bases`. The steps of one job share the answer. */
+export async function findBases(session: Session, lookup: Lookup): Promise<Found> {
   const {storage, run, defaultBranch} = session
   const key = sha256(`bases of ${run.id} ${run.attempt}`)
   const known = await storage.cacheGet(key)
-  if (known) return z.array(z.string()).parse(JSON.parse(known))
+  if (known) return foundSchema.parse(JSON.parse(known))
   const states = new TrainStates(session)
   const own = lookup === 'without-clone' ? undefined : (await states.read([defaultBranch])).get(defaultBranch)
   const isAwake = own?.checkpoint.idle === false
@@ -75,8 +76,8 @@ export async function findBases(session: Session, lookup: Lookup): Promise<strin
     !isAwake &&
     [...(await states.refs()).keys()].every(ref => ref === stateRefName(defaultBranch))
   )
-    return []
-  const bases = await lookUp(session, states, isAwake)
-  await storage.cachePut(key, JSON.stringify(bases))
-  return bases
+    return NONE
+  const found = await lookUp(session, states, isAwake)
+  await storage.cachePut(key, JSON.stringify(found))
+  return found
 }

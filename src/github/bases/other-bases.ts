@@ -16,9 +16,9 @@ import type {Parents} from '../pulls/parents.js'
 import type {Pull} from '../pulls/queries.js'
 import {hasLabel, type PullReader} from '../pulls/reader.js'
 import type {PullWriter} from '../pulls/writer.js'
-import {isLead, type Session} from '../session.js'
+import type {Session} from '../session.js'
 import type {Continuity, Handover} from '../store/continuity.js'
-import {isListed} from './find-bases.js'
+import {isInGroup, isLead, isListed} from './group.js'
 import {TrainStates} from './train-states.js'
 
 /** A train that exists has woken within this time, by its hourly tick if by nothing else. */
@@ -59,6 +59,12 @@ export class OtherBases {
     this.states = new TrainStates(session)
   }
 
+  /** Whether `bases` gives the branch a train. The default branch's policy may have changed since the job began. */
+  isSibling(branch: string, policy: Policy): boolean {
+    const {base, defaultBranch} = this.session
+    return isInGroup(this.session, branch) || (base === defaultBranch && isListed(policy, branch))
+  }
+
   /** Notes a command, so that the train of `base` wakes for it without reading the comments at every tick. */
   handOver(handover: Handover): void {
     const {continuity} = this.parts
@@ -93,6 +99,7 @@ export class OtherBases {
     let answered = 0
     for (const {pull, reason} of unserved.slice(0, ANSWERS_MAX)) {
       await this.parts.labels.waitForTimelines([pull.number])
+      if (this.parts.pulls.known.get(pull.number)?.baseRefName !== pull.baseRefName) continue
       const isEnded = await this.endRequest(pull.number, reason, policy).catch(
         ifFailed(error => this.session.log.warn(`#${pull.number} could not be answered: ${error.message}`))
       )
@@ -132,11 +139,11 @@ export class OtherBases {
   }
 
   private async findService(branch: string, policy: Policy): Promise<Service> {
-    const {base, group, run} = this.session
+    const {base, run} = this.session
     if (branch === base) return {kind: 'served'}
     const states = await this.states.read([branch])
     const state = states.get(branch)
-    if (group ? group.bases.includes(branch) : isListed(policy, branch)) {
+    if (this.isSibling(branch, policy)) {
       const reading = states.has(branch) ? undefined : await fetchBasePolicy({...this.session, base: branch})
       const lacksPolicy = reading?.problems.some(({code}) => code === 'policy-missing')
       return lacksPolicy ? {kind: 'none', reason: {code: 'no-policy', detail: branch}} : {kind: 'served'}

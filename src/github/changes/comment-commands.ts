@@ -5,6 +5,7 @@ import {frozenBy, noTrainComment, replies} from '../../messages/comments.js'
 import type {CommandResults, Context} from '../../ports.js'
 import type {Cursor} from '../../state/schema.js'
 import {ApiError} from '../api/errors.js'
+import {isLead} from '../bases/group.js'
 import type {OtherBases} from '../bases/other-bases.js'
 import type {Authorizer} from '../pulls/authority.js'
 import {findObeyedRemove, lastWriterOf, repliesTo, restIdOf} from '../pulls/edits.js'
@@ -14,7 +15,7 @@ import type {Command} from '../pulls/parse-command.js'
 import type {TimelineItem} from '../pulls/queries.js'
 import {hasLabel, type PullReader} from '../pulls/reader.js'
 import type {PullWriter} from '../pulls/writer.js'
-import {isLead, type Session} from '../session.js'
+import type {Session} from '../session.js'
 import {fetchPage, resumeAt, type Comment} from './comment-list.js'
 import type {Labels} from './labels.js'
 
@@ -193,12 +194,12 @@ export class CommentCommands {
     const pull = pulls.known.get(number)
     const marker = markerIn([...freezes, ...dashboards].find(each => each.number === number)?.body ?? '')
     const base = pull ? await parents.destination(pull, open) : marker && 'base' in marker ? marker.base : undefined
-    const isInGroup = base !== undefined && this.session.group?.bases.includes(base)
-    if (isInGroup) otherBases.handOver({base, comment: versionOf(comment), atMs})
+    const isSibling = base !== undefined && otherBases.isSibling(base, context.policy)
+    if (isSibling) otherBases.handOver({base, comment: versionOf(comment), atMs})
     if (base === undefined || pull?.state !== 'OPEN') return
     const service = await otherBases.serviceOf(base, context.policy)
     // The label keeps a request in view, until its train takes it or it is clear that none will.
-    if (service.kind === 'unsure' || (service.kind === 'served' && isInGroup)) await labels.ensure(number, context)
+    if (service.kind === 'unsure' || (service.kind === 'served' && isSibling)) await labels.ensure(number, context)
     if (service.kind !== 'none' || !command) return
     const isRequest = command.verb === 'add' || command.verb === 'retry'
     if (isRequest && (await otherBases.endRequest(number, service.reason, context.policy)))

@@ -5,6 +5,7 @@ import type {Moved, Stacks} from '../../ports.js'
 import type {Change} from '../../train/admission/shared-commits.js'
 import type {Entry} from '../../train/model.js'
 import {ApiError, isStatus} from '../api/errors.js'
+import {isInGroup} from '../bases/group.js'
 import {JOB_LOGIN} from '../pulls/identity.js'
 import {markerIn} from '../pulls/marker.js'
 import type {Pull, TimelineItem} from '../pulls/queries.js'
@@ -100,7 +101,7 @@ export class GitHubStacks implements Stacks {
     if (pull.isCrossRepository) return 'its branch is in a fork'
     if (pull.stack) return "it is in one of GitHub's own stacks"
     if (pull.headRefName === this.session.defaultBranch) return 'its branch is the default branch'
-    if (this.session.group?.bases.includes(pull.headRefName)) return 'its branch has a train of its own'
+    if (isInGroup(this.session, pull.headRefName)) return 'its branch has a train of its own'
     if ((await this.pulls.cachedSnapshot()).identity.viewer !== JOB_LOGIN) return undefined
     const unchecked = blockerOf({...pull, commits: []}, await fetchRules(this.session, this.cache))
     return unchecked?.code === 'checks-pending'

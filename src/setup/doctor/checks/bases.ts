@@ -1,5 +1,5 @@
 /** Checks that each workflow of the train serves and wakes its own bases, and is woken by what the policy listens to. */
-import {isListed} from '../../../github/bases/find-bases.js'
+import {isListed} from '../../../github/bases/group.js'
 import {LABEL, POLICY_PATH, type Policy} from '../../../policy/policy.js'
 import type {Job, Workflow} from '../../../workflow/parse.js'
 import {baseInputOf, baseInputsOf, trainActionOf} from '../../../workflow/train-steps.js'
