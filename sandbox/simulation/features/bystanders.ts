@@ -27,7 +27,7 @@ function showBlocked(site: Site): void {
   world.sometime(() => [ahead, blocked].forEach(change => people.ask(change)))
   const inMidSpan = new WeakSet<object>()
   world.observers.push((request, step) => {
-    const {route, path, status} = request
+    const {path, status} = request
     if (step.site !== site || !isMainMerge(site, request) || status !== 200) return
     if (inMidSpan.has(step) && path.endsWith(`/${blocked.pull.number}/merge`))
       world.violate('span-risked', `#${blocked.pull.number}`)
