@@ -61,6 +61,19 @@ describe.each(Object.keys(KEYS))('with %s', key => {
   })
 })
 
+test('an entry whose new import leads to a slow entry ahead does not pass it on their joint green', async () => {
+  const {train, ask, pass} = await startMonorepo(KEYS.reach)
+  ask('slow', {'packages/web/web.js': "export * from '@shop/lib' // adds what edge needs"})
+  ask('edge', {'packages/api/api.js': "export * from '@shop/web/web.js'"})
+  await train.tick()
+  pass('api.yml')
+  await train.tick()
+  await train.tick()
+  expect(train.landed()).toEqual(['first'])
+  await train.drain((_, run) => (train.repo.file('packages/web/web.js', run.sha).includes('needs') ? [] : ['api']))
+  expect(train.landed()).toEqual(['first', 'slow', 'edge'])
+})
+
 test('the import cache is an artifact of its own, and the train carries on without it', async () => {
   const {train, ask} = await startMonorepo(KEYS.reach)
   const caches = () => train.repo.artifacts().filter(({name}) => name.startsWith('merge-train-imports-'))

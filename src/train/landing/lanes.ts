@@ -4,7 +4,8 @@ import {BASE_ID, extendId, type Chain} from '../model.js'
 
 /**
  * An entry may pass if it is green on the gates that it affects, and neither shares one of them with an entry that it
- * passes nor depends on one. The new order then changes no evidence key, so it costs no run.
+ * passes nor depends on one. The new order then changes no evidence key, so it costs no run. The exception is an
+ * entry that adds a dependency on what it passes. Its prefix in the lane has a new key, and needs a green of its own.
  */
 export function passingLane(line: Chain, verdicts: VerdictIndex): Chain {
   const lane: Chain = []
