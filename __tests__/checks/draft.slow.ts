@@ -86,6 +86,17 @@ describe('checks on a draft', () => {
     expect(train.landed()).toEqual(['a', 'b'])
   })
 
+  test('drafts whose runs cancel each other are found to need turns, and nobody is ejected', async () => {
+    const concurrency = {group: 'ci', 'cancel-in-progress': true}
+    const train = await startDraftTrain({
+      ci: workflow({test: {}, ok: {needs: ['test']}}, {on: 'pull_request', concurrency})
+    })
+    await train.queue('a', 'b', 'c').finishOwn().play(undefined, 4)
+    expect([train.running().length, train.drafts('all').length]).toEqual([1, 3])
+    await train.play(playRuns(train), 6)
+    expect(train.landed()).toEqual(['a', 'b', 'c'])
+  })
+
   test('a withdrawn entry has its run cancelled and its draft closed', async () => {
     const train = await startDraftTrain()
     await train.queue('a').finishOwn().tick()
@@ -283,6 +294,19 @@ describe('skips and path filters', () => {
     train.run('a').finish('startup_failure')
     await train.play(playRuns(train), 3)
     expect([train.landed(), codesOf(train)]).toEqual([['a'], []])
+  })
+
+  test('a run of the head that another replaced does not count as having run a job', async () => {
+    const train = await startDraftTrain({
+      gate: {checks: 'ci.yml'},
+      ci: summaryCi({on: ['push', 'pull_request'], more: {deploy: {}}})
+    })
+    const result = jobs({test: 'success', ok: 'success', deploy: 'skipped'})
+    train.queue('a').repo.runs({event: 'push'})[0].finish('cancelled')
+    await train.finishOwn(result).tick()
+    for (const run of train.gateRuns('active')) run.finish(result)
+    await train.tick()
+    expect(train.landed()).toEqual(['a'])
   })
 
   test('heads whose CI never ran excuse nothing', async () => {

@@ -87,13 +87,23 @@ export async function readRun(
   const workflow = survey.workflowOf(seen)
   // How a run ended speaks only for a gate that takes all its jobs.
   const gap = survey.isWhole(seen) && run.conclusion !== 'skipped' ? whole.gap : undefined
+  // A run that a concurrency group cancels before its turn has no jobs.
+  const unrun: JobResult[] =
+    jobs.length === 0 && run.conclusion === 'cancelled'
+      ? [{name: seen.workflow, outcome: 'aborted', gap: 'cancelled'}]
+      : []
   const own: Job[] = jobs.filter(isCounted)
   const failedAt = own
     .filter((_, index) => counted[index]?.outcome === 'failure')
     .map(job => job.completed_at ?? run.updated_at)
   return {
     workflow,
-    observation: {...whole, jobs: whole.jobs.filter(isCounted), gap, failureHandlers: failureHandlersOf(workflow)},
+    observation: {
+      ...whole,
+      jobs: [...unrun, ...whole.jobs.filter(isCounted)],
+      gap,
+      failureHandlers: failureHandlersOf(workflow)
+    },
     failed: failedAt.length > 0 ? {...toRun(run), atMs: Math.min(...failedAt)} : undefined,
     reportCount,
     minutes: minutesOf(own, run, api.nowMs()),

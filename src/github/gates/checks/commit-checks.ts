@@ -211,6 +211,14 @@ async function allContexts({api}: Session, oid: string, first: z.output<typeof r
   return contexts
 }
 
+/** A workflow can run for both the push and the draft. If one run cancels the other, the one that is left counts. */
+function standingRuns(runs: readonly ActionsRun[]): ActionsRun[] {
+  const isReplaced = (run: ActionsRun): boolean =>
+    run.conclusion === 'cancelled' &&
+    runs.some(other => other.workflow === run.workflow && !['cancelled', 'skipped'].includes(other.conclusion ?? ''))
+  return runs.filter(run => !isReplaced(run))
+}
+
 /** The train's own status and workflow are left out. */
 async function toCommitChecks(
   session: Session,
@@ -223,8 +231,8 @@ async function toCommitChecks(
     const ending = {status: status.toLowerCase(), conclusion: conclusion?.toLowerCase()}
     return [{id: run.id, workflow, event: run.event, ...ending}]
   })
-  const runs = all.filter(
-    ({workflow, event}) => workflow !== session.run.workflow && (!workflow || EVENTS.includes(event))
+  const runs = standingRuns(
+    all.filter(({workflow, event}) => workflow !== session.run.workflow && (!workflow || EVENTS.includes(event)))
   )
   const checks = (found ? await allContexts(session, commit, found) : []).flatMap(context => {
     const id = context.checkSuite?.workflowRun?.id

@@ -21,14 +21,6 @@ export interface Absent {
 export const isOpen = ({status, conclusion}: ActionsRun): boolean =>
   status !== 'completed' || conclusion === 'action_required'
 
-/** A workflow can run for both the push and the draft. If one run cancels the other, the one that is left counts. */
-function standingRuns(runs: readonly ActionsRun[]): ActionsRun[] {
-  const isReplaced = (run: ActionsRun): boolean =>
-    run.conclusion === 'cancelled' &&
-    runs.some(other => other.workflow === run.workflow && !['cancelled', 'skipped'].includes(other.conclusion ?? ''))
-  return runs.filter(run => !isReplaced(run))
-}
-
 export async function workflowsAt({session: {repo}, configs}: DriverContext, commit: string): Promise<Workflow[]> {
   // Reading a file fetches the commit's trees in one go.
   await configs.file(commit, POLICY_PATH)
@@ -57,16 +49,15 @@ export class Survey {
     private readonly target: string,
     private readonly context: DriverContext
   ) {
-    const standing = standingRuns(seen.runs)
     this.wanted = wantedBy(gate)
-    this.checks = seen.checks.filter(check => (!check.run || standing.includes(check.run)) && this.counts(check))
+    this.checks = seen.checks.filter(check => this.counts(check))
   }
 
   /** The attempt's commit must be readable. */
   static async of(...given: [ChecksGate, Attempt, CommitChecks, string, DriverContext]): Promise<Survey> {
     const survey = new Survey(...given)
     const {seen, context, wanted, checks} = survey
-    for (const run of standingRuns(seen.runs)) {
+    for (const run of seen.runs) {
       survey.workflows.set(run, await context.configs.workflow(seen.commit, run.workflow || 'none'))
       if (checks.some(check => check.run === run) || wanted.some(each => survey.mayReport(run, each)))
         survey.runs.push(run)
@@ -109,7 +100,9 @@ export class Survey {
       else if (wanted.kind !== 'workflow') absent.push({name: wanted.name, why: 'gone'})
     }
     for (const head of heads)
-      for (const check of head.checks.filter(each => each.outcome !== 'skipped' && this.counts(each)))
+      for (const check of head.checks.filter(
+        each => !['skipped', 'cancelled'].includes(each.outcome) && this.counts(each)
+      ))
         absent.push(...(await this.compareWithHead(check, head)))
     for (const run of this.runs) if (await this.lacksDraftRun(run)) absent.push({name: run.workflow, why: 'late'})
     return absent
