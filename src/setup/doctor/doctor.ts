@@ -45,7 +45,7 @@ function* checkGate(checkout: Checkout, policy: Policy, gate: Gate, required?: s
   for (const covered of coverageOf(checkout, gate, required)) {
     const {workflow, jobs, counted} = covered
     yield* checkJobs(gate, covered)
-    yield* checkSteps(policy, covered)
+    yield* checkSteps(policy, gate, covered)
     yield* checkMergeGroup(covered)
     yield* checkWorkflowReports(checkout, gate, counted)
     yield* checkCopiedFilter(checkout, policy, gate, workflow)
