@@ -39,6 +39,10 @@ describe('without the required checks', () => {
 
   test.each([
     ['one matrix', {unit: runs('cargo test', {strategy: {matrix: {os: ['a', 'b']}}}), done: summary('unit')}],
+    [
+      'one job and its setup',
+      {setup: runs('./setup'), unit: runs('cargo test', {needs: 'setup'}), done: summary('setup', 'unit')}
+    ],
     ['the tests alone', {...TESTS, e2e: runs('make e2e'), 'tests-passed': summary('unit', 'e2e')}],
     ['no tests', {...TESTS, docs: runs('make docs'), 'all-green': summary('docs')}],
     ['a message', {...TESTS, e2e: runs('make e2e'), notify: summary('unit', 'e2e')}]
@@ -88,6 +92,7 @@ describe('without the required checks', () => {
 
   test.each([
     ['a changelog', {entry: runs('git diff --name-only origin/main | grep CHANGELOG')}],
+    ['a changelog, by make', {changelog: runs('make check-changelog')}],
     ['a title', {check: runs('grep -E "^fix" <<< "${{ github.event.pull_request.title }}"')}],
     ['commit messages', {main: uses('wagoid/commitlint-github-action@v6')}],
     ['code scanning', {analyze: uses('github/codeql-action/analyze@v4')}],
@@ -108,11 +113,12 @@ describe('without the required checks', () => {
     ['is named after a label, and tests', {labels: runs('npm test -w labels')}],
     [
       'mentions the title, and runs a script',
-      {all: {...runs(''), steps: [{run: './ci'}, {run: './post "${{ github.event.pull_request.title }}"'}]}}
+      {all: {...runs(''), steps: [CHECKOUT, {run: './ci'}, {run: './post "${{ github.event.pull_request.title }}"'}]}}
     ],
+    ['checks a release', {'release-plan': runs('./plan', {name: 'Check the release plan'})}],
     ['installs a tool from a release', {all: uses('acme/action-install-gh-release@v2')}]
   ])('a job that %s is a gate', async (_, jobs) => {
-    expect((await init(file('ci.yml', jobs))).policy.gates).toEqual({ci: {workflow: 'ci.yml'}})
+    expect((await init(file('other.yml', jobs))).policy.gates).toEqual({other: {workflow: 'other.yml'}})
   })
 
   test('only the legs that may fail are advisory, under a name that fits any event', async () => {
@@ -178,6 +184,19 @@ describe('with the required checks', () => {
       'other-ci': {checks: ['buildkite/app'], via: 'branch'}
     })
     expect(loud(result)).toEqual([])
+  })
+
+  test('one is traced through called workflows, however their matrices multiply', async () => {
+    const strategy = {matrix: {n: [...Array(200).keys()]}}
+    const calls = next => ({call: {uses: `./.github/workflows/${next}.yml`, strategy}})
+    const files = {
+      ...file('outer.yml', {...calls('a'), other: runs('./other')}),
+      ...file('a.yml', calls('b'), 'workflow_call'),
+      ...file('b.yml', calls('c'), 'workflow_call'),
+      ...file('c.yml', {unit: runs('pytest', {strategy})}, 'workflow_call')
+    }
+    const {policy} = await init(files, requiring('call (1) / call (2) / call (3) / unit (4)'))
+    expect(policy.gates).toEqual({outer: {workflow: 'outer.yml', 'may-fail': ['other']}})
   })
 
   test('one that no gate can cover is named', async () => {
@@ -289,6 +308,15 @@ describe('with an App', () => {
     expect(errors).toMatchObject([{code: 'job-skipped', hint: expect.stringContaining('github.head_ref')}])
   })
 
+  test('any step that skips drafts would hold the train, so its workflow is dispatched', async () => {
+    const step = {name: 'Post', if: '!github.event.pull_request.draft', run: './post'}
+    const {policy, files} = await init(file('ci.yml', {unit: {...runs(''), steps: [{run: 'pytest'}, step]}}), APP)
+    expect(policy.gates.ci).toEqual({workflow: 'ci.yml'})
+    const examined = more => doctor({...files, [POLICY]: stringify({gates: {ci: {...DRAFT, ...more}}})})
+    expect((await examined()).found('step-skipped')).toMatchObject([{level: 'error'}])
+    expect((await examined({'may-skip': ['unit: Post']})).found('step-skipped')).toEqual([])
+  })
+
   test('a job that a label asks for may be skipped, or the labelled entry would be held', async () => {
     const slow = runs('pytest', {if: "contains(github.event.pull_request.labels.*.name, 'slow')"})
     expect((await init(file('ci.yml', {...TESTS, slow}), APP)).policy.gates.ci).toEqual({
@@ -333,6 +361,11 @@ describe("what runs only in GitHub's queue", () => {
   test.each([[{}], [APP]])('is an error where init cannot do that: %j', async options => {
     const {errors} = await init(inQueue('github.event.merge_group'), options)
     expect(errors).toMatchObject([{code: 'job-skipped', message: expect.stringContaining("runs in GitHub's queue")}])
+  })
+
+  test("has no run on a pull request to compare a skip with, so that is a person's to decide", async () => {
+    const result = await init(file('ci.yml', {...TESTS, more: runs('pytest', {if: 'vars.MORE'})}, 'merge_group'))
+    expect([result.policy.gates.ci, loud(result)]).toEqual([{workflow: 'ci.yml'}, ['job-skipped']])
   })
 
   test('is left alone if it publishes', async () => {

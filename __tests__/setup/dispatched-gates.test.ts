@@ -62,6 +62,7 @@ describe('jobs', () => {
     [ci('pull_request', job('test', `outputs: {tip: ${HEAD}}`, 'run: pytest')), ['value-empty']],
     [ci('pull_request', job('test', '', 'run: pytest $TIP'), `env: {TIP: ${HEAD}}`), ['value-empty']],
     [ci('pull_request', TEST_JOB, `env: {UNUSED: ${HEAD}}`), []],
+    [withStep('{uses: actions/checkout@v7, with: {path: old, ref: "${{ github.base_ref }}"}}'), ['value-empty']],
     [withStep('run: git diff origin/$GITHUB_BASE_REF'), ['value-empty']],
     [withStep('run: git diff origin/${GITHUB_BASE_REF:-main}'), []],
     [withStep('run: ./plan "$GITHUB_EVENT_NAME"'), ['reads-event']],

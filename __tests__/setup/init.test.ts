@@ -178,6 +178,16 @@ describe('with a token', () => {
     }
   )
 
+  test('the command asks GitHub, unless it is offline', async () => {
+    const {github, repo} = await hosted(FILES)
+    repo.protect('main', {requiredChecks: ['test']})
+    const env = {GH_TOKEN: github.userToken('writer'), GITHUB_API_URL: github.url, GITHUB_REPOSITORY: 'acme/app'}
+    const run = (...args) => cli(repoWith(FILES), ['init', '--dry-run', '--app', '--uses', USES, ...args], env)
+    expect((await run('--offline')).stdout).toContain('(init ran offline)')
+    expect(github.requests).toEqual([])
+    expect((await run()).stdout).toMatch(/Gates, by required checks:\n[^]*organizations\/acme\/settings\/apps\/new/)
+  })
+
   test('a workflow that is switched off is no gate', async () => {
     const {github, repo} = await hosted(FILES)
     repo.workflow('slow.yml').state = 'disabled_manually'

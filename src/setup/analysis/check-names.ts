@@ -5,23 +5,28 @@ import {legsOf, type Leg} from '../../workflow/matrix.js'
 import type {TracedJob} from './job-conditions.js'
 import {ciReporting} from './other-tools.js'
 
-/** A job's legs under their full names, if its matrix is written out. A name may have `*` in it. */
-export function namedLegsOf(traced: TracedJob): Leg[] | undefined {
+/** Matrices multiply through called workflows. Past this many names, a job goes by a pattern instead. */
+const NAMES_MAX = 1024
+
+const callerNamesOf = ({caller}: TracedJob): string[] =>
+  caller ? checkNamesOf(caller).map(name => `${name} / `) : ['']
+
+function legsUnder(callers: string[], traced: TracedJob): Leg[] | undefined {
   // Without `github`, a name that shows the event gets a `*` there, and fits the run of any event.
   const {inputs = {}} = traced.contexts('pull')
-  return legsOf(traced.key, traced.job, {inputs})?.flatMap(leg =>
-    underCaller(traced, leg.name).map(name => ({...leg, name}))
-  )
+  const legs = legsOf(traced.key, traced.job, {inputs})
+  if (!legs || legs.length * callers.length > NAMES_MAX) return undefined
+  return legs.flatMap(leg => callers.map(caller => ({...leg, name: caller + leg.name})))
 }
 
-function underCaller({caller}: TracedJob, name: string): string[] {
-  return caller ? checkNamesOf(caller).map(outer => `${outer} / ${name}`) : [name]
-}
+/** A job's legs under their full names, if its matrix is written out. A name may have `*` in it. */
+export const namedLegsOf = (traced: TracedJob): Leg[] | undefined => legsUnder(callerNamesOf(traced), traced)
 
 export function checkNamesOf(traced: TracedJob): string[] {
   const {name = traced.key, strategy} = traced.job
   const own = asWildcard(name) + (strategy && isFilled(name) ? ' (*)' : '')
-  return namedLegsOf(traced)?.map(leg => leg.name) ?? underCaller(traced, own)
+  const callers = callerNamesOf(traced)
+  return legsUnder(callers, traced)?.map(leg => leg.name) ?? callers.map(caller => caller + own)
 }
 
 /**

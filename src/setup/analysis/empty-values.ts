@@ -35,10 +35,10 @@ export function emptyValuesOf(traced: TracedJob): EmptyValues[] {
   const source = JSON.stringify(steps.map(({step}) => step))
   const inherited = Object.entries(workflow.env).flatMap(([name, value]) => (source.includes(name) ? [value] : []))
   const own = [job.env, job.with, job.outputs, caller?.job.with ?? {}].flatMap(values => Object.values(values))
-  // With an empty `ref`, actions/checkout checks out the prefix, which is right.
-  const readers = steps.filter(
-    ({step}) => !usesAction(step, 'actions/checkout') && !TOLERANT_ACTION.test(step.uses ?? '')
-  )
+  // With an empty `ref`, actions/checkout checks out the prefix. That is right for the head, and wrong for the base.
+  const isTolerant = ({step}: TracedStep): boolean =>
+    usesAction(step, 'actions/checkout') ? !/base/.test(step.with.ref ?? '') : TOLERANT_ACTION.test(step.uses ?? '')
+  const readers = steps.filter(each => !isTolerant(each))
   return [{values: emptyIn([...own, ...inherited], traced)}, ...readers.map(ofStep)].filter(
     ({values}) => values.length > 0
   )

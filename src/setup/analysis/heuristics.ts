@@ -105,6 +105,7 @@ export function publishes(traced: TracedStep, eventKind: EventKind): boolean {
 export function jobPublishes(traced: TracedJob, eventKind: EventKind): boolean {
   if (traced.runs(eventKind) === false) return false
   const {key, name, job, steps} = traced
-  const isNamed = [key, name].some(text => PUBLISHING_NAME.test(text)) || PUBLISHING_ACTION.test(job.uses ?? '')
+  const names = /^\W*(check|test|verify)\b/i.test(name) ? [] : [key, name]
+  const isNamed = names.some(text => PUBLISHING_NAME.test(text)) || PUBLISHING_ACTION.test(job.uses ?? '')
   return isNamed || job.environment !== undefined || steps.some(step => publishes(step, eventKind))
 }

@@ -1,7 +1,8 @@
 /** Guesses what a job is for: judging the code, checking the pull request itself, or summing up other jobs. */
+import {testsForDraft} from '../../github/gates/checks/wanted.js'
 import {titleOf, type Job, type Step, type Workflow} from '../../workflow/parse.js'
 import {examinesCode, isTestJob, isTestStep, jobPublishes} from './heuristics.js'
-import {rootOf, withNeeded, type TracedJob} from './job-conditions.js'
+import {rootOf, withNeeded, type TracedJob, type TracedStep} from './job-conditions.js'
 
 const words = (alternatives: string): RegExp => new RegExp(`(?<![a-z])(${alternatives})(?![a-z])`, 'i')
 
@@ -13,6 +14,7 @@ const PULL_CHECK_ACTION =
   /label|semantic-pull|pr-(title|lint)|change(log|set)|commitlint|commit-?(message-)?check|\/committed|conventional|\b(dco|cla)\b|fetch-metadata|dependency-review|assign|approve|auto-?merge|danger|release-drafter|first-interaction|claude-code/i
 const PULL_CHECK_SCRIPT =
   /pull_request\.(title|body|labels|milestone)|\bgh pr (review|merge|edit)\b|\b(commitlint|gitlint|towncrier|danger)\b|changeset status|\b(NEWS|CHANGELOG|CHANGES)\b/
+const PULL_CHECK_LINE = /^[^\n;&]*(changelog|chlog|changeset|towncrier|commitlint)[^\n;&]*$/gim
 const OWN_SCRIPT = /(^|[\s;&|])\.\/[\w.]|\b(bash|sh|node|python3?|ruby|pwsh) +[\w./-]+\.\w+/m
 const PUSHES_OWN_BRANCH = /git-auto-commit|add-and-commit|^autofix-ci\/|\bgit push( +(-\S+|origin|HEAD\S*))* *$/m
 /** Steps that any kind of job has. */
@@ -27,7 +29,7 @@ const SUMMARY_NAME = words(
 )
 const NOTIFIER_NAME = words('notify|notification|report|slack|comment|clean.?up|coverage|alert')
 /** A summary that is named after one part of the workflow speaks only for that part. */
-const PART_NAME = words('tests?|e2e|unit|integration|lint|matrix|docs')
+const PART_NAME = words('\\w*tests?|e2e|unit|integration|lint|matrix|docs')
 const WHOLE_NAME = words('all|required|ci')
 const NO_OP = /^\s*(echo\b.*|true|exit \d)\s*$/
 const READS_RESULTS = /needs\.[\w*-]+\.result|toJSON\(needs\)/i
@@ -56,7 +58,9 @@ export const pushesOwnBranch = ({uses, run}: Step): boolean => PUSHES_OWN_BRANCH
 /** Whether a job checks or tends the pull request itself: its title, labels, commits, changelog or reviews. */
 export function isAboutPull(traced: TracedJob): boolean {
   const {job, workflow} = traced
-  if (job.steps.some(examinesCode)) return false
+  // A line such as `make check-changelog` says what it checks.
+  const withoutPullChecks = ({run = '', ...rest}: Step): Step => ({...rest, run: run.replace(PULL_CHECK_LINE, '')})
+  if (job.steps.map(withoutPullChecks).some(examinesCode)) return false
   const isAlone = Object.keys(workflow.jobs).length === 1
   const called = job.uses?.split('@')[0]?.split('/').at(-1) ?? ''
   if (PULL_CHECK_NAME.test(`${namesOf(traced)} ${called} ${isAlone ? titleOf(workflow) : ''}`)) return true
@@ -92,6 +96,10 @@ export const valuesOf = (job: Job): string =>
 /** Whether a script, and not a condition that can be evaluated, looks at the kind of event. */
 export const readsEventName = ({run, env}: Step): boolean =>
   run !== undefined && /GITHUB_EVENT_NAME|github\.event_name/.test(JSON.stringify([run, env]))
+
+/** The train holds an entry when its draft skips such a step, whatever the step does. */
+export const isSkippedAsDraft = (traced: TracedStep): boolean =>
+  testsForDraft(traced.step.if) && traced.runs('draft') === false
 
 export const readsDraftFlag = (job: Job): boolean => /pull_request\.draft|isDraft/.test(valuesOf(job))
 
@@ -137,7 +145,8 @@ export function isSummary(traced: TracedJob): boolean {
 /** A summary of one matrix, or of the tests alone, gives that part a fixed name and says nothing of the other jobs. */
 function speaksForWorkflow(summary: TracedJob): boolean {
   if (WHOLE_NAME.test(namesOf(summary))) return true
-  return summary.needed().length > 1 && !PART_NAME.test(namesOf(summary))
+  const prerequisites = withNeeded(summary.needed().flatMap(job => job.needed()))
+  return summary.needed().filter(job => !prerequisites.has(job)).length > 1 && !PART_NAME.test(namesOf(summary))
 }
 
 export interface Summaries {

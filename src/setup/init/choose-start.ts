@@ -4,7 +4,14 @@ import {prefixBranch} from '../analysis/event-contexts.js'
 import type {GateStart} from '../analysis/gate-coverage.js'
 import {needsPull, publishes} from '../analysis/heuristics.js'
 import {isLostUnder, type TracedStep} from '../analysis/job-conditions.js'
-import {isJudgingStep, isPullCheckStep, judgesCode, readsDraftFlag, readsEventName} from '../analysis/job-roles.js'
+import {
+  isJudgingStep,
+  isPullCheckStep,
+  isSkippedAsDraft,
+  judgesCode,
+  readsDraftFlag,
+  readsEventName
+} from '../analysis/job-roles.js'
 import {firesFor, firesOn} from '../analysis/triggers.js'
 import type {Chosen} from './choose-workflows.js'
 
@@ -23,9 +30,12 @@ function faultsUnder({jobs, counted}: Chosen, start: GateStart): number {
   const running = judging.filter(job => job.runs(start) !== false)
   const steps = running.flatMap(job => job.steps)
   const fails = ({step}: TracedStep): boolean => isPullCheckStep(step) || (start !== 'draft' && needsPull(step))
+  const isMissed = (each: TracedStep): boolean =>
+    (start === 'draft' && isSkippedAsDraft(each)) ||
+    (isLostUnder(each, start) && isJudgingStep(each.step) && !isPullCheckStep(each.step))
   return [
     ...judging.filter(job => isLostUnder(job, start)),
-    ...steps.filter(each => isLostUnder(each, start) && isJudgingStep(each.step) && !isPullCheckStep(each.step)),
+    ...counted.filter(job => job.runs(start) !== false).flatMap(job => job.steps.filter(isMissed)),
     ...steps.filter(each => each.runs(start) !== false && fails(each)),
     // A workflow in another repository was written for the event that calls it today.
     ...running.filter(({job}) => start === 'prefix' && job.uses),

@@ -13,7 +13,7 @@ import {trace, type TracedJob} from '../analysis/job-conditions.js'
 import {exemptionsOf, isObservable} from '../analysis/job-exemptions.js'
 import {mayBeMainCi} from '../analysis/job-roles.js'
 import {ciReporting, otherCiOf} from '../analysis/other-tools.js'
-import {pullTrigger} from '../analysis/triggers.js'
+import {pullEventOf, pullTrigger} from '../analysis/triggers.js'
 import type {Allowance, GateDraft} from '../templates/policy.js'
 import {chooseStart} from './choose-start.js'
 import {chooseWorkflows, type Choice, type Chosen} from './choose-workflows.js'
@@ -111,7 +111,11 @@ function dispatchGate(checkout: Checkout, chosen: Chosen): Omit<GateDraft, 'name
   return {
     workflow: workflow.file,
     inputs,
-    skips: maySkipUnforeseen ? 'as-on-pull-requests' : undefined,
+    // A workflow that runs only in GitHub's queue has no run on an entry's head to compare with.
+    skips:
+      maySkipUnforeseen && pullEventOf(workflow, checkout.facts.base) !== 'merge_group'
+        ? 'as-on-pull-requests'
+        : undefined,
     allowances: [...exemptionAllowances(counted, 'prefix'), ...advisoryAllowances(chosen)],
     onlyPaths: importPaths(trigger?.paths, 'wide'),
     pathsIgnore: importPaths(trigger?.['paths-ignore'], 'narrow')

@@ -66,7 +66,7 @@ function missingExemption(gate: JobsGate, start: GateStart, {key, cause, job, na
       return warning(
         'job-skipped',
         'Such a run is not green.',
-        `Set "skips: as-on-pull-requests" on the gate ${quote(gate.name)}.`
+        `If the workflow runs for pull requests, set "skips: as-on-pull-requests" on the gate. Otherwise ${list}.`
       )
     case 'opt-in':
     case 'unused':

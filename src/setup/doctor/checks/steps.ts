@@ -1,6 +1,9 @@
 /** Checks the steps of a gate's workflow for what goes wrong on a prefix, such as publishing unmerged code. */
-import type {Policy} from '../../../policy/policy.js'
-import {fill, isFilled} from '../../../workflow/expressions.js'
+import {matchesJob} from '../../../policy/patterns.js'
+import type {ChecksGate, Policy, WorkflowGate} from '../../../policy/policy.js'
+import {stepCaseId} from '../../../train/evidence.js'
+import {listedName} from '../../../workflow/failure-handlers.js'
+import {asWildcard, fill, isFilled} from '../../../workflow/expressions.js'
 import {finding, quote, quoteAll, type Finding} from '../../analysis/diagnostic.js'
 import {examinesCode, isTestStep, jobPublishes, needsPull, publishes, usesAction} from '../../analysis/heuristics.js'
 import {isLostUnder, onlyIn, type EventKind, type TracedJob, type TracedStep} from '../../analysis/job-conditions.js'
@@ -11,6 +14,7 @@ import {
   isAboutPull,
   isJudgingStep,
   isPullCheckStep,
+  isSkippedAsDraft,
   isSummary,
   judgesCode,
   pushesOwnBranch,
@@ -67,7 +71,9 @@ function* additions(job: TracedJob): Generator<Finding> {
 }
 
 function* lostSteps(job: TracedJob, start: GateStart): Generator<Finding> {
-  for (const traced of job.steps.filter(each => isLostUnder(each, start))) {
+  for (const traced of job.steps.filter(
+    each => isLostUnder(each, start) && !(start === 'draft' && isSkippedAsDraft(each))
+  )) {
     const {step, place} = traced
     const before = traced.runs('pull') === false ? "in GitHub's queue" : 'on a pull request'
     const message = `${nameOf(job, traced)} runs ${before}, but not on a prefix (if: ${step.if?.trim()}). The job passes without it.`
@@ -99,7 +105,7 @@ function* labelUses(job: TracedJob, start: GateStart): Generator<Finding> {
   const hint =
     'If that would fail a labelled entry, or skip a job that ran for it, add that job to "may-fail" or "may-skip".'
   yield finding(
-    isSpared && job.job.steps.some(isJudgingStep) ? 'note' : 'warning',
+    isSpared && (isSummary(job) || job.job.steps.some(isJudgingStep)) ? 'note' : 'warning',
     'labels-empty',
     job.place,
     message,
@@ -125,7 +131,14 @@ function* eventUses(job: TracedJob): Generator<Finding> {
   }
 }
 
-function* draftUses(job: TracedJob): Generator<Finding> {
+function* draftUses(job: TracedJob, maySkip: string[]): Generator<Finding> {
+  for (const traced of job.steps.filter(isSkippedAsDraft)) {
+    const name = stepCaseId(job.name, asWildcard(listedName(traced.step)))
+    if (maySkip.some(pattern => matchesJob(pattern, name))) continue
+    const message = `${nameOf(job, traced)} is skipped for a draft, and the train's is one. The gate can never be green.`
+    const hint = `Either add "${WIDENING.draft}" to its condition, or, to land without it, add ${quote(name)} to "may-skip".`
+    yield finding('error', 'step-skipped', traced.place, message, hint)
+  }
   if (!readsDraftFlag(job.job)) return
   const message = `The job ${quote(job.name)} reads whether the pull request is a draft, and the train's is one. It may test less.`
   yield finding('warning', 'reads-draft', job.place, message, 'Have it treat a head under "train-prefix/" as ready.')
@@ -198,7 +211,11 @@ function* forkGuards(job: TracedJob, start: GateStart): Generator<Finding> {
 }
 
 /** What a gate's workflow does differently on a prefix than on a pull request. */
-export function* checkSteps(policy: Policy, {jobs, counted, start}: GateWorkflow): Generator<Finding> {
+export function* checkSteps(
+  policy: Policy,
+  gate: WorkflowGate | ChecksGate,
+  {jobs, counted, start}: GateWorkflow
+): Generator<Finding> {
   for (const job of jobs.filter(each => each.runs(start) !== false)) {
     // A job runs whether or not the gate counts it.
     yield* ownPushes(job, start)
@@ -207,6 +224,6 @@ export function* checkSteps(policy: Policy, {jobs, counted, start}: GateWorkflow
     if (!counted.includes(job) || isAboutPull(job)) continue
     for (const check of [lostSteps, labelUses, pullCheckSteps, neededPullChecks]) yield* check(job, start)
     if (start === 'prefix') for (const check of [emptyValues, wrongCheckout]) yield* check(job)
-    if (start === 'draft') yield* draftUses(job)
+    if (start === 'draft') yield* draftUses(job, gate.maySkip)
   }
 }
