@@ -195,7 +195,7 @@ export async function applySchedule(tick: Tick, queueState: QueueState, {start, 
   // Blame compares start times, so a control and the rerun that is started with it must have the same one.
   // One that has joined an earlier attempt's commit keeps that attempt's time.
   const isJoined = ({ref}: Attempt): boolean =>
-    tick.state.attempts.some(other => other.ref === ref && !created.includes(other))
+    ref !== undefined && tick.state.attempts.some(other => other.ref === ref && !created.includes(other))
   const fresh = pending.filter(attempt => attempt.run ?? !isJoined(attempt))
   const startMs = Math.max(...fresh.map(({requestedAtMs}) => requestedAtMs))
   for (const attempt of fresh) attempt.requestedAtMs = startMs
