@@ -20,7 +20,7 @@ function routesInSource(): string[] {
   return matches.flatMap(([, method = 'GET', written, setting = '']) => {
     const path = (written ?? setting).replace('{+', '{').replace(/\/$/, '')
     if (path === '/graphql') return []
-    return `${method} ${path === '/rate_limit' ? '' : '/repos/{owner}/{repo}'}${path}`
+    return `${method} ${/^\/(rate_limit|apps\/)/.test(path) ? '' : '/repos/{owner}/{repo}'}${path}`
   })
 }
 
