@@ -236,6 +236,15 @@ describe("one base's error", () => {
     expect(train.pulls.r.state).toBe('merged')
   })
 
+  test('loses no manual request', async () => {
+    const train = (await startBases()).queue('a')
+    train.repo.commit('release/1', setupFiles({gate: {workflow: 'gone.yml'}}))
+    await steps(train, {prs: '2'}, {as: 'writer'})
+    train.repo.commit('release/1', setupFiles())
+    await train.drain()
+    expect(onBases(train)).toEqual(['a', 'r', 'base'])
+  })
+
   test('in its state stops no other', async () => {
     const train = (await startBases()).queue('r')
     await train.tick()

@@ -102,7 +102,10 @@ export class Checker {
       world.violate('token-shown', `${step.name} printed its token`)
     // No fault of the simulation is a mistake in the setup, so none may be reported as one.
     const code = /::error::\[([\w-]+)\]/.exec(log)?.[1] ?? ''
-    if (exitCode === 1 && !/^(github-unavailable|rate-limited|git-failed|state-save-failed|unexpected)$/.test(code))
+    if (
+      (exitCode === 1 || code) &&
+      !/^(github-unavailable|rate-limited|git-failed|state-save-failed|step-skipped|unexpected)$/.test(code)
+    )
       world.violate('wrong-error', log.slice(log.indexOf('::error::')).slice(0, 200))
   }
 }

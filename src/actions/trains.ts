@@ -45,7 +45,7 @@ export interface TrainResult {
   base: string
   status: Outcome['status'] | 'busy' | 'error'
   outcome: StepOutcome
-  /** An error that should fail the step: the lead's, or one that may have lost the request of a manual run. */
+  /** An error that should fail the step: the lead's, or one of a train that was given a manual request. */
   isFatal?: boolean
 }
 
@@ -151,6 +151,9 @@ export class Trains {
 
   private async runDue(group: TrainGroup, manuals: ReadonlyMap<string, ManualInput>): Promise<TrainResult[]> {
     const {dryRun, limit} = this.settings
+    // A train may fail before it has recorded its part, and the step would still succeed.
+    for (const [base, manual] of dryRun ? [] : manuals)
+      await createGitHubPorts({...this.sessionFor(base, group), manual}).manual.record()
     const [lead = ''] = group.bases
     const session = {...this.sessionFor(lead, group), manual: manuals.get(lead)}
     const ports = createGitHubPorts(session)
@@ -160,9 +163,7 @@ export class Trains {
     const due = await ports.dueTrains.find(['error', 'busy'].includes(first.status), isAsked)
     let isPutOff = false
     for (const {base, commandsSinceMs} of due) {
-      // The request of a manual run is recorded nowhere else.
-      const mayWait = results.length > 1 && !isAsked(base)
-      if (mayWait && (await limit.waitLeftMs()) < RESERVE_MS) isPutOff = true
+      if (results.length > 1 && (await limit.waitLeftMs()) < RESERVE_MS) isPutOff = true
       else results.push(await this.serve({...this.sessionFor(base, group), manual: manuals.get(base), commandsSinceMs}))
     }
     if (isPutOff && !dryRun) await ports.host.requestTick(['job-ending'])
