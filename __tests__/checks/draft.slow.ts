@@ -43,6 +43,17 @@ describe('checks on a draft', () => {
     expect(train.events.find(({type}) => type === 'landed').flaky).toEqual(['sums'])
   })
 
+  test("a failure counts though someone else's rerun, which skipped the step, has passed before the train looks", async () => {
+    const train = await startDraftTrain()
+    await train.queue('bad').finishOwn().tick()
+    const run = train.run('bad')
+    run.finish(jobs({test: 'failure', ok: 'failure'}))
+    run.rerun('failed')
+    run.finish({jobs: [{name: 'test', steps: [{name: 'Run tests', conclusion: 'skipped'}]}, {name: 'ok'}]})
+    await train.tick()
+    expect([finished(train), train.running(), run.attempt]).toEqual([['red'], ['bad', 'base'], 2])
+  })
+
   test('a report vetoes a green summary', async () => {
     const train = await startDraftTrain({gate: {artifacts: 'junit'}})
     await train.queue('a').finishOwn().tick()

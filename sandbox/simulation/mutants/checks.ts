@@ -26,6 +26,13 @@ export const CHECKS_MUTANTS: Mutant[] = [
     rule: 'untested-tree|unsound-tree'
   },
   {
+    without: "a draft's failure that someone else has rerun",
+    patches: [['github/gates/checks/actions-runs.ts', 'number < latest.run_attempt', 'false']],
+    gates: 'draft',
+    faults: 'rerun by a bot|step skipped on a rerun',
+    rule: 'untested-tree|unsound-tree'
+  },
+  {
     without: 'the comparison of test merges',
     patches: [['github/gates/checks/drafts.ts', "if (tip === attempt.base) return 'same'", "return 'same'"]],
     gates: 'draft',

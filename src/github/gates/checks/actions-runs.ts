@@ -5,8 +5,10 @@ import type {RunPart} from '../../../train/model.js'
 import {mayFail} from '../../../train/reports.js'
 import {failureHandlersOf} from '../../../workflow/failure-handlers.js'
 import type {Workflow} from '../../../workflow/parse.js'
+import type {Api} from '../../api/client.js'
 import type {DriverContext} from '../driver.js'
-import {fetchJobs, minutesOf, resultOf, runSchema, toRun, type Job} from '../runs.js'
+import {fetchExecution} from '../reruns.js'
+import {fetchJobs, minutesOf, resultOf, runSchema, toRun, type Job, type WorkflowRun} from '../runs.js'
 import {observe} from '../workflow-gate.js'
 import type {ActionsRun} from './commit-checks.js'
 import {isOpen, type Survey} from './survey.js'
@@ -16,8 +18,8 @@ export interface RunReading {
   workflow: Workflow
   /** With only the jobs that count. */
   observation: JobsObservation
-  /** Set if a job that counts has failed. */
-  failed?: RunPart & {atMs: number; url: string}
+  /** Set if a job that counts has failed. `isRerun`: someone else has rerun it since. */
+  failed?: RunPart & {atMs: number; url: string; isRerun: boolean}
   /** How many artifacts with reports it has. */
   reportCount: number
   minutes: number
@@ -55,6 +57,28 @@ function countedJobs(survey: Survey, seen: ActionsRun, results: readonly JobResu
   return candidates.filter(job => named.includes(job) || (isAmong(job, needed) && !isExcused(job)))
 }
 
+/** The first execution from `expected` on that failed, and that someone else has rerun. That may have skipped what failed. */
+async function findRepeatedFailure(
+  api: Api,
+  survey: Survey,
+  seen: ActionsRun,
+  latest: WorkflowRun,
+  expected: number
+): Promise<WorkflowRun | undefined> {
+  for (let number = expected; number < latest.run_attempt; number++) {
+    const run = await fetchExecution(api, latest, number)
+    const jobs = await fetchJobs(api, run)
+    const counted = countedJobs(
+      survey,
+      seen,
+      jobs.map(job => resultOf(job, jobs, run))
+    )
+    if (counted.some(({outcome}) => outcome === 'failure'))
+      return {...run, rerunAtMs: (await fetchExecution(api, latest, number + 1)).run_started_at}
+  }
+  return undefined
+}
+
 /**
  * `not-rerun` while the execution that the train has asked to repeat is still the latest. `lost` if the run was rerun,
  * and the reports of its executions cannot be told apart.
@@ -66,9 +90,10 @@ export async function readRun(
 ): Promise<RunReading | 'running' | 'not-rerun' | 'lost'> {
   const {api} = session
   const {gate, attempt} = survey
-  const run = await api.get('GET /actions/runs/{run_id}', {run_id: seen.id}, runSchema)
-  if (attempt.run?.parts?.some(part => part.id === String(run.id) && run.run_attempt <= part.attempt))
-    return 'not-rerun'
+  const latest = await api.get('GET /actions/runs/{run_id}', {run_id: seen.id}, runSchema)
+  const expected = (attempt.run?.parts?.find(({id}) => id === String(seen.id))?.attempt ?? 0) + 1
+  if (latest.run_attempt < expected) return 'not-rerun'
+  const run: WorkflowRun = (await findRepeatedFailure(api, survey, seen, latest, expected)) ?? latest
   if (run.status !== 'completed' && !isOpen(seen)) return 'running'
   const jobs = await fetchJobs(api, run)
   const results = jobs.map(job => resultOf(job, jobs, run))
@@ -104,9 +129,9 @@ export async function readRun(
       gap,
       failureHandlers: failureHandlersOf(workflow)
     },
-    failed: failedAt.length > 0 ? {...toRun(run), atMs: Math.min(...failedAt)} : undefined,
+    failed: failedAt.length > 0 ? {...toRun(run), atMs: Math.min(...failedAt), isRerun: run !== latest} : undefined,
     reportCount,
     minutes: minutesOf(own, run, api.nowMs()),
-    endedAtMs: isOpen(seen) ? api.nowMs() : run.updated_at
+    endedAtMs: run.status === 'completed' ? Math.min(run.updated_at, run.rerunAtMs ?? Infinity) : api.nowMs()
   }
 }

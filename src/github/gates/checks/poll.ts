@@ -113,8 +113,11 @@ class Look {
     const endings = [...readings.map(({endedAtMs}) => endedAtMs), ...others.map(({atMs}) => atMs)]
     const endedAtMs = isJudgedByTime || endings.length === 0 ? nowMs : Math.max(...endings)
     const ranMs = ranMsOf(survey, nowMs)
-    // A check from elsewhere can be repeated only by a new commit, and the rest of the gate with it.
-    const isRepeatable = others.every(({outcome}) => outcome === 'success' || outcome === 'skipped')
+    // A check from elsewhere can be repeated only by a new commit, and the rest of the gate with it. Someone
+    // else's rerun began before the control, so it cannot stand for the train's.
+    const isRepeatable =
+      !failedRuns.some(({isRerun}) => isRerun) &&
+      others.every(({outcome}) => outcome === 'success' || outcome === 'skipped')
     const run = {
       ...this.run,
       url: failedRuns[0]?.url ?? otherFailures.flatMap(pageOf)[0] ?? this.run.url,
