@@ -18,7 +18,7 @@ const MANIFESTS = new Map<string, Kind>([
 const RUNNERS = 'jest|vitest|vite|ava|karma|babel|web-test-runner'
 const RUNNER_CONFIG = new RegExp(
   `^((${RUNNERS})([.-][\\w-]+)*[.-](config|conf|workspace|preset)(\\.[\\w-]+)*\\.([cm]?[jt]s|json)|jest[\\w.-]*\\.json|` +
-    '\\.(mocharc|babelrc)\\.([cm]?js|jsonc?|ya?ml)|bunfig\\.toml)$'
+    '\\.(mocharc|babelrc)\\.([cm]?js|jsonc?|ya?ml)|\\.babelrc|bunfig\\.toml)$'
 )
 
 export const isScript = (path: string): boolean => /\.([cm]?[jt]s|[jt]sx)$|(^|\/)bin\/[^./]+$/.test(path)
@@ -27,6 +27,9 @@ export const isTsconfig = (path: string): boolean => /^[jt]sconfig([.-].*)?\.jso
 export const isRunnerConfig = (path: string): boolean => RUNNER_CONFIG.test(nameOf(path))
 export const isTest = (path: string): boolean => /[.-](test|spec)\.[cm]?[jt]sx?$/.test(path)
 export const isFixture = (path: string): boolean => /(^|\/)(_*fixtures?_*|testdata)\//.test(path)
+/** A workspace in such a folder is data for some other package. */
+export const isSample = (folder: string): boolean =>
+  isFixture(`${folder}/`) || /(^|\/)_*templates?_*(\/|$)/.test(folder)
 export const isInstalled = (path: string): boolean => /(^|\/)node_modules(\/|$)/.test(path)
 
 /** These hold imports, in a language that is not parsed here. */

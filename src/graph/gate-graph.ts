@@ -143,6 +143,10 @@ export class GateGraph implements GraphReads {
     return staysInPackage && near !== undefined && !workspace.isReadBy(near, path, owner)
   }
 
+  isInDoubt({name}: Gate): boolean {
+    return (this.scopes.get(name)?.opaque.length ?? 0) > 0
+  }
+
   claims(path: string): boolean {
     const owner = this.project.workspace.ownerOf(path)
     const isInPackages = ({packages}: Scope): boolean => packages?.folders.has(owner as string) === true

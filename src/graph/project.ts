@@ -1,7 +1,7 @@
 /** The packages and the imports of one tree. For a changed tree, only what the change can alter is worked out again. */
 import {nameOf, type FileTree, type TreeChange, type TreeFile} from '../train/file-tree.js'
 import type {Facts} from './facts.js'
-import {isImportable, isInstalled, kindOf} from './file-kinds.js'
+import {isImportable, isInstalled, isRunnerConfig, kindOf} from './file-kinds.js'
 import {EdgeFinder} from './imports/edges.js'
 import {ImportGraph} from './imports/import-graph.js'
 import {Layout} from './imports/layout.js'
@@ -31,7 +31,7 @@ function roleOf(file: TreeFile, wants: Wants): 'setting' | 'source' | undefined 
   if (!kind) return undefined
   if (FOR_PACKAGES.includes(kind)) return 'setting'
   if (kind === 'go') return wants.go ? 'setting' : undefined
-  return wants.imports ? (kind === 'lock' ? 'setting' : 'source') : undefined
+  return wants.imports ? (kind === 'lock' || isRunnerConfig(file.path) ? 'setting' : 'source') : undefined
 }
 
 const isGoWork = ({path}: {path: string}): boolean => nameOf(path) === 'go.work' && !isInstalled(path)

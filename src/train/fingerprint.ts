@@ -124,7 +124,9 @@ export function fingerprinterFor(gates: readonly Gate[]): Fingerprinter {
       Object.fromEntries(
         gates.map(gate => {
           const content = gate.byCommit ? commit : (fingerprints?.byGate.get(gate.name)?.root.hash ?? tree)
-          return [gate.name, `${definitionOf(gate)}:${content || digest('')}`]
+          // The cause of a doubt may be that a file has gone, which the gate did not read before.
+          const isInDoubt = !gate.byCommit && fingerprints?.graph?.isInDoubt(gate)
+          return [gate.name, `${definitionOf(gate)}:${isInDoubt ? digest(`doubt ${content}`) : content || digest('')}`]
         })
       )
   }

@@ -10,6 +10,8 @@ export interface GraphReads {
   reaches(gate: Gate, path: string): boolean
   /** Whether the graph shows that the gate does not read the file. In doubt it does not. */
   rulesOut(gate: Gate, path: string): boolean
+  /** Whether the graph cannot say what the gate reads, and so rules nothing out. */
+  isInDoubt(gate: Gate): boolean
   /** Whether the file is in the packages of some gate, or imported by its files. */
   claims(path: string): boolean
   /** The paths for which these answers may differ from those for an earlier tree. Undefined if any may. */

@@ -3,10 +3,10 @@ import {POLICY_PATH} from '../../policy/policy.js'
 import {folderOf, nameOf, pathIn, upFrom, type FileTree} from '../../train/file-tree.js'
 import type {Facts} from '../facts.js'
 import * as kinds from '../file-kinds.js'
-import type {Opaque, Script} from '../scan/model.js'
+import type {FilePattern, Opaque, Script} from '../scan/model.js'
 import {noteCommand} from '../scan/runner-settings.js'
 import type {Layout} from './layout.js'
-import {Resolver, SOURCES} from './resolver.js'
+import {dependencyKey, Resolver, SOURCES} from './resolver.js'
 import {cannotFollow, RunnerSetup} from './runner-setup.js'
 
 const SETUP = '\0setup '
@@ -72,9 +72,15 @@ export class EdgeFinder {
     const {resolver} = this
     return resolver.filesUnder(home).filter(path => {
       const own = path.slice(home ? home.length + 1 : 0)
-      const isBuilt = kinds.isImportable(own) && !kinds.isTest(own) && !kinds.isInstalled(own) && !NOT_BUILT.test(own)
+      const isSource = kinds.isImportable(own) || this.mayLinkSources(path)
+      const isBuilt = isSource && !kinds.isTest(own) && !kinds.isInstalled(own) && !NOT_BUILT.test(own)
       return isBuilt && (own.startsWith('src/') || resolver.layout.packageOf(folderOf(path)) === home)
     })
+  }
+
+  /** Whether it is a link with the name of a folder, unlike `README.md` or `LICENSE`. */
+  private mayLinkSources(path: string): boolean {
+    return /^[^.]*[a-z][^.]*$/.test(nameOf(path)) && this.files.file(path)?.mode === kinds.SYMLINK
   }
 
   private ofFile(path: string): Found {
@@ -92,7 +98,7 @@ export class EdgeFinder {
     }
     if (!kind || !kinds.isScript(path)) return {}
     const scan = this.facts.of(file, kind) as Script
-    const {imports: specifiers = [], quoted = [], mentions = []} = scan
+    const {imports: specifiers = [], quoted = [], mentions = [], patterns = []} = scan
     let {why} = scan
     if (/\.cy\.\w+$/.test(path) || specifiers.some(each => DRIVES_BROWSER.test(each)))
       why ??= 'drives a browser, and so may test code that it does not import'
@@ -111,6 +117,7 @@ export class EdgeFinder {
       ...found.filter(each => !isFileNode(each)),
       ...quoted.flatMap(specifier => resolver.resolve(specifier, from) ?? []),
       ...mentions.flatMap(mention => this.mentioned(mention, from)),
+      ...patterns.flatMap(pattern => this.matched(pattern, from)),
       ...(specifiers.some(each => STARTS_PROCESSES.test(each)) ? this.programsOf(from) : [])
     ]
     return {imports: [...found.filter(isFileNode), ...snapshots], uses, opaque}
@@ -121,18 +128,34 @@ export class EdgeFinder {
     const {resolver} = this
     const bases = mention.includes('/') ? upFrom(from) : [from, resolver.layout.packageOf(from) ?? '']
     const paths = bases.flatMap(base => kinds.joinPath(base, mention) ?? [])
-    const found = paths.flatMap(path => resolver.probeFile(path)).filter(path => !kinds.isConfig(path))
+    const index = mention.startsWith('.') ? resolver.probeFile(kinds.joinPath(from, `${mention}/index`)) : []
+    const found = [...paths.flatMap(path => resolver.probeFile(path)), ...index].filter(path => !kinds.isConfig(path))
     if (found.length > 0 || !kinds.isScript(mention)) return found
     return paths.flatMap(path => resolver.sourcesOf(path)).slice(0, 1)
   }
 
-  /** A file that starts processes may start those that its package offers. */
+  /** Only what imports could explain is listed. The rest is read by every gate as it is. */
+  private matched([folder, ending, isDeep]: FilePattern, from: string): string[] {
+    return upFrom(from)
+      .flatMap(base => kinds.joinPath(base, folder) ?? [])
+      .flatMap(top => this.resolver.filesUnder(top).filter(path => isDeep || folderOf(path) === top))
+      .filter(path => path.endsWith(ending) && kinds.isImportable(path))
+  }
+
+  /** A file that starts processes may start those that its package offers, and those of the members that it lists. */
   private programsOf(from: string): string[] {
     const {resolver} = this
-    const home = resolver.layout.packageOf(from) ?? ''
-    return (resolver.layout.manifestIn(home)?.bins ?? []).flatMap(bin => {
-      const found = resolver.probeFile(kinds.joinPath(home, bin))
-      return found.length > 0 ? found : [SOURCES + home]
-    })
+    const {layout} = resolver
+    const homes = [layout.packageOf(from) ?? '']
+    for (const [name, folder] of layout.programs) {
+      resolver.looked.add(dependencyKey(name))
+      if (layout.isListed(name, from)) homes.push(folder)
+    }
+    return homes.flatMap(home =>
+      (layout.manifestIn(home)?.bins ?? []).flatMap(bin => {
+        const found = resolver.probeFile(kinds.joinPath(home, bin))
+        return found.length > 0 ? found : [SOURCES + home]
+      })
+    )
   }
 }

@@ -1,12 +1,12 @@
-/** The settings of a tree that decide what a bare specifier means: its packages, lock files and tsconfig files. */
+/** The settings of a tree that decide what a bare specifier means: its packages, lock files, tsconfig files and runners' aliases. */
 import {folderOf, nameOf, pathIn, upFrom, type FileTree, type TreeFile} from '../../train/file-tree.js'
 import type {Facts} from '../facts.js'
-import {isTsconfig, joinPath, kindOf} from '../file-kinds.js'
+import {isRunnerConfig, isTsconfig, joinPath, kindOf} from '../file-kinds.js'
 import {aliasOfVersion, folderOfVersion} from '../packages/npm.js'
 import type {Workspace} from '../packages/workspace.js'
-import type {Opaque, PackageJson, Tsconfig} from '../scan/model.js'
+import type {Opaque, PackageJson, Script, Tsconfig} from '../scan/model.js'
 
-/** What the tsconfig files of a folder and above it say. Which of them a tool obeys is not known, so all count. */
+/** What the tsconfig files and the runners' settings of a folder and above it say. Which of them a tool obeys is not known, so all count. */
 export interface Aliases {
   /** The targets are paths from the root. */
   paths: [pattern: string, targets: string[]][]
@@ -31,6 +31,8 @@ export class Layout {
   private readonly manifests = new Map<string, PackageJson>()
   private readonly members = new Map<string, string[]>()
   private readonly tsconfigs = new Map<string, TreeFile[]>()
+  /** By the folder of the configuration. The targets are relative. */
+  private readonly mappings = new Map<string, [pattern: string, target: string][]>()
   private readonly locks: TreeFile[] = []
   private readonly aliases = new Map<string, Aliases>()
   private locked: Set<string> | undefined
@@ -40,7 +42,7 @@ export class Layout {
     private readonly facts: Facts
   ) {}
 
-  /** `settings` are the tree's manifests, lock files and tsconfig files, all loaded into `facts`. */
+  /** `settings` are the tree's manifests, lock files, tsconfig files and runners' settings, all loaded into `facts`. */
   static async read(
     files: FileTree,
     settings: readonly TreeFile[],
@@ -53,7 +55,12 @@ export class Layout {
     for (const file of settings) {
       if (nameOf(file.path) === 'package.json') layout.manifests.set(folderOf(file.path), facts.of(file, 'package'))
       if (isTsconfig(file.path)) add(layout.tsconfigs, folderOf(file.path), file)
-      if (kindOf(file) === 'lock') layout.locks.push(file)
+      const kind = kindOf(file)
+      if (kind === 'lock') layout.locks.push(file)
+      if (!kind || (kind !== 'package' && !isRunnerConfig(file.path))) continue
+      const {aliases = [], roots = []} = (facts.of(file, kind) as Script).runner ?? {}
+      for (const root of ['.', ...roots])
+        for (const [pattern, to] of aliases) add(layout.mappings, folderOf(file.path), [pattern, `${root}/${to}`])
     }
     for (const folder of new Set(workspace.members.map(each => each.folder))) {
       const name = layout.manifests.get(folder)?.name
@@ -98,6 +105,18 @@ export class Layout {
     return versions.length > 0 && !versions.some(version => version.startsWith('workspace:'))
   }
 
+  /** The members that offer programs, by name and folder. */
+  get programs(): [name: string, folder: string][] {
+    return [...this.members].flatMap(([name, folders]) =>
+      folders.filter(folder => this.manifests.get(folder)?.bins).map((folder): [string, string] => [name, folder])
+    )
+  }
+
+  /** Whether a `package.json` at or above the folder lists the package, in any version. */
+  isListed(name: string, from: string): boolean {
+    return upFrom(from).some(folder => versionsOf(this.manifests.get(folder), name).length > 0)
+  }
+
   /** Whether the package is installed all the same, as a dependency of some other. */
   isLocked(name: string): boolean {
     return this.lockedNames().has(name)
@@ -121,12 +140,23 @@ export class Layout {
     let aliases = this.aliases.get(folder)
     if (aliases) return aliases
     const outer = folder ? this.aliasesOf(folderOf(folder)) : {paths: [], baseUrls: []}
-    const all: Aliases[] = [...(this.tsconfigs.get(folder) ?? []).map(file => this.readAliases(file)), outer]
+    const all: Aliases[] = [
+      ...(this.tsconfigs.get(folder) ?? []).map(file => this.readAliases(file)),
+      this.mappedAt(folder),
+      outer
+    ]
     const paths = new Map(all.flatMap(each => each.paths).map(each => [JSON.stringify(each), each]))
     const baseUrls = new Set(all.flatMap(each => each.baseUrls))
     aliases = {paths: [...paths.values()], baseUrls: [...baseUrls], opaque: all.find(each => each.opaque)?.opaque}
     this.aliases.set(folder, aliases)
     return aliases
+  }
+
+  /** A runner's settings may be a base for those of the packages below, and then start from each of those. */
+  private mappedAt(folder: string): Aliases {
+    const isRoot = this.manifests.has(folder) || this.mappings.has(folder)
+    const mappings = isRoot ? upFrom(folder).flatMap(each => this.mappings.get(each) ?? []) : []
+    return {paths: mappings.map(([pattern, to]) => [pattern, [joinPath(folder, to) ?? []].flat()]), baseUrls: []}
   }
 
   private lockedNames(): Set<string> {
@@ -144,7 +174,7 @@ export class Layout {
     const tsconfigs = [...this.tsconfigs.values(), extended]
       .flat()
       .map(file => [file.path, this.facts.of(file, 'tsconfig')])
-    return JSON.stringify([manifests, [...this.members], tsconfigs])
+    return JSON.stringify([manifests, [...this.members], tsconfigs, [...this.mappings]])
   }
 
   /** A parent that is not in the tree is left out. An alias that it defines then cannot be followed, and says so. */

@@ -44,7 +44,7 @@ export class RunnerSetup {
 
   /** `file` is where the settings stand. With `isStrict`, a setup file that cannot be found makes the tests opaque. */
   readSettings(file: string, settings: RunnerSettings, isStrict: boolean): this {
-    const {setups = [], plugins = [], presets = [], roots = []} = settings
+    const {setups = [], plugins = [], mapped = [], presets = [], roots = []} = settings
     const own = [this.home, folderOf(file)]
     const bases = [...own, ...own.flatMap(base => roots.flatMap(root => joinPath(base, asPath(root)) ?? []))]
     if (settings.hasComputedSetup) this.opaque ??= {file, why: 'names a setup file by a value that is computed'}
@@ -54,8 +54,9 @@ export class RunnerSetup {
         this.opaque ??= {file, why: `names the setup file ${JSON.stringify(value)}, which cannot be found`}
       this.load(found ?? [])
     }
+    for (const value of plugins) this.load(this.find(value, bases, false) ?? [])
     // An alias for a whole package matters only to the files that import it, which lead there by themselves.
-    for (const value of plugins)
+    for (const value of mapped)
       this.load(this.find(value, bases, false)?.filter(path => !/\/src\/index\.\w+$/.test(path)) ?? [])
     for (const value of presets) {
       const [name, subpath] = splitSpecifier(value)

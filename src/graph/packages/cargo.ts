@@ -1,7 +1,7 @@
 /** Reads Cargo workspaces. One crate depends on another only by a path, or through a patch. */
 import {folderOf, upFrom, type TreeFile} from '../../train/file-tree.js'
 import type {Facts} from '../facts.js'
-import {isUnder, joinPath} from '../file-kinds.js'
+import {isSample, isUnder, joinPath} from '../file-kinds.js'
 import type {CargoToml} from '../scan/model.js'
 import {memberMatcher, named, type Declared} from './model.js'
 
@@ -44,8 +44,8 @@ export function readCargo(files: readonly TreeFile[], facts: Facts): Declared[] 
       .find(each => each?.workspace ?? each?.why)
   const crates = [...manifests.values()].filter(({name, why}) => name ?? why)
   const declared = new Map(crates.map(crate => [crate.folder, declare(crate, rootOf(crate), configs)]))
-  for (const {folder: root, workspace} of manifests.values()) {
-    if (!workspace) continue
+  for (const {file, folder: root, workspace} of manifests.values()) {
+    if (!workspace || isSample(root)) continue
     const isListed = memberMatcher(root, workspace.members)
     const members = new Set([...declared.keys()].filter(folder => folder === root || isListed(folder)))
     // A crate below the root that a member depends on is a member too.
@@ -54,6 +54,18 @@ export function readCargo(files: readonly TreeFile[], facts: Facts): Declared[] 
       member.isMember = true
       for (const need of member.needs) if (declared.has(need) && isUnder(need, root)) members.add(need)
     }
+    // Cargo loads every member's manifest before it builds any.
+    const listed = resolveAll(
+      root,
+      workspace.members.filter(glob => !/[!*?[]/.test(glob))
+    )
+    const missing = listed.find(folder => !manifests.has(folder))
+    const all = [...members].map(folder => declared.get(folder) as Declared)
+    const broken =
+      missing === undefined
+        ? all.find(({opaque}) => opaque)?.opaque
+        : {file, why: `lists the member ${JSON.stringify(missing)}, which has no Cargo.toml`}
+    for (const member of all) member.opaque ??= broken
   }
   return [...declared.values()]
 }

@@ -2,7 +2,7 @@
 import {groupBy} from '../../train/attempts.js'
 import {folderOf, pathIn, upFrom, type TreeFile} from '../../train/file-tree.js'
 import type {Facts} from '../facts.js'
-import {isFixture, joinPath} from '../file-kinds.js'
+import {isSample, joinPath} from '../file-kinds.js'
 import {named, type Declared} from './model.js'
 
 const resolveAll = (file: TreeFile, paths: readonly string[] = []): string[] =>
@@ -26,8 +26,8 @@ export function readGo(files: readonly TreeFile[], facts: Facts): Declared[] {
     const declared = {
       folder,
       name,
-      isMember: !isFixture(`${folder}/`),
-      ...((folder === '' || works.has(folder)) && {owns: /\.go$/}),
+      isMember: !isSample(folder),
+      ...((folder === '' || works.has(folder)) && {owns: /^(?!vendor\/).*\.go$/}),
       needs: [...needs, ...requires.flatMap(foldersOf)],
       opaque
     }

@@ -2,7 +2,7 @@
 import {groupBy} from '../../train/attempts.js'
 import {folderOf, type TreeFile} from '../../train/file-tree.js'
 import type {Facts} from '../facts.js'
-import {joinPath} from '../file-kinds.js'
+import {isSample, joinPath} from '../file-kinds.js'
 import type {Opaque, PackageJson} from '../scan/model.js'
 import {memberMatcher, named, NO_FILES, type Declared} from './model.js'
 
@@ -48,21 +48,30 @@ const allOf = ({dependencies = [], devDependencies = []}: Manifest): [string, st
   ...devDependencies
 ]
 
-/** `roots` are the `package.json` and the `pnpm-workspace.yaml` of one folder. */
-function readWorkspace(root: string, roots: readonly Manifest[], manifests: readonly Manifest[]): Declared[] {
-  const isListed = memberMatcher(
-    root,
-    roots.flatMap(({workspaces = []}) => workspaces)
-  )
-  const members = manifests.filter(({folder}) => folder === root || isListed(folder))
+interface Listing {
+  root: string
+  /** The `package.json` and the `pnpm-workspace.yaml` of the root. */
+  roots: readonly Manifest[]
+  members: readonly Manifest[]
+}
+
+/** Yarn installs a workspace that is a member of another as one with it, so their members can depend on each other. */
+function joinedWith(listing: Listing, all: readonly Listing[]): Manifest[] {
+  const lists = (outer: Listing, inner: Listing): boolean => outer.members.some(({folder}) => folder === inner.root)
+  const joined = new Set([listing])
+  for (const one of joined) for (const other of all) if (lists(one, other) || lists(other, one)) joined.add(other)
+  return [...new Set([...joined].flatMap(({members}) => members))]
+}
+
+function readWorkspace({root, roots, members}: Listing, joined: readonly Manifest[]): Declared[] {
   const byName = groupBy(
-    members.filter(({name}) => name),
+    joined.filter(({name}) => name),
     ({name = ''}) => name
   )
   // The root's tools and overrides apply to every member.
   const shared = roots.map(each => follow(each, [...(each.devDependencies ?? []), ...(each.overrides ?? [])], byName))
   // A member that cannot be read has no name, and so any other may depend on it.
-  const broken = brokenOf([...roots, ...members]) ?? shared.find(({opaque}) => opaque)?.opaque
+  const broken = brokenOf([...roots, ...joined]) ?? shared.find(({opaque}) => opaque)?.opaque
   return members.map(member => {
     const {folder, name, workspaces} = member
     const {needs, opaque} = follow(member, allOf(member), byName)
@@ -82,9 +91,13 @@ export function readNpm(files: readonly TreeFile[], facts: Facts): Declared[] {
     named(files, name).map(file => ({...facts.of(file, kind), file: file.path, folder: folderOf(file.path)}))
   const manifests = read('package.json', 'package')
   const byFolder = groupBy([...manifests, ...read('pnpm-workspace.yaml', 'pnpm')], ({folder}) => folder)
-  const members = [...byFolder]
-    .filter(([, roots]) => roots.some(({workspaces}) => workspaces))
-    .flatMap(([root, roots]) => readWorkspace(root, roots, manifests))
+  const listings = [...byFolder].flatMap(([root, roots]): Listing[] => {
+    const globs = roots.flatMap(({workspaces = []}) => workspaces)
+    if (globs.length === 0 || isSample(root)) return []
+    const isListed = memberMatcher(root, globs)
+    return [{root, roots, members: manifests.filter(({folder}) => folder === root || isListed(folder))}]
+  })
+  const members = listings.flatMap(listing => readWorkspace(listing, joinedWith(listing, listings)))
   const folders = new Set(members.map(({folder}) => folder))
   const byName = groupBy(
     manifests.filter(({folder, name}) => name && folders.has(folder)),

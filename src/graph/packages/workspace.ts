@@ -3,7 +3,7 @@ import {matchesName} from '../../policy/patterns.js'
 import {groupBy} from '../../train/attempts.js'
 import {folderOf, nameOf, upFrom, type TreeFile} from '../../train/file-tree.js'
 import type {Facts} from '../facts.js'
-import {isFixture, isTsconfig, joinPath, kindOf, SYMLINK} from '../file-kinds.js'
+import {isFixture, isRunnerConfig, isTsconfig, isUnder, joinPath, kindOf, SYMLINK} from '../file-kinds.js'
 import type {Opaque} from '../scan/model.js'
 import {readCargo} from './cargo.js'
 import {readGo} from './go.js'
@@ -32,6 +32,14 @@ function targetsOf(file: TreeFile, facts: Facts, isOwned: boolean): string[] {
   return [...relative, ...(isOwned ? references : [])]
 }
 
+/** Paths that a package's settings name, up to their first wildcard. They count only if they are in one other package. */
+function hintsOf(file: TreeFile, facts: Facts): string[] {
+  if (nameOf(file.path) === 'package.json') return facts.of(file, 'package').outside ?? []
+  if (!isTsconfig(file.path)) return []
+  const {outside = [], baseUrl = '.', paths = []} = facts.of(file, 'tsconfig')
+  return [...outside, ...paths.flatMap(([, targets]) => targets.map(to => `${baseUrl}/${to.replace(/\*.*/s, '')}`))]
+}
+
 /** A package goes by its folder. Manifests of several languages in one folder make one package. */
 export class Workspace {
   readonly members: Declared[]
@@ -42,7 +50,7 @@ export class Workspace {
   private readonly byFolder: Map<string, Declared[]>
   /** By folder: the packages at it and below it. */
   private readonly below = new Map<string, string[]>()
-  /** By owner: what its symbolic links and its tsconfig files point to. */
+  /** By owner: what its symbolic links, its scripts and its tsconfig files point to. */
   private readonly links = new Map<string | undefined, string[]>()
 
   /** `files` are the manifests, the tsconfig files, the symbolic links and the Go files of the tree, all loaded into `facts`. */
@@ -61,9 +69,16 @@ export class Workspace {
         const path = joinPath(folderOf(file.path), target)
         if (path !== undefined) add(this.links, owner, path)
       }
+      for (const hint of owner === undefined ? [] : hintsOf(file, facts)) {
+        const other = this.ownerOf(`${joinPath(folderOf(file.path), hint) ?? ''}/`)
+        if (other !== undefined && other !== owner) add(this.links, owner, other)
+      }
+      for (const parent of isTsconfig(file.path) ? (facts.of(file, 'tsconfig').extends ?? []) : [])
+        for (const {name, folder} of this.members)
+          if (name && folder && isUnder(parent, name)) add(this.links, owner, folder)
     }
     this.broken = files.flatMap(file => {
-      const kind = isFixture(file.path) ? undefined : kindOf(file)
+      const kind = isFixture(file.path) || isRunnerConfig(file.path) ? undefined : kindOf(file)
       const why = kind && kind !== 'tsconfig' ? facts.of(file, kind).why : undefined
       return why ? {file: file.path, why} : []
     })

@@ -47,11 +47,15 @@ function targetsOf(map: unknown, mark: '.' | '#'): Record<string, string[]> | un
   return Object.fromEntries(entries.map(([key, to]) => [key, stringsIn(to)]))
 }
 
+const outsideIn = (...values: unknown[]): string[] =>
+  stringsIn(values).flatMap(text => text.match(/(?<![\w.])\.\.\/[\w@./-]*/g) ?? [])
+
 export function scanPackageJson(text: string): PackageJson {
   const json = recordOf(parseJsonc(text))
   const runner: RunnerSettings = noteData({}, [json.jest, json.mocha, json.ava, json.babel])
   for (const [name, command] of Object.entries(recordOf(json.scripts)))
-    if (name.includes('test')) noteCommand(runner, String(command))
+    if (name.includes('test') || /\b(jest|vitest|mocha|ava)\b|--test\b/.test(String(command)))
+      noteCommand(runner, String(command))
   const {workspaces} = json
   return compact({
     name: stringOf(json.name),
@@ -71,6 +75,7 @@ export function scanPackageJson(text: string): PackageJson {
       json.typings
     ]),
     bins: stringsIn(json.bin),
+    outside: outsideIn(json.scripts, json.jest, json.mocha, json.ava, json.babel),
     runner
   })
 }
@@ -95,6 +100,7 @@ export function scanTsconfig(text: string): Tsconfig {
   return compact({
     extends: stringsIn(json.extends),
     references: stringsIn(json.references),
+    outside: outsideIn(json.include, json.files),
     baseUrl: stringOf(baseUrl),
     paths: Object.entries(recordOf(paths)).map(([pattern, to]): [string, string[]] => [pattern, stringsIn(to)])
   })

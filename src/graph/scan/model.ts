@@ -1,7 +1,7 @@
 /** What is kept of a blob once it has been parsed. It is JSON, depends on no other file, and omits what is empty. */
 
 /** Stored scans of another version are discarded. Raise it with any change to what a scanner returns. */
-export const SCAN_VERSION = 1
+export const SCAN_VERSION = 2
 
 /** A file that the graph cannot follow, and why. */
 export interface Opaque {
@@ -21,13 +21,20 @@ export interface RunnerSettings {
   setups?: string[]
   /** Some setup file is named by a value that only running the file would give. */
   hasComputedSetup?: true
-  /** Values that may name a module, such as those of `transform` and `alias`. */
+  /** Values that may name a module, such as those of `transform`. */
   plugins?: string[]
+  /** The same, of `alias` and `moduleNameMapper`. */
+  mapped?: string[]
+  /** Those of them that can be written as a tsconfig's `paths`. */
+  aliases?: [pattern: string, target: string][]
   /** Further configuration, such as a preset. */
   presets?: string[]
   /** Folders that the other values may be relative to. */
   roots?: string[]
 }
+
+/** The files in a folder, or at any depth below it, whose paths end so. */
+export type FilePattern = [folder: string, ending: string, isDeep: boolean]
 
 export interface Script extends Scan {
   imports?: string[]
@@ -35,6 +42,8 @@ export interface Script extends Scan {
   quoted?: string[]
   /** Strings that may be paths, such as that of a worker or of a program to start. */
   mentions?: string[]
+  /** What it reads by listing a folder, by a glob or by a computed name. */
+  patterns?: FilePattern[]
   runner?: RunnerSettings
 }
 
@@ -51,6 +60,8 @@ export interface PackageJson extends Scan {
   imports?: Record<string, string[]>
   mains?: string[]
   bins?: string[]
+  /** The paths outside its folder that its scripts and its runner's settings name. */
+  outside?: string[]
   runner?: RunnerSettings
 }
 
@@ -79,6 +90,8 @@ export interface GoMod extends Scan {
 export interface Tsconfig extends Scan {
   extends?: string[]
   references?: string[]
+  /** The entries of `include` and `files` that are outside its folder. */
+  outside?: string[]
   baseUrl?: string
   paths?: [pattern: string, targets: string[]][]
 }

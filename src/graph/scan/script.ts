@@ -1,11 +1,10 @@
 /** Finds what a JavaScript or TypeScript file imports, and notices the imports that only running it would show. */
 import {parse, type ParserPlugin} from '@babel/parser'
-import type {CallExpression, NewExpression, Node, OptionalCallExpression} from '@babel/types'
-import type {RunnerSettings, Script} from './model.js'
-import {note, roleOf, type Role} from './runner-settings.js'
+import type {Node, ObjectExpression} from '@babel/types'
+import type {FilePattern, RunnerSettings, Script} from './model.js'
+import {note, noteAlias, roleOf, type Role} from './runner-settings.js'
+import {flatten, HERE, isCall, isMember, literalOf, nameOf, pathEndOf, pathOf, UNKNOWN, type Call} from './syntax.js'
 import {compact} from './values.js'
-
-type Call = CallExpression | OptionalCallExpression | NewExpression
 
 const COMMON: ParserPlugin[] = ['decorators', 'decoratorAutoAccessors', 'deprecatedImportAssert', 'exportDefaultFrom']
 const PLUGINS = {
@@ -24,63 +23,35 @@ const LOADER = new RegExp(
 )
 const GLOB_LOADER = /^(require\.context|meta\.(glob|globEager|webpackContext))$/
 const PATH_LIKE = /^(\.\.?\/[^\s*]*[^\s*./]|[\w@.[\]/-]*\w\.([cm]?[jt]sx?|json|s?css|svg|png|jpe?g|gif|webp))$/
-const IN_COMMENT = /(?:<reference\s+path=["']|@jest-environment\s+|\bimport\(["']|@import\b[^'"@]*["'])([^\s"']+)/g
+/** Calls whose first argument is a file, a folder or a glob, by the callee's last two names. */
+const READER = /(^|\.)(read(File|Json|JSON)|(read|open)dir|glob|globby|fg|fastGlob)(\.?[sS]ync)?$/
+const IN_COMMENT =
+  /(?:<reference\s+(?:path|types)=["']|@jest-environment\s+|@jsxImportSource\s+|\bimport\(["']|@import\b[^'"@]*["'])([^\s"']+)/g
 const IN_STRING = /\b(?:from|import|require)[ (]{0,3}["'`]([^\s"'`]{1,300})["'`]/g
 const LENGTH_MAX = 300
 
-/** The text of a string that is written out in full. */
-function literalOf(node: Node | null | undefined): string | undefined {
-  if (node?.type === 'StringLiteral') return node.value
-  if (node?.type === 'TemplateLiteral' && node.expressions.length === 0)
-    return node.quasis[0]?.value.cooked ?? undefined
-  return undefined
-}
-
-function nameOf(node: Node): string {
-  if (node.type === 'Identifier') return node.name
-  if (node.type === 'MetaProperty') return node.property.name
-  return isMember(node) ? nameOf(node.property) : (literalOf(node) ?? '')
-}
-
-const isMember = (node: Node): node is Extract<Node, {type: `${'' | 'Optional'}MemberExpression`}> =>
-  node.type === 'MemberExpression' || node.type === 'OptionalMemberExpression'
-
-const isCall = (node: Node): node is Call =>
-  node.type === 'CallExpression' || node.type === 'OptionalCallExpression' || node.type === 'NewExpression'
-
 const makesRequire = (node: Node): boolean => isCall(node) && nameOf(node.callee) === 'createRequire'
 
-/** The end of a path that is put together, as `a/b.js` is of `join(root, 'a', 'b.js')` and of `${root}/a/b.js`. */
-function pathEndOf(node: Node): string | undefined {
-  if (node.type === 'BinaryExpression') return literalOf(node.right)?.replace(/^\//, './')
-  if (node.type === 'TemplateLiteral') return node.quasis.at(-1)?.value.cooked?.replace(/^\//, './')
-  if (!isCall(node)) return literalOf(node)
-  if (!/^(join|resolve)$/.test(nameOf(node.callee))) return node.arguments[0] && pathEndOf(node.arguments[0])
-  const parts = node.arguments.map(literalOf)
-  return parts.slice(parts.lastIndexOf(undefined) + 1).join('/') || undefined
+/** What `a = b` and `a.push(b)` give, and to what. */
+function assignmentsOf(node: Node): [to: Node, value: Node][] {
+  if (node.type === 'AssignmentExpression') return [[node.left, node.right]]
+  if (!isCall(node) || !isMember(node.callee) || !/^(push|unshift)$/.test(nameOf(node.callee))) return []
+  const {object} = node.callee
+  return node.arguments.map(value => [object, value])
 }
 
-/** Every node, each with its parent. It uses no recursion, since generated code can be nested very deeply. */
-function flatten(program: Node): [Node, Node][] {
-  const pairs: [Node, Node][] = [[program, program]]
-  const add = (value: unknown, parent: Node): unknown =>
-    typeof (value as Node | null)?.type === 'string' && pairs.push([value as Node, parent])
-  for (const [node] of pairs) {
-    for (const value of Object.values(node) as unknown[]) {
-      if (Array.isArray(value)) for (const item of value) add(item, node)
-      else if (typeof value === 'object') add(value, node)
-    }
-  }
-  return pairs
-}
+const fieldOf = ({properties}: ObjectExpression, key: string): Node | undefined =>
+  properties.flatMap(each => ('value' in each && nameOf(each.key) === key ? each.value : []))[0]
 
 class Scanner {
   readonly imports = new Set<string>()
   readonly quoted = new Set<string>()
   readonly mentions = new Set<string>()
+  readonly patterns: FilePattern[] = []
   readonly runner: RunnerSettings = {}
   why: string | undefined
-  private readonly constants = new Map<string, Node>()
+  /** By name, in whatever scope: all that a variable is given, or has pushed onto it. */
+  private readonly values = new Map<string, Node[]>()
   private readonly rolesOf = new Map<Node, Role[]>()
   /** The names that `require` goes by. */
   private readonly requires = new Set(['require'])
@@ -88,10 +59,13 @@ class Scanner {
   constructor(program: Node) {
     const pairs = flatten(program)
     const exported = new Set<Node>()
+    const give = (to: Node, value: Node): unknown =>
+      to.type === 'Identifier' && (this.values.get(to.name)?.push(value) ?? this.values.set(to.name, [value]))
     for (const [node, parent] of pairs) {
+      for (const [to, value] of assignmentsOf(node)) give(to, value)
       if (parent.type === 'ExportNamedDeclaration') exported.add(node)
       if (node.type !== 'VariableDeclarator' || node.id.type !== 'Identifier' || !node.init) continue
-      if (!this.constants.has(node.id.name)) this.constants.set(node.id.name, node.init)
+      give(node.id, node.init)
       if (!makesRequire(node.init)) continue
       this.requires.add(node.id.name)
       if (exported.has(parent)) this.giveUp(node, 'passes "require" on')
@@ -100,6 +74,7 @@ class Scanner {
   }
 
   private visit(node: Node, parent: Node): void {
+    for (const [to, value] of assignmentsOf(node)) if (isMember(to)) this.keyed(nameOf(to), value)
     switch (node.type) {
       case 'ImportDeclaration':
       case 'ExportAllDeclaration':
@@ -112,10 +87,8 @@ class Scanner {
         return this.load(node.expression)
       case 'Identifier':
         return this.requires.has(node.name) ? this.checkUse(node, parent) : undefined
-      case 'ObjectProperty': {
-        const role = roleOf(nameOf(node.key))
-        return role && parent.type === 'ObjectExpression' ? this.setting(role, node.value) : undefined
-      }
+      case 'ObjectProperty':
+        return parent.type === 'ObjectExpression' ? this.keyed(nameOf(node.key), node.value) : undefined
       case 'TemplateElement':
         return this.quote(node.value.cooked ?? '')
       case 'StringLiteral':
@@ -142,6 +115,7 @@ class Scanner {
   private call(node: Call, parent: Node): void {
     const callee = this.calleeOf(node)
     const [first] = node.arguments
+    if (first && READER.test(callee)) this.read(first, /dir(Sync)?$/.test(callee), node.arguments[1])
     if (first && LOADER.test(callee)) this.load(first)
     else if (GLOB_LOADER.test(callee)) this.giveUp(node, 'imports files by a pattern')
     else if (/^require\.(call|apply|bind)$/.test(callee)) this.giveUp(node, 'passes "require" on')
@@ -150,11 +124,33 @@ class Scanner {
   }
 
   private load(source: Node): void {
-    const specifier = literalOf(source)
+    const path = pathOf(source)
+    const isBeside = path.startsWith(`${HERE}/`) && !path.includes(UNKNOWN)
+    const specifier = literalOf(source) ?? (isBeside ? path.replace(HERE, '.') : undefined)
     // In `require(require.resolve('a'))` and `vi.mock(import('a'))` the inner call is looked at by itself.
     const isNested = source.type === 'ImportExpression' || (isCall(source) && LOADER.test(this.calleeOf(source)))
     if (specifier !== undefined) this.imports.add(specifier)
     else if (!isNested) this.giveUp(source, 'imports a module whose name is computed')
+  }
+
+  /** A path from the script's folder or from a working folder. */
+  private pathOf(node: Node): string {
+    const valueOf = (name: string): Node | undefined => {
+      const values = this.values.get(name)
+      return values?.length === 1 ? values[0] : undefined
+    }
+    return pathOf(node, valueOf).replace(HERE, '.')
+  }
+
+  /** Notes a folder that is listed, or from which files are picked by a glob or a computed name. */
+  private read(source: Node, isListed: boolean, options: Node | undefined): void {
+    const path = this.pathOf(source)
+    if (path.length > LENGTH_MAX) return
+    const parts = (isListed ? `${path}/*` : path).split(/[*?{}[\]()]/)
+    const folder = parts[0]?.replace(/[^/]*$/, '') ?? ''
+    const isRecursive = options?.type === 'ObjectExpression' && fieldOf(options, 'recursive') !== undefined
+    const isDeep = !isListed || parts.length > 2 || isRecursive
+    if (parts.length > 1 && /\w/.test(folder)) this.patterns.push([folder, parts.at(-1) ?? '', isDeep])
   }
 
   /** Once `require` is handed to other code, its calls can no longer be told by their name. */
@@ -187,10 +183,31 @@ class Scanner {
     for (const word of words) if (PATH_LIKE.test(word)) this.mentions.add(word)
   }
 
+  private keyed(key: string, value: Node): void {
+    const role = roleOf(key)
+    if (role) this.setting(role, value)
+  }
+
+  /** An object holds aliases by their names, or is one, as Vite's `{find, replacement}`. */
+  private aliases(node: ObjectExpression): void {
+    const add = (name: string | undefined, value: Node | null | undefined): void => {
+      const target = value ? this.pathOf(value) : UNKNOWN
+      if (name && !target.includes(UNKNOWN)) noteAlias(this.runner, name, target)
+    }
+    const replacement = fieldOf(node, 'replacement')
+    if (replacement) return add(literalOf(fieldOf(node, 'find')), replacement)
+    for (const each of node.properties) {
+      if (each.type !== 'ObjectProperty' || each.computed) continue
+      for (const value of each.value.type === 'ArrayExpression' ? each.value.elements : [each.value])
+        add(nameOf(each.key), value)
+    }
+  }
+
   private setting(role: Role, node: Node): void {
     const roles = this.rolesOf.get(node) ?? []
     if (roles.includes(role)) return
     this.rolesOf.set(node, [...roles, role])
+    if (role === 'mapped' && node.type === 'ObjectExpression') this.aliases(node)
     const parts = this.partsOf(node, role)
     const text = parts ? undefined : pathEndOf(node)
     for (const part of parts ?? []) if (part) this.setting(role, part)
@@ -218,9 +235,12 @@ class Scanner {
       case 'BooleanLiteral':
       case 'NullLiteral':
         return []
-      case 'Identifier': {
-        const value = this.constants.get(node.name)
-        return node.name === 'undefined' ? [] : value && [value]
+      case 'Identifier':
+        return node.name === 'undefined' ? [] : this.values.get(node.name)
+      case 'CallExpression': {
+        if (!isMember(node.callee)) return undefined
+        const [method, list] = [nameOf(node.callee), node.callee.object]
+        return method === 'concat' ? [list, ...node.arguments] : method === 'filter' ? [list] : undefined
       }
       default:
         // `base.setupFiles` is read where the base is written.
@@ -245,8 +265,13 @@ export function scanScript(text: string, kind: keyof typeof PLUGINS): Script {
   const error = errors?.find(({reasonCode}) => !TOLERATED.test(reasonCode))
   if (error) throw error as unknown as Error
   const scanner = new Scanner(program)
-  for (const {value} of comments ?? []) for (const [, path] of value.matchAll(IN_COMMENT)) scanner.mention(path)
-  const {imports, quoted, mentions, runner, why} = scanner
+  for (const {value} of comments ?? []) {
+    for (const [text, name = ''] of value.matchAll(IN_COMMENT)) {
+      scanner.mention(name)
+      scanner.quoted.add(text.startsWith('@jsx') ? `${name}/jsx-runtime` : name)
+    }
+  }
+  const {imports, quoted, mentions, patterns, runner, why} = scanner
   const besides = (others: Set<string>): string[] => [...others].filter(each => !imports.has(each))
-  return compact({imports: [...imports], quoted: besides(quoted), mentions: besides(mentions), runner, why})
+  return compact({imports: [...imports], quoted: besides(quoted), mentions: besides(mentions), patterns, runner, why})
 }
