@@ -1,4 +1,3 @@
-import picomatch from 'picomatch'
 import {demand} from './access.js'
 import {deliver} from './apps.js'
 import {branchOf, changedPaths, mergeBase, qualify, shortName, ZERO_SHA} from './git.js'
@@ -33,9 +32,19 @@ interface Subject {
   paths?: () => string[]
 }
 
+const FILTER_MARKS: Record<string, string> = {'**/': '(?:.*/)?', '**': '.*', '*': '[^/]*', '?': '?', '+': '+'}
+
+/** A filter is no shell glob: `?` and `+` repeat what stands before them, `**` always crosses folders, and braces are text. */
+function matchesFilter(filter: string, name: string): boolean {
+  const source = filter.replace(/\\.|\[[A-Za-z0-9-]+\]|\*\*\/?|\W/g, token =>
+    /^\[./.test(token) ? token : (FILTER_MARKS[token] ?? token.slice(-1).replace(/\W/, '\\$&'))
+  )
+  return new RegExp(`^${source}$`).test(name)
+}
+
 /** The last pattern that matches decides, and `!` negates. */
 function selected(patterns: string | string[], name: string): boolean {
-  const last = [patterns].flat().findLast(pattern => picomatch.isMatch(name, pattern.replace(/^!/, ''), {dot: true}))
+  const last = [patterns].flat().findLast(pattern => matchesFilter(pattern.replace(/^!/, ''), name))
   return last !== undefined && !last.startsWith('!')
 }
 

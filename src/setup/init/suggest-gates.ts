@@ -2,6 +2,7 @@
 import {matchesJob} from '../../policy/patterns.js'
 import {POLICY_PATH} from '../../policy/policy.js'
 import {asWildcard} from '../../workflow/expressions.js'
+import {importPaths} from '../../workflow/import-paths.js'
 import type {Workflow} from '../../workflow/parse.js'
 import {TRAIN_INPUTS} from '../../workflow/train-inputs.js'
 import {checkNamesOf, reportersAmong} from '../analysis/check-names.js'
@@ -17,7 +18,6 @@ import {pullEventOf, pullTrigger} from '../analysis/triggers.js'
 import type {Allowance, GateDraft} from '../templates/policy.js'
 import {chooseStart} from './choose-start.js'
 import {chooseWorkflows, type Choice, type Chosen} from './choose-workflows.js'
-import {importPaths} from './import-paths.js'
 
 export interface GateOptions {
   /** The train acts as a GitHub App. */

@@ -8,7 +8,7 @@ import {finding, quote, quoteAll, type Finding} from '../../analysis/diagnostic.
 import {isTestJob, isTestStep, reportAdvice} from '../../analysis/heuristics.js'
 import type {TracedJob} from '../../analysis/job-conditions.js'
 import {pullTrigger} from '../../analysis/triggers.js'
-import {importPaths} from '../../init/import-paths.js'
+import {importPaths} from '../../../workflow/import-paths.js'
 import {stepsOf, type Workflow} from '../../../workflow/parse.js'
 
 const POLICY = {file: POLICY_PATH}
