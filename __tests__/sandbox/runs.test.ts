@@ -124,3 +124,18 @@ test('a run that waits for a runner lists its first jobs, unless it is stuck', a
   run.stick()
   expect(await listed()).toEqual([])
 })
+
+test.each([
+  ['**/*.jsx?', ['a.js', 'src/a.jsx'], ['a.jsxx']],
+  ['v[0-9]+.txt', ['v12.txt'], ['v.txt', 'v1+.txt']],
+  ['src/a**.js', ['src/a.js', 'src/a/b.js'], ['src/b.js']],
+  ['*.{js,ts}', ['a.{js,ts}'], ['a.js']]
+])('the path filter %s is read as GitHub reads it, not as a shell glob', async (filter, matching, others) => {
+  const {repo} = await setUp({files: workflows({'listen.yml': `on: {push: {paths: ['${filter}']}}\n${JOBS}`})})
+  const starts = (path: string) => {
+    const before = repo.runs({workflow: 'listen.yml'}).length
+    repo.commit('main', {[path]: path})
+    return repo.runs({workflow: 'listen.yml'}).length > before
+  }
+  expect([...matching, ...others].filter(starts)).toEqual(matching)
+})

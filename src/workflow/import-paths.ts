@@ -1,5 +1,5 @@
 /** Translates a trigger's path filter into the policy's globs. The two give different meanings to the same marks. */
-import {escapeGlob, looksLikeClass, opposite, type Reach} from '../../text/glob.js'
+import {escapeGlob, looksLikeClass, opposite, type Reach} from '../text/glob.js'
 
 /** `**`, or else `*`, a class or one character. The last two may be followed by marks that repeat them. */
 const TOKEN = /\*\*+|\*|(\\.|\[[A-Za-z0-9-]+\]|.)([?+]*)/gsu
