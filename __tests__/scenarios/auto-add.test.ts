@@ -110,6 +110,23 @@ describe('auto-add', () => {
     expect(train.landed()).toEqual(['a'])
   })
 
+  test.each([
+    ['ejected', train => train.drain(red)],
+    ['removed', train => void train.pulls.a.comment('/train remove')]
+  ])('does not add a head that was %s when a bot opens another pull request for it', async (_, end) => {
+    const train = await adding(BY_BOT)
+    train.open('a', BOT)
+    await train.tick()
+    await end(train)
+    await train.tick()
+    train.pulls.a.close()
+    train.pulls.a = train.repo.openPull({head: 'a', ...BOT})
+    await expectNotAdded(train)
+    train.pulls.a.commit({'fix.txt': ''}, BOT)
+    await train.drain()
+    expect(train.landed()).toEqual(['a'])
+  })
+
   test('does not add a head that was ejected after a writer had asked for it', async () => {
     const train = await adding(APPROVED)
     await train.queue('a').drain(red)

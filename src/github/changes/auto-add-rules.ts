@@ -3,9 +3,11 @@ import type {AutoAddGrounds} from '../../messages/comments.js'
 import {matchesLabel} from '../../policy/patterns.js'
 import type {AutoAdd, Policy} from '../../policy/policy.js'
 import type {Reason} from '../../train/model.js'
+import {STATUS_CONTEXT} from '../names.js'
 import {findApproval, type IsWriter} from '../pulls/approvals.js'
 import type {Push} from '../pulls/marker.js'
 import type {Pull, TimelineItem} from '../pulls/queries.js'
+import {checksOf} from '../pulls/reader.js'
 import type {RequestHistory} from '../pulls/request-history.js'
 
 /** What can be had of a hundred pull requests at once. */
@@ -49,6 +51,12 @@ export function lacksLabelEvent(pull: Pull, {labels}: AutoAdd): boolean {
 
 /** Whether someone has removed or unlabelled the pull request since this head first came. */
 export const wasWithdrawn = ({withdrawnAtMs}: RequestHistory, {firstAtMs}: Push): boolean => withdrawnAtMs >= firstAtMs
+
+/** Whether the train has put this head out under another pull request. A status stays with its commit. */
+export function wasPutOutElsewhere(pull: Pull, {last}: RequestHistory): boolean {
+  const status = checksOf(pull).findLast(({name, state}) => state && name.toLowerCase() === STATUS_CONTEXT)
+  return !last && ['FAILURE', 'ERROR'].includes(status?.state ?? '')
+}
 
 export type Judgement =
   /** `by` answers for the request. */

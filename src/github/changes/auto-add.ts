@@ -15,7 +15,7 @@ import {hasLabel, type PullReader} from '../pulls/reader.js'
 import type {PullWriter} from '../pulls/writer.js'
 import type {Session} from '../session.js'
 import type {AutoAddCursor, Continuity} from '../store/continuity.js'
-import {judge, lacksLabelEvent, mayQualify, wasWithdrawn} from './auto-add-rules.js'
+import {judge, lacksLabelEvent, mayQualify, wasPutOutElsewhere, wasWithdrawn} from './auto-add-rules.js'
 import type {Requests} from './candidates.js'
 import {FIRST_LOOK_MS} from './comment-commands.js'
 import {withRecord} from './dispatch-inputs.js'
@@ -247,7 +247,8 @@ export class AutoAdder {
     // That is a draft of the train's own, which someone has marked as ready.
     if (isUnderPrefixes(pull.headRefName)) return 'never'
     const history = await requests.fetchHistory(pull, policy)
-    if (history.spentHeads.has(head)) return passOver('never', 'this head has been in the train')
+    if (history.spentHeads.has(head) || wasPutOutElsewhere(pull, history))
+      return passOver('never', 'this head has been in the train')
     if (labels.isBehind(pull) || lacksLabelEvent(pull, rule)) return 'lagging'
     if (history.active && !history.active.auto && history.active.askedBy !== 'other') return 'unmet'
     const pushes = await fetchPushes(api, pull.headRefName)
