@@ -194,9 +194,14 @@ export class Ci {
     const hasReport = gate.hasRecords && ['test', EXTRA, CANARY].includes(name) && tests.executed.length > 0
     // A skip on a draft is judged by the entries' own runs. Where those skip too, or there are none, it is excused.
     const maySkip = !gate.via || (/^train-prefix\/.*\/pr-/.test(run.branch) && !isRevert(this.site, run))
+    // After a lost runner nothing has shown that the step matters, so no train could mind that a rerun skips it.
+    const steps = run.model.attempts
+      .slice(0, -1)
+      .flatMap(({jobs}) => jobs.flatMap(job => (job.name === name ? job.steps : [])))
+    const hasFailedBefore = gate.via ? steps.some(({conclusion}) => conclusion === 'failure') : run.attempt > 1
     const mishaps = [
       ...MISHAPS.ofAnyJob.filter(kind => kind !== 'job skipped' || maySkip),
-      ...(name === 'test' && run.attempt > 1 && failed.length > 0 ? MISHAPS.ofReruns : []),
+      ...(name === 'test' && hasFailedBefore && failed.length > 0 ? MISHAPS.ofReruns : []),
       ...(name === 'test' && hasReport ? MISHAPS.ofReports : [])
     ]
     // Other people's reruns of a real failure are rare, so more of them go wrong.
