@@ -11,6 +11,7 @@ import type {Context, Host} from '../ports.js'
 import type {TickReason} from '../state/schema.js'
 import type {ReadonlyState} from '../state/state.js'
 import type {Reason} from '../train/model.js'
+import type {Workflow} from '../workflow/parse.js'
 import {ApiError} from './api/errors.js'
 import {checkBases} from './bases/find-bases.js'
 import type {DispatchInputs} from './changes/dispatch-inputs.js'
@@ -18,6 +19,7 @@ import {fetchPolicy, type Configs} from './config/files.js'
 import {probeMissingPermissions} from './config/token-permissions.js'
 import {needsAppToken, wrongToken} from './gates/checks/checks-gate.js'
 import {withRequiredChecks} from './gates/checks/required.js'
+import {branchFilterProblems} from './gates/checks/triggers.js'
 import {checkDispatch} from './gates/dispatch-check.js'
 import {checkWorkflows, gateWorkflows} from './gates/drivers.js'
 import {sha256} from './names.js'
@@ -79,6 +81,9 @@ export class GitHubHost implements Host {
     const problems = [...own, ...(await gathered(() => this.manual.problems(policy)))]
     problems.push(...(await gathered(() => this.methodProblems(policy))))
     if (state && policy) problems.push(...(await gathered(() => this.checksProblems(policy))))
+    const readWorkflow = (file: string): Promise<Workflow> => this.configs.workflow(baseCommit, file)
+    for (const gate of state && own.length === 0 ? gatesOfKind(policy?.gates ?? [], 'checks') : [])
+      problems.push(...(await branchFilterProblems(gate, this.base, readWorkflow)))
     // The costlier checks are made when the train wakes, and when its setup changes.
     const setup = sha256(JSON.stringify([policy, this.session.run.workflow])).slice(0, 16)
     if (!state || state.checkpoint.idle || this.cache.checkedSetup !== setup || problems.length > 0) {
