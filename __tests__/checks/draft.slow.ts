@@ -337,6 +337,25 @@ describe('skips and path filters', () => {
     expect([train.landed(), train.gateRuns()]).toEqual([['docs'], []])
   })
 
+  test.each(['**/*.jsx?', 'src/ba+d.js', 's**.js'])(
+    "the filter %s is read as GitHub's, not as a policy's glob",
+    async glob => {
+      const train = await startDraftTrain({ci: summaryCi({on: {pull_request: {paths: [glob]}}})})
+      train.repo.workflow('ci.yml').state = 'disabled_manually'
+      train.open('bad', {files: {'src/bad.js': ''}})
+      await train.queue('bad').play(undefined, 2)
+      expect(finished(train)).toEqual([])
+    }
+  )
+
+  test('a named workflow that runs only for another base is an error', async () => {
+    const train = await startDraftTrain({
+      gate: {checks: 'ci.yml'},
+      ci: summaryCi({on: {pull_request: {branches: ['other']}}})
+    })
+    expect((await train.queue('a').only('build-train')).log).toContain('::error::[workflow-no-trigger]')
+  })
+
   test('a workflow that should start and does not is never excused', async () => {
     const train = await startDraftTrain({ci: summaryCi({on: {pull_request: {paths: ['src/**']}}})})
     train.repo.workflow('ci.yml').state = 'disabled_manually'
