@@ -46,6 +46,7 @@ test.each([
   [[...TESTS, 'mian'], 'branch-missing'],
   [[...TESTS, '--base', 'HEAD~5'], 'base-missing'],
   [[...TESTS, '--base=--all'], 'base-missing'],
+  [[...TESTS, '--ignore', ''], 'usage'],
   [[], 'usage']
 ])('affected %j is refused', async (args, code) => {
   expect(await new Project(WORKSPACE).cli('affected', args)).toMatchObject({status: 2, errors: [{code}]})

@@ -30,6 +30,12 @@ test.each([
     {'packages/api/api.js': "import '../web/web.js'"},
     'import-undeclared',
     /^packages\/api\/api.js imports from packages\/web/
+  ],
+  [
+    {packages: 'api'},
+    {'jest.config.js': "module.exports = {setupFiles: ['./setup.js']}", 'setup.js': "import './packages/web/web.js'"},
+    'import-undeclared',
+    /^The test runner's setup for packages\/api\/api.test.js imports from packages\/web/
   ]
 ])('doctor on %j with %j finds %s', async (keys, files, code, text) => {
   const {found} = await doctor({...WORKSPACE, ...files, ...policyOf(keys)})

@@ -1,5 +1,5 @@
 /** `merge-train affected`: its flags and its output. */
-import type {Command} from 'commander'
+import {InvalidArgumentError, type Command} from 'commander'
 import {examples, print, printError, printJson} from './output.js'
 
 interface Options {
@@ -12,8 +12,13 @@ interface Options {
 
 const REASONS_SHOWN = 10
 
+/** An empty glob, as a variable that is not set gives, would match every file. */
+function collect(glob: string, globs: string[] = []): string[] {
+  if (/^!?\s*$/.test(glob)) throw new InvalidArgumentError('A glob cannot be empty.')
+  return [...globs, glob]
+}
+
 export function registerAffected(program: Command): void {
-  const collect = (glob: string, globs: string[] = []): string[] => [...globs, glob]
   program
     .command('affected')
     .summary('print the tests that reach a change')

@@ -61,8 +61,9 @@ function* checkGate(checkout: Checkout, gate: Gate, graph: GateGraph, project: P
     yield finding('warning', 'paths-unmatched', POLICY, message, 'Correct it, or remove it.')
   }
   if (!packages || opaque.length > 0) return
-  for (const {file, folder} of undeclaredImports(project, packages, readerOf(gate, [gate], graph))) {
-    const message = `${file} imports from ${folder}, which no manifest declares. A change there can break ${quote(gate.name)} and land.`
+  for (const {file, folder, isBySetup} of undeclaredImports(project, packages, readerOf(gate, [gate], graph))) {
+    const importer = isBySetup ? `The test runner's setup for ${file}` : file
+    const message = `${importer} imports from ${folder}, which no manifest declares. A change there can break ${quote(gate.name)} and land.`
     const hint = 'Declare the dependency, or give the gate a "reach" that follows such imports.'
     yield finding('danger', 'import-undeclared', {file}, message, hint)
   }
