@@ -4,8 +4,10 @@ import {stepCaseId, type JobResult} from '../../../train/evidence.js'
 import {parseEntryRef, type Attempt} from '../../../train/model.js'
 import {listedName} from '../../../workflow/failure-handlers.js'
 import type {Workflow} from '../../../workflow/parse.js'
+import {isSkippedOnPulls} from '../../../workflow/pull-skips.js'
 import type {Session} from '../../session.js'
 import {fetchCommitChecks, type CommitChecks} from './commit-checks.js'
+import {draftTriggers, passesPaths} from './triggers.js'
 import {asGlob, definitionsOf, standsFor, testsForDraft} from './wanted.js'
 
 /** The heads that an attempt is compared with. A revert has none: its diff is not that of its entries. */
@@ -22,11 +24,18 @@ export interface Skipped {
   isOfDraft: boolean
   /** Another check of the gate has passed. */
   hasCompany: boolean
+  /** The workflow's path filter would start no run for these changes. */
+  isFiltered?: boolean
+}
+
+function isNeverForPulls(workflow: Workflow, name: string): boolean {
+  const definitions = definitionsOf(workflow, name)
+  return definitions.length > 0 && definitions.every(([key]) => isSkippedOnPulls(workflow, key))
 }
 
 /** Undefined while a head's own run has yet to show what the job does. */
 export function judgeSkip(skipped: Skipped, heads: readonly CommitChecks[]): JobResult['skip'] {
-  const {name, workflow, isOfDraft, hasCompany} = skipped
+  const {name, workflow, isOfDraft, hasCompany, isFiltered} = skipped
   // The heads prove nothing here, since they may have been drafts themselves when their checks ran.
   if (isOfDraft && workflow && definitionsOf(workflow, name).some(([, job]) => testsForDraft(job.if))) return 'unusual'
   if (heads.length === 0) return 'usual'
@@ -38,6 +47,8 @@ export function judgeSkip(skipped: Skipped, heads: readonly CommitChecks[]): Job
   if (seen.some(({checks, runs}) => checks.length === 0 && runs.some(({status}) => status !== 'completed')))
     return undefined
   if (seen.some(({checks}) => checks.length > 0)) return 'usual'
+  // A head may have no run for a good reason: a path filter, or a filter on branches while it was stacked on another.
+  if (isFiltered || (isOfDraft && workflow && isNeverForPulls(workflow, name))) return 'usual'
   // That a check did not run means nothing where the CI itself did not, as after "[skip ci]".
   const hasCiRun = workflow
     ? heads.some(({checks}) => checks.some(({run}) => run?.workflow === workflow.file))
@@ -55,6 +66,15 @@ export function stepsSkippedForDraft({name, steps = []}: JobResult, workflow: Wo
     .map(step => ({name: stepCaseId(name, step.name), outcome: 'skipped', skip: 'unusual'}))
 }
 
+/** A gate reads more than its workflow's filter names: all of `.github/`, and with `packages` what those depend on. */
+async function isFilteredOut(workflow: Workflow, {base, commit}: Attempt, session: Session): Promise<boolean> {
+  const triggers = draftTriggers(workflow, session.base)
+  if (!triggers.some(trigger => trigger.paths ?? trigger['paths-ignore'])) return false
+  if ((await session.repo.fetch([base, commit])).length > 0) return false
+  const files = await session.repo.changedFiles(base, commit)
+  return !triggers.some(trigger => passesPaths(trigger, files))
+}
+
 /** Marks the skipped jobs of a dispatched run. A head whose own run has yet to show what a job does excuses nothing. */
 export async function compareSkips(
   jobs: JobResult[],
@@ -64,6 +84,7 @@ export async function compareSkips(
 ): Promise<void> {
   const skipped = jobs.filter(({outcome}) => outcome === 'skipped')
   const heads = skipped.length > 0 ? await fetchHeads(session, attempt) : []
+  const isFiltered = heads.length > 0 && (await isFilteredOut(workflow, attempt, session))
   for (const job of skipped)
-    job.skip = judgeSkip({name: job.name, workflow, isOfDraft: false, hasCompany: true}, heads) ?? 'unusual'
+    job.skip = judgeSkip({name: job.name, workflow, isOfDraft: false, hasCompany: true, isFiltered}, heads) ?? 'unusual'
 }
