@@ -74,6 +74,8 @@ export interface Host {
   ): Promise<Record<'underTest' | 'afterLanding', Problem[]>>
   /** Why the train should do no optional work for now. */
   throttle(): Reason | undefined
+  /** Whether an `after-land` workflow is meant for another base, from whose policy this one's was copied. */
+  isForOtherBase?(workflow: string, baseCommit: string): Promise<boolean>
   dispatchAfterLand(workflow: string): Promise<void>
   /** Arranges for another tick. False if that is left to someone else. */
   requestTick(reasons: readonly TickReason[]): Promise<boolean>

@@ -11,6 +11,7 @@ import type {Context, Host} from '../ports.js'
 import type {TickReason} from '../state/schema.js'
 import type {ReadonlyState} from '../state/state.js'
 import type {Reason} from '../train/model.js'
+import {firesOn} from '../workflow/filters.js'
 import type {Workflow} from '../workflow/parse.js'
 import {ApiError} from './api/errors.js'
 import {checkBases} from './bases/find-bases.js'
@@ -121,6 +122,16 @@ export class GitHubHost implements Host {
   throttle(): Reason | undefined {
     const untilMs = this.session.api.quotaLowUntilMs()
     return untilMs === undefined ? undefined : {code: 'rate-limit', detail: timeOf(untilMs)}
+  }
+
+  /** A branch inherits `after-land` when it is cut, and the default branch's deployment must not run from it. */
+  async isForOtherBase(workflow: string, baseCommit: string): Promise<boolean> {
+    const {group, defaultBranch, log} = this.session
+    if (!group || this.base === defaultBranch) return false
+    const {push} = (await this.configs.workflow(baseCommit, workflow)).on
+    if (!firesOn(push, defaultBranch) || firesOn(push, this.base)) return false
+    log.info(`${workflow} is not dispatched, since its "push" trigger leaves out ${this.base}.`)
+    return true
   }
 
   async dispatchAfterLand(workflow: string): Promise<void> {

@@ -15,6 +15,7 @@ function dryHost(host: Host): Required<Host> {
     checkChange: async (commit, policy, context) =>
       (await host.checkChange?.(commit, policy, context)) ?? {underTest: [], afterLanding: []},
     throttle: () => host.throttle(),
+    isForOtherBase: async (workflow, baseCommit) => (await host.isForOtherBase?.(workflow, baseCommit)) ?? false,
     dispatchAfterLand: nothing,
     requestTick: () => Promise.resolve(false)
   }
