@@ -36,6 +36,21 @@ async function costOfTick(train) {
 }
 
 describe('bases', () => {
+  test("a release branch does not run the default branch's deployment, whose after-land it has inherited", async () => {
+    const onPush = branches => workflow({ship: {}}, {on: {push: {branches}, workflow_dispatch: null}})
+    const texts = {'deploy.yml': onPush(['main']), 'cache.yml': onPush(['main', 'release/*']), 'tag.yml': workflow()}
+    const names = Object.keys(texts)
+    const files = Object.fromEntries(names.map(name => [`.github/workflows/${name}`, texts[name]]))
+    const train = await startTrain({policy: {...BASES, 'after-land': names}, files})
+    train.repo.push('release/1', 'main')
+    train.open('r', {base: 'release/1'})
+    await train.queue('a', 'r').drain()
+    const sent = branch =>
+      names.filter(name => train.repo.runs({workflow: name, event: 'workflow_dispatch', branch})[0])
+    expect([sent('main'), sent('release/1')]).toEqual([names, ['cache.yml', 'tag.yml']])
+    expect((await costOfTick(train)).writes).toBe(0)
+  })
+
   test('each base lands its own by its own policy, and the old outputs describe the default branch', async () => {
     const train = await startBases()
     train.repo.commit('release/1', setupFiles({policy: {'merge-method': 'squash', bases: ['ignored']}}))
