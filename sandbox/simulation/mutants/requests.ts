@@ -32,7 +32,7 @@ export const REQUEST_MUTANTS: Mutant[] = [
   },
   {
     without: "auto-add's memory of the heads that have been in the train",
-    patches: [['github/changes/auto-add.ts', 'if (history.spentHeads.has(head))', 'if (false)']],
+    patches: [['github/changes/auto-add.ts', 'history.spentHeads.has(head)', 'false']],
     faults: '^auto-add$',
     rule: 'added-again'
   },
