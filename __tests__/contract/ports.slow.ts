@@ -160,7 +160,7 @@ describe.each([
       run: undefined,
       requestedAtMs: first.requestedAtMs - 1_800_000
     }
-    const progress = await gates.poll([{...phantom, ref: gates.refFor(phantom)}, first], context)
+    const progress = await gates.poll([{...phantom, ref: gates.refFor(phantom, context)}, first], context)
     expect(progress).toMatchObject([{kind: 'lost'}, {kind: 'running'}])
   })
 
