@@ -60,7 +60,7 @@ export class Ci {
   readonly trials: Trial[] = []
   /** Those of a CI outside Actions. */
   readonly builds: Outcome[] = []
-  /** When a run could not be started, because its dispatch failed. */
+  /** When a gate's run could not be started, because its dispatch failed. */
   readonly unstarted: number[] = []
   /** Every run that is asked for in this time fails. */
   outage = {fromMs: 0, untilMs: 0}
@@ -77,8 +77,9 @@ export class Ci {
   constructor(private readonly site: Site) {
     const elsewhere = site.plan.gates.filter(({via}) => via === 'branch')
     if (elsewhere.length > 0) this.other = new OtherCi(site, elsewhere)
-    site.world.observers.push(({route, status}) => {
-      if (route.endsWith('/dispatches') && status !== 200) this.unstarted.push(site.world.github.hub.now())
+    site.world.observers.push(({route, status, body}) => {
+      const isOfGate = route.endsWith('/dispatches') && String(body.ref).includes('train-prefix/')
+      if (isOfGate && status !== 200) this.unstarted.push(site.world.github.hub.now())
     })
   }
 
