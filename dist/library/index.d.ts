@@ -27,6 +27,11 @@ interface GateBase {
     retriesInReport?: true;
     paths: string[];
     pathsIgnore: string[];
+    /** Unlike `paths`, it leaves out the files that no gate claims. Undefined unless the policy sets it. */
+    onlyPaths?: string[];
+    /** Workspace packages, and globs of source files. The gate reads them and what they depend on. Undefined unless set. */
+    packages?: string[];
+    reach?: string[];
     needs: string[];
     timeoutMs: number;
     /** The policy sets no `timeout`, so time-limits.ts decides when a run has taken too long. */
@@ -47,6 +52,8 @@ interface WorkflowGate extends GateBase {
     mayFail: string[];
     artifacts: string[];
     reusePrRun: boolean;
+    /** A skipped job is excused if it did not run for the entries' own heads either. */
+    skips?: 'as-on-pull-requests';
 }
 /** Runs a shell command, and is judged by its exit code. */
 interface CommandGate extends GateBase {
@@ -57,7 +64,25 @@ interface CommandGate extends GateBase {
     passEnv: string[];
     incompleteExitCodes: number[];
 }
-type Gate = WorkflowGate | CommandGate;
+/** A check that the base's rules require. With `appId`, only that App's report counts. */
+interface RequiredCheck {
+    name: string;
+    appId?: number;
+}
+/** Lets the repository's CI start by itself, and is judged by the statuses and check runs that it reports. */
+interface ChecksGate extends GateBase {
+    kind: 'checks';
+    /** Patterns of names, or the base's required checks. */
+    checks: string[] | 'required';
+    /** What `required` stands for. The host fills it in, so a change of the rules makes older results void. */
+    required?: RequiredCheck[];
+    /** What starts the CI: the push of a branch, or a draft pull request from that branch. */
+    via: 'branch' | 'pull-request';
+    maySkip: string[];
+    mayFail: string[];
+    artifacts: string[];
+}
+type Gate = WorkflowGate | CommandGate | ChecksGate;
 interface FreezeWindow {
     days: Weekday[];
     /** Minutes after midnight. A window whose end is not after its start ends on the next day. */
@@ -98,8 +123,16 @@ interface UpstreamConfig {
     preview: boolean;
     needsGoAhead: boolean;
 }
+/** The conditions under which a pull request is added unasked. All must hold, and at least one is given. */
+interface AutoAdd {
+    approved: boolean;
+    labels: string[];
+    authors: string[];
+}
 interface Policy {
     gates: Gate[];
+    /** Globs of branches. Undefined unless the policy sets it. */
+    bases?: string[];
     mergeMethod: MergeMethod;
     landVia: 'api' | 'push';
     verify: 'each' | 'batch';
@@ -107,6 +140,9 @@ interface Policy {
     reruns: number;
     afterLand: string[];
     bots: string[];
+    /** Undefined unless the policy sets it, as is `blockLabels`. */
+    autoAdd?: AutoAdd;
+    blockLabels?: string[];
     forks: boolean;
     readmit: boolean;
     freezeWindows: FreezeWindow[];
@@ -143,7 +179,7 @@ type Board = {
         url?: string | undefined;
         slot?: number | undefined;
         reason?: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
@@ -165,7 +201,7 @@ type Board = {
             kind: "hint";
             gate: string;
             hint: {
-                code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+                code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
                 detail: string;
             };
         } | {
@@ -212,7 +248,7 @@ type Board = {
         url?: string | undefined;
         slot?: number | undefined;
         reason?: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
@@ -234,7 +270,7 @@ type Board = {
             kind: "hint";
             gate: string;
             hint: {
-                code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+                code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
                 detail: string;
             };
         } | {
@@ -267,7 +303,7 @@ type Board = {
         dueAtMs?: number | undefined;
     }[];
     hold?: {
-        code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+        code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
         detail?: string | undefined;
         ids?: readonly string[] | undefined;
         files?: readonly string[] | undefined;
@@ -298,7 +334,7 @@ type Document = {
         minutes: number;
         hold?: {
             reason: {
-                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
                 detail?: string | undefined;
                 ids?: readonly string[] | undefined;
                 files?: readonly string[] | undefined;
@@ -336,7 +372,7 @@ type Document = {
         parentKey?: string | undefined;
         quarantined?: readonly string[] | undefined;
         hints?: readonly {
-            code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+            code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
             detail: string;
         }[] | undefined;
         failedJobs?: readonly {
@@ -376,6 +412,10 @@ type Document = {
             id: string;
             attempt: number;
             url: string;
+            parts?: readonly {
+                id: string;
+                attempt: number;
+            }[] | undefined;
         } | undefined;
         owesCancel?: boolean | undefined;
         borrowed?: boolean | undefined;
@@ -408,13 +448,13 @@ type Document = {
     }[];
     events: {
         atMs: number;
-        type: "cancelled" | "base-red" | "frozen" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
+        type: "base-red" | "frozen" | "cancelled" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
         id?: string | undefined;
         prefix?: readonly string[] | undefined;
         gate?: string | undefined;
         outcome?: string | undefined;
         reason?: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
@@ -429,7 +469,7 @@ type Document = {
         } | undefined;
         quarantined?: readonly string[] | undefined;
         hints?: readonly {
-            code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+            code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
             detail: string;
         }[] | undefined;
         commit?: string | undefined;
@@ -438,13 +478,13 @@ type Document = {
     }[];
     outbox: {
         atMs: number;
-        type: "cancelled" | "base-red" | "frozen" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
+        type: "base-red" | "frozen" | "cancelled" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
         id?: string | undefined;
         prefix?: readonly string[] | undefined;
         gate?: string | undefined;
         outcome?: string | undefined;
         reason?: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
@@ -459,7 +499,7 @@ type Document = {
         } | undefined;
         quarantined?: readonly string[] | undefined;
         hints?: readonly {
-            code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+            code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
             detail: string;
         }[] | undefined;
         commit?: string | undefined;
@@ -487,7 +527,7 @@ type Document = {
             url?: string | undefined;
             slot?: number | undefined;
             reason?: {
-                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
                 detail?: string | undefined;
                 ids?: readonly string[] | undefined;
                 files?: readonly string[] | undefined;
@@ -509,7 +549,7 @@ type Document = {
                 kind: "hint";
                 gate: string;
                 hint: {
-                    code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+                    code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
                     detail: string;
                 };
             } | {
@@ -556,7 +596,7 @@ type Document = {
             url?: string | undefined;
             slot?: number | undefined;
             reason?: {
-                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
                 detail?: string | undefined;
                 ids?: readonly string[] | undefined;
                 files?: readonly string[] | undefined;
@@ -578,7 +618,7 @@ type Document = {
                 kind: "hint";
                 gate: string;
                 hint: {
-                    code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+                    code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
                     detail: string;
                 };
             } | {
@@ -611,7 +651,7 @@ type Document = {
             dueAtMs?: number | undefined;
         }[];
         hold?: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
@@ -676,7 +716,7 @@ type Checkpoint = {
     }[] | undefined;
     freeze?: {
         reason: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
@@ -717,13 +757,13 @@ type Cursor = NonNullable<Checkpoint['cursor']>;
 type TickReason = (typeof TICK_REASONS)[number];
 type TrainEvent = {
     atMs: number;
-    type: "cancelled" | "base-red" | "frozen" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
+    type: "base-red" | "frozen" | "cancelled" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
     id?: string | undefined;
     prefix?: readonly string[] | undefined;
     gate?: string | undefined;
     outcome?: string | undefined;
     reason?: {
-        code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+        code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
         detail?: string | undefined;
         ids?: readonly string[] | undefined;
         files?: readonly string[] | undefined;
@@ -738,7 +778,7 @@ type TrainEvent = {
     } | undefined;
     quarantined?: readonly string[] | undefined;
     hints?: readonly {
-        code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+        code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
         detail: string;
     }[] | undefined;
     commit?: string | undefined;
@@ -756,6 +796,19 @@ type DeepReadonly<T> = T extends object ? {
 /** The state as everything but a step sees it. */
 type ReadonlyState = DeepReadonly<State>;
 
+/** The reasons for which an entry waits, is held or leaves. */
+
+declare const REASON_CODES: readonly ["not-a-writer", "fork-not-allowed", "fork-needs-sha", "head-changed", "retargeted", "base-rewritten", "stack-broken", "no-request", "no-train", "no-policy", "auto-add-lapsed", "withdrawn", "closed", "already-landed", "dependency-cycle", "dependency-unknown", "dependencies-changed", "upstream-undeclared", "unchecked", "backlog", "head-undated", "head-missing", "draft", "blocked-by-label", "review-required", "changes-requested", "checks-pending", "checks-failed", "checks-missing", "conversation-open", "commits-unsigned", "rule-unmet", "rule-forbids", "rule-up-to-date", "rebase-waiting", "auto-merge", "contains-other", "dependency-waiting", "dependency-left", "dependency-closed", "dependency-astray", "upstream-waiting", "upstream-unreadable", "upstream-wrong-base", "needs-go-ahead", "native-stack", "asked-too-often", "conflict-ahead", "policy-invalid", "gate-changed", "unreadable", "unbuildable", "push-refused", "prefix-refused", "draft-refused", "token-starts-no-ci", "ci-silent", "check-skipped", "merge-delayed", "left-out-of-batch", "needs-restack", "needs-pin", "restack-waiting", "head-moving", "stamp-failed", "pin-failed", "declined", "uncommitted-changes", "landing-refused", "entry-budget", "test-undecided", "base-red", "base-incomplete", "day-budget", "rate-limit", "frozen", "freeze-window", "tree-mismatch", "conflict", "empty", "culprit", "unstable", "incomplete", "merge-refused"];
+type ReasonCode = (typeof REASON_CODES)[number];
+/** Why something waits, is held or left. The code is stable; src/messages has the wording. */
+type Reason = {
+    code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+    detail?: string | undefined;
+    ids?: readonly string[] | undefined;
+    files?: readonly string[] | undefined;
+    commands?: readonly string[] | undefined;
+};
+
 /** The codes that describe a run: why it proves nothing, what may put it right, and what it waits for. */
 
 type RunWait = "runner" | "approval" | "turn";
@@ -765,16 +818,6 @@ type RunWait = "runner" | "approval" | "turn";
  * schema alone, so that no field can be dropped on saving.
  */
 
-declare const REASON_CODES: readonly ["not-a-writer", "fork-not-allowed", "fork-needs-sha", "head-changed", "retargeted", "base-rewritten", "stack-broken", "no-request", "withdrawn", "closed", "already-landed", "dependency-cycle", "dependency-unknown", "dependencies-changed", "upstream-undeclared", "unchecked", "backlog", "head-undated", "head-missing", "draft", "review-required", "changes-requested", "checks-pending", "checks-failed", "checks-missing", "conversation-open", "commits-unsigned", "rule-unmet", "rule-forbids", "rule-up-to-date", "rebase-waiting", "auto-merge", "contains-other", "dependency-waiting", "dependency-left", "dependency-closed", "dependency-astray", "upstream-waiting", "upstream-unreadable", "upstream-wrong-base", "needs-go-ahead", "native-stack", "asked-too-often", "conflict-ahead", "policy-invalid", "gate-changed", "unreadable", "unbuildable", "push-refused", "prefix-refused", "merge-delayed", "left-out-of-batch", "needs-restack", "needs-pin", "restack-waiting", "head-moving", "stamp-failed", "pin-failed", "declined", "uncommitted-changes", "landing-refused", "entry-budget", "test-undecided", "base-red", "base-incomplete", "day-budget", "rate-limit", "frozen", "freeze-window", "tree-mismatch", "conflict", "empty", "culprit", "unstable", "incomplete", "merge-refused"];
-type ReasonCode = (typeof REASON_CODES)[number];
-/** Why something waits, is held or left. The code is stable; src/messages has the wording. */
-type Reason = {
-    code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
-    detail?: string | undefined;
-    ids?: readonly string[] | undefined;
-    files?: readonly string[] | undefined;
-    commands?: readonly string[] | undefined;
-};
 /** Who asked for a change to land, and how. */
 interface Request {
     /** Unique to one act of asking. */
@@ -873,7 +916,7 @@ type Attempt = {
     parentKey?: string | undefined;
     quarantined?: readonly string[] | undefined;
     hints?: readonly {
-        code: "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+        code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
         detail: string;
     }[] | undefined;
     failedJobs?: readonly {
@@ -913,6 +956,10 @@ type Attempt = {
         id: string;
         attempt: number;
         url: string;
+        parts?: readonly {
+            id: string;
+            attempt: number;
+        }[] | undefined;
     } | undefined;
     owesCancel?: boolean | undefined;
     borrowed?: boolean | undefined;
@@ -1102,6 +1149,8 @@ interface JobResult {
     gap?: IncompleteReason['code'];
     /** A job that it needs failed too, which fails a summary job. */
     followsFailure?: boolean;
+    /** For a skipped job of a gate that compares skips: whether it is skipped on the entries' own heads too. */
+    skip?: 'usual' | 'unusual';
     steps?: {
         name: string;
         outcome: 'success' | 'skipped';
@@ -1146,10 +1195,17 @@ type Observation = JobsObservation
 };
 declare function evidenceOf(gate: Gate, observation: Observation): Evidence;
 
+/** The files of a git tree, in memory. A changed copy shares every folder that the change leaves alone. */
 interface TreeFile {
     path: string;
     mode: string;
     oid: string;
+}
+/** A path that differs between two trees. An added file has no `before`, and a deleted one no `after`. */
+interface TreeChange {
+    path: string;
+    before?: TreeFile;
+    after?: TreeFile;
 }
 
 /**
@@ -1169,6 +1225,8 @@ interface Ports {
     notifier: Notifier;
     /** Absent where there are no pull requests. */
     stacks?: Stacks;
+    /** Without it, each step parses anew the files that `packages` and `reach` need. */
+    importCache?: ImportCache;
 }
 interface Clock {
     nowMs(): number;
@@ -1209,6 +1267,8 @@ interface Host {
     checkChange?(commit: string, policy: Policy, context: Context): Promise<Record<'underTest' | 'afterLanding', Problem[]>>;
     /** Why the train should do no optional work for now. */
     throttle(): Reason | undefined;
+    /** Whether an `after-land` workflow is meant for another base, from whose policy this one's was copied. */
+    isForOtherBase?(workflow: string, baseCommit: string): Promise<boolean>;
     dispatchAfterLand(workflow: string): Promise<void>;
     /** Arranges for another tick. False if that is left to someone else. */
     requestTick(reasons: readonly TickReason[]): Promise<boolean>;
@@ -1244,6 +1304,13 @@ interface Repo {
     readFile(commit: string, path: string): Promise<Uint8Array | undefined>;
     files(tree: string): Promise<TreeFile[]>;
     changedFiles(from: string, to: string, folder?: string): Promise<string[]>;
+    /** As `changedFiles`, with both versions of each file. */
+    diff(from: string, to: string): Promise<TreeChange[]>;
+    /** Reads these blobs in bulk, in any order. One that is larger than `bytesMax` comes without its content. */
+    readBlobs(oids: readonly string[], bytesMax: number): AsyncIterable<{
+        oid: string;
+        content?: Uint8Array;
+    }>;
     /** Readies `combine` for these heads on this base. With `union`, the base's `merge=union` attributes are obeyed. */
     prepare(base: string, heads: readonly string[], options: {
         union: boolean;
@@ -1257,6 +1324,12 @@ interface Repo {
     }): Promise<string>;
     /** A copy of a commit with other files, and perhaps other parents. Equal arguments give the same commit. */
     amend(commit: string, edits: readonly FileEdit[], parents?: readonly string[]): Promise<Built>;
+}
+/** Keeps what was parsed from blobs. A small part is rewritten often, so that the large one seldom has to be. */
+interface ImportCache {
+    /** Undefined if the part is lost, which costs only time. */
+    read(part: 'main' | 'recent'): Promise<string | undefined>;
+    write(part: 'main' | 'recent', text: string): Promise<void>;
 }
 interface OpenedState {
     state: State;
@@ -1386,6 +1459,7 @@ type Started =
  | {
     kind: 'refused';
     detail: string;
+    reason?: Reason;
 };
 interface ReusableRun {
     run: Run;
@@ -1399,8 +1473,8 @@ interface Gates {
     /** Warns if the host's quota cannot keep up with the runs that the policy asks for. */
     checkQuota?(context: Context): Promise<Problem[]>;
     /** The branch on which an attempt will run, if the host needs one. */
-    refFor(attempt: Readonly<Attempt>): string | undefined;
-    /** Starts attempts that are saved as pending, in order. One result for each. */
+    refFor(attempt: Readonly<Attempt>, context: Context): string | undefined;
+    /** Starts attempts that are saved as pending, in order. One result for each. Those with one `ref` share a start. */
     start(attempts: readonly Readonly<Attempt>[], context: Context): Promise<Started[]>;
     /** Whether `retry` can repeat just the failed part of this attempt's run. */
     canRetry(failed: Readonly<Attempt>, context: Context): boolean;
@@ -1554,6 +1628,8 @@ interface VerdictOptions extends StepOptions {
     waitMs: number;
     /** How much longer the job can afford to wait, if it has a time limit. */
     waitLeftMs?: () => Promise<number>;
+    /** Is given each sleep between two polls, for a caller that has other trains to serve. False ends the wait. */
+    pause?: (sleep: () => Promise<void>) => Promise<boolean>;
 }
 declare function verdict(realPorts: Ports, options: VerdictOptions): Promise<Outcome>;
 
@@ -1851,4 +1927,4 @@ declare function readFileReport(path: string, file?: string, roots?: string[]): 
 declare function readReport(file: string, bytes: Uint8Array, roots?: string[]): Report;
 
 export { TrainError, admit, blame, buildTrain, evaluateQueue, evidenceOf, land, landable, nextAction, openGitHubPorts, openLocalPorts, parsePolicy, readFileReport, readFolder, readPolicy, readReport, runLocalTrain, schedule, verdict };
-export type { Admission, Attempt, Board, BuildRequest, Candidate, Changes, Clock, Conflict, Context, Entry, Evaluation, Evidence, Gate, GateVerdict, Gates, GitHubOptions, History, Host, Lander, LocalOptions, Log, Notifier, Observation, OpenLocalPorts, Outcome, Policy, PolicyOptions, PolicyReading, Ports, Prefix, Problem, QueueAction, Reason, Repo, Report, RunOptions, RunResult, Schedule, ScheduleInputs, Stacks, StepOptions, Store, TestCase, TrainEvent, VerdictOptions };
+export type { Admission, Attempt, Board, BuildRequest, Candidate, Changes, Clock, Conflict, Context, Entry, Evaluation, Evidence, Gate, GateVerdict, Gates, GitHubOptions, History, Host, ImportCache, Lander, LocalOptions, Log, Notifier, Observation, OpenLocalPorts, Outcome, Policy, PolicyOptions, PolicyReading, Ports, Prefix, Problem, QueueAction, Reason, Repo, Report, RunOptions, RunResult, Schedule, ScheduleInputs, Stacks, StepOptions, Store, TestCase, TrainEvent, VerdictOptions };
