@@ -52,7 +52,8 @@ export const waits: Feature = {
     if (world.suffers('failed jobs rerun by a bot')) rerunFailures(site)
     ci.mayWait = plan.gates.every(({policy}) => 'timeout' in policy)
     controller.listeners.push((_, {log}) => {
-      if (/ran for unusually long|waited for six hours/.test(log) && !world.faults['run hangs'])
+      const hasHung = world.faults['run hangs'] ?? world.faults['build hangs']
+      if (/ran for unusually long|waited for six hours/.test(log) && !hasHung)
         world.violate('cut-while-waiting', 'a run was stopped, and none hung')
     })
   }
