@@ -21,6 +21,8 @@ export interface Request {
   /** The place among the changes that were asked for together. */
   order: number
   priority: boolean
+  /** When priority was asked for, if that was after `atMs`. */
+  priorityAtMs?: number
   fixesBase: boolean
 }
 
@@ -100,6 +102,28 @@ const caseSchema = z.object({
   step: z.string().optional()
 })
 
+const jobFailureSchema = z.object({
+  job: z.string(),
+  step: z.string().optional(),
+  /** The ids of its failed tests, from a report or, with `isFromLog`, from the job's log. */
+  tests: strings,
+  /** A hash that is equal for like failures, where the log names no test. */
+  signature: z.string().optional(),
+  /** A pull request writes its own log, so what is read there is only shown, and only ranks runs. */
+  isFromLog: z.boolean().optional(),
+  atMs: z.number()
+})
+/** How one job of a run failed. */
+export type JobFailure = z.infer<typeof jobFailureSchema>
+
+const jobResultsSchema = z.object({
+  /** `ms` is how long the job took. The list is bounded, so more may have passed. */
+  passed: z.array(z.object({job: z.string(), ms: z.number()})).readonly(),
+  failed: z.array(jobFailureSchema).readonly()
+})
+/** The jobs of a run that have ended and that count. */
+export type JobResults = z.infer<typeof jobResultsSchema>
+
 const executionSchema = z.object({id: z.string(), attempt: z.number()})
 export type RunPart = z.infer<typeof executionSchema>
 
@@ -115,8 +139,10 @@ export const attemptSchema = z.object({
    * has joined anew since. It counts against nobody, yet a green on its content must still run what failed.
    */
   state: z.enum(['pending', 'green', 'red', 'incomplete', 'dropped', 'forgiven']),
-  /** What failed. */
+  /** What failed or, while the run goes on, what has failed so far. */
   cases: z.array(caseSchema).readonly(),
+  /** Filled in as its jobs end, for the planner and for the pull request. No verdict rests on it. */
+  jobs: jobResultsSchema.optional(),
   /** Tests that passed only on a retry within the run. */
   flaky: strings,
   /** Tests that failed, and that the gate's `quarantine` excuses. */
