@@ -3,14 +3,14 @@ import type {Row} from './measure.js'
 import {PEERS} from './peers.js'
 import {WORKLOADS} from './workloads.js'
 
-const PANEL = {width: 430, height: 215, label: 115, bar: 245, row: 21}
+const PANEL = {width: 430, height: 278, label: 125, bar: 235, row: 21}
 const TOP = 72
 /** A bar this many times the panel's median is cut short, or it would flatten the rest. */
 const CUT = 3
 const COLOUR = {product: '#0969da', peer: '#8c959f', oracle: '#d0d7de', text: '#1f2328'}
 
 function colourOf(policy: string): string {
-  if (policy === 'oracle') return COLOUR.oracle
+  if (policy.startsWith('oracle')) return COLOUR.oracle
   return policy in PEERS ? COLOUR.peer : COLOUR.product
 }
 

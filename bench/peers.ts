@@ -1,38 +1,35 @@
-/** Models of other merge queues. docs/performance.md states the rule of each. */
+/** Models of other merge queues, and two oracles. None of them runs another product's code. */
+import {TreeRun, type RunRules} from './peer-runs.js'
 import type {Change} from './workloads.js'
-import type {Job, Queue, World} from './world.js'
+import type {Queue, World} from './world.js'
 
-const DELAY_MS = 3000
-const BORS_DELAY_MS = 12_000
-
-interface Rules {
-  delayMs: number
-  batchSize: number
+interface Rules extends RunRules {
+  landMs: number
+  /** How often failed jobs are repeated before their tree counts as red. */
   retries: number
-  /** Followers restart without a failed entry at once, and not only when it reaches the head. */
-  skipsFailed: boolean
-  /** A later green lands earlier entries. */
-  carries: boolean
+  /** The size of the next batch. */
+  batchSize: (queued: number, slots: number) => number
+  /** A green tree also lands the entries ahead, whatever their own runs say. */
+  landsEarlier: boolean
+  /** The entries behind a failed one are tested without it at once, and not only when it has left. */
+  restartsFollowers: boolean
 }
 
-/** The changes that share a run. */
-interface Group {
-  changes: Change[]
-  /** The tree that `job`, `reds` and `green` refer to. */
-  tree?: number
-  job?: Job
-  reds: number
-  green: boolean
+interface Waiting {
+  change: Change
+  /** Its place in a batch, once it is in one. A single entry is a batch too. */
+  place?: 'inside' | 'last'
+  /** It ended a red batch, which is being searched. */
+  isSearched?: boolean
 }
 
-const groupOf = (changes: Change[]): Group => ({changes, reds: 0, green: false})
-const marksOf = (changes: readonly Change[]): number => changes.reduce((sum, {mark}) => sum + mark, 0)
-
-/** A queue that tests each group on top of those ahead. */
-class SpeculativeQueue {
-  private groups: Group[] = []
-  private readonly waiting: Change[] = []
+class Peer {
+  private queue: Waiting[] = []
   private base = 0
+  private readonly runs = new Map<number, TreeRun>()
+  private wanted: TreeRun[] = []
+  /** By id: how often the change has arrived. */
+  private readonly arrivals = new Map<string, number>()
 
   constructor(
     private readonly world: World,
@@ -40,124 +37,126 @@ class SpeculativeQueue {
   ) {}
 
   readonly add: Queue = change => {
-    this.waiting.push(change)
-    this.advance()
+    // A change that returns has a new commit, so the failures of its old trees do not count against it.
+    this.queue.push({change: this.renewed(change)})
+    this.plan()
   }
 
-  private hasFailed(group: Group): boolean {
-    return group.reds > this.rules.retries
+  private renewed(change: Change): Change {
+    const earlier = this.arrivals.get(change.id) ?? 0
+    this.arrivals.set(change.id, earlier + 1)
+    return earlier === 0 ? change : {...change, mark: change.mark + earlier}
   }
 
-  private isSkipped(group: Group): boolean {
-    return this.rules.skipsFailed && this.hasFailed(group)
+  private readonly plan = (): void => {
+    let wanted: TreeRun[] | undefined
+    while (!wanted) wanted = this.walk()
+    for (const run of this.wanted) if (!wanted.includes(run)) run.cancel()
+    this.wanted = wanted
+    for (const run of wanted) run.advance()
   }
 
-  private advance(): void {
-    this.groups = this.groups.flatMap(group =>
-      this.hasFailed(group) && group.changes.length > 1 ? group.changes.map(change => groupOf([change])) : [group]
-    )
-    do this.dropObsolete()
-    while (this.settleHead())
-    this.fillRunners()
-  }
-
-  private dropObsolete(): void {
-    let ahead = this.base
-    for (const group of this.groups) {
-      const tree = ahead + marksOf(group.changes)
-      if (group.tree !== tree) {
-        group.job?.cancel()
-        Object.assign(group, {tree, job: undefined, reds: 0, green: false})
+  /** Goes down the queue batch by batch. Returns the runs to keep going, or undefined if it has changed the queue. */
+  private walk(): TreeRun[] | undefined {
+    const {queue, rules, world} = this
+    const slots = world.workload.atOnce
+    const size = rules.batchSize(queue.length, slots)
+    const wanted: TreeRun[] = []
+    const changes: Change[] = []
+    let [tree, next, isRedAhead, isGoneAhead] = [this.base, 0, false, false]
+    for (const [index, entry] of queue.entries()) {
+      if (!entry.place && wanted.length >= slots) break
+      if (!entry.place) this.formBatch(queue.slice(index, index + size))
+      tree += entry.change.mark
+      changes.push(entry.change)
+      if (entry.place === 'inside') continue
+      const first = next
+      next = index + 1
+      const run = this.runs.get(tree)
+      if (run?.isGreen) {
+        if (!isGoneAhead && (rules.landsEarlier || first === 0)) return void this.land(index + 1)
+        continue
       }
-      if (!this.isSkipped(group)) ahead = tree
-    }
-  }
-
-  private settleHead(): boolean {
-    const [head] = this.groups
-    if (!head) return false
-    const isGreen = this.rules.carries ? this.groups.some(group => group.green) : head.green
-    if (this.hasFailed(head)) {
-      for (const change of head.changes) this.world.eject(change)
-    } else if (isGreen) {
-      head.job?.cancel()
-      for (const change of head.changes) this.world.land(change, this.rules.delayMs)
-      this.base += marksOf(head.changes)
-    } else {
-      return false
-    }
-    this.groups.shift()
-    return true
-  }
-
-  private fillRunners(): void {
-    const ahead: Change[] = []
-    let tree = this.base
-    let free = this.world.workload.atOnce - this.groups.filter(group => group.job).length
-    for (let slot = 0; free > 0; slot++) {
-      if (slot === this.groups.length && this.waiting.length > 0) {
-        const changes = this.waiting.splice(0, this.rules.batchSize)
-        this.groups.push({...groupOf(changes), tree: tree + marksOf(changes)})
+      const reds = run?.reds ?? 0
+      if (reds > 0 && index > first && !isRedAhead) return void this.split(first, index)
+      if (reds > rules.retries && !isRedAhead) {
+        if (index === 0 || rules.restartsFollowers) for (const other of queue) other.isSearched = false
+        if (index === 0) return void world.eject((queue.shift() as Waiting).change)
+        if (rules.restartsFollowers) {
+          tree -= (changes.pop() as Change).mark
+          isGoneAhead = true
+          continue
+        }
       }
-      const group = this.groups[slot]
-      if (!group) break
-      if (!group.job && !group.green && !this.hasFailed(group)) {
-        this.run(group, [...ahead, ...group.changes])
-        free--
-      }
-      if (this.isSkipped(group)) continue
-      ahead.push(...group.changes)
-      tree += marksOf(group.changes)
+      if (reds <= rules.retries && wanted.length < slots) wanted.push(run ?? this.newRun(tree, [...changes]))
+      // With batches, a red tree makes those behind it red too, so they say nothing until it is settled.
+      isRedAhead ||= reds > 0 && rules.landsEarlier
+      if (entry.isSearched && reds > 0) break
     }
+    return wanted
   }
 
-  private run(group: Group, changes: Change[]): void {
-    group.job = this.world.start(changes, 0, this.rules.delayMs, failed => {
-      group.job = undefined
-      if (failed.length === 0) group.green = true
-      else group.reds++
-      this.advance()
+  private formBatch(entries: Waiting[]): void {
+    for (const entry of entries) entry.place = entry === entries.at(-1) ? 'last' : 'inside'
+  }
+
+  /** Tests every prefix of a red batch at once. The batches behind it are formed anew. */
+  private split(first: number, last: number): void {
+    this.queue.forEach((entry, index) => {
+      if (index >= first) entry.place = index <= last ? 'last' : undefined
+      if (index === last) entry.isSearched = true
     })
+  }
+
+  private newRun(tree: number, changes: Change[]): TreeRun {
+    const run = new TreeRun(this.world, this.rules, tree, changes, this.plan)
+    this.runs.set(tree, run)
+    return run
+  }
+
+  private land(count: number): void {
+    for (const {change} of this.queue.splice(0, count)) {
+      this.base += change.mark
+      this.world.land(change, this.rules.landMs)
+    }
   }
 }
 
-function bors(world: World): Queue {
-  const halves: Change[][] = []
-  const waiting: Change[] = []
-  let busy = false
-  const next = (): void => {
-    const batch = halves.shift() ?? waiting.splice(0)
-    busy = batch.length > 0
-    if (!busy) return
-    world.start(batch, 0, BORS_DELAY_MS, failed => {
-      const middle = Math.ceil(batch.length / 2)
-      if (failed.length === 0) for (const change of batch) world.land(change, BORS_DELAY_MS)
-      else if (batch.length === 1) for (const change of batch) world.eject(change)
-      else halves.unshift(batch.slice(0, middle), batch.slice(middle))
-      next()
-    })
-  }
-  return change => {
-    waiting.push(change)
-    if (!busy) next()
-  }
+const GITHUB: Rules = {
+  startMs: 6000,
+  landMs: 3000,
+  noticeMs: 3000,
+  retries: 0,
+  setupRetries: 0,
+  hasTools: false,
+  batchSize: () => 1,
+  landsEarlier: false,
+  restartsFollowers: false
 }
+const STRICT: Rules = {...GITHUB, setupRetries: 2, restartsFollowers: true}
+const FAST: Rules = {
+  ...STRICT,
+  landsEarlier: true,
+  batchSize: (queued, slots) => Math.min(8, Math.ceil(queued / slots))
+}
+const CAREFUL: Rules = {...FAST, retries: 1}
+const ORACLE: Rules = {...GITHUB, startMs: 0, landMs: 0}
 
-const GITHUB: Rules = {delayMs: DELAY_MS, batchSize: 1, retries: 0, skipsFailed: false, carries: false}
-const VENDOR: Rules = {...GITHUB, retries: 1, skipsFailed: true, carries: true}
-const following = (rules: Rules) => (world: World) => new SpeculativeQueue(world, rules).add
+const peer = (rules: Rules) => (world: World) => new Peer(world, rules).add
 
-/** The ideal queue, which knows every defect in advance. It must be given a world without flakes. */
-function oracle(world: World): Queue {
-  const add = following({...GITHUB, delayMs: 0})(world)
-  return change => (change.breaks === undefined ? add(change) : world.eject(change))
+/** It turns defective changes away unseen. `measure` gives it a world without flakes and outages. */
+const oracle = (rules: Rules) => (world: World) => {
+  const add = peer(rules)(world)
+  return (change: Change) => void (change.defect ?? add(change))
 }
 
 export const PEERS: Record<string, (world: World) => Queue> = {
-  oracle,
-  github: following(GITHUB),
-  zuul: following({...GITHUB, skipsFailed: true}),
-  'bors-ng': bors,
-  vendor: following(VENDOR),
-  'vendor-batches': following({...VENDOR, batchSize: 4})
+  oracle: oracle(ORACLE),
+  'oracle-batches': oracle({...ORACLE, landsEarlier: true, batchSize: queued => queued}),
+  github: peer(GITHUB),
+  strict: peer(STRICT),
+  fast: peer(FAST),
+  careful: peer(CAREFUL),
+  'fast+tools': peer({...FAST, hasTools: true}),
+  'careful+tools': peer({...CAREFUL, hasTools: true})
 }

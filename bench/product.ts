@@ -3,7 +3,6 @@ import {policyFrom} from '../src/policy/parse.js'
 import type {Policy} from '../src/policy/policy.js'
 import {failingStreak, isGreen, isPending} from '../src/train/attempts.js'
 import {flakesSeenIn, knownFlaky, withOccurrences} from '../src/train/blame/flakes.js'
-import {digestOf} from '../src/train/coverage.js'
 import type {Flake} from '../src/train/model.js'
 import {landable} from '../src/train/landing/landable.js'
 import {BASE_ID, extendId, formatEntryRef} from '../src/train/model.js'
@@ -13,15 +12,18 @@ import {nextAction} from '../src/train/blame/next-action.js'
 import {schedule} from '../src/train/planning/schedule.js'
 import {evaluateQueue, type Evaluation} from '../src/train/evaluate.js'
 import type {Change} from './workloads.js'
-import type {Job, Queue, World} from './world.js'
+import type {Queue, World} from './world.js'
+import {DELAYS} from './delays.js'
+import {Runs, type Names} from './product-runs.js'
 
-const TICK_MS = 30_000
 const KEPT = {entryOutcomes: 100, runOutcomes: 200}
 
 export interface Setup {
   verify: Policy['verify']
   /** Each gate declares the files that it reads. */
   paths?: boolean
+  /** `reports` by default. */
+  names?: Names
   reruns?: number
   /** Every other gate needs the first. */
   prerequisite?: boolean
@@ -37,9 +39,7 @@ class Train {
   private readonly policy: Policy
   private readonly queued = new Map<string, QueuedEntry>()
   private readonly reorders = new Map<string, Reorder[]>()
-  private readonly jobs = new Map<Attempt, Job>()
-  /** Every run executes every test. The greens share this record, which lists each test once it has failed anywhere. */
-  private readonly everyTest = {passed: [] as string[], missed: [], isWhole: true}
+  private readonly runs: Runs
   private attempts: Attempt[] = []
   private flakes: Flake[] = []
   /** The latest outcomes, a letter each. Entries: `l`anded or `e`jected. Runs: `g`reen or `f`laky. */
@@ -58,6 +58,10 @@ class Train {
     ])
     const {verify, reruns = 1} = setup
     this.policy = policyFrom({gates: Object.fromEntries(gates), verify, reruns, 'max-prefixes': atOnce})
+    this.runs = new Runs(world, setup.names ?? 'reports', {
+      jobEnded: (_attempt, _job, hasPassed) => void (hasPassed || this.tick()),
+      runEnded: attempt => this.finish(attempt)
+    })
     this.base = this.prefixOf(BASE_ID, undefined, [], Array<number>(gates.length).fill(0))
   }
 
@@ -125,11 +129,10 @@ class Train {
     const {prefixes, train, verdicts, history} = view
     const serialGates = new Set(this.setup.serial ? this.policy.gates.map(({name}) => name) : [])
     const {start, cancel} = schedule(prefixes, history, this.policy, {verdicts, serialGates, gateBase: false})
-    for (const [attempt, job] of this.jobs) {
+    for (const attempt of this.runs.underWay) {
       if (!cancel.includes(attempt.key)) continue
-      job.cancel()
+      this.runs.cancel(attempt)
       attempt.state = 'dropped'
-      this.jobs.delete(attempt)
     }
     for (const key of start) this.start(key, verdicts)
     this.pruneAttempts(verdicts)
@@ -158,27 +161,19 @@ class Train {
       failedAtMs: undefined,
       endedAtMs: undefined
     }
+    const last = this.attempts.findLast(run => run.key === key && run.state !== 'dropped')
     this.attempts.push(attempt)
     const changes = prefix.entries.map(({change}) => change)
-    const job = this.world.start(changes, Number(gate.slice(1)), TICK_MS, failed => this.finish(attempt, failed))
-    this.jobs.set(attempt, job)
+    this.runs.start(attempt, changes, Number(gate.slice(1)), (last?.state === 'red' && last.jobs?.passed) || [])
     const {length: gates} = this.policy.gates
-    if (this.jobs.size > this.policy.maxPrefixes * gates) throw new Error('More runs are under way than allowed.')
+    if (this.runs.underWay.length > this.policy.maxPrefixes * gates)
+      throw new Error('More runs are under way than allowed.')
   }
 
-  private finish(attempt: Attempt, failed: string[]): void {
+  private finish(attempt: Attempt): void {
     const {nowMs} = this.world
-    const earlier = failingStreak(this.attempts.filter(({key}) => key === attempt.key))
-    this.jobs.delete(attempt)
-    attempt.state = failed.length > 0 ? 'red' : 'green'
-    attempt.cases = failed.map(id => ({id}))
-    attempt.endedAtMs = nowMs
-    const {passed} = this.everyTest
-    passed.push(...failed.map(digestOf).filter(digest => !passed.includes(digest)))
-
     if (isGreen(attempt)) {
-      attempt.ran = this.everyTest
-
+      const earlier = failingStreak(this.attempts.filter(run => run !== attempt && run.key === attempt.key))
       this.outcomes.runs = `${this.outcomes.runs}${'f'.repeat(earlier.length)}g`.slice(-KEPT.runOutcomes)
       const occurrences = flakesSeenIn(attempt, this.attempts)
       if (occurrences.length > 0) this.flakes = withOccurrences(this.flakes, occurrences, attempt.gate, nowMs)
@@ -203,10 +198,10 @@ class Train {
     if (!Object.values(prefix.keys).every(isProved)) throw new Error(`The untested prefix ${prefix.id} landed.`)
     for (const entry of prefix.entries) {
       this.remove(entry, 'l')
-      this.world.land(entry.change, TICK_MS)
+      this.world.land(entry.change, DELAYS.landMs)
     }
     this.base = this.prefixOf(BASE_ID, undefined, [], prefix.sums)
-    if (this.queued.size > 0) this.world.after(TICK_MS, () => this.tick())
+    if (this.queued.size > 0) this.world.after(DELAYS.landMs, () => this.tick())
   }
 
   private remove({id}: QueuedEntry, outcome: 'l' | 'e'): void {
@@ -218,7 +213,8 @@ class Train {
   /** With no run under way no tick follows, so a hold waits for the hourly schedule. */
   private wakeForHolds(verdicts: GateVerdict[]): void {
     const {nowMs} = this.world
-    const isHeld = this.jobs.size === 0 && verdicts.some(({verdict}) => ['broken', 'inherited'].includes(verdict.kind))
+    const isHeld =
+      this.runs.underWay.length === 0 && verdicts.some(({verdict}) => ['broken', 'inherited'].includes(verdict.kind))
     if (!isHeld || this.queued.size === 0 || this.wakesAtMs > nowMs) return
     const hourMs = 3_600_000
     this.wakesAtMs = (Math.floor(nowMs / hourMs) + 1) * hourMs

@@ -1,11 +1,9 @@
-/** The simulated world in which a queue runs: a virtual clock, a CI service with flakes, and the score. */
-import {MINUTE_MS, randomFrom, type Change, type Workload} from './workloads.js'
+/** The simulated world in which a queue runs: a virtual clock, a CI service, and the score. */
+import {Luck, type JobOrder, type JobOutcome} from './luck.js'
+import {MINUTE_MS, type Change, type Workload} from './workloads.js'
 
 /** A good change that was ejected is asked for again after this long. */
 const RETURN_MS = 30 * MINUTE_MS
-const FLAKY_TESTS = 10
-/** Run times are log-normal, with this standard deviation of their logarithm. */
-const SPREAD = 0.2
 /** A queue that needs more events than this for each change is going round in circles. */
 const EVENTS_A_CHANGE_MAX = 2000
 
@@ -17,26 +15,31 @@ export interface Job {
 }
 
 export interface Tally {
+  /** Of the good changes. */
   waitsMs: number[]
-  /** A cancelled run counts for the share of it that was used. */
+  /** Job time, in whole runs of the median length. A cancelled job counts for the time that it used. */
   runs: number
   wronglyEjected: number
-  good: number
+  defects: number
+  escaped: number
 }
 
 export class World {
   nowMs = 0
-  private readonly tally: Tally = {waitsMs: [], runs: 0, wronglyEjected: 0, good: 0}
+  readonly luck: Luck
+  private readonly tally: Tally = {waitsMs: [], runs: 0, wronglyEjected: 0, defects: 0, escaped: 0}
   /** Latest first. */
   private readonly events: {atMs: number; happen: () => void}[] = []
-  private readonly random: () => number
+  private readonly escaped = new Set<Change>()
   private queue: Queue = () => undefined
 
+  /** `changes` are in the order of their arrival. */
   constructor(
     readonly workload: Workload,
-    seed: number
+    seed: number,
+    private readonly changes: readonly Change[]
   ) {
-    this.random = randomFrom(2 * seed + 1)
+    this.luck = new Luck(workload, seed, changes.at(-1)?.arrivesAtMs ?? 0)
   }
 
   after(delayMs: number, happen: () => void): void {
@@ -44,41 +47,40 @@ export class World {
     this.events.splice(this.events.findLastIndex(event => event.atMs > atMs) + 1, 0, {atMs, happen})
   }
 
-  /** Runs a gate on the base plus `changes`, and tells which tests failed. */
-  start(changes: readonly Change[], gate: number, delayMs: number, onEnd: (failed: string[]) => void): Job {
-    const {ciMinutes, flaky, anonymous} = this.workload
-    // The Box–Muller transform: two uniform numbers give a standard normal one.
-    const normal = Math.sqrt(-2 * Math.log(1 - this.random())) * Math.cos(2 * Math.PI * this.random())
-    const lengthMs = Math.round((ciMinutes[gate] ?? 0) * MINUTE_MS * Math.exp(SPREAD * normal))
-    const failed = changes.filter(({breaks}) => breaks === gate).map(({id}) => `test of ${id}`)
-    if (this.random() < flaky) failed.push(`flaky ${gate}.${Math.floor(this.random() * FLAKY_TESTS)}`)
-    const beginsAtMs = this.nowMs + delayMs
-    let live = true
+  /** Runs one job on the base plus `changes`. A defect that has landed fails nothing any more. */
+  start(order: Omit<JobOrder, 'last'>, onEnd: (outcome: JobOutcome) => void): Job {
+    const {changes, gate, startsAtMs} = order
+    const defective = changes.filter(change => change.defect && !this.escaped.has(change))
+    const outcome = this.luck.draw({...order, changes: defective, last: changes.at(-1)})
+    const {ciMinutes, jobs} = this.workload
+    const wholeRunMs = (ciMinutes[gate] ?? 0) * MINUTE_MS * jobs.reduce((sum, share) => sum + share, 0)
+    let isLive = true
     const stop = (): void => {
-      if (live) this.tally.runs += Math.max(0, this.nowMs - beginsAtMs) / lengthMs
-      live = false
+      if (isLive) this.tally.runs += Math.max(0, this.nowMs - startsAtMs) / wholeRunMs
+      isLive = false
     }
-    this.after(delayMs + lengthMs, () => {
-      if (!live) return
+    this.after(startsAtMs + outcome.lengthMs - this.nowMs, () => {
+      if (!isLive) return
       stop()
-      onEnd(anonymous ? failed.slice(0, 1).map(() => `job ${gate}`) : failed)
+      onEnd(outcome)
     })
     return {cancel: stop}
   }
 
   land(change: Change, delayMs: number): void {
-    if (change.breaks !== undefined) throw new Error(`The defective change ${change.id} landed.`)
-    this.tally.waitsMs.push(this.nowMs + delayMs - change.arrivesAtMs)
+    if (change.defect) this.escaped.add(change)
+    else this.tally.waitsMs.push(this.nowMs + delayMs - change.arrivesAtMs)
   }
 
   eject(change: Change): void {
-    if (change.breaks !== undefined) return
+    if (change.defect) return
     this.tally.wronglyEjected++
     this.after(RETURN_MS, () => this.queue(change))
   }
 
   /** Plays until nothing is left to happen. Every good change must have landed by then. */
-  play(changes: readonly Change[], queue: Queue): Tally {
+  play(queue: Queue): Tally {
+    const {changes} = this
     this.queue = queue
     for (const change of changes.toReversed()) this.after(change.arrivesAtMs, () => queue(change))
     for (let left = changes.length * EVENTS_A_CHANGE_MAX; left > 0; left--) {
@@ -87,10 +89,10 @@ export class World {
       this.nowMs = event.atMs
       event.happen()
     }
-    const good = changes.filter(({breaks}) => breaks === undefined).length
-    const landed = this.tally.waitsMs.length
+    const defects = changes.filter(({defect}) => defect).length
+    const [good, landed] = [changes.length - defects, this.tally.waitsMs.length]
     if (landed !== good || this.events.length > 0)
       throw new Error(`Stuck, with ${landed} of ${good} good changes landed.`)
-    return {...this.tally, good}
+    return {...this.tally, defects, escaped: this.escaped.size}
   }
 }

@@ -27,7 +27,7 @@ function worldOf(rig: Rig, count: number, seed: number): () => boolean {
   }
   return () => {
     for (let change; (change = coming[0]) && startMs + change.arrivesAtMs <= clock.now(); coming.shift()) {
-      const defect = change.breaks === undefined ? [] : [`defect-${change.id}`]
+      const defect = change.defect === undefined ? [] : [`defect-${change.id}`]
       defects.push(...defect)
       rig.ask(Object.fromEntries(defect.map(path => [path, ''])))
     }
