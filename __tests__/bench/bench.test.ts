@@ -50,7 +50,8 @@ test('runs flake at the rate of the workload, and a try has the same luck whatev
         .filter(job => hasFailed(luck.draw({changes: [], last, tree: last.id, gate: 0, job, startsAtMs: 0})))
         .map(job => `${last.id} ${job}`)
     )
-  expect(flakesOf(changes).length / 4000 / FLAKY.flaky).toBeCloseTo(1, 1)
+  // Three standard deviations.
+  expect(Math.abs(flakesOf(changes).length - 4000 * FLAKY.flaky)).toBeLessThan(3 * Math.sqrt(4000 * FLAKY.flaky))
   expect(flakesOf(changes.toReversed()).sort()).toEqual(flakesOf(changes).sort())
 })
 
