@@ -140,13 +140,15 @@ function nextRequest(
 ): ActiveRequest {
   const {id, by, atMs, order, sha, verb, auto} = command
   const kept = verb === 'retry' ? last?.request : undefined
-  const place = before && before.askedBy !== 'other' ? before.request : {atMs, order}
+  const standing = before?.askedBy === 'other' ? undefined : before?.request
+  const place = standing ?? {atMs, order}
   const priority = command.priority || kept?.priority === true
+  const priorityAtMs = priority && standing ? (standing.priority ? standing.priorityAtMs : atMs) : undefined
   const fixesBase = command.fixesBase || kept?.fixesBase === true
   // A retry vouches for no new commit: a fork still needs the one that was named.
   const named = sha ?? (verb === 'retry' ? before?.sha : undefined)
   return {
-    request: {id, by, atMs: place.atMs, order: place.order, priority, fixesBase},
+    request: {id, by, atMs: place.atMs, order: place.order, priority, priorityAtMs, fixesBase},
     askedAtMs: auto?.metAtMs ?? atMs,
     askedBy,
     sha: named,

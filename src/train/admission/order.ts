@@ -18,7 +18,10 @@ export function cycleThrough(entry: Entry, entries: readonly Entry[]): string[] 
   return undefined
 }
 
-const placeOf = ({returnedAtMs, request}: WithReorders): number => returnedAtMs ?? request.atMs
+/** An entry that is given priority while it is queued takes its new place as of then. */
+const askedAtMsOf = ({request}: Entry): number => request.priorityAtMs ?? request.atMs
+
+const placeOf = (entry: WithReorders): number => entry.returnedAtMs ?? askedAtMsOf(entry)
 
 /** Whether the entry was declared a fix for the base, or was found to be one. */
 export function isFixer({request, reorders}: WithReorders): boolean {
@@ -99,7 +102,7 @@ export function protectNearlyDoneRuns(line: Chain, {attempts, reorders}: History
   const front = line.slice(0, line.findLastIndex(({request}) => request.priority) + 1)
   if (front.length === 0 || line.some(entry => rankOf({...entry, reorders: reorders.get(entry.id) ?? []}) === 0))
     return line
-  const askedAtMs = Math.min(...front.filter(({request}) => request.priority).map(({request}) => request.atMs))
+  const askedAtMs = Math.min(...front.filter(({request}) => request.priority).map(askedAtMsOf))
   const earlier = attempts.filter(attempt => attempt.requestedAtMs < askedAtMs)
   const frontRefs = new Set(front.map(formatEntryRef))
   const frontRuns = attempts.filter(
