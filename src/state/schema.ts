@@ -4,7 +4,7 @@
  */
 import {z} from 'zod'
 import {attemptSchema, flakeSchema, hintSchema, reasonSchema, reorderSchema, testFallSchema} from '../train/model.js'
-import {boardSchema} from './board.js'
+import {boardSchema, landingStorySchema} from './board.js'
 
 export type {Annotation, Board, EntryStatus, GateStatus} from './board.js'
 
@@ -64,6 +64,8 @@ const landedSchema = z.object({
   request: z.string(),
   title: z.string(),
   commit: z.string(),
+  /** The tip of the base before it landed. */
+  onto: z.string().optional(),
   askedAtMs: z.number(),
   atMs: z.number(),
   /** Cases that failed on its content before that went green. */
@@ -104,6 +106,7 @@ export const eventSchema = z.object({
   /** For `landed`. */
   flaky: strings.optional(),
   fewerTests: testFallSchema.optional(),
+  story: landingStorySchema.optional(),
   /** For `finished` and `landed`. */
   quarantined: strings.optional(),
   hints: z.array(hintSchema).readonly().optional(),

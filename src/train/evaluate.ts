@@ -80,8 +80,9 @@ function* excludeConflict(
   } else {
     const alone = (yield* cache.build(own, false)).conflict
     const exclusions = alone && isHold(alone.reason) ? result.blocked : result.unbuildable
+    const ids = reason.ids ?? onto.split(' ')
     if (alone && own.length === 1) exclusions.push({entry, reason: alone.reason})
-    else result.blocked.push({entry, reason: {code: 'conflict-ahead', ids: onto.split(' '), files: reason.files}})
+    else result.blocked.push({entry, reason: {code: 'conflict-ahead', ids, files: reason.files}})
   }
   const rest = without(result.line, entry.id)
   for (const dependant of result.line.filter(other => other !== entry && !rest.includes(other))) {
