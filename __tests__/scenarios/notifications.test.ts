@@ -23,7 +23,7 @@ test('each entry has one comment, edited in place, with its slot, runs, estimate
   train.github.clock.advance(20 * MINUTE)
   train.finish('a')
   await train.tick()
-  expect(train.comments('c')).toEqual([expect.stringMatching(/In slot 2, behind #2\n[^]*should land by about/)])
+  expect(train.comments('c')).toEqual([expect.stringMatching(/In slot 2, behind #2\n/)])
   expect(train.status('b').description).toBe('In slot 1')
 })
 

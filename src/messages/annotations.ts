@@ -14,6 +14,16 @@ const RUN_WAITS: Record<RunWait, string> = {
   turn: 'waits for its turn in a concurrency group. It starts by itself when the run ahead of it ends.'
 }
 
+/** Why blame has moved an entry within the line. `place` says where to. */
+const REORDERS: Record<string, (place: string) => string> = {
+  suspect: () =>
+    'It failed, and has stepped aside so that the pull requests behind it can land while it is tried again.',
+  unattributed: place => `It failed, but passes together with a later change, so it has moved${place}.`,
+  unstable: place => `It failed on different tests each time, so it gets a fresh start${place}.`,
+  fixer: () => 'It makes the failing base pass, so it has moved to the front.',
+  'failed-fix': () => 'It did not make the base pass, so the other fixes go first.'
+}
+
 export function describeAnnotation(
   remark: Annotation,
   cell: (gate: GateStatus) => string,
@@ -34,6 +44,10 @@ export function describeAnnotation(
       const files = listOf(remark.files.map(file => quote(file)))
       return `The base keeps moving before the gates finish, so their runs start again${files && `. The last push changed ${files}`}. Send such changes through the train, or push them less often. If no gate reads those files, list them under each gate's ${quote('paths-ignore')}.`
     }
+    case 'moved':
+      return REORDERS[remark.why]?.(remark.behind ? ` behind ${nameOf(remark.behind)}` : '') ?? ''
+    case 'passes':
+      return `It goes ahead of ${listOf(remark.ids.map(nameOf))}, which stepped aside after a failure.`
     case 'up-to-date':
       return 'The base requires branches to be up to date, so each landing blocks every other pull request. Turn that rule off, or let an App bypass it.'
     case 'version':

@@ -104,7 +104,12 @@ export const reasonSchema = z.object({
   ids: strings.optional(),
   files: strings.optional(),
   /** What a person can type to put it right, in order. */
-  commands: strings.optional()
+  commands: strings.optional(),
+  /** For a failing base: its tip, and the run that shows the failure. */
+  commit: z.string().optional(),
+  url: z.string().optional(),
+  /** For a conflict: it arose in replaying the commits one by one, so a merge of the base would not resolve it. */
+  needsRebase: z.boolean().optional()
 })
 /** Why something waits, is held or left. The code is stable; src/messages has the wording. */
 export type Reason = z.infer<typeof reasonSchema>

@@ -1,6 +1,7 @@
 /** Uploads the state as an artifact, and keeps a copy on disk for the later steps of the same job. */
 import {mkdir, readFile, writeFile} from 'node:fs/promises'
 import {join} from 'node:path'
+import {group} from '@actions/core'
 import {isBug, messageOf, TrainError} from '../../errors.js'
 import type {StateStorage} from '../session.js'
 import {STATE_FILE} from './artifact.js'
@@ -24,7 +25,10 @@ export class ArtifactStorage implements StateStorage {
     try {
       // Loading the library takes longer than the whole of a step that has nothing to save.
       const {DefaultArtifactClient} = await import(/* webpackMode: "eager" */ '@actions/artifact')
-      const {id} = await new DefaultArtifactClient().uploadArtifact(name, [file], this.folder, {retentionDays})
+      // The library logs nine lines for each upload, which the group folds into one.
+      const {id} = await group("Saving the train's state", () =>
+        new DefaultArtifactClient().uploadArtifact(name, [file], this.folder, {retentionDays})
+      )
       if (id === undefined) throw new Error('it got no id')
       return id
     } catch (error) {

@@ -51,6 +51,24 @@ function waitAnnotations({state}: BoardFacts, prefix: Prefix): Annotation[] {
   return restarts && restarts.count >= RESTARTS_MIN ? [...runs, {kind: 'base-moving', files: restarts.files}] : runs
 }
 
+const hasSteppedAside = ({state}: BoardFacts, id: string): boolean =>
+  state.entries.some(entry => entry.id === id && entry.reorders.some(({why}) => String(why) === 'suspect'))
+
+const isAskedBefore = ({request: a}: Entry, {request: b}: Entry): boolean => (a.atMs - b.atMs || a.order - b.order) < 0
+
+/** Why an entry is not where the time of its request would put it: it has been moved, or has passed others that were. */
+export function moveAnnotations(facts: BoardFacts, entry: Entry, line: readonly Entry[]): Annotation[] {
+  const move = facts.state.entries.find(({id}) => id === entry.id)?.reorders.at(-1)
+  const ids = line
+    .slice(line.indexOf(entry) + 1)
+    .filter(other => hasSteppedAside(facts, other.id) && isAskedBefore(other, entry))
+    .map(({id}) => id)
+  return [
+    ...(move ? [{kind: 'moved' as const, why: move.why, behind: move.behind}] : []),
+    ...(ids.length > 0 ? [{kind: 'passes' as const, ids}] : [])
+  ]
+}
+
 /** `prefix` is absent while the entry waits outside the line. */
 export function annotationsOf(facts: BoardFacts, entry: Entry, prefix?: Prefix): Annotation[] | undefined {
   const {waiver, upstreams = []} = entry

@@ -2,11 +2,13 @@
 import type {Policy} from '../../policy/policy.js'
 import type {Board, EntryStatus, GateStatus} from '../../state/schema.js'
 import type {ReadonlyState} from '../../state/state.js'
-import {endOf, isFailure, isGreen, isPending} from '../../train/attempts.js'
+import {isFixer} from '../../train/admission/order.js'
 import {VerdictIndex} from '../../train/blame/verdicts.js'
-import {BASE_ID, type Attempt, type Entry, type GateVerdict, type Prefix, type Reason} from '../../train/model.js'
+import {BASE_ID, type Entry, type GateVerdict, type Reason} from '../../train/model.js'
 import type {QueueState} from '../queue/queue.js'
-import {annotationsOf} from './annotations.js'
+import {annotationsOf, moveAnnotations} from './annotations.js'
+import {estimatesOf} from './estimates.js'
+import {gateStatusOf} from './gates.js'
 
 const CASES_SHOWN = 5
 /** Entries wait for these reasons until the host has been asked about them, which a low quota puts off. */
@@ -15,35 +17,38 @@ const UNCHECKED: Reason['code'][] = ['unchecked', 'backlog', 'head-undated']
 export interface BoardFacts {
   state: ReadonlyState
   policy: Policy
+  nowMs: number
   /** Why no run may start now. */
   throttle?: Reason
 }
 
-function gateStatus({gate, key, verdict}: GateVerdict, attempts: readonly Attempt[]): GateStatus {
-  const own = attempts.filter(attempt => attempt.key === key && !['dropped', 'forgiven'].includes(attempt.state))
-  if (verdict.kind === 'unaffected') return {name: gate, state: 'unaffected', cases: []}
-  if (verdict.kind === 'green') return {name: gate, state: 'green', url: verdict.by.run?.url, cases: []}
-  const running = own.find(isPending)
-  const failure = verdict.kind === 'untested' ? undefined : own.findLast(isFailure)
-  const cases = (failure?.cases ?? []).slice(0, CASES_SHOWN).map(({id}) => id)
-  if (running) return {name: gate, state: failure ? 'rerunning' : 'running', url: running.run?.url, cases}
-  if (!failure) return {name: gate, state: 'waiting', cases}
-  return {name: gate, state: failure.state === 'red' ? 'red' : 'incomplete', url: failure.run?.url, cases}
-}
-
-function baseHold(verdicts: VerdictIndex): Reason | undefined {
-  for (const {gate, verdict} of verdicts.of(BASE_ID)) {
+function baseHold({state}: BoardFacts, verdicts: VerdictIndex): Reason | undefined {
+  for (const {gate, verdict, prefix} of verdicts.of(BASE_ID)) {
     if (verdict.kind !== 'broken') continue
-    const {gap, cases} = verdict.last
+    const {gap, cases, run} = verdict.last
     const what = gap
       ? [gap.code, gap.detail].filter(Boolean).join(': ')
       : cases
           .slice(0, CASES_SHOWN)
           .map(({id}) => id)
           .join(', ')
-    return {code: gap ? 'base-incomplete' : 'base-red', detail: `${gate}: ${what}`}
+    const landed = state.landed.findLast(({commit}) => commit === prefix.commit)
+    return {
+      code: gap ? 'base-incomplete' : 'base-red',
+      detail: `${gate}: ${what}`,
+      ids: landed && [landed.id],
+      commit: prefix.commit,
+      url: run?.url
+    }
   }
   return undefined
+}
+
+function holdOf(facts: BoardFacts, queueState: QueueState, verdicts: VerdictIndex): Reason | undefined {
+  const {freeze, line, landable, waiting} = queueState
+  if (freeze) return freeze
+  if (line.length > 0) return landable.length === 0 ? (baseHold(facts, verdicts) ?? facts.throttle) : undefined
+  return waiting.some(({reason}) => UNCHECKED.includes(reason.code)) ? facts.throttle : undefined
 }
 
 function phaseOf(own: GateVerdict[], gates: GateStatus[], isGreenNow: boolean): EntryStatus['phase'] {
@@ -52,61 +57,41 @@ function phaseOf(own: GateVerdict[], gates: GateStatus[], isGreenNow: boolean): 
   return gates.some(({state}) => state === 'running' || state === 'rerunning') ? 'testing' : 'queued'
 }
 
-/** The median time of the slowest gate. */
-function typicalRunMs({state, policy}: BoardFacts): number | undefined {
-  const medians = policy.gates.flatMap(({name}) => {
-    const runs = state.attempts.filter(attempt => attempt.gate === name && isGreen(attempt) && !attempt.borrowed)
-    const times = runs.map(run => endOf(run) - run.requestedAtMs).sort((a, b) => a - b)
-    return times.slice(times.length >> 1, (times.length >> 1) + 1)
-  })
-  return medians.length > 0 ? Math.max(...medians) : undefined
-}
-
-/** Estimates count from the last event and not from now, so that an unchanged train is shown unchanged. */
-function addEstimates(facts: BoardFacts, line: EntryStatus[], train: Prefix[]): void {
-  const runMs = typicalRunMs(facts)
-  if (runMs === undefined) return
-  const fromMs = facts.state.events.at(-1)?.atMs ?? 0
-  for (const [index, entryStatus] of line.entries()) {
-    // Past runs say nothing of when these waits end.
-    if (entryStatus.remarks?.some(({kind}) => kind === 'run-waits' || kind === 'base-moving')) return
-    const keys = Object.values(train[index]?.keys ?? {})
-    const running = facts.state.attempts.findLast(attempt => isPending(attempt) && keys.includes(attempt.key))
-    const startMs = running?.requestedAtMs ?? line[index - facts.policy.maxPrefixes]?.dueAtMs ?? fromMs
-    entryStatus.dueAtMs = Math.max(
-      line[index - 1]?.dueAtMs ?? fromMs,
-      entryStatus.phase === 'ready' ? 0 : startMs + runMs
-    )
-  }
+function about({id, head, title, url}: Entry): Pick<EntryStatus, 'id' | 'head' | 'title' | 'url'> {
+  return {id, head, title: title.slice(0, 120), url}
 }
 
 export function boardOf(facts: BoardFacts, queueState: QueueState): Board {
+  const {state, policy} = facts
   const verdicts = new VerdictIndex(queueState.verdicts)
-  const about = ({id, head, title, url}: Entry): Pick<EntryStatus, 'id' | 'head' | 'title' | 'url'> => ({
-    id,
-    head,
-    title: title.slice(0, 120),
-    url
-  })
-  const tracked = new Set(facts.state.entries.map(({id}) => id))
-  const isStalled = queueState.line.length > 0 && queueState.landable.length === 0
-  const hasUnchecked =
-    queueState.line.length === 0 && queueState.waiting.some(({reason}) => UNCHECKED.includes(reason.code))
-  const hold =
-    queueState.freeze ??
-    (isStalled ? (baseHold(verdicts) ?? facts.throttle) : hasUnchecked ? facts.throttle : undefined)
+  const tracked = new Map(state.entries.map(entry => [entry.id, entry]))
+  const hold = holdOf(facts, queueState, verdicts)
+  const stopsFixers = hold?.code === 'frozen' && policy.fixersPassFreeze === false
   const train = queueState.train.filter(({entries}) => tracked.has(entries.at(-1)?.id ?? ''))
   const entries = queueState.line.filter(({id}) => tracked.has(id))
+  const batchEnds = new Set(policy.verify === 'batch' ? train.map(({id}) => id) : [])
   const line = entries.map((entry, index): EntryStatus => {
     const prefix = train[index]
     const own = prefix ? verdicts.of(prefix.id) : []
-    const gates = own.map(gateVerdict => gateStatus(gateVerdict, facts.state.attempts))
-    const phase = hold ? 'held' : phaseOf(own, gates, prefix !== undefined && verdicts.isGreen(prefix.id))
-    const edits = prefix?.edits.slice(0, 10) ?? []
-    const remarks = annotationsOf(facts, entry, prefix)
-    return {...about(entry), slot: index + 1, phase, reason: hold, gates, edits, remarks}
+    const gates = own.map(gateVerdict => gateStatusOf(gateVerdict, {attempts: state.attempts, verdicts, batchEnds}))
+    const fixes = isFixer({...entry, reorders: tracked.get(entry.id)?.reorders ?? []})
+    const isExempt = queueState.freeze
+      ? !stopsFixers && entries.slice(0, index + 1).every(({request}) => request.fixesBase)
+      : fixes && hold?.code.startsWith('base-')
+    const reason = isExempt ? undefined : hold
+    const remarks = [...moveAnnotations(facts, entry, entries), ...(annotationsOf(facts, entry, prefix) ?? [])]
+    return {
+      ...about(entry),
+      slot: index + 1,
+      phase: reason ? 'held' : phaseOf(own, gates, prefix !== undefined && verdicts.isGreen(prefix.id)),
+      reason,
+      isFixer: fixes || undefined,
+      gates,
+      edits: prefix?.edits.slice(0, 10) ?? [],
+      remarks: remarks.length > 0 ? remarks : undefined
+    }
   })
-  if (!hold) addEstimates(facts, line, train)
+  const estimates = hold ? [] : estimatesOf(facts, line, train)
   const waiting = queueState.waiting.map(({entry, reason}): EntryStatus => ({
     ...about(entry),
     phase: 'waiting',
@@ -115,5 +100,11 @@ export function boardOf(facts: BoardFacts, queueState: QueueState): Board {
     edits: [],
     remarks: annotationsOf(facts, entry)
   }))
-  return {line, waiting, hold}
+  return {
+    line: line.map((entryStatus, index) => ({...entryStatus, dueAtMs: estimates[index]})),
+    waiting,
+    hold,
+    stopsFixers: stopsFixers || undefined,
+    recentEjections: state.board.recentEjections
+  }
 }

@@ -31,11 +31,11 @@ function setupProblems(verdicts: readonly GateVerdict[]): Problem[] {
 export function updateBoard(tick: Tick, queueState: QueueState): void {
   const {state, policy} = tick
   const before = state.board.hold?.code
-  state.board = boardOf({state, policy, throttle: throttleReason(tick)}, queueState)
+  state.board = boardOf({state, policy, nowMs: tick.nowMs, throttle: throttleReason(tick)}, queueState)
   const {hold} = state.board
   if (hold && hold.code !== before) {
     const type = hold.code.startsWith('base-') ? 'base-red' : queueState.freeze ? 'frozen' : 'held'
-    tick.emit({type, reason: hold})
+    tick.emit({type, reason: hold, url: hold.url})
   }
   tick.problems.push(...setupProblems(queueState.verdicts))
 }

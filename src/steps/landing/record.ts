@@ -2,6 +2,7 @@
 import type {Commit} from '../../ports.js'
 import {addLanded} from '../../state/history.js'
 import type {LandingEntry} from '../../state/schema.js'
+import {landingStoryOf} from '../board/landings.js'
 import type {Tick} from '../tick.js'
 import {followersIn, trackSpan} from './spans.js'
 
@@ -30,9 +31,9 @@ export async function isAsTested(tick: Tick, entry: LandingEntry, commit: Commit
 export async function recordLanding(tick: Tick, entry: LandingEntry, commit: Commit, asTested: boolean): Promise<void> {
   const {state, policy} = tick
   const {checkpoint} = state
-  const {id, head, request, title, askedAtMs, flaky, quarantined, fewerTests, reused} = entry
+  const {id, head, request, title, onto, askedAtMs, flaky, quarantined, fewerTests, reused} = entry
   const evidence = {flaky, quarantined, fewerTests, reused}
-  const landed = {id, head, request, title, askedAtMs, ...evidence, commit: commit.id, atMs: tick.nowMs}
+  const landed = {id, head, request, title, askedAtMs, ...evidence, commit: commit.id, onto, atMs: tick.nowMs}
   addLanded(state, landed)
   state.entries = state.entries.filter(other => other.id !== id)
   checkpoint.pendingMerges = checkpoint.pendingMerges.filter(other => other.id !== id)
@@ -46,7 +47,8 @@ export async function recordLanding(tick: Tick, entry: LandingEntry, commit: Com
     detail: head,
     flaky: flaky.length > 0 ? flaky : undefined,
     quarantined,
-    fewerTests
+    fewerTests,
+    story: landingStoryOf(state, entry)
   })
   tick.needAnotherTick('landed')
   if (!asTested) {
@@ -61,11 +63,12 @@ export async function advanceIntent(tick: Tick, commit: Commit): Promise<boolean
   const {checkpoint} = tick.state
   const [entry, ...rest] = checkpoint.landing?.entries ?? []
   if (!entry || !checkpoint.landing) return false
-  const asTested = await isAsTested(tick, entry, commit, checkpoint.landing.base)
+  const onto = checkpoint.landing.base
+  const asTested = await isAsTested(tick, entry, commit, onto)
   checkpoint.landing = {base: commit.id, entries: asTested ? rest : []}
   // This landing replaces whatever tree the base had. A background merge may not: it can be found beneath a later one.
   checkpoint.gateBase = false
   if (asTested) trackSpan(checkpoint, entry.id, followersIn([entry, ...rest]))
-  await recordLanding(tick, entry, commit, asTested)
+  await recordLanding(tick, {...entry, onto: asTested ? onto : undefined}, commit, asTested)
   return asTested
 }

@@ -20,8 +20,9 @@ export async function buildEntry(tick: Tick, onto: string, entry: Entry, method:
   const pins = pinsOf(tick, entry)
   const fields = [...pins.flatMap(each => each.fields), ...(tick.policy.stamp?.versions ?? [])]
   const combined = await combineAround(tick.ports.repo, onto, entry, method, fields)
-  if ('conflicts' in combined) return {code: 'conflict', files: combined.conflicts.slice(0, FILES_MAX)}
-  return pin(tick, pins, onto, combined)
+  if (!('conflicts' in combined)) return pin(tick, pins, onto, combined)
+  const files = combined.conflicts.slice(0, FILES_MAX)
+  return {code: 'conflict', files, ...(method === 'rebase' && {needsRebase: true})}
 }
 
 /** Builds prefixes on one base commit, in the shape in which they will land. */
@@ -67,11 +68,23 @@ export class PrefixBuilder {
     }
   }
 
+  /** The entries of a prefix that change a file in conflict, if any does. */
+  private async findOverlap(onto: Prefix, {code, files = []}: Reason): Promise<Pick<Reason, 'ids'>> {
+    const ids: string[] = []
+    for (let prefix = onto; code === 'conflict' && prefix.parent !== undefined;) {
+      const parent = prefix.parent === BASE_ID ? await this.base() : (this.built.get(prefix.parent) as Prefix)
+      const changed = await this.tick.ports.repo.changedFiles(parent.tree, prefix.tree)
+      if (changed.some(path => files.includes(path))) ids.unshift((prefix.entries.at(-1) as Entry).id)
+      prefix = parent
+    }
+    return ids.length > 0 ? {ids} : {}
+  }
+
   private async build(id: string, {onto, entry}: BuildRequest): Promise<Prefix | Conflict> {
     const {ports, policy} = this.tick
     const failure = (reason: Conflict['reason']): Conflict => ({entry, onto: onto.id, reason})
     const merged = await buildEntry(this.tick, onto.commit, entry, policy.mergeMethod)
-    if ('code' in merged) return failure(merged)
+    if ('code' in merged) return failure({...merged, ...(await this.findOverlap(onto, merged))})
     if (merged.tree === onto.tree && policy.mergeMethod !== 'merge') return failure({code: 'empty'})
     const built = policy.stamp ? await stamp(ports.repo, policy.stamp, onto, merged, entry.request.atMs) : merged
     if ('code' in built) return failure(built)

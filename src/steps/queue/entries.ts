@@ -5,6 +5,7 @@ import {newEntryState} from '../../state/state.js'
 import {refusalOf, type Candidate} from '../../train/admission/admit.js'
 import {failingStreak, groupBy, isFailure, isRed} from '../../train/attempts.js'
 import {parseEntryRef} from '../../train/model.js'
+import {noteEjection, withLandedCauses} from '../board/ejections.js'
 import type {Tick} from '../tick.js'
 
 /**
@@ -65,13 +66,15 @@ export function liftRestackHolds(tick: Tick): void {
  * Ends a request, and returns whether that worked. The host's notice on the change is the record of it. If that cannot
  * be written, the entry stays, and the next tick decides the same again.
  */
-export async function removeEntry(tick: Tick, removal: Removal): Promise<boolean> {
+export async function removeEntry(tick: Tick, decided: Removal): Promise<boolean> {
+  const removal = await withLandedCauses(tick, decided)
   const {entry, reason, blame} = removal
   if (!(await tick.bestEffort(`put ${entry.id} out of the train`, () => tick.ports.notifier.remove(removal, tick))))
     return false
 
   tick.state.entries = tick.state.entries.filter(({id}) => id !== entry.id)
   if (blame) addEntryOutcome(tick.state, 'e')
+  noteEjection(tick, removal)
   tick.emit({
     type: ['already-landed', 'withdrawn'].includes(reason.code) ? 'left' : 'ejected',
     id: entry.id,
