@@ -8,7 +8,7 @@ import type {Board, Checkpoint, Cursor, Landed, PartialSpan, TickReason, TrainEv
 import type {DeepReadonly, ReadonlyState, State} from './state/state.js'
 import type {Candidate} from './train/admission/admit.js'
 import type {Change, Graph, OpenChange} from './train/admission/shared-commits.js'
-import type {Observation} from './train/evidence.js'
+import type {Observation, SoFar} from './train/evidence.js'
 import type {TreeChange, TreeFile} from './train/file-tree.js'
 import type {Attempt, Entry, Prefix, Proof, Reason, Run, RunWait} from './train/model.js'
 
@@ -210,7 +210,15 @@ export interface Rerun {
  * for how long at least one job has been executing, if the host has just looked.
  */
 export type Progress =
-  | {kind: 'running'; run?: Run; failedAtMs?: number; waitedUntilMs?: number; ranMs?: number; waitsFor?: RunWait}
+  | {
+      kind: 'running'
+      run?: Run
+      failedAtMs?: number
+      waitedUntilMs?: number
+      ranMs?: number
+      waitsFor?: RunWait
+      soFar?: SoFar
+    }
   | {
       kind: 'ended'
       run?: Run

@@ -8,6 +8,7 @@ const WORDING: Record<TickReason, string> = {
   'base-moved': 'the base has moved',
   'run-ended': 'a run has ended',
   'run-failing': 'a job has failed',
+  'job-passed': 'a job that failed in another run has passed',
   'run-lost': 'a run was lost',
   'runs-pending': 'runs are under way',
   'line-changed': 'an entry was held, moved or removed',

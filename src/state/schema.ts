@@ -18,6 +18,7 @@ export const TICK_REASONS = [
   'base-moved',
   'run-ended',
   'run-failing',
+  'job-passed',
   'run-lost',
   'runs-pending',
   'line-changed',
