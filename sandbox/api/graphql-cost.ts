@@ -38,7 +38,9 @@ export function pointsOf(document: DocumentNode, given: Json = {}, operationName
       ?.filter(({name}) => name.value === 'first' || name.value === 'last')
       .map(({value}) => valueFromASTUntyped(value, variables))
       .find(value => typeof value === 'number')
-    const within = requestsIn(selection.selectionSet)
+    const given = selection.arguments?.find(({name}) => name.value === 'ids')
+    const ids = given && valueFromASTUntyped(given.value, variables)
+    const within = requestsIn(selection.selectionSet) * (Array.isArray(ids) ? ids.length : 1)
     return size === undefined ? within : 1 + size * within
   }
 

@@ -19,6 +19,7 @@ import {
 } from './graphql-common.js'
 import {objectNode, oidOfExpression, refNode} from './graphql-git.js'
 import {commentNode, issueNode, stateOf} from './graphql-issues.js'
+import {runSuiteNode} from './graphql-suites.js'
 import {ordered} from './route.js'
 
 interface Filters {
@@ -125,6 +126,23 @@ function issueById(viewer: Viewer, id: string): Issue {
   return issue
 }
 
+/** Only the check suites of workflow runs are modelled. One that fails is null, with an error of its own. */
+function nodesById(viewer: Viewer, ids: string[]): Json[] {
+  if (ids.length > 100)
+    throw new Refusal(422, `You may not provide more than 100 node ids; you provided ${ids.length}.`)
+  const runs = visibleRepos(viewer).flatMap(repo => repo.runs)
+  return ids.map(id => {
+    try {
+      return runSuiteNode(
+        viewer,
+        byId(runs, id, run => nodeId('CS', run.id))
+      )
+    } catch (error) {
+      return error as Json
+    }
+  })
+}
+
 interface Input<T> {
   input: T & {clientMutationId?: string}
 }
@@ -183,6 +201,7 @@ export function rootNode(viewer: Viewer): Json {
       const repo = visibleRepos(viewer).find(each => each === viewer.hub.findRepo(`${owner}/${name}`))
       return repoNode(viewer, found(repo, `Could not resolve to a Repository with the name '${owner}/${name}'.`))
     },
+    nodes: ({ids}: {ids: string[]}) => nodesById(viewer, ids),
     ...mutations(viewer)
   }
 }

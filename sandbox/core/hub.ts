@@ -36,6 +36,8 @@ export class Quirks {
   newRunLagMs = 0
   /** How many reads of a run after a rerun still show the old attempt. */
   staleReadsAfterRerun = 0
+  /** A run that is cancelled goes on for this long, and refuses a rerun meanwhile. */
+  cancelLagMs = 0
   artifactListLagMs = 0
   artifactQuotaFull = false
   /** Whether a rerun may reuse the name of an earlier attempt's artifact. */

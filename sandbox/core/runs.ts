@@ -245,7 +245,9 @@ export function cancelRun(run: Run, by: Token, force: boolean): void {
   demand(by, run.repo, 'actions', 'write')
   if (run.latest.status === 'completed') throw new Refusal(409, 'Cannot cancel a workflow run that is completed.')
   if (run.stuck) throw new Refusal(409, 'Cannot cancel a workflow run that has not been queued yet.')
-  stopRun(run, force)
+  const {repo, latest} = run
+  const lagMs = latest.status === 'in_progress' ? repo.hub.quirks.cancelLagMs : 0
+  repo.hub.afterLag(lagMs, () => void (latest.status !== 'completed' && stopRun(run, force)))
 }
 
 /** Failed and cancelled jobs, and all that depend on them. */

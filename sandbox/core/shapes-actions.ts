@@ -60,6 +60,7 @@ export function runShape(run: Run, attempt: Attempt): Json {
     path: run.workflow.path,
     workflow_id: run.workflow.id,
     check_suite_id: run.id,
+    check_suite_node_id: nodeId('CS', run.id),
     run_number: run.number,
     run_attempt: attempt.number,
     event: run.event,

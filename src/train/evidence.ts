@@ -16,9 +16,15 @@ const MESSAGE_LENGTH_MAX = 600
 
 export interface JobResult {
   name: string
+  /** The host's id, by which its log can be had. */
+  id?: number
+  startedAtMs?: number
+  endedAtMs?: number
   /** `aborted`: cancelled, timed out, or failed without running a step. */
   outcome: 'success' | 'failure' | 'skipped' | 'aborted'
   failedStep?: string
+  /** What the log of a failed job says. A pull request writes its own log, so no verdict may rest on this. */
+  log?: {tests: readonly string[]; signature?: string}
   /** Why it was aborted. */
   gap?: IncompleteReason['code']
   /** A job that it needs failed too, which fails a summary job. */
@@ -50,6 +56,15 @@ export interface JobsObservation {
   /** A reason to doubt the run that only the host can see. A failed job or test still makes the run red. */
   gap?: IncompleteReason
 }
+
+/** The jobs that have ended in a run that goes on, with the reports of those that failed. */
+export interface JobsSoFar extends JobsObservation {
+  /** The run's end may give these failures other names, or show that the run cannot be used. */
+  isProvisional?: boolean
+}
+
+/** What a host has seen of a run that goes on: all that has ended, or only some jobs that have passed. */
+export type SoFar = {ended: JobsSoFar} | {passed: JobResult[]}
 
 /** What a host saw of a finished run. `evidenceOf` judges it. */
 export type Observation =

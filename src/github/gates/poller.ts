@@ -1,82 +1,91 @@
 /** Follows dispatched workflow runs until they end, with as few requests as possible. */
 import type {Gate} from '../../policy/policy.js'
 import type {Progress} from '../../ports.js'
-import {noResult, type Observation} from '../../train/evidence.js'
+import {noResult, type JobsSoFar, type Observation, type SoFar} from '../../train/evidence.js'
 import type {Attempt} from '../../train/model.js'
 import {mayBeOverdue, overrunOf} from '../../train/time-limits.js'
 import {mayCancelOthers} from '../../workflow/concurrency.js'
-import {ApiError, isStatus} from '../api/errors.js'
-import {ReserveReached} from '../api/quota.js'
+import {ApiError, ifFailed, isStatus} from '../api/errors.js'
+import {ReserveReached, unlessPutOff} from '../api/quota.js'
 import type {Configs} from '../config/files.js'
 import type {Session} from '../session.js'
+import {JobWatch, type OpenRun} from './job-watch.js'
 import {FEW_ARTIFACTS} from './report-downloads.js'
 import {fetchExecution, fetchRerunAfter} from './reruns.js'
 import {fetchRuns, RunLists} from './run-lists.js'
 import {needsApproval, ranMsOf, START_MS, waitOf} from './run-waits.js'
-import {APPEAR_MS, fetchJobs, minutesOf, runSchema, toRun, type Job, type WorkflowRun} from './runs.js'
-
-/** A running run's jobs change with every step, so reading them is never a free 304. One page of them is read this often. */
-const JOBS_EVERY_MS = 60_000
+import {APPEAR_MS, fetchJobs, minutesOf, resultOf, runSchema, toRun, type Job, type WorkflowRun} from './runs.js'
 
 /** A pending attempt, and how its driver reads its run. */
 export interface PolledRun {
   attempt: Attempt
   workflow: string
   gate: Gate
-  /** Whether a job can fail while the run goes on, which makes it worthwhile to read the jobs early. */
-  canFailEarly: boolean
+  /** Its only job ends with the run, so the jobs are not worth watching. */
+  isSingleJob: boolean
   /** Whether the gate's runs are known to leave more than a few artifacts with reports. */
   hasManyReports?(): boolean
   /** When the first job that counts failed, if one has. */
   firstFailureMs(run: WorkflowRun, jobs: readonly Job[]): number | undefined
   /** Reads the run's result. Undefined if the run cannot be used, and must be started again. */
   observe(run: WorkflowRun, jobs: readonly Job[]): Promise<Observation | undefined>
+  /** Reads the jobs that have ended in a run that goes on, and why those that failed did. */
+  observeSoFar?(run: WorkflowRun, jobs: readonly Job[]): Promise<JobsSoFar>
 }
 
 /** An attempt's run is identified by the id that its dispatch returned or by its branch, never by its commit. */
 export class Poller {
-  private jobsReadAtMs = -Infinity
+  readonly watch: JobWatch
 
   constructor(
     private readonly session: Session,
     private readonly configs: Configs
-  ) {}
+  ) {
+    this.watch = new JobWatch(session)
+  }
 
   /** Give the runs in the order in which their results are needed. */
   async poll(pending: readonly PolledRun[]): Promise<Progress[]> {
-    const {api, log} = this.session
+    const {api} = this.session
     const lists = new RunLists(api, pending)
-    const watched = this.takeTurnToReadJobs(pending)
     const downloads = api.downloads
     const progress: Progress[] = []
-    for (const polled of pending) {
+    const open: (OpenRun & {polled: PolledRun; index: number})[] = []
+    for (const [index, polled] of pending.entries()) {
+      const {gate, attempt} = polled
       let hasEnded = false
       try {
-        if (!api.quota.allows('results') && polled === pending[0]) await api.refreshQuota()
+        if (!api.quota.allows('results') && index === 0) await api.refreshQuota()
         if (!api.quota.allows('results')) throw new ReserveReached()
         const run = await this.findRun(polled, await lists.listFor(polled))
         hasEnded = run?.status === 'completed' && !needsApproval(run)
         // After one large run the steps decide first, which may make the others needless.
         const mayReadMany = api.quota.allows('work') && api.downloads - downloads <= FEW_ARTIFACTS
         if (run?.status === 'completed' && polled.hasManyReports?.() && !mayReadMany) throw new ReserveReached()
-        progress.push(await this.fetchProgress(polled, run, polled === watched))
+        const own = await this.fetchProgress(polled, run)
+        progress.push(own)
+        const isUnwatched = own.kind === 'running' && own.run && !own.soFar && !polled.isSingleJob
+        if (run && isUnwatched) open.push({gate, attempt, run, polled, index})
       } catch (error) {
-        // An outage of the API is no verdict. The time limits bound the wait.
-        if (error instanceof ApiError) log.warn(error.message)
-        else if (!(error instanceof ReserveReached)) throw error
-        progress.push({kind: error instanceof ApiError ? (hasEnded ? 'unreadable' : 'running') : 'unread'})
+        progress.push(this.progressAfter(error, hasEnded))
       }
+    }
+    for (const [{polled, run, index}, sighting] of await this.watch.look(open)) {
+      if (sighting !== 'read') progress[index] = {kind: 'running', run: toRun(run), soFar: {passed: sighting}}
+      else if (!api.quotaLowUntilMs())
+        progress[index] = await this.readExecution(polled, run, true).catch((error: unknown) =>
+          this.progressAfter(error, false)
+        )
     }
     return progress
   }
 
-  /** Picks the run whose jobs this poll reads, to learn of a failure before the run ends. The runs take turns. */
-  private takeTurnToReadJobs(pending: readonly PolledRun[]): PolledRun | undefined {
-    const {api} = this.session
-    const open = pending.filter(({attempt, canFailEarly}) => canFailEarly && attempt.failedAtMs === undefined)
-    if (open.length === 0 || api.nowMs() - this.jobsReadAtMs < JOBS_EVERY_MS || api.quotaLowUntilMs()) return undefined
-    this.jobsReadAtMs = api.nowMs()
-    return open[Math.floor(api.nowMs() / JOBS_EVERY_MS) % open.length]
+  /** An outage of the API is no verdict. The time limits bound the wait. */
+  private progressAfter(error: unknown, hasEnded: boolean): Progress {
+    if (error instanceof ReserveReached) return {kind: 'unread'}
+    if (!(error instanceof ApiError)) throw error
+    this.session.log.warn(error.message)
+    return {kind: hasEnded ? 'unreadable' : 'running'}
   }
 
   /** `listed` only saves requests. It may be stale or cut short, so a run that is absent or overdue is asked for. */
@@ -96,11 +105,7 @@ export class Poller {
     })
   }
 
-  private async fetchProgress(
-    polled: PolledRun,
-    latest: WorkflowRun | undefined,
-    isWatched: boolean
-  ): Promise<Progress> {
+  private async fetchProgress(polled: PolledRun, latest: WorkflowRun | undefined): Promise<Progress> {
     const {api} = this.session
     const {attempt} = polled
     const expected = attempt.run?.attempt ?? 1
@@ -108,13 +113,13 @@ export class Poller {
     if (!latest || latest.run_attempt < expected)
       return api.nowMs() - attempt.requestedAtMs > APPEAR_MS ? {kind: 'lost'} : {kind: 'running'}
     const rerun = await fetchRerunAfter(api, latest, expected)
-    if (!rerun) return this.readExecution(polled, latest, isWatched)
+    if (!rerun) return this.readExecution(polled, latest, false)
     const run = {...(await fetchExecution(api, latest, expected)), rerunAtMs: rerun.startedAtMs}
     const progress = await this.readExecution(polled, run, false)
     return progress.kind === 'ended' ? {...progress, rerun} : progress
   }
 
-  private async readExecution(polled: PolledRun, run: WorkflowRun, isWatched: boolean): Promise<Progress> {
+  private async readExecution(polled: PolledRun, run: WorkflowRun, mustReadJobs: boolean): Promise<Progress> {
     const {api} = this.session
     const {attempt, gate} = polled
     const stillRunning = run.rerunAtMs === undefined && (run.status !== 'completed' || needsApproval(run))
@@ -127,18 +132,20 @@ export class Poller {
     }
     const isLate = api.nowMs() - attempt.requestedAtMs > START_MS
     const mayWait = attempt.waitsFor !== undefined || needsApproval(run)
-    const isWorthReading = run.status === 'in_progress' ? isWatched : isLate
+    const isWorthReading = mustReadJobs || (run.status !== 'in_progress' && isLate)
     if (stillRunning && !mayWait && !isWorthReading && !mayBeOverdue(gate, attempt, api.nowMs()))
       return {kind: 'running', run: toRun(run)}
     const jobs = await fetchJobs(api, run)
-    if (isWatched && stillRunning) this.jobsReadAtMs += Math.floor(jobs.length / 100) * JOBS_EVERY_MS
+    if (mustReadJobs) this.watch.noteJobsRead(jobs.length)
     const nowMs = api.nowMs()
     const found = {failedAtMs: polled.firstFailureMs(run, jobs), ranMs: ranMsOf(jobs, run, nowMs)}
     if (isLate && jobs.length === 0 && (run.status === 'queued' || run.status === 'requested'))
       return ended(noResult('not-started', 'the run has no job'))
     // An overdue run in which a job has failed is observed as it stands, so that it is red and not merely late.
-    if (stillRunning && !(found.failedAtMs !== undefined && overrunOf(gate, attempt, found.ranMs, nowMs)))
-      return {kind: 'running', run: toRun(run), ...found, waitsFor: waitOf(jobs, run, nowMs)}
+    if (stillRunning && !(found.failedAtMs !== undefined && overrunOf(gate, attempt, found.ranMs, nowMs))) {
+      const soFar = await this.readSoFar(polled, run, jobs)
+      return {kind: 'running', run: toRun(run), ...found, waitsFor: waitOf(jobs, run, nowMs), soFar}
+    }
     // A run that a concurrency group cancels before its turn has no jobs.
     const isEmpty = jobs.length === 0 && run.conclusion === 'cancelled'
     const observation = isEmpty ? noResult('cancelled') : await polled.observe(run, jobs)
@@ -146,6 +153,18 @@ export class Poller {
     const wasCancelled = found.failedAtMs === undefined && [run, ...jobs].some(each => each.conclusion === 'cancelled')
     const isUngrouped = wasCancelled ? await this.isUngrouped(polled) : undefined
     return ended(observation, {...found, minutes: minutesOf(jobs, run, nowMs), isUngrouped})
+  }
+
+  private async readSoFar(polled: PolledRun, run: WorkflowRun, jobs: readonly Job[]): Promise<SoFar | undefined> {
+    if (!polled.observeSoFar) return undefined
+    const failed = jobs.filter(({conclusion}) => conclusion === 'failure').map(({name}) => name)
+    const isNew = this.watch.hasNewFailure(polled, failed)
+    // Reports that cannot be had now are asked for again at the next look.
+    const reading = isNew ? polled.observeSoFar(run, jobs).catch(ifFailed(() => undefined)) : undefined
+    const ended = await reading?.catch(unlessPutOff)
+    if (!ended) return {passed: jobs.map(job => resultOf(job, jobs, run)).filter(({outcome}) => outcome === 'success')}
+    this.watch.noteFailuresRead(polled.attempt, failed)
+    return {ended}
   }
 
   /** Goes by the workflow as the run had it, since an entry can add a concurrency group. */

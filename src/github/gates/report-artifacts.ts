@@ -31,8 +31,9 @@ interface ArtifactReports {
   excused: ReportResult[]
 }
 
-export async function fetchArtifacts(api: Api, run: WorkflowRun): Promise<Artifact[]> {
-  const lagMs = run.updated_at + LISTING_LAG_MS - api.nowMs()
+/** Give the jobs of a run that may go on, since its own time of change need not move when one ends. */
+export async function fetchArtifacts(api: Api, run: WorkflowRun, jobs: readonly Job[] = []): Promise<Artifact[]> {
+  const lagMs = Math.max(run.updated_at, ...jobs.map(job => job.completed_at ?? 0)) + LISTING_LAG_MS - api.nowMs()
   if (lagMs > 0) await api.sleep(Math.min(lagMs, LISTING_LAG_MS))
   const all = await api.list('GET /actions/runs/{run_id}/artifacts', {run_id: run.id}, artifactSchema, 'artifacts')
   return all.filter(({created_at: atMs}) => atMs <= (run.rerunAtMs ?? Infinity))
@@ -105,7 +106,7 @@ export interface ReportSources {
   reading?: Reading
 }
 
-/** The reports of a finished run. Undefined if it was rerun and old reports cannot be told from new ones. */
+/** The reports of a run. Undefined if it was rerun and old reports cannot be told from new ones. */
 export async function fetchRunReports(
   api: Api,
   gate: WorkflowGate,
@@ -114,7 +115,7 @@ export async function fetchRunReports(
   {uploaders, suspects, reading}: ReportSources
 ): Promise<Pick<JobsObservation, 'reports' | 'artifacts'> | undefined> {
   const patterns = gate.artifacts.length > 0 ? gate.artifacts : ['*']
-  const matching = (await fetchArtifacts(api, run))
+  const matching = (await fetchArtifacts(api, run, jobs))
     .filter(({name}) => patterns.some(pattern => matchesName(pattern, name)))
     .map(artifact => ({
       artifact,

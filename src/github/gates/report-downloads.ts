@@ -13,7 +13,9 @@ export interface Reading {
   /** What has been read so far. New downloads are added. */
   reports: RunReports
   /** Is told how many artifacts with reports the run has. */
-  noteCount(count: number): void
+  noteCount?(count: number): void
+  /** The run will be read again when it has ended, so only what may explain its failed jobs is needed now. */
+  isEarly?: boolean
 }
 
 export interface Wanted {
@@ -45,9 +47,9 @@ export async function readNeeded<T extends Wanted>(all: readonly T[], how: Downl
   const {quota, reading, suspects} = how
   const isLarge = all.length > FEW_ARTIFACTS
   const mayExplain = ({from}: T): boolean => from.length === 0 || from.some(job => suspects?.includes(job) ?? true)
-  const needed = isLarge ? all.filter(mayExplain) : all
+  const needed = isLarge || reading?.isEarly ? all.filter(mayExplain) : all
   const purpose = needed.length > FEW_ARTIFACTS ? 'work' : 'results'
-  reading?.noteCount(all.length)
+  reading?.noteCount?.(all.length)
   if (!reading && needed.length > 0 && !quota.allows(purpose, needed.length)) throw new ReserveReached()
   const found = new Map<T, Report[]>()
   const failed = new Set<string>()

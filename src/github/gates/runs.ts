@@ -11,6 +11,7 @@ const time = z.string().transform(Date.parse)
 
 export const runSchema = z.object({
   id: z.number(),
+  check_suite_node_id: z.string().optional(),
   event: z.string(),
   status: z.string().nullable(),
   conclusion: z.string().nullable(),
@@ -25,6 +26,7 @@ export const runSchema = z.object({
 export const runsSchema = z.object({workflow_runs: z.array(runSchema)}).transform(({workflow_runs: runs}) => runs)
 
 const jobSchema = z.object({
+  id: z.number(),
   name: z.string(),
   status: z.string(),
   conclusion: z.string().nullable(),
@@ -47,7 +49,7 @@ export function fetchJobs(api: Api, run: WorkflowRun): Promise<Job[]> {
   return api.list('GET /actions/runs/{run_id}/attempts/{attempt_number}/jobs', params, jobSchema, 'jobs')
 }
 
-export function resultOf(job: Job, all: readonly Job[], run: WorkflowRun): JobResult {
+function outcomeOf(job: Job, all: readonly Job[], run: WorkflowRun): JobResult {
   const {name, conclusion} = job
   if (conclusion === 'success') {
     // A step that failed in a job that passed has `continue-on-error`, and counts as neither.
@@ -67,6 +69,11 @@ export function resultOf(job: Job, all: readonly Job[], run: WorkflowRun): JobRe
     other.conclusion === 'cancelled' && (other.completed_at ?? Infinity) <= (job.started_at ?? 0)
   if (run.conclusion === 'cancelled' && all.some(followsCancel)) return {name, outcome: 'aborted', gap: 'cancelled'}
   return {name, outcome: 'failure', failedStep: step.name}
+}
+
+export function resultOf(job: Job, all: readonly Job[], run: WorkflowRun): JobResult {
+  const times = {startedAtMs: job.started_at ?? undefined, endedAtMs: job.completed_at ?? undefined}
+  return {...outcomeOf(job, all, run), id: job.id, ...times}
 }
 
 /** Whether a rerun kept this job's earlier result instead of running it again. */

@@ -1,11 +1,12 @@
 /** The driver of workflow gates: it dispatches the repository's own workflow, and reads its jobs and test reports. */
-import {declaresReports, WORKFLOWS_FOLDER, type WorkflowGate} from '../../policy/policy.js'
+import {declaresReports, WORKFLOWS_FOLDER, type Gate, type WorkflowGate} from '../../policy/policy.js'
 import {decodeText} from '../../text/codec.js'
 import type {JobResult, JobsObservation} from '../../train/evidence.js'
 import type {IncompleteReason} from '../../train/model.js'
 import {mayFail} from '../../train/reports.js'
 import {failureHandlersOf} from '../../workflow/failure-handlers.js'
-import {isSingleJob, parseWorkflow} from '../../workflow/parse.js'
+import {isSingleJob, parseWorkflow, type Workflow} from '../../workflow/parse.js'
+import {relaysReports} from '../../workflow/report-relays.js'
 import {TRAIN_INPUTS} from '../../workflow/train-inputs.js'
 import {Uploaders} from '../../workflow/uploaders.js'
 import {unlessPutOff} from '../api/quota.js'
@@ -90,6 +91,11 @@ export async function observe(
   return found && {kind: 'jobs', jobs: results, ...found, gap}
 }
 
+/** Whether the reports that explain a failed job are yet to come from a later one. */
+export function awaitsReports(gate: Gate, workflow: Workflow, {reports}: JobsObservation): boolean {
+  return declaresReports(gate) && relaysReports(workflow) && !reports.some(({verdict}) => verdict === 'red')
+}
+
 export const workflowDriver: GateDriver<WorkflowGate> = {
   workflows: gate => [gate.workflow],
 
@@ -111,7 +117,7 @@ export const workflowDriver: GateDriver<WorkflowGate> = {
         workflow: gate.workflow,
         gate,
         hasManyReports: () => (cache.reportCounts[gate.name] ?? 0) > FEW_ARTIFACTS,
-        canFailEarly: !isSingleJob(workflow),
+        isSingleJob: isSingleJob(workflow),
         firstFailureMs: (run, jobs) => firstFailureMs(gate, run, jobs),
         observe: async (run, jobs) => {
           const noteCount = (count: number): void => void (cache.reportCounts[gate.name] = count)
@@ -119,6 +125,15 @@ export const workflowDriver: GateDriver<WorkflowGate> = {
           const observation = await observe(session, gate, run, jobs, reading)
           if (observation && gate.skips) await compareSkips(observation.jobs, workflow, attempt, session)
           return observation && {...observation, failureHandlers: failureHandlersOf(workflow)}
+        },
+        observeSoFar: async (run, jobs) => {
+          const reading = {reports: await reports.of(String(run.id)), isEarly: true}
+          const observation = await observe(session, gate, run, jobs, reading)
+          if (!observation)
+            return {kind: 'jobs', jobs: jobs.map(job => resultOf(job, jobs, run)), reports: [], isProvisional: true}
+          const isReadable = declaresReports(gate) && (await session.repo.fetch([attempt.commit])).length === 0
+          const asRun = isReadable ? await configs.workflow(attempt.commit, gate.workflow) : workflow
+          return {...observation, isProvisional: awaitsReports(gate, asRun, observation)}
         }
       })
     }

@@ -5,8 +5,10 @@ import {addRunOutcomes, chargeMinutes} from '../../state/history.js'
 import {isPending} from '../../train/attempts.js'
 import {flakesSeenIn, withOccurrences} from '../../train/blame/flakes.js'
 import {withCoverage} from '../../train/coverage.js'
-import {evidenceOf, incomplete, type Observation} from '../../train/evidence.js'
+import {evidenceOf, incomplete, type Observation, type SoFar} from '../../train/evidence.js'
+import {jobResultsOf, withPasses} from '../../train/job-results.js'
 import {parseEntryRef, type Attempt, type Evidence} from '../../train/model.js'
+import {hasDecisiveJobs, standingIn} from '../../train/planning/partial-results.js'
 import {countTests} from '../../train/test-counts.js'
 import {isResultLost, limitNow, overrunOf, type Overrun} from '../../train/time-limits.js'
 import type {Tick} from '../tick.js'
@@ -33,7 +35,11 @@ export function judgeRun({state}: Tick, gate: Gate, attempt: Attempt, observatio
 /** Enters a run's evidence, and the flakes that it reveals. */
 export function recordResult(tick: Tick, attempt: Attempt, evidence: Evidence, endedAtMs: number): void {
   const {state} = tick
-  Object.assign(attempt, evidence, {waitsFor: undefined, endedAtMs: Math.max(endedAtMs, attempt.requestedAtMs)})
+  Object.assign(attempt, evidence, {
+    failedJobs: evidence.failedJobs,
+    waitsFor: undefined,
+    endedAtMs: Math.max(endedAtMs, attempt.requestedAtMs)
+  })
   const detail = evidence.gap && [evidence.gap.code, evidence.gap.detail].filter(Boolean).join(': ')
   const cases = evidence.cases.slice(0, 5).map(({id}) => id)
   const notes = {quarantined: evidence.quarantined?.slice(0, 10), hints: evidence.hints}
@@ -75,12 +81,27 @@ function cutShort(gate: Gate, overrun: Overrun): Evidence {
   return {...incomplete('timeout'), hints: [{code: overrun, detail: gate.name}]}
 }
 
+/**
+ * Enters the jobs that have ended in a run that goes on. The attempt gets `cases` only if it would be red with them
+ * at its end, so that the run can be stopped and recorded as it stands.
+ */
+function applySoFar(tick: Tick, gate: Gate, attempt: Attempt, soFar: SoFar): void {
+  const facts = {gate, attempt, attempts: tick.state.attempts, atMs: tick.nowMs}
+  attempt.jobs = 'passed' in soFar ? withPasses(soFar.passed, facts) : jobResultsOf(soFar.ended, facts)
+  if ('passed' in soFar) return
+  const isFailing = attempt.jobs.failed.length > 0 && !soFar.ended.isProvisional
+  const evidence = isFailing ? judgeRun(tick, gate, attempt, soFar.ended) : undefined
+  const {cases = [], flaky = [], failedJobs} = evidence?.state === 'red' ? evidence : {}
+  Object.assign(attempt, {cases, flaky, failedJobs})
+}
+
 /** Returns whether there is news for the decisions, or for the entry's pull request. */
 function applyRunning(tick: Tick, gate: Gate, attempt: Attempt, progress: Progress & {kind: 'running'}): boolean {
   const {nowMs} = tick
-  const {failedAtMs, waitsFor} = attempt
+  const {failedAtMs, waitsFor, jobs} = attempt
   attempt.failedAtMs ??= progress.failedAtMs
   noteWait(attempt, progress.ranMs, nowMs)
+  if (progress.soFar) applySoFar(tick, gate, attempt, progress.soFar)
   const overrun = overrunOf(gate, attempt, progress.ranMs, nowMs)
   if (overrun) {
     attempt.owesCancel = true
@@ -90,8 +111,10 @@ function applyRunning(tick: Tick, gate: Gate, attempt: Attempt, progress: Progre
     return true
   }
   if (progress.ranMs !== undefined) attempt.waitsFor = progress.waitsFor
-  if (attempt.failedAtMs !== failedAtMs) tick.needAnotherTick('run-failing')
-  return attempt.failedAtMs !== failedAtMs || attempt.waitsFor !== waitsFor
+  const isFailing = attempt.failedAtMs !== failedAtMs || (attempt.jobs?.failed.length ?? 0) > (jobs?.failed.length ?? 0)
+  const isDecisive = isFailing || hasDecisiveJobs(attempt, jobs, tick.state.attempts, standingIn(tick.state))
+  if (isDecisive) tick.needAnotherTick(isFailing ? 'run-failing' : 'job-passed')
+  return isDecisive || attempt.waitsFor !== waitsFor
 }
 
 function applyEnded(tick: Tick, gate: Gate, attempt: Attempt, progress: Progress & {kind: 'ended'}): void {
@@ -100,6 +123,7 @@ function applyEnded(tick: Tick, gate: Gate, attempt: Attempt, progress: Progress
   attempt.failedAtMs ??= progress.failedAtMs
   Object.assign(attempt, measuresOf(gate, progress), {isUngrouped: progress.isUngrouped})
   noteWait(attempt, progress.ranMs, endedAtMs)
+  attempt.jobs = jobResultsOf(observation, {gate, attempt, attempts: tick.state.attempts, atMs: endedAtMs})
   if (progress.stillRunning) attempt.owesCancel = true
   // A command is stopped at the limit by whatever runs it.
   const isCut = observation.kind === 'no-result' && observation.gap.code === 'timeout'
@@ -131,7 +155,7 @@ function applyProgress(tick: Tick, gate: Gate, attempt: Attempt, progress: Progr
   return true
 }
 
-/** Looks at the runs under way. Returns whether any has ended, or begun to fail or to wait. */
+/** Looks at the runs under way. Returns whether any has ended or begun to wait, or has a job whose result matters now. */
 export async function collectResults(tick: Tick, attempts = tick.state.attempts): Promise<boolean> {
   const gates = new Map(tick.policy.gates.map(gate => [gate.name, gate]))
   const pending = attempts.filter(attempt => isPending(attempt) && gates.has(attempt.gate))

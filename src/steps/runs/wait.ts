@@ -33,7 +33,7 @@ async function findOtherWork(tick: Tick, isFirstLook: boolean): Promise<boolean>
 
 const alone = (sleep: () => Promise<void>): Promise<boolean> => sleep().then(() => true)
 
-/** Polls until a run ends, or begins to fail or to wait. Returns whether there is news for this step to act on. */
+/** Polls until a run ends or begins to wait, or a job's result matters. Returns whether there is news for this step to act on. */
 export async function waitForResults(
   tick: Tick,
   waitMs: number,

@@ -7,6 +7,7 @@ import {failureHandlersOf} from '../../../workflow/failure-handlers.js'
 import type {Workflow} from '../../../workflow/parse.js'
 import type {Api} from '../../api/client.js'
 import type {DriverContext} from '../driver.js'
+import type {Reading} from '../report-downloads.js'
 import {fetchExecution} from '../reruns.js'
 import {fetchJobs, minutesOf, resultOf, runSchema, toRun, type Job, type WorkflowRun} from '../runs.js'
 import {observe} from '../workflow-gate.js'
@@ -86,7 +87,8 @@ async function findRepeatedFailure(
 export async function readRun(
   survey: Survey,
   seen: ActionsRun,
-  {session, reports}: DriverContext
+  {session, reports}: DriverContext,
+  {isEarly}: Pick<Reading, 'isEarly'> = {}
 ): Promise<RunReading | 'running' | 'not-rerun' | 'lost'> {
   const {api} = session
   const {gate, attempt} = survey
@@ -106,7 +108,8 @@ export async function readRun(
     mayFail: [...gate.mayFail, ...others]
   }
   let reportCount = 0
-  const reading = {reports: await reports.of(attempt.commit), noteCount: (count: number) => void (reportCount = count)}
+  const noteCount = (count: number): void => void (reportCount = count)
+  const reading = {reports: await reports.of(attempt.commit), noteCount, isEarly}
   const whole = await observe(session, asWorkflow, run, jobs, reading)
   if (!whole) return 'lost'
   const workflow = survey.workflowOf(seen)

@@ -8,9 +8,10 @@ import {judgeSkip, stepsSkippedForDraft} from './skips.js'
 import type {Absent, Survey} from './survey.js'
 import {standsFor} from './wanted.js'
 
-function resultOf(check: Check): JobResult {
-  const {name, outcome} = check
-  if (outcome === 'success' || outcome === 'failure' || outcome === 'skipped') return {name, outcome}
+export function resultOf(check: Check): JobResult {
+  const {name, outcome, startedAtMs, atMs} = check
+  if (outcome === 'success' || outcome === 'failure' || outcome === 'skipped')
+    return {name, outcome, startedAtMs, endedAtMs: atMs || undefined}
   return {name, outcome: 'aborted', gap: isUnfinished(check) || outcome === 'timeout' ? 'timeout' : 'cancelled'}
 }
 

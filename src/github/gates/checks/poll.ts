@@ -6,7 +6,7 @@ import {noResult, type JobResult, type Observation} from '../../../train/evidenc
 import type {Run} from '../../../train/model.js'
 import {overrunOf} from '../../../train/time-limits.js'
 import {mayCancelOthers} from '../../../workflow/concurrency.js'
-import {ApiError, isStatus} from '../../api/errors.js'
+import {ApiError, ifFailed, isStatus} from '../../api/errors.js'
 import {ReserveReached} from '../../api/quota.js'
 import type {DriverContext, GateAttempt} from '../driver.js'
 import {APPEAR_MS} from '../runs.js'
@@ -16,6 +16,7 @@ import {compareTestMerges, targetOf} from './drafts.js'
 import {observationOf, type Findings} from './observation.js'
 import {addStatusApps} from './required.js'
 import {fetchHeads} from './skips.js'
+import {readSoFar} from './so-far.js'
 import {Survey} from './survey.js'
 import {absentFailures, isSettling, isStuck, mayYetAppear, ranMsOf, waitOf} from './waits.js'
 
@@ -57,9 +58,7 @@ class Look {
     for (const head of heads) await addStatusApps(gate, head.checks, session.api, cache)
     const {owed, hopes} = absentFailures(survey, state)
     const absent = [...(await survey.findAbsent(heads)), ...owed]
-    const isActions = survey.checks.length > 0 && survey.checks.every(({run}) => run)
-    const draft = isActions ? survey.seen.draft?.number : undefined
-    const merges = this.followsBase ? await compareTestMerges(attempt, gate, draft, this.context) : 'same'
+    const merges = await this.compareMerges()
     const isLate = !hasFailed && (hopes || absent.some(({why}) => why === 'late'))
     const hasDraftRun = survey.seen.runs.some(({event}) => event === 'pull_request')
     if (merges === 'differs' || (merges === 'conflicts' && isLate && !hasDraftRun)) return LOST
@@ -92,14 +91,22 @@ class Look {
     return this.ended(observation, readings)
   }
 
-  private running(): Progress {
-    const {survey, nowMs, run} = this
+  private async compareMerges(): ReturnType<typeof compareTestMerges> {
+    const {attempt, gate, checks, seen} = this.survey
+    const isActions = checks.length > 0 && checks.every(({run}) => run)
+    if (!this.followsBase) return 'same'
+    return await compareTestMerges(attempt, gate, isActions ? seen.draft?.number : undefined, this.context)
+  }
+
+  private async running(): Promise<Progress> {
+    const {survey, nowMs, run, context} = this
     // Just after a rerun, the failure that it repeats can still show.
-    const times = this.failures
-      .map(({atMs}) => atMs)
-      .filter(atMs => run.attempt === 1 || atMs > survey.attempt.requestedAtMs)
-    const failedAtMs = times.length > 0 ? Math.min(...times) : undefined
-    return {kind: 'running', run, failedAtMs, ranMs: ranMsOf(survey, nowMs), waitsFor: waitOf(survey, nowMs)}
+    const failures = this.failures.filter(({atMs}) => run.attempt === 1 || atMs > survey.attempt.requestedAtMs)
+    const failedAtMs = failures.length > 0 ? Math.min(...failures.map(({atMs}) => atMs)) : undefined
+    const mayBeDiscarded = async (): Promise<boolean> => (await this.compareMerges()) === 'differs'
+    // The run is read again at its end, so a request that fails now must not count against it.
+    const soFar = await readSoFar(survey, failures, mayBeDiscarded, context).catch(ifFailed(() => undefined))
+    return {kind: 'running', run, failedAtMs, ranMs: ranMsOf(survey, nowMs), waitsFor: waitOf(survey, nowMs), soFar}
   }
 
   private ended(observation: Observation, readings: readonly RunReading[]): Progress {
