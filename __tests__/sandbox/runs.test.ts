@@ -139,3 +139,14 @@ test.each([
   }
   expect([...matching, ...others].filter(starts)).toEqual(matching)
 })
+
+test('a cancelled run refuses a rerun until it has stopped', async () => {
+  const {repo, rest} = await setUp()
+  repo.github.quirks.cancelLagMs = 10_000
+  const run = repo.dispatch('ci.yml')
+  run.startJob()
+  const post = async (what: string) => (await rest(`POST /actions/runs/${run.id}/${what}`)).status
+  expect([await post('cancel'), await post('rerun-failed-jobs')]).toEqual([202, 403])
+  repo.github.clock.advance(10_000)
+  expect([await post('rerun-failed-jobs'), run.attempt]).toEqual([201, 2])
+})

@@ -9,6 +9,7 @@ const WORST = {
   'stale run lists': ['runIndexLagMs', 10 * MINUTE],
   'new runs unseen': ['newRunLagMs', 25 * SECOND],
   'stale attempt after a rerun': ['staleReadsAfterRerun', 3],
+  'cancelled runs stop late': ['cancelLagMs', 50 * SECOND],
   'artifacts listed late': ['artifactListLagMs', 3 * SECOND],
   'pull request refs late': ['pullRefLagMs', MINUTE],
   'merges marked late': ['markMergedLagMs', MINUTE],

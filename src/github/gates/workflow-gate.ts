@@ -91,9 +91,16 @@ export async function observe(
   return found && {kind: 'jobs', jobs: results, ...found, gap}
 }
 
-/** Whether the reports that explain a failed job are yet to come from a later one. */
-export function awaitsReports(gate: Gate, workflow: Workflow, {reports}: JobsObservation): boolean {
-  return declaresReports(gate) && relaysReports(workflow) && !reports.some(({verdict}) => verdict === 'red')
+/** Whether the end of a run may show its failed jobs in another light. */
+export function isProvisional(gate: Gate, workflow: Workflow, {jobs, reports}: JobsObservation): boolean {
+  // A summary job under always() also fails when the others are cancelled. Only the run's conclusion tells that case.
+  const followsCancel = ({outcome, followsFailure, startedAtMs = 0}: JobResult): boolean =>
+    outcome === 'failure' &&
+    !followsFailure &&
+    jobs.some(({gap, endedAtMs = Infinity}) => gap === 'cancelled' && endedAtMs <= startedAtMs)
+  const awaitsReports =
+    declaresReports(gate) && relaysReports(workflow) && !reports.some(({verdict}) => verdict === 'red')
+  return awaitsReports || jobs.some(followsCancel)
 }
 
 export const workflowDriver: GateDriver<WorkflowGate> = {
@@ -133,7 +140,7 @@ export const workflowDriver: GateDriver<WorkflowGate> = {
             return {kind: 'jobs', jobs: jobs.map(job => resultOf(job, jobs, run)), reports: [], isProvisional: true}
           const isReadable = declaresReports(gate) && (await session.repo.fetch([attempt.commit])).length === 0
           const asRun = isReadable ? await configs.workflow(attempt.commit, gate.workflow) : workflow
-          return {...observation, isProvisional: awaitsReports(gate, asRun, observation)}
+          return {...observation, isProvisional: isProvisional(gate, asRun, observation)}
         }
       })
     }

@@ -2,7 +2,7 @@
 import type {JobResult, JobsSoFar, SoFar} from '../../../train/evidence.js'
 import {unlessPutOff} from '../../api/quota.js'
 import type {DriverContext} from '../driver.js'
-import {awaitsReports} from '../workflow-gate.js'
+import {isProvisional} from '../workflow-gate.js'
 import {readRun, type RunReading} from './actions-runs.js'
 import type {Check} from './commit-checks.js'
 import {resultOf} from './observation.js'
@@ -48,7 +48,7 @@ export async function readSoFar(
     ],
     reports: readings.flatMap(({observation}) => observation.reports),
     isProvisional:
-      readings.some(({workflow, observation}) => awaitsReports(survey.gate, workflow, observation)) ||
+      readings.some(({workflow, observation}) => isProvisional(survey.gate, workflow, observation)) ||
       (await mayBeDiscarded())
   }
   watch.noteFailuresRead(survey.attempt, names)
