@@ -40,6 +40,10 @@ export class Quirks {
   cancelLagMs = 0
   artifactListLagMs = 0
   artifactQuotaFull = false
+  /** For this long after a job has ended, the storage still lacks its log. */
+  jobLogLagMs = 0
+  /** Whether the storage of logs obeys a `Range` header with both bounds. */
+  logRanges = true
   /** Whether a rerun may reuse the name of an earlier attempt's artifact. */
   artifactNamesPerAttempt = true
   /** How many of the next API merges answer "Base branch was modified". */

@@ -22,6 +22,7 @@ export const API_VERSION = '2022-11-28'
 const RETRY_DELAYS_MS = [500, 2000, 8000, 20_000]
 const RATE_LIMIT_WAIT_MAX_MS = 120_000
 const REQUEST_TIMEOUT_MS = 120_000
+const OPTIONAL_TIMEOUT_MS = 10_000
 const PAGES_MAX = 50
 /** GitHub allows 80 writes a minute. After this many at once, they go a second apart. */
 const WRITE_BURST = 20
@@ -201,6 +202,18 @@ export class Api implements Clock {
       if (isDamaged && mismatches++ === 0) throw new ApiError(route, 0, 'the digest differs')
       return bytes
     })
+  }
+
+  /** Where a route redirects to, for something that the train can do without: one try, and undefined if that fails. */
+  async locate(route: string, params: Params): Promise<string | undefined> {
+    await this.beforeRequest?.()
+    const request = {redirect: 'manual', signal: AbortSignal.timeout(OPTIONAL_TIMEOUT_MS)}
+    try {
+      return (await this.send(this.scoped(route), {...params, request})).headers.location?.toString()
+    } catch (error) {
+      if (isRequestFailure(error)) return undefined
+      throw error
+    }
   }
 
   /** A plain request with no credentials, through the runner's proxy if it has one. */
