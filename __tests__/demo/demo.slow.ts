@@ -1,4 +1,5 @@
 import {execFile} from 'node:child_process'
+import {readFileSync} from 'node:fs'
 import {promisify} from 'node:util'
 import {expect, test} from '@jest/globals'
 import {Screen} from '../../sandbox/demo/screen.js'
@@ -12,6 +13,13 @@ test('the demo lands four pull requests, ejects two and names the flake', async 
   expect(section('Flaky')).toBe('Flaky\n  test.the warehouse answers in time')
   expect(section('The log of main').match(/#\d/g)).toEqual(['#6', '#5', '#2', '#1'])
   expect(stdout).not.toContain('\x1b')
+
+  const page = readFileSync(new URL(/file:\S+/.exec(section('What the authors saw'))[0]), 'utf8')
+  const thread = number => page.split('<section').find(part => part.includes(`id="pull-${number}"`))
+  expect(page).toMatch(/class="train"[^]*Recent ejections/)
+  expect(thread(3)).toMatch(/Ejected[^]*a coupon lowers the price[^]*tested together with[^\n]*#2/)
+  expect(thread(4)).toMatch(/<code>src\/shipping.js<\/code>, changed by <a[^>]*>#1<\/a>\./)
+  expect(thread(6)).toMatch(/Landed[^]*the warehouse answers in time/)
 })
 
 test.each([

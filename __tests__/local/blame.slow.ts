@@ -127,7 +127,7 @@ test('a timeout ends the whole process group, and so does the end of a gate', as
   const project = new Project().branches('a')
   const gate = `(trap '' TERM; exec sleep 600) & echo $! >> "$SCRATCH/pids"; if mkdir "$SCRATCH/once"; then wait; fi`
   const result = await project.run('--gate', gate, '--timeout', '3s', 'a')
-  expect(result.stderr).toContain('is incomplete: timeout')
+  expect(result.stderr).toMatch(/gave no result on .*: timeout/)
   expect(project.noted('pids').length).toBeGreaterThan(1)
   await until(() => !project.noted('pids').some(isRunning))
 })

@@ -74,7 +74,7 @@ test('a branch named by a number gets no "#", and a test name keeps its own', ()
     outcome: 'red',
     cases: ['bug #12']
   } as const
-  expect(describeEvent(event)).toBe('test on #7 + #12 is red: bug #12.')
-  expect(describeEvent(event, plainQuote, branchName)).toBe('test on 7 + 12 is red: bug #12.')
+  expect(describeEvent(event)).toBe('Gate "test" failed on #7 + #12: bug #12.')
+  expect(describeEvent(event, plainQuote, branchName)).toBe('Gate "test" failed on 7 + 12: bug #12.')
   expect(explainLocally({code: 'contains-other', ids: ['12']}).why).toContain('commits of 12.')
 })

@@ -46,7 +46,7 @@ describe('by comment', () => {
     for (const ref of Object.keys(train.repo.refs('refs/merge-train/'))) train.repo.push(ref, null)
     await train.tick()
     expect(train.comments('b').slice(1)).toEqual([
-      expect.stringContaining('In slot 2, behind #1'),
+      expect.stringContaining('2nd in line'),
       expect.stringContaining('/train unfreeze'),
       expect.stringContaining('`now` is not understood')
     ])

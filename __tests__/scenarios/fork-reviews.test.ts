@@ -43,7 +43,7 @@ test.each([
   pull.comment('/train add')
   await train.tick()
   expect([train.outcomes('a'), train.gateRuns()]).toEqual([['fork-needs-sha'], []])
-  expect(train.comments('a').at(-1)).toContain('Approve the head in a review, then comment `/train add`')
+  expect(train.comments('a').at(-1)).toContain('Approve that commit in a review, then comment `/train add`')
 })
 
 test('an approval does not make good a request from before it', async () => {

@@ -6,12 +6,12 @@ import {startTrain} from '../support/train.js'
 
 const MINUTE = 60_000
 
-test('each entry has one comment, edited in place, with its slot, runs, estimate and next step', async () => {
+test('each entry has one comment, edited in place, with its place, next step and runs', async () => {
   const train = (await startTrain()).queue('a', 'b', 'c')
   await train.tick()
   const run = train.run('a+b+c')
   expect(train.comments('c')).toEqual([
-    expect.stringMatching(new RegExp(`In slot 3, behind #1, #2[^]*runs/${run.id}[^]*Next:`))
+    expect.stringMatching(new RegExp(`3rd in line[^]*with #1, #2[^]*Next:[^]*runs/${run.id}`))
   ])
   expect(train.status('c')).toMatchObject({
     state: 'pending',
@@ -23,8 +23,8 @@ test('each entry has one comment, edited in place, with its slot, runs, estimate
   train.github.clock.advance(20 * MINUTE)
   train.finish('a')
   await train.tick()
-  expect(train.comments('c')).toEqual([expect.stringMatching(/In slot 2, behind #2\n/)])
-  expect(train.status('b').description).toBe('In slot 1')
+  expect(train.comments('c')).toEqual([expect.stringMatching(/2nd in line[^]*with #2\./)])
+  expect(train.status('b').description).toBe('First in line')
 })
 
 test('an entry that is closed or merged by hand stops looking as if it were in the train', async () => {

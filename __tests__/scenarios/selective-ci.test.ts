@@ -280,7 +280,7 @@ describe('a control that does not run what failed', () => {
         'base',
         [revert.inputs['base-sha']]
       ])
-      expect(train.comments('a').at(-1)).toContain(`/runs/${revert.id}/attempts/1).\n- Ahead`)
+      expect(train.comments('a').at(-1)).toContain(`/runs/${revert.id}/attempts/1).\n`)
       expect(train.comments('a').at(-1)).not.toContain('did not run')
     }
   )

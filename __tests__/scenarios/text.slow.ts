@@ -52,7 +52,9 @@ test('titles, branches, files and test names stay text, and the token appears no
     ['conflict']
   ])
   expect(repo.log()[0].message).toContain(HOSTILE)
-  expect(steps.flatMap(step => step.commands).filter(({name}) => name !== 'debug')).toEqual([])
+  expect(
+    steps.flatMap(step => step.commands).filter(({name}) => !['debug', 'group', 'endgroup'].includes(name))
+  ).toEqual([])
 
   const pages = [
     ...Object.keys(train.pulls).flatMap(name => train.comments(name)),
@@ -78,23 +80,35 @@ test('titles, branches, files and test names stay text, and the token appears no
   for (const secret of secrets) expect(everything).not.toContain(secret)
 })
 
-test("an ejection's commands rebuild the tested tree after its branch is gone", async () => {
-  const train = (await startTrain({bundles: true, policy: {'merge-method': 'squash'}})).queue('a', 'bad')
-  await train.drain(names => (names.includes('bad') ? ['x'] : []))
-  train.expectNothingLeftOver()
-  train.repo.push('bad', null)
-  const [, commands, tree] = /```sh\n([^]*# (\w+))\n```/.exec(train.comments('bad').at(-1))
+const STAMPED = {
+  policy: {'land-via': 'push', stamp: {versions: [{file: 'VERSION'}]}},
+  files: {VERSION: '1.0.0\n'}
+}
 
-  const origin = join(train.github.dir, 'repos', 'acme', 'app.git')
-  const identity = 'git config user.name tester && git config user.email tester@example.com'
-  const script = `git clone -q --no-local "$0" clone && cd clone && ${identity}\n${commands}`
-  const env = {PATH: process.env.PATH, HOME: train.github.dir}
-  const output = execFileSync('sh', ['-ec', script, origin], {
-    cwd: train.github.dir,
-    env,
-    encoding: 'utf8',
-    stdio: 'pipe'
-  })
-  expect(output.trim().split('\n').at(-1)).toBe(tree)
-  expect(train.gateRuns().some(run => train.repo.tree(run.sha) === tree && run.conclusion === 'failure')).toBe(true)
-})
+test.each([
+  ['squashed', {policy: {'merge-method': 'squash'}}, 'git merge'],
+  ['stamped', STAMPED, 'git switch']
+])(
+  "an ejection's commands give the tested tree of a %s entry after its branch is gone",
+  async (_, options, command) => {
+    const train = (await startTrain({bundles: true, ...options})).queue('a', 'bad')
+    await train.drain(names => (names.includes('bad') ? ['x'] : []))
+    train.expectNothingLeftOver()
+    train.repo.push('bad', null)
+    const [, commands, tree] = /```sh\n([^]*# (\w+))\n```/.exec(train.comments('bad').at(-1))
+    expect(commands).toContain(command)
+
+    const origin = join(train.github.dir, 'repos', 'acme', 'app.git')
+    const identity = 'git config user.name tester && git config user.email tester@example.com'
+    const script = `git clone -q --no-local "$0" clone && cd clone && ${identity}\n${commands}`
+    const env = {PATH: process.env.PATH, HOME: train.github.dir}
+    const output = execFileSync('sh', ['-ec', script, origin], {
+      cwd: train.github.dir,
+      env,
+      encoding: 'utf8',
+      stdio: 'pipe'
+    })
+    expect(output.trim().split('\n').at(-1)).toBe(tree)
+    expect(train.gateRuns().some(run => train.repo.tree(run.sha) === tree && run.conclusion === 'failure')).toBe(true)
+  }
+)

@@ -93,7 +93,7 @@ export class View {
     const standing = [...this.board.line, ...this.board.waiting].find(isIt)
     if (!standing) return {text: 'labelled', style: 'dim'}
     const {slot, phase, reason} = standing
-    const text = `${slot ? `slot ${slot}, ` : ''}${phase}${reason ? `: ${reason.code}` : ''}`
+    const text = `${slot ? `place ${slot}, ` : ''}${phase}${reason ? `: ${reason.code}` : ''}`
     return {text, style: PHASE_STYLES[phase]}
   }
 }

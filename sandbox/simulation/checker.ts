@@ -1,5 +1,6 @@
 import type {LoggedRequest} from '../api/traffic.js'
 import type {StepResult} from '../runner/machine.js'
+import {Comments} from './check-comments.js'
 import {Costs} from './check-cost.js'
 import {Landings} from './check-landings.js'
 import {checkOutcome} from './check-outcomes.js'
@@ -35,12 +36,14 @@ export class Checker {
   readonly costs: Costs
   /** Each names what the train has yet to do, or returns nothing. All must come to nothing once faults stop. */
   readonly debts: (() => string | undefined | false)[] = []
+  private readonly comments: Comments
   private readonly readings = new WeakMap<Step, Readings>()
   private readonly silentUntilMs = new WeakMap<Step, number>()
   private readonly dispatched = new Set<unknown>()
 
   constructor(private readonly site: Site) {
     this.landings = new Landings(site)
+    this.comments = new Comments(site)
     this.costs = new Costs(site)
     site.world.observers.push((request, step) => step.site === site && this.observe(request, step))
     site.controller.listeners.push((step, result) => this.stepEnded(step, result))
@@ -50,6 +53,7 @@ export class Checker {
   outstanding(): string[] {
     const {repo, people} = this.site
     const debts = [...this.landings.outstanding(), ...this.debts.flatMap(debt => debt() || [])]
+    debts.push(...this.comments.outstanding())
     for (const change of people.changes) {
       const {pull} = change
       const status = pull.statuses()[LABEL]?.state
@@ -75,6 +79,7 @@ export class Checker {
     const readings = this.readings.get(step) ?? {}
     this.landings.observe(step, readings)
     checkOutcome(this.site, request)
+    this.comments.observe(request, step)
     this.checkManners(request, step)
     const now = {moment: world.moment(), atMs: world.nowMs}
     const isPartOfLanding = /\/statuses\/|^PATCH .*\/pulls\//.test(request.route) || isRetargetNotice(request)
@@ -95,7 +100,9 @@ export class Checker {
     this.dispatched.add(body.ref)
   }
 
-  private stepEnded(step: Step, {log, summary, outputs, exitCode}: StepResult): void {
+  private stepEnded(step: Step, result: StepResult): void {
+    const {log, summary, outputs, exitCode} = result
+    this.comments.stepEnded(step, result)
     const {world} = this.site
     if (log.includes('[unexpected]')) world.violate('crash', log.slice(log.indexOf('[unexpected]')).slice(0, 200))
     if ([log, summary, outputs.result].some(text => text?.includes(step.job.token?.value ?? '\0')))

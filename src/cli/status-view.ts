@@ -42,21 +42,21 @@ function gateLine({name, state, cases, url}: GateStatus): string {
   return `${name}: ${state}${cases.length > 0 ? ` (${casesOf(cases)})` : ''}${url ? `  ${url}` : ''}`
 }
 
-const annotationsOf = ({remarks = []}: ExplainedEntry): string[] =>
-  remarks.map(remark => describeAnnotation(remark, ({state}) => state, plainQuote))
+const annotationsOf = ({remarks = []}: ExplainedEntry, name: Naming): string[] =>
+  remarks.map(remark => describeAnnotation(remark, ({state}) => state, plainQuote, name))
 
 const namingOf = ({train}: StatusReport): Naming => (train === 'local' ? branchName : nameOf)
 
 const inLine = (place: ExplainedEntry, name: Naming): Item => [
   [String(place.slot), name(place.id), place.phase, titleOf(place)],
   ...place.gates.map(gateLine),
-  ...annotationsOf(place)
+  ...annotationsOf(place, name)
 ]
 const waiting = (place: ExplainedEntry, name: Naming): Item => [
   [name(place.id), titleOf(place)],
   place.reason?.why,
   place.reason?.next,
-  ...annotationsOf(place)
+  ...annotationsOf(place, name)
 ]
 const ejected = ({id, reason, why, next, failedCases, log}: NotLanded): Item => [
   [id, reason],
@@ -109,7 +109,7 @@ export function statusText(report: StatusReport): string {
   const name = namingOf(report)
   return paragraphs(
     headOf(report),
-    hold && `Nothing lands. ${hold.why}\n${hold.next}`,
+    hold && `Nothing lands. ${hold.why}${hold.url ? `  ${oneLine(hold.url)}` : ''}\n${hold.next}`,
     section(
       'In line',
       line.map(place => inLine(place, name))

@@ -3,9 +3,10 @@ import type {Field} from '../policy/policy.js'
 import type {GateStatus, Annotation} from '../state/schema.js'
 import {keyOf} from '../train/admission/depends-on.js'
 import type {Entry, RunWait} from '../train/model.js'
+import {notice} from './layout.js'
 import type {Quote} from './reasons.js'
 import {describeExcused, describeHint} from './reports.js'
-import {code, listOf, nameOf, paragraphs, shellWord, shortSha} from './text.js'
+import {code, listOf, nameOf, shellWord, shortSha, type Naming} from './text.js'
 
 const RUN_WAITS: Record<RunWait, string> = {
   runner:
@@ -16,24 +17,24 @@ const RUN_WAITS: Record<RunWait, string> = {
 
 /** Why blame has moved an entry within the line. `place` says where to. */
 const REORDERS: Record<string, (place: string) => string> = {
-  suspect: () =>
-    'It failed, and has stepped aside so that the pull requests behind it can land while it is tried again.',
-  unattributed: place => `It failed, but passes together with a later change, so it has moved${place}.`,
-  unstable: place => `It failed on different tests each time, so it gets a fresh start${place}.`,
-  fixer: () => 'It makes the failing base pass, so it has moved to the front.',
-  'failed-fix': () => 'It did not make the base pass, so the other fixes go first.'
+  suspect: () => 'After a failure it stepped aside, so that pull requests that pass could land first.',
+  unattributed: place => `It failed, but passed together with a later change, so it was moved${place}.`,
+  unstable: place => `It failed on different tests each time, so it was given a fresh start${place}.`,
+  fixer: () => 'It made the failing base pass, so it was moved to the front.',
+  'failed-fix': () => 'It did not make the base pass, so it let the other fixes go first.'
 }
 
 export function describeAnnotation(
   remark: Annotation,
   cell: (gate: GateStatus) => string,
-  quote: Quote = code
+  quote: Quote = code,
+  naming: Naming = nameOf
 ): string {
   switch (remark.kind) {
     case 'after':
-      return `It lands only after ${listOf(remark.ids.map(nameOf))}.`
+      return `It lands only after ${listOf(remark.ids.map(naming))}.`
     case 'excused':
-      return `Its own ${listOf(remark.checks.map(name => quote(name)))} fails only as the base does, so it rides behind the fixer ${nameOf(remark.fixer)}.`
+      return `Its own ${listOf(remark.checks.map(name => quote(name)))} fails only as the base does, so it rides behind the fixer ${naming(remark.fixer)}.`
     case 'tests':
       return `${quote(remark.gate)}: ${describeExcused(remark, quote)}`
     case 'hint':
@@ -45,13 +46,13 @@ export function describeAnnotation(
       return `The base keeps moving before the gates finish, so their runs start again${files && `. The last push changed ${files}`}. Send such changes through the train, or push them less often. If no gate reads those files, list them under each gate's ${quote('paths-ignore')}.`
     }
     case 'moved':
-      return REORDERS[remark.why]?.(remark.behind ? ` behind ${nameOf(remark.behind)}` : '') ?? ''
+      return REORDERS[remark.why]?.(remark.behind ? ` behind ${naming(remark.behind)}` : '') ?? ''
     case 'passes':
-      return `It goes ahead of ${listOf(remark.ids.map(nameOf))}, which stepped aside after a failure.`
+      return `It goes ahead of ${listOf(remark.ids.map(naming))}, which stepped aside after a failure.`
     case 'up-to-date':
       return 'The base requires branches to be up to date, so each landing blocks every other pull request. Turn that rule off, or let an App bypass it.'
     case 'version':
-      return `In this slot it is stamped as ${quote(remark.version)}.`
+      return `At this place in the line it is stamped as ${quote(remark.version)}.`
     case 'upstream':
       return `${quote(remark.name)} has landed as ${quote(shortSha(remark.commit))}.${remark.pin ? ` It is tested with ${quote(remark.pin)} pinned to that, or to the base's later pin.` : ''}`
     case 'preview': {
@@ -77,15 +78,21 @@ const MOVES = {
 
 export function moveComment(why: 'restack' | 'pin' | 'rebased', {from, to}: {from: string; to: string}): string {
   const heads = `from ${shortSha(from)} to ${shortSha(to)}`
-  if (why === 'rebased')
-    return paragraphs(
-      '### Merge train: Following the stack',
-      `Its head has moved ${heads} with its stack. Both merge into the base as the same tree, so the request stands.`
-    )
-  return paragraphs(
-    '### Merge train: Updating the branch',
-    `${MOVES[why]} The train is moving its branch ${heads}, which has the tested tree. The request stands.`
-  )
+  const common = {mark: 'testing', actor: 'nobody'} as const
+  if (why === 'rebased') {
+    return notice({
+      ...common,
+      headline: 'Following the stack',
+      why: `The branch has moved ${heads} with its stack. Both commits merge into the base with the same result.`,
+      next: 'It stays in the train.'
+    })
+  }
+  return notice({
+    ...common,
+    headline: 'Updating the branch',
+    why: `${MOVES[why]} The train is moving its branch ${heads}, which has the tested content.`,
+    next: 'It stays in the train. Pull before you add to the branch.'
+  })
 }
 
 const checkOut = ({id}: Entry): string => `gh pr checkout ${id}`

@@ -3,8 +3,11 @@ import type {Board, EntryStatus, Landed} from '../state/schema.js'
 import type {ReadonlyState} from '../state/state.js'
 import type {Flake} from '../train/model.js'
 import {describeAnnotation} from './annotations.js'
-import {gateCell} from './comments.js'
+import {gateCell} from './gates.js'
+import {MARKS} from './layout.js'
 import {explain} from './reasons.js'
+import {HEADLINES} from './reasons/headlines.js'
+import {situationOf, type Situation} from './situation.js'
 import {
   code,
   codeBlock,
@@ -20,18 +23,33 @@ import {
   timeOf
 } from './text.js'
 
-const SHOWN = {picture: 6, line: 30, waiting: 30, landed: 10, flakes: 10}
+const SHOWN = {picture: 6, line: 30, waiting: 30, landed: 10, ejected: 10, flakes: 10}
 
 /** Mermaid shrinks a picture to the page's width, so its default gaps would make the labels too small to read. */
 const LAYOUT = ['---', 'config:', '  flowchart: {rankSpacing: 15, padding: 8, minNodeWidth: 0}', '---', 'flowchart LR']
 
-const PHASES: Record<EntryStatus['phase'], {label: string; colours: string}> = {
-  ready: {label: 'green', colours: 'fill:#dafbe1,stroke:#1a7f37'},
-  testing: {label: 'testing', colours: 'fill:#ddf4ff,stroke:#0969da'},
-  suspect: {label: 'suspect', colours: 'fill:#ffebe9,stroke:#cf222e'},
-  queued: {label: 'queued', colours: 'fill:#f6f8fa,stroke:#8c959f'},
-  held: {label: 'held', colours: 'fill:#fff8c5,stroke:#9a6700'},
-  waiting: {label: 'waiting', colours: 'fill:#f6f8fa,stroke:#8c959f'}
+const COLOURS = {
+  green: 'fill:#dafbe1,stroke:#1a7f37',
+  blue: 'fill:#ddf4ff,stroke:#0969da',
+  red: 'fill:#ffebe9,stroke:#cf222e',
+  yellow: 'fill:#fff8c5,stroke:#9a6700',
+  grey: 'fill:#f6f8fa,stroke:#8c959f'
+}
+
+const STATES: Record<Situation, {label: string; colour: keyof typeof COLOURS}> = {
+  ready: {label: 'passed', colour: 'green'},
+  testing: {label: 'testing', colour: 'blue'},
+  fixing: {label: 'testing the fix', colour: 'blue'},
+  queued: {label: 'not started', colour: 'grey'},
+  failing: {label: 'failing', colour: 'red'},
+  'not-fixing': {label: 'no fix', colour: 'red'},
+  'stepped-aside': {label: 'stepped aside', colour: 'red'},
+  'no-result': {label: 'no result', colour: 'yellow'},
+  'failing-together': {label: 'cause unknown', colour: 'yellow'},
+  'failing-ahead': {label: 'fails ahead', colour: 'yellow'},
+  'needs-approval': {label: 'needs approval', colour: 'yellow'},
+  outrun: {label: 'restarting', colour: 'yellow'},
+  held: {label: 'held', colour: 'yellow'}
 }
 
 export type DashboardData = Pick<ReadonlyState, 'base' | 'board' | 'landed' | 'flakes' | 'minutes'>
@@ -40,15 +58,15 @@ export type DashboardData = Pick<ReadonlyState, 'base' | 'board' | 'landed' | 'f
 const mermaidText = (text: string): string => text.replace(/[^\w ./]/gu, each => `#${each.codePointAt(0)};`)
 
 function picture(base: string, {line}: Board): string {
-  const cars = line.slice(0, SHOWN.picture)
+  const cars = line.slice(0, SHOWN.picture).map(entry => ({id: entry.id, ...STATES[situationOf(entry)]}))
   const more = line.length - cars.length
   const nodes = [
     `base(["${mermaidText(base)}"])`,
-    ...cars.map(({id, phase}, index) => `s${index}["${mermaidText(nameOf(id))}<br>${PHASES[phase].label}"]:::${phase}`),
-    ...(more > 0 ? [`more["${more} more"]:::queued`] : [])
+    ...cars.map(({id, label, colour}, index) => `s${index}["${mermaidText(nameOf(id))}<br>${label}"]:::${colour}`),
+    ...(more > 0 ? [`more["${more} more"]:::grey`] : [])
   ]
-  const phases = new Set([...cars.map(({phase}) => phase), ...(more > 0 ? ['queued' as const] : [])])
-  const styles = [...phases].map(phase => `  classDef ${phase} ${PHASES[phase].colours},color:#1f2328`)
+  const colours = new Set([...cars.map(({colour}) => colour), ...(more > 0 ? ['grey' as const] : [])])
+  const styles = [...colours].map(colour => `  classDef ${colour} ${COLOURS[colour]},color:#1f2328`)
   return codeBlock([...LAYOUT, `  ${nodes.join(' --- ')}`, ...styles].join('\n'), 'mermaid')
 }
 
@@ -83,9 +101,38 @@ function evidenceNote({flaky, quarantined = [], reused}: Landed): string {
         quarantined.map(id => testCode(id, 80)),
         3
       )}`,
-    reused && 'reused'
+    reused && 'reused a result on the same content'
   ]
-  return notes.filter(Boolean).join('; ') || 'green'
+  return notes.filter(Boolean).join('; ') || 'passed'
+}
+
+function holdBanner({hold, line}: Board): string | undefined {
+  if (!hold) return undefined
+  const {why, next} = explain(hold, code)
+  const {mark, headline} = HEADLINES[hold.code]
+  const fixers = line.filter(({isFixer, reason}) => isFixer && !reason).map(({id}) => nameOf(id))
+  const lines = [
+    `${MARKS[mark]} **${headline}.** ${why}${hold.url ? ` See ${link('the run', hold.url)}.` : ''}`,
+    fixers.length > 0 ? `In line as the fix: ${listOf(fixers)}.` : undefined,
+    next
+  ]
+  return paragraphs(...lines)
+    .replace(/^/gm, '> ')
+    .replaceAll('> \n', '>\n')
+}
+
+function ejectionTable({recentEjections = []}: Board): string | false {
+  return section(
+    'Recent ejections',
+    recentEjections.toReversed(),
+    SHOWN.ejected,
+    ['Pull request', 'When', 'Why'],
+    each => {
+      const cases = listOf(each.cases.map(id => testCode(id, 80)))
+      const run = each.url && `${link('The run', each.url)}${cases && `: ${cases}`}`
+      return [titled(each), timeOf(each.atMs), [explain(each.reason, code).why, run].filter(Boolean).join('<br>')]
+    }
+  )
 }
 
 export function flakeTable(flakes: readonly Flake[]): string | false {
@@ -118,17 +165,19 @@ function figures({landed, minutes}: DashboardData): string | false {
  */
 export function dashboard(shown: DashboardData): string {
   const {base, board, landed, flakes} = shown
-  const hold = board.hold && explain(board.hold, code)
   return paragraphs(
-    hold && `> **${hold.why}** ${hold.next}`,
+    holdBanner(board),
     board.line.length > 0 ? picture(base, board) : 'The line is empty.',
-    section('In line', board.line, SHOWN.line, ['Slot', 'Pull request', 'Gates'], entryStatus => [
+    section('In line', board.line, SHOWN.line, ['Place', 'Pull request', 'State', 'Gates'], entryStatus => [
       String(entryStatus.slot),
       annotationsOf(entryStatus),
+      STATES[situationOf(entryStatus)].label,
       entryStatus.gates.map(gate => `${gate.name}: ${gateCell(gate)}`).join('<br>')
     ]),
     section('Waiting', board.waiting, SHOWN.waiting, ['Pull request', 'Why', 'Next'], entryStatus => {
-      const {why = '', next = ''} = entryStatus.reason ? explain(entryStatus.reason, code) : {}
+      const {why = '', next = ''} = entryStatus.reason
+        ? explain(entryStatus.reason, code, nameOf, entryStatus.head)
+        : {}
       return [annotationsOf(entryStatus), why, next]
     }),
     section(
@@ -144,6 +193,7 @@ export function dashboard(shown: DashboardData): string {
         evidenceNote(each)
       ]
     ),
+    ejectionTable(board),
     flakeTable(flakes),
     figures(shown)
   )

@@ -6,18 +6,21 @@ import {listOf, nameOf, oneLine, shorten, shortSha, type Naming} from './text.js
 
 export const plainQuote: Quote = text => shorten(oneLine(text), 300)
 
-const STARTS: Record<string, string> = {
-  first: 'Testing',
-  rerun: 'Rerunning',
-  control: 'Running the control,',
-  borrowed: "Taking the pull request's own green run for"
+const STARTS: Record<string, (gate: string, content: string) => string> = {
+  rerun: (gate, content) => `${gate} started again on ${content}.`,
+  control: (gate, content) => `${gate} started on ${content}, to compare with a failure.`,
+  borrowed: (gate, content) => `${gate} need not run on ${content}: the pull request's own run has passed it.`
 }
 
+const RESULTS: Record<string, string> = {green: 'passed', red: 'failed', incomplete: 'gave no result'}
+
 function describeMove(name: string, {outcome, detail}: TrainEvent, naming: Naming): string {
-  if (outcome === 'fixer') return `${name} turns a red base green, and moves to slot 1.`
-  if (outcome === 'failed-fix') return `${name} does not turn the base green, so the other fixers go first.`
+  if (outcome === 'fixer') return `${name} makes the failing base pass, and moves to the front.`
+  if (outcome === 'failed-fix') return `${name} does not make the base pass, so the other fixes go first.`
+  if (outcome === 'suspect')
+    return `${name} failed, and steps aside${detail ? ` behind ${naming(detail)}` : ''} until its failure is proved or cleared.`
   const place = detail ? `moves behind ${naming(detail)}` : 'starts afresh'
-  const cause = outcome === 'unstable' ? 'failed on changing cases' : 'is red, yet a later prefix is green'
+  const cause = outcome === 'unstable' ? 'failed on different tests each time' : 'fails, yet passes with a later change'
   return `${name} ${cause}, so it ${place}.`
 }
 
@@ -25,7 +28,8 @@ function describeMove(name: string, {outcome, detail}: TrainEvent, naming: Namin
 export function describeEvent(event: TrainEvent, quote: Quote = plainQuote, naming: Naming = nameOf): string {
   const name = naming(event.id ?? '')
   const prefix = event.prefix?.length ? event.prefix.map(naming).join(' + ') : 'the base'
-  const run = `${event.gate} on ${prefix}`
+  const gate = `Gate "${event.gate}"`
+  const run = `gate "${event.gate}" on ${prefix}`
   const cases = listOf(
     (event.cases ?? []).map(id => quote(id)),
     3
@@ -33,17 +37,18 @@ export function describeEvent(event: TrainEvent, quote: Quote = plainQuote, nami
   const why = event.reason ? explain(event.reason, quote, naming).why : ''
   switch (event.type) {
     case 'queued':
-      return `${name} is in the train at ${shortSha(event.commit ?? '')}.`
+      return `${name} is in the train at commit ${shortSha(event.commit ?? '')}.`
     case 'started':
-      return `${STARTS[event.outcome ?? ''] ?? 'Testing'} ${run}.`
+      return STARTS[event.outcome ?? '']?.(gate, prefix) ?? `${gate} started on ${prefix}.`
     case 'finished': {
       const cause = cases || (event.detail && quote(event.detail))
       const notes = [describeExcused(event, quote), ...(event.hints ?? []).map(hint => describeHint(hint, quote))]
-      return [`${run} is ${event.outcome}${cause ? `: ${cause}` : ''}.`, ...notes].filter(Boolean).join(' ')
+      const result = RESULTS[event.outcome ?? ''] ?? 'ended'
+      return [`${gate} ${result} on ${prefix}${cause ? `: ${cause}` : ''}.`, ...notes].filter(Boolean).join(' ')
     }
     case 'cancelled':
       return event.outcome === 'lost'
-        ? `The run of ${run} gave nothing to read, and is sent afresh.`
+        ? `The run of ${run} gave nothing to read, and is started afresh.`
         : `Cancelled ${run}: it is not needed.`
     case 'flake':
       return `Flaky in ${run}: ${cases}.`

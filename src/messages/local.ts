@@ -1,12 +1,13 @@
 /** The wording of a local train, where the next step is a command and never a comment. */
 import type {Reason, ReasonCode} from '../train/model.js'
 import {plainQuote} from './events.js'
-import {explain, type Explanation} from './reasons.js'
+import {explain, howToUpdate, type Explanation} from './reasons.js'
 import {branchName, listOf, shellWord, timeOf} from './text.js'
 
 const AGAIN = 'then run the train again.'
 
-const NEXT: Partial<Record<ReasonCode, (ids: string) => string>> = {
+const NEXT: Partial<Record<ReasonCode, (ids: string, reason: Reason) => string>> = {
+  'conflict-ahead': ids => `If ${ids} lands, resolve the conflict; ${AGAIN}`,
   'head-changed': () => 'Run the train again to land its new head.',
   withdrawn: () => `If it should land, see that the branch exists, ${AGAIN}`,
   'dependency-cycle': () => `Rebase them so that they share no commits, ${AGAIN}`,
@@ -20,7 +21,7 @@ const NEXT: Partial<Record<ReasonCode, (ids: string) => string>> = {
   'base-incomplete': () => `Check the gate's command, --records and --timeout against its log, ${AGAIN}`,
   'freeze-window': () => 'Run the train again when it has ended.',
   'tree-mismatch': () => `Check the base, ${AGAIN}`,
-  conflict: () => `Merge the base into it or rebase it, ${AGAIN}`,
+  conflict: (_, reason) => `${howToUpdate(reason)}, ${AGAIN}`,
   empty: () => 'Leave it out, or commit its changes.',
   culprit: () => `Commit a fix, ${AGAIN}`,
   unstable: () => `Look for what it makes unreliable, ${AGAIN}`,
@@ -39,7 +40,7 @@ export function explainLocally(reason: Reason | 'interrupted' | 'unproved' | 'un
     return {why: 'The gates have neither passed it nor proved it at fault.', next: `Look at the log, ${AGAIN}`}
   }
   const {why, next} = explain(reason, plainQuote, branchName)
-  return {why, next: NEXT[reason.code]?.(listOf(reason.ids ?? [])) ?? next}
+  return {why, next: NEXT[reason.code]?.(listOf(reason.ids ?? []), reason) ?? next}
 }
 
 type Gates = {command: string; records: string[]}[]

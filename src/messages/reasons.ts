@@ -1,383 +1,31 @@
-/** The wording of every reason code: why an entry waits or has left, and what to do next. */
-import {POLICY_PATH} from '../policy/policy.js'
-import type {Reason, ReasonCode} from '../train/model.js'
+/** Explains a reason code: why an entry waits or has left, and what to do next. The folder `reasons` has the wording. */
+import type {Reason} from '../train/model.js'
+import {EJECTIONS, TRAIN_HOLDS} from './reasons/outcomes.js'
+import type {Wording} from './reasons/parts.js'
+import {VOID_REQUESTS} from './reasons/requests.js'
+import {WAITS} from './reasons/waits.js'
 import {listOf, nameOf, shortSha, type Naming} from './text.js'
 
 /** Escapes untrusted text for its destination, such as Markdown or a log. */
 export type Quote = (text: string) => string
-
-interface Parts {
-  detail: string
-  /** The detail as it is, to look wording up by. It is never shown. */
-  key: string
-  ids: string
-  chain: string
-  files: string
-  /** A command for people to type, quoted. */
-  say: (command: string) => string
-  add: string
-  commands: string
-  /** What happened to the other change that a reason refers to, such as a dependency. */
-  fate: string
-}
 
 export interface Explanation {
   why: string
   next: string
 }
 
-const BY_ITSELF = 'It joins the line by itself once that is so.'
+const WORDING: Wording = {...VOID_REQUESTS, ...WAITS, ...TRAIN_HOLDS, ...EJECTIONS}
 
-const FATES: Record<string, string> = {
-  'head-changed': 'has changed since it was asked for',
-  withdrawn: 'was withdrawn from the train',
-  retargeted: 'has been retargeted',
-  conflict: 'was ejected for a conflict',
-  culprit: 'was ejected for failing a gate',
-  unstable: 'was ejected for failing a gate',
-  incomplete: 'was ejected because a gate gave no result'
+/** A merge of the base is dropped when commits are replayed, so under the rebase method it resolves nothing. */
+export function howToUpdate({needsRebase}: Reason): string {
+  return needsRebase
+    ? 'Rebase it onto the base (its commits land one by one, so a merge would not help)'
+    : 'Merge the base into it or rebase it'
 }
 
-/** The rules that no pull request can meet through the train: what each demands, and the way out. */
-const FORBIDDING_RULES: Record<string, (parts: Parts) => [rule: string, next: string]> = {
-  'merge-queue': () => ["requires GitHub's own merge queue", 'Turn off "Require merge queue"'],
-  restricted: () => ['restricts who may update it', 'Lift that restriction'],
-  'linear-history': p => ['requires a linear history', `Set ${p.commands} in the policy, and land through the API`],
-  'merge-method': p => [
-    "does not allow the policy's merge method",
-    `Allow that method${p.commands && `, or set ${p.commands} in the policy`}`
-  ],
-  'own-status': p => [
-    `requires the ${p.say('merge-train')} status, which a pushed commit never has`,
-    `Set ${p.say('land-via: api')} in the policy`
-  ],
-  signatures: p => [
-    'requires signed commits, and those that the train would land are not signed',
-    `Set ${p.commands} in the policy, and land through the API`
-  ]
-}
-
-const SOON = (p: Parts): string => `within the hour, or at once on ${p.say('/train status')}`
-
-const WORDING: Record<ReasonCode, (parts: Parts) => [why: string, next: string]> = {
-  'not-a-writer': p => [
-    `${p.detail} may not ask for a landing.`,
-    `Someone with write access can comment ${p.add}. A bot must be named under ${p.say('bots')} in the policy.`
-  ],
-  'fork-not-allowed': p => [
-    'It comes from a fork, and gates run with the secrets of this repository.',
-    `Set ${p.say('forks: true')} in the policy, or push the commits to a branch here.`
-  ],
-  'fork-needs-sha': p => [
-    'It comes from a fork, so a writer must approve this very head before asking, or name it by its whole id.',
-    `Approve the head in a review, then comment ${p.add}. Or comment ${p.say('/train add SHA')}.`
-  ],
-  'head-changed': p => [
-    'Its head is not the one that was asked for.',
-    `Review the new commits, then comment ${p.say('/train add SHA')} or add the label again.`
-  ],
-  retargeted: p => ['Its target branch changed after the request.', `Comment ${p.add} to ask again.`],
-  'base-rewritten': p => [
-    p.detail
-      ? `It holds ${p.detail}, which a force push removed from the base after the request. Landing would bring that back.`
-      : 'The base was force-pushed after the request. What was removed cannot be fetched, and it may hold some of that.',
-    `Rebase it onto the base without the removed commits, then comment ${p.add}. To land them again, just ask again.`
-  ],
-  'stack-broken': p => [
-    `It targets ${p.detail}, and no open pull request leads from there to the base any more.`,
-    `Retarget it to the base, or reopen the one below it. Then comment ${p.add}.`
-  ],
-  'no-request': p => ['It has the label, but no request stands behind that.', `Comment ${p.add} to ask again.`],
-  'no-train': p => [
-    `It would land on ${p.detail}, which has no train.`,
-    `Merge it by hand, or retarget it. If it is stacked, open the pull request from ${p.detail} first. To give that branch a train, add it to ${p.say('bases')} in the default branch's policy. Then comment ${p.add}.`
-  ],
-  'no-policy': p => [
-    `It would land on ${p.detail}, whose train cannot run because that branch has no ${p.say(POLICY_PATH)}.`,
-    `Commit that file and the gates' workflows to ${p.detail}, then comment ${p.add}. Or merge it by hand.`
-  ],
-  'auto-add-lapsed': p => [
-    `It was added by ${p.say('auto-add')}, ${p.detail ? `whose condition ${p.detail} does not hold` : 'which the policy does not have'} any more.`,
-    `Comment ${p.add} if it should still land. This head will not be added again by itself.`
-  ],
-  withdrawn: p => ['The request was withdrawn.', `Comment ${p.add} to ask again.`],
-  closed: p => ['It was closed.', `If it is reopened, comment ${p.add} to ask again.`],
-  'already-landed': () => ['Its changes are on the base already.', 'Close it if it is still open.'],
-  'dependency-cycle': p => [
-    `Its dependencies form a cycle: ${p.chain}.`,
-    `Remove one ${p.say('Depends-On')} line, then ask again.`
-  ],
-  'dependency-unknown': p => [
-    `It depends on ${p.detail}, which is no pull request that can be found: ${p.chain}.`,
-    `Correct the ${p.say('Depends-On')} line, then ask again.`
-  ],
-  'dependencies-changed': p => [
-    `${p.detail}, who is no writer, edited its description after the request, and may have changed its dependencies.`,
-    `Check its ${p.say('Depends-On')} lines, then comment ${p.add}.`
-  ],
-  'upstream-undeclared': p => [
-    `It depends on ${p.ids}, and the policy does not say how this repository consumes that one.`,
-    `Add ${p.detail} under ${p.say('upstreams')} in the policy, or remove the ${p.say('Depends-On')} line. Then ask again.`
-  ],
-  unchecked: () => ['Many requests arrived at once, and this one is yet to be checked.', 'Nothing to do.'],
-  backlog: p => [
-    'Many requests are ahead of this one. It keeps its turn, and is checked when that comes near.',
-    `Nothing to do. If it is urgent: ${p.say('/train add --priority')}.`
-  ],
-  'head-undated': p => [
-    'GitHub does not show yet that its head is older than the request.',
-    `Wait, or name the commit: ${p.say('/train add SHA')}.`
-  ],
-  'head-missing': () => ['Its head commit cannot be fetched yet.', 'It is tried again at the next tick.'],
-  draft: () => ['It is a draft.', `Mark it as ready for review. ${BY_ITSELF}`],
-  'blocked-by-label': p => [
-    `It has the label ${p.detail}, which the policy lists under ${p.say('block-labels')}.`,
-    `Take that label off. It then joins the line ${SOON(p)}.`
-  ],
-  'review-required': () => ['It lacks a required review.', `Get it approved. ${BY_ITSELF}`],
-  'changes-requested': () => [
-    'A reviewer has requested changes.',
-    `Get that review approved or dismissed. ${BY_ITSELF}`
-  ],
-  'checks-pending': p => [
-    `Its own required checks have not finished: ${p.detail}.`,
-    'It joins the line by itself once they pass.'
-  ],
-  'checks-failed': p => [
-    `Its own required checks have failed: ${p.detail}.`,
-    'Rerun them, or push a fix and ask again.'
-  ],
-  'checks-missing': p => [
-    `A required check has not started on its head, and probably never will: ${p.detail}.`,
-    `Look for a ${p.say('paths')}, ${p.say('paths-ignore')} or ${p.say('branches')} filter, ${p.say('[skip ci]')}, a conflict, a run that needs approval, or a renamed job. Make the check report on every pull request, or stop requiring it. It joins the line by itself once the check passes.`
-  ],
-  'conversation-open': p => [
-    'The base requires every review conversation to be resolved, and one is open.',
-    `Resolve it. It then joins the line ${SOON(p)}.`
-  ],
-  'commits-unsigned': p => [
-    `The base requires signed commits, and ${p.detail} has no verified signature.`,
-    'Sign every commit, push them, and ask again.'
-  ],
-  'rule-unmet': p => [
-    `It does not meet a rule of the base yet: ${p.detail}.`,
-    `Put right what its merge box names. The train looks again by itself, or at once on ${p.say('/train retry')}.`
-  ],
-  'rule-forbids': p => {
-    const [rule, next] = FORBIDDING_RULES[p.key]?.(p) ?? [`forbids it (${p.detail})`, 'Lift that rule']
-    return [
-      `The train can land nothing, because a rule on the base ${rule}.`,
-      `${next}. Or give the train an App that may bypass the rule. It then joins the line ${SOON(p)}.`
-    ]
-  },
-  'rule-up-to-date': p => [
-    `The base requires branches to be up to date, and this one ${p.ids ? `will be behind once ${p.ids} has landed` : 'is behind'}.`,
-    'Turn off "Require branches to be up to date": the train tests every entry on the newest base. Or let an App bypass the rule. Until then, update the branch and ask again.'
-  ],
-  'rebase-waiting': p => [
-    `It conflicts with the base in ${p.files}, and waits for ${p.detail} to rebase it.`,
-    'It joins the line by itself after a rebase by that bot or a writer. If none comes within six hours, it is ejected.'
-  ],
-  'auto-merge': () => [
-    "GitHub's auto-merge is on, which could merge it out of turn.",
-    `Turn auto-merge off. ${BY_ITSELF}`
-  ],
-  'contains-other': p => [
-    `It holds unlanded commits of ${p.ids}.`,
-    `Add ${p.ids} to the train too, close that, or rebase to drop those commits.`
-  ],
-  'dependency-waiting': p => [
-    `It depends on ${p.ids}, which is not in the line.`,
-    `It follows by itself once ${p.ids} is in the line or has landed.`
-  ],
-  'dependency-left': p => [
-    `It depends on ${p.ids}, which ${p.fate}. Nothing is held against this one.`,
-    `It follows by itself once ${p.ids} is back in the line or has landed.`
-  ],
-  'dependency-closed': p => [
-    `It depends on ${p.ids}, which was closed without being merged.`,
-    `Reopen that, or remove the ${p.say('Depends-On')} line.`
-  ],
-  'dependency-astray': p => [
-    `It depends on ${p.ids}, which was merged into ${p.detail}, and no pull request takes it from there to the base.`,
-    `Land those changes on the base, and correct the ${p.say('Depends-On')} line.`
-  ],
-  'upstream-waiting': p => [
-    `It waits for ${p.ids} to be merged.`,
-    `Land that in its own repository. This one follows within the hour, or at once on ${p.say('/train status')}.`
-  ],
-  'upstream-unreadable': p => [
-    `It depends on ${p.ids}, and the token cannot read that repository.`,
-    "Give every step of the train an App token that may read that repository's contents and pull requests."
-  ],
-  'upstream-wrong-base': p => [
-    `It depends on ${p.ids}, which does not target ${p.detail}, the branch that this repository consumes.`,
-    `If that is stacked, wait for the one below it. Otherwise retarget it, or correct the ${p.say('Depends-On')} line.`
-  ],
-  'needs-go-ahead': p => [
-    `It lands together with ${p.ids}, and no writer has given the go-ahead for that set as it is now.`,
-    `Review the set, then comment ${p.commands}.`
-  ],
-  'native-stack': p => [
-    `It is in one of GitHub's own stacks, which land only through its merge API, and the policy has ${p.say('land-via: push')}.`,
-    'Take it out of that stack. It can go on targeting the branch below it.'
-  ],
-  'asked-too-often': () => [
-    'This head has been ejected too often to be tested again.',
-    'Push a new commit, then ask again.'
-  ],
-  'conflict-ahead': p => [
-    `It overlaps with an entry ahead of it (${p.ids})${p.files && ` in ${p.files}`}.`,
-    'If that entry lands, this one needs a rebase. If it leaves, this one takes its place.'
-  ],
-  'policy-invalid': p => [
-    `Landing it would stop the train: ${p.detail}.`,
-    'Push a correction, then ask again. If a setting of the repository is the cause, changing that is enough.'
-  ],
-  'gate-changed': p => [
-    `It is judged by the base's policy, whose gates cannot start on it: ${p.detail}.`,
-    'Split it in two. First land the new policy and whatever that needs, keeping the old workflow and its inputs, and giving new inputs a default. Then remove the old in a second pull request, which joins the line once the first has landed.'
-  ],
-  unreadable: p => [
-    `Its request cannot be checked: ${p.detail}.`,
-    `Every tick tries again, and ${p.say('/train status')} starts one. If it lasts, open a new pull request from a new branch.`
-  ],
-  unbuildable: p => [
-    `git cannot put it on the base: ${p.detail}.`,
-    'Every tick tries again. If it lasts, rebase it into new commits, then ask again.'
-  ],
-  'push-refused': p =>
-    /workflow/i.test(p.detail)
-      ? [
-          `The token lacks the ${p.say('workflows')} permission that its change to ${p.files || 'a workflow'} needs: ${p.detail}.`,
-          'Merge the base into it and ask again, give the train an App token with that permission, or merge it by hand.'
-        ]
-      : [
-          `GitHub does not let the train's token write its commits: ${p.detail}.`,
-          `Check the repository's rules. If it edits a workflow, the token needs the ${p.say('workflows')} permission. Then comment ${p.say('/train retry')}.`
-        ],
-  'prefix-refused': p => [
-    `The branch that would test it could not be pushed: ${p.detail}.`,
-    `It is tried again later. If a rule is the cause, exempt ${p.say('train-prefix/**')} from it and comment ${p.say('/train retry')}.`
-  ],
-  'draft-refused': p => [
-    `The draft pull request that would test it could not be opened: ${p.detail}.`,
-    `It is tried again later. If the repository cannot have drafts, use a ${p.say('workflow')} gate or ${p.say('via: branch')}.`
-  ],
-  'token-starts-no-ci': p => [
-    `The gate ${p.detail} needs workflows to start, and what GITHUB_TOKEN pushes or opens starts none.`,
-    `Give every step of the train an App's token, or use a ${p.say('workflow')} gate. Then comment ${p.say('/train retry')}.`
-  ],
-  'ci-silent': p => [
-    `No CI reported ${p.detail} for the commit that the train pushed, nor any other check of that gate.`,
-    `Check the names under ${p.say('checks')}, and that the CI builds ${p.say('train-prefix/**')} branches or, with ${p.say('via: pull-request')}, drafts. It is tried again later.`
-  ],
-  'check-skipped': p => [
-    `${p.detail} was skipped for the train, and the pull requests' own checks do not show that to be usual.`,
-    `Remove the condition that skips it, such as one on drafts, or list it under ${p.say('may-skip')}. If the pull request's own checks are out of date, update its branch. It is tried again later.`
-  ],
-  'merge-delayed': p => [
-    `The landing was refused: ${p.detail}.`,
-    `It is tried again later. Comment ${p.say('/train retry')} once the cause is gone.`
-  ],
-  'left-out-of-batch': p => [
-    `GitHub gives its merge state as ${p.detail}, so it does not land in one batch with ${p.ids}. A refusal halfway would leave the base untested.`,
-    'It is tried after those. Meanwhile, see whether its merge box names something to put right.'
-  ],
-  'needs-restack': p => [
-    `GitHub's own merge would not make the tree that was tested, and the train cannot restack it: ${p.detail}.`,
-    `Run ${p.commands}. Then comment ${p.add}.`
-  ],
-  'needs-pin': p => [
-    `It is green with the merged commit pinned in ${p.files}, but the train cannot push that pin: ${p.detail}.`,
-    `Run ${p.commands}. Then comment ${p.add}.`
-  ],
-  'restack-waiting': p => [
-    `Its branch must be updated before GitHub can merge it as tested, which can be done only after ${p.ids}.`,
-    'Nothing to do.'
-  ],
-  'head-moving': p => [
-    `The train moves its branch to ${p.detail}, so that GitHub merges the tree that was tested.`,
-    'It lands once GitHub shows that head.'
-  ],
-  'stamp-failed': p => [
-    `It cannot be stamped: ${p.files} ${p.detail}.`,
-    `Correct that file, or ${p.say('stamp')} in the policy.`
-  ],
-  'pin-failed': p => [
-    `Its pin cannot be set: ${p.files} ${p.detail}.`,
-    `Correct that file, or ${p.say('upstreams')} in the policy.`
-  ],
-  declined: () => ['The landing was declined.', 'Run the train again to be asked again.'],
-  'uncommitted-changes': p => [
-    `The base is checked out in ${p.detail}, and landing would touch uncommitted changes${p.files && ` in ${p.files}`}.`,
-    'Commit or stash them, then run the train again.'
-  ],
-  'landing-refused': p => [`The base could not be moved: ${p.detail}.`, 'Remove the cause, then run the train again.'],
-  'entry-budget': p => [
-    `It has used its budget of ${p.detail} runner minutes.`,
-    `Comment ${p.say('/train retry')} to grant that again.`
-  ],
-  'test-undecided': p => [
-    `${p.detail} fails with it and, separately, with ${p.ids}. No run without them executes that test, so it may be broken on the base.`,
-    'Run the test on the base. If it fails there, mend the base; if not, push a fix here. The train judges both again once a run passes the test, or one of them leaves.'
-  ],
-  'base-red': p => [
-    `The base fails by itself (${p.detail}), so nobody is blamed.`,
-    `It is tried again with back-off. Send a fix with ${p.say('/train add --fixes-base')}, or try now with ${p.say('/train retry')}.`
-  ],
-  'base-incomplete': p => [
-    `The gate gives no result on the base itself (${p.detail}), so nobody is blamed.`,
-    `It is tried again with back-off. If this is no outage, ${p.say('merge-train doctor')} finds mistakes in the setup.`
-  ],
-  'day-budget': p => [
-    `Today's budget of ${p.detail} runner minutes is spent.`,
-    `Runs start again at midnight UTC, or when ${p.say('budget')} is raised.`
-  ],
-  'rate-limit': p => [
-    `The API's rate limit is nearly spent, so the train has slowed down until ${p.detail}.`,
-    "It goes on by itself. If this happens often, upload fewer test reports, or give the train an App's token."
-  ],
-  frozen: p => [
-    `The train is frozen by ${p.ids}: ${p.detail}.`,
-    `Close that issue or comment ${p.say('/train unfreeze')}. Unless the policy forbids it, a fix can land with ${p.say('/train add --fixes-base')}.`
-  ],
-  'freeze-window': p => [
-    `A freeze window is open${p.detail && `: ${p.detail}`}.`,
-    `Landing resumes when it ends. A fix can land with ${p.say('/train add --fixes-base')}.`
-  ],
-  'tree-mismatch': p => [
-    `The train is frozen: ${p.ids} landed as ${p.detail}, which is not what was tested. The base moved at that very moment.`,
-    `The base is being tested. Check the result, then close the freeze issue or comment ${p.say('/train unfreeze')}.`
-  ],
-  conflict: p => [
-    p.files ? `It conflicts with the base in ${p.files}.` : 'It shares no history with the base.',
-    'Merge the base into it or rebase it, then ask again.'
-  ],
-  empty: () => ['It changes nothing on the base.', 'Close it, or push its changes and ask again.'],
-  culprit: p => [
-    p.detail
-      ? `It fails ${p.detail}. Without it the gate's jobs pass, but they do not run that case, which it may have added.`
-      : 'It fails a gate that passes without it.',
-    `Push a fix, then comment ${p.add}.`
-  ],
-  unstable: p => [
-    'It keeps failing a gate, on changing cases, while that passes without it.',
-    `Look for what it makes unreliable, then comment ${p.add}.`
-  ],
-  incomplete: p => [
-    'A gate keeps giving no result with it, and passes without it.',
-    `Remove the cause, then comment ${p.add}.`
-  ],
-  'merge-refused': p => [`GitHub keeps refusing to merge it: ${p.detail}.`, `Remove the cause, then comment ${p.add}.`]
-}
-
-/** Says why, and what to do next. */
-export function explain(
-  {code, detail, ids = [], files = [], commands = []}: Reason,
-  quote: Quote,
-  naming: Naming = nameOf
-): Explanation {
+/** Says why, and what to do next. With the entry's `head`, a command that must name that commit is spelled out. */
+export function explain(reason: Reason, quote: Quote, naming: Naming = nameOf, head = 'SHA'): Explanation {
+  const {code, detail, ids = [], files = [], commands = [], commit = ''} = reason
   const names = ids.map(id => (naming(id) === id ? quote(id) : naming(id)))
   const shown = (code === 'tree-mismatch' || code === 'base-rewritten') && detail ? shortSha(detail) : detail
   const [why, next] = WORDING[code]({
@@ -386,10 +34,12 @@ export function explain(
     ids: listOf(names),
     chain: names.join(' → '),
     files: listOf(files.map(file => quote(file))),
+    commit: shortSha(commit),
     say: quote,
     add: quote('/train add'),
+    addHead: quote(`/train add ${head}`),
     commands: commands.map(command => quote(command)).join(', then '),
-    fate: FATES[detail ?? ''] ?? 'has left the train'
+    update: howToUpdate(reason)
   })
   return {why, next}
 }

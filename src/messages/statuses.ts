@@ -3,6 +3,7 @@ import type {Board, EntryStatus} from '../state/schema.js'
 import type {Reason} from '../train/model.js'
 import {plainQuote} from './events.js'
 import {explain} from './reasons.js'
+import {HEADLINES} from './reasons/headlines.js'
 import {nameOf} from './text.js'
 
 interface Status {
@@ -24,16 +25,20 @@ export const statuses = {
     return {state: isFault ? 'failure' : 'error', description: `Not in the train. ${explain(reason, plainQuote).why}`}
   },
 
-  /** Each update costs a request. So the text names the entry just ahead, which changes less often than the slot. */
-  of({slot, phase, reason, gates, url}: EntryStatus, {line}: Board): Status {
-    if (reason) return pending(`${slot ? 'Held' : 'Waiting'}. ${explain(reason, plainQuote).why}`, url)
+  /**
+   * Each update costs a request. So the text names the entry just ahead, which changes less often than the slot, and
+   * leaves out a failure that may be another entry's.
+   */
+  of({slot, reason, gates, url}: EntryStatus, {line}: Board): Status {
+    if (reason && slot) return pending(HEADLINES[reason.code].headline, reason.url ?? url)
+    if (reason) return pending(`Waiting. ${explain(reason, plainQuote).why}`, url)
+    const failed = gates.find(({failure}) => failure?.cause === 'own')
+    if (failed)
+      return pending(
+        `${failed.name} did not pass. The train is checking whether this change is the cause`,
+        failed.failure?.url ?? url
+      )
     const ahead = line[(slot ?? 0) - 2]
-    const place = ahead ? `In line behind ${nameOf(ahead.id)}` : 'In slot 1'
-    const failed =
-      phase === 'suspect' ? gates.find(gate => gate.state !== 'green' && gate.state !== 'unaffected') : undefined
-    return pending(
-      failed ? `${place}. ${failed.name} did not pass, and is being checked` : place,
-      failed?.url ?? gates[0]?.url ?? url
-    )
+    return pending(ahead ? `In line behind ${nameOf(ahead.id)}` : 'First in line', gates[0]?.url ?? url)
   }
 }

@@ -1,4 +1,5 @@
 import {CHECKS_MUTANTS} from './checks.js'
+import {COMMENT_MUTANTS} from './comments.js'
 import {LAG_MUTANTS} from './lags.js'
 import {PROGRESS_MUTANTS} from './progress.js'
 import {REQUEST_MUTANTS} from './requests.js'
@@ -19,6 +20,7 @@ export interface Mutant {
 }
 
 export const MUTANTS: Mutant[] = [
+  ...COMMENT_MUTANTS,
   ...LAG_MUTANTS,
   ...REQUEST_MUTANTS,
   {

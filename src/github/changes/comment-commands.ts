@@ -15,6 +15,7 @@ import type {Command} from '../pulls/parse-command.js'
 import type {TimelineItem} from '../pulls/queries.js'
 import {hasLabel, type PullReader} from '../pulls/reader.js'
 import type {PullWriter} from '../pulls/writer.js'
+import {viewOf} from '../notifier/notices.js'
 import type {Session} from '../session.js'
 import {fetchPage, resumeAt, type Comment} from './comment-list.js'
 import type {Labels} from './labels.js'
@@ -290,7 +291,7 @@ export class CommentCommands {
       case 'help':
         return replies.help()
       case 'status':
-        return replies.status(context.state.board, isOnPull ? String(number) : undefined)
+        return replies.status(viewOf(this.session, context.state.board), isOnPull ? String(number) : undefined)
       case 'freeze':
         return replies.frozen(await writer.freeze(command.reason || 'no reason given', frozenBy(by, command.reason)))
       case 'unfreeze':

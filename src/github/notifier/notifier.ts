@@ -1,21 +1,15 @@
 /** The `Notifier` port on GitHub: a comment and a status on each pull request, the dashboard, and the webhook. */
 import {z} from 'zod'
 import {hasCode, type Problem} from '../../errors.js'
-import {
-  finalComment,
-  freezePassed,
-  partialSpanComment,
-  removalComment,
-  stalledComment,
-  statusComment
-} from '../../messages/comments.js'
+import {freezePassed, partialSpanComment, stalledComment} from '../../messages/comments.js'
 import {dashboardIssue} from '../../messages/dashboard.js'
 import {plainQuote} from '../../messages/events.js'
+import {removalComment} from '../../messages/removal-comment.js'
 import {explain} from '../../messages/reasons.js'
 import {statuses} from '../../messages/statuses.js'
 import {code, paragraphs} from '../../messages/text.js'
 import type {Context, Notifier, Publication, Published, Removal} from '../../ports.js'
-import type {Board, PartialSpan, TrainEvent} from '../../state/schema.js'
+import type {PartialSpan, TrainEvent} from '../../state/schema.js'
 import type {Reason} from '../../train/model.js'
 import {ApiError, ifFailed, isStatus, OVERSIZED} from '../api/errors.js'
 import type {Backlog} from '../changes/backlog.js'
@@ -25,8 +19,10 @@ import {ownIssues, type Identity} from '../pulls/identity.js'
 import {markerIn} from '../pulls/marker.js'
 import type {Pull, TimelineItem} from '../pulls/queries.js'
 import type {PullReader} from '../pulls/reader.js'
-import {bodyOf, type PullWriter, type Status} from '../pulls/writer.js'
+import {bodyOf, type PullWriter} from '../pulls/writer.js'
 import type {Session} from '../session.js'
+import {noticesFor, viewOf, type Wording} from './notices.js'
+import {mergesGiveTree} from './reproduction.js'
 import {announce} from './webhook.js'
 
 /** GitHub limits how fast content is written. What is over this waits for the next tick. */
@@ -37,38 +33,12 @@ const BATCH_SIZES = [NOTICES_MAX.usual + 1, 5, 1]
 
 type Edit = {mutation: 'addComment' | 'updateIssueComment' | 'updateIssue'; input: Record<string, string>}
 
-/** What the train's comment on one pull request should say. */
-interface Wording {
-  id: string
-  text: string
-  /** It is about an entry that has landed or left, and so only edits a comment that exists. */
-  isFinal: boolean
-}
-
-/** What one pull request should show. */
-interface Notice extends Wording {
-  head: string
-  status: Status
-}
-
 const capitalized = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1)
 
-function noticesFor(board: Board, outbox: readonly TrainEvent[]): Notice[] {
-  const entries = [...board.line, ...board.waiting].filter(({reason}) => reason?.code !== 'unchecked')
-  const finals = outbox.flatMap((event): Notice[] => {
-    if (!event.id || entries.some(({id}) => id === event.id)) return []
-    const head = (event.type === 'landed' ? event.detail : event.commit) ?? ''
-    const status = event.reason ? statuses.removed(event.reason) : statuses.passed
-    return [{id: event.id, head, text: finalComment(event), status, isFinal: true}]
-  })
-  const current = entries.map((entry): Notice => {
-    const {id, head} = entry
-    return {id, head, text: statusComment(entry, board), status: statuses.of(entry, board), isFinal: false}
-  })
-  return [...finals, ...current]
-}
-
 export class GitHubNotifier implements Notifier {
+  /** The ids of the pull requests whose request this step has ended by a comment. */
+  private readonly answered = new Set<string>()
+
   constructor(
     private readonly session: Session,
     private readonly pulls: PullReader,
@@ -96,7 +66,15 @@ export class GitHubNotifier implements Notifier {
         files: reason.files,
         stop
       }
-      await this.unlessRefused(this.writer.comment(number, {kind: 'outcome', ...outcome}, removalComment(removal)))
+      const {base, repo} = this.session
+      const failed = blame?.proof.failures.at(-1)
+      const text = removalComment(removal, {
+        base,
+        isFork: pull?.isCrossRepository === true,
+        mergesGiveTree: failed !== undefined && (await mergesGiveTree(repo, failed))
+      })
+      const comment = this.writer.comment(number, {kind: 'outcome', ...outcome}, text)
+      await this.unlessRefused(comment.then(() => this.answered.add(entry.id)))
     }
     await this.writer.unlabel(number)
   }
@@ -146,7 +124,7 @@ export class GitHubNotifier implements Notifier {
     await announce(this.session, events)
     const isRestored = await this.labels.restore(context)
     const {identity} = await this.pulls.cachedSnapshot()
-    const all = noticesFor(board, outbox)
+    const all = noticesFor(viewOf(this.session, board), outbox)
     const inBacklog = new Set(board.waiting.filter(({reason}) => reason?.code === 'backlog').map(({id}) => id))
     const notices = all.filter(({id}) => !inBacklog.has(id))
     // The backlog gets only comments, which share a request. Nothing waits for them, so they ask for no tick.
@@ -222,10 +200,18 @@ export class GitHubNotifier implements Notifier {
     return markerIn(last?.body ?? '')?.kind === 'status' ? last : undefined
   }
 
-  private editFor({id, text, isFinal}: Wording, identity: Identity): Edit | undefined {
+  /** Whether a comment below this one has said why the request ended. */
+  private isAnsweredBelow(comment: TimelineItem, {number, timelineItems: {nodes}}: Pull, identity: Identity): boolean {
+    const isOutcome = ({actor, body = ''}: TimelineItem): boolean =>
+      markerIn(body)?.kind === 'outcome' && identity.isOwn(actor)
+    return this.answered.has(String(number)) || nodes.slice(nodes.indexOf(comment)).some(isOutcome)
+  }
+
+  private editFor({id, text, textIfAnswered, isFinal}: Wording, identity: Identity): Edit | undefined {
     const pull = this.pulls.known.get(Number(id))
-    const body = bodyOf({kind: 'status'}, text)
     const comment = pull && this.commentToEdit(pull, isFinal, identity)
+    const isAnswered = textIfAnswered !== undefined && comment && this.isAnsweredBelow(comment, pull, identity)
+    const body = bodyOf({kind: 'status'}, isAnswered ? textIfAnswered : text)
     if (comment)
       return comment.body === body ? undefined : {mutation: 'updateIssueComment', input: {id: comment.id, body}}
     return pull && !isFinal ? {mutation: 'addComment', input: {subjectId: pull.id, body}} : undefined

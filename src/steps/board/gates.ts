@@ -2,6 +2,7 @@
 import type {FailedJob, GateFailure, GateStatus} from '../../state/board.js'
 import {isFailure, isPending} from '../../train/attempts.js'
 import type {VerdictIndex} from '../../train/blame/verdicts.js'
+import {failedJobsOf} from '../../train/failed-jobs.js'
 import type {Attempt, GateVerdict} from '../../train/model.js'
 
 const CASES_SHOWN = 5
@@ -20,11 +21,6 @@ const attemptsOn = ({key}: GateVerdict, {attempts}: GateFacts): Attempt[] =>
   attempts.filter(attempt => attempt.key === key && attempt.state !== 'dropped' && attempt.state !== 'forgiven')
 
 const isFailing = ({failedAtMs, jobs}: Attempt): boolean => failedAtMs !== undefined || !!jobs?.failed.length
-
-export function failedJobsOf({jobs, failedJobs = []}: Attempt): FailedJob[] {
-  if (jobs?.failed.length) return jobs.failed.map(({job, step, tests, isFromLog}) => ({job, step, tests, isFromLog}))
-  return failedJobs.map(({id, job = id, step}) => ({job, step, tests: []}))
-}
 
 /** The run that shows how the gate fails: one that has ended if there is any, even on an earlier base. */
 function failingRun(gateVerdict: GateVerdict, facts: GateFacts): Attempt | undefined {

@@ -63,12 +63,12 @@ export async function advanceIntent(tick: Tick, commit: Commit): Promise<boolean
   const {checkpoint} = tick.state
   const [entry, ...rest] = checkpoint.landing?.entries ?? []
   if (!entry || !checkpoint.landing) return false
-  const onto = checkpoint.landing.base
-  const asTested = await isAsTested(tick, entry, commit, onto)
+  const asTested = await isAsTested(tick, entry, commit, checkpoint.landing.base)
+  const onto = asTested ? checkpoint.landing.base : undefined
   checkpoint.landing = {base: commit.id, entries: asTested ? rest : []}
   // This landing replaces whatever tree the base had. A background merge may not: it can be found beneath a later one.
   checkpoint.gateBase = false
   if (asTested) trackSpan(checkpoint, entry.id, followersIn([entry, ...rest]))
-  await recordLanding(tick, {...entry, onto: asTested ? onto : undefined}, commit, asTested)
+  await recordLanding(tick, {...entry, onto}, commit, asTested)
   return asTested
 }

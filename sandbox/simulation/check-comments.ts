@@ -1,0 +1,109 @@
+import type {LoggedRequest} from '../api/traffic.js'
+import {nodeId} from '../core/shapes.js'
+import type {PullHandle} from '../handles/issue.js'
+import type {StepResult} from '../runner/machine.js'
+import {LABEL} from './people.js'
+import type {Site} from './site.js'
+import type {Step} from './world.js'
+
+const STATUS_MARKER = '<!-- merge-train {"kind":"status"} -->'
+
+/** An entry in a step's `result` output, which is documented for bots. */
+interface Shown {
+  id: string
+  slot?: number
+  phase: string
+}
+
+interface Result {
+  status: string
+  line: Shown[]
+  waiting: Shown[]
+}
+
+const headlineOf = (text: string): string => /^### .*/m.exec(text)?.[0] ?? ''
+const saysGone = (text: string): boolean => /Landed|Ejected|(Not|No longer) in the train/.test(headlineOf(text))
+
+/** Judges the status comments: each is true when it is written, and none is left saying that a pull request is queued. */
+export class Comments {
+  private readonly written = new WeakMap<Step, Map<number, string>>()
+
+  constructor(private readonly site: Site) {}
+
+  observe({kind, write, status, body}: LoggedRequest, step: Step): void {
+    if (kind !== 'graphql' || !write || status !== 200) return
+    const edits = Object.values(
+      (body.variables ?? {}) as Record<string, {id?: string; subjectId?: string; body?: string}>
+    )
+    for (const {id, subjectId, body: text} of edits) {
+      if (!text?.startsWith(STATUS_MARKER)) continue
+      const pull = this.site.repo
+        .pulls()
+        .find(
+          each => nodeId('PR', each.model.id) === subjectId || each.comments().some(own => nodeId('IC', own.id) === id)
+        )
+      if (!pull) continue
+      this.written.set(step, (this.written.get(step) ?? new Map<number, string>()).set(pull.number, text))
+      this.checkEstimate(pull, text)
+      const flaw = this.findFlaw(pull, text)
+      if (flaw) this.site.world.violate('comment-untrue', `#${pull.number} ${flaw}: ${headlineOf(text)}`)
+    }
+  }
+
+  /** What a step has written must agree with the train that it reports. */
+  stepEnded(step: Step, {outputs, exitCode}: StepResult): void {
+    if (exitCode !== 0) return
+    const trains = Object.values(JSON.parse(outputs.bases ?? '{}') as Record<string, {result: Result}>)
+    // A train that has failed reports no line, whatever it wrote before.
+    if (trains.some(({result}) => result.status === 'error' || result.status === 'busy')) return
+    const entries = trains.flatMap(({result}) => [...result.line, ...result.waiting])
+    for (const [number, text] of this.written.get(step) ?? []) {
+      const shown = entries.find(({id}) => id === String(number))
+      const place = /(\d+)\w\w in line/.exec(headlineOf(text))?.[1]
+      const isWrong =
+        saysGone(text) === (shown !== undefined) ||
+        (place !== undefined && Number(place) !== shown?.slot) ||
+        (headlineOf(text).includes('Passed') && shown?.phase !== 'ready')
+      if (isWrong)
+        this.site.world.violate('comment-untrue', `#${number} is ${shown?.phase ?? 'gone'}: ${headlineOf(text)}`)
+    }
+  }
+
+  private checkEstimate({number}: PullHandle, text: string): void {
+    const {world, ci} = this.site
+    const [, day, time] = /land by about (\S+) (\S+) UTC/.exec(text) ?? []
+    if (!day) return
+    if (Date.parse(`${day}T${time}Z`) <= world.nowMs) world.violate('estimate-past', `#${number} was told ${time}`)
+    if (!ci.outcomes.some(({isGreen}) => isGreen)) world.violate('estimate-unfounded', `#${number}: no run has passed`)
+    if (/\[(failed|a failure|gave no result)\]|has failed|On hold/.test(text))
+      world.violate('estimate-unfounded', `#${number} is failing or held`)
+  }
+
+  private findFlaw(pull: PullHandle, text: string): string | undefined {
+    const {repo, checker} = this.site
+    const hasLanded = pull.state === 'merged' || this.headsOf(pull).some(head => checker.landings.landed.has(head))
+    if (headlineOf(text).includes('Landed') && !hasLanded) return 'has not landed'
+    if (/Queued|Being tested|Passed/.test(headlineOf(text)) && /\[(failed|a failure)\]|has failed/.test(text))
+      return 'has a failed gate'
+    for (const [, id, number] of text.matchAll(
+      /\[(?:passed|failed)\]\([^)]*\/actions\/runs\/(\d+)\/attempts\/(\d+)\)/g
+    )) {
+      const attempt = repo.model.runs.find(run => run.id === Number(id))?.attempts[Number(number) - 1]
+      if (attempt && !attempt.jobs.some(({status}) => status === 'completed')) return `has no result from run ${id}`
+    }
+    return undefined
+  }
+
+  private headsOf(pull: PullHandle): string[] {
+    return [...(this.site.people.changes.find(change => change.pull.number === pull.number)?.heads.keys() ?? [])]
+  }
+
+  /** The pull requests that are out of the train, and whose last status comment does not say so. */
+  outstanding(): string[] {
+    return this.site.people.changes.flatMap(({pull}) => {
+      const last = pull.comments().findLast(({body}) => body.startsWith(STATUS_MARKER))
+      const isOut = pull.state !== 'open' || !pull.labels.includes(LABEL)
+      return last && isOut && !saysGone(last.body) ? `comment-left: #${pull.number}: ${headlineOf(last.body)}` : []
+    })
+  }
+}
