@@ -23,7 +23,7 @@ inputs:
     description: A `/train` command to carry out for the actor, such as `freeze release day`, or `remove` with `prs`.
     default: ''
   wait:
-    description: How long to wait for a run to end or for a new request. Use `0` when `workflow_run` wakes the train.
+    description: How long to wait for runs and new requests at most. A landing or an ejection ends the wait. Use `0` when `workflow_run` wakes the train.
     default: 10m
 outputs:
   result:
@@ -67,4 +67,12 @@ runs:
         token: ${{ inputs.token }}
         base: ${{ inputs.base }}
         dry-run: ${{ inputs.dry-run }}
+        webhook-url: ${{ inputs.webhook-url }}
+    # Starts the runs that the landing has made room for. If it fails, the next tick does that.
+    - if: steps.land.outputs.runs-wanted == 'true'
+      continue-on-error: true
+      uses: $/actions/build-train
+      with:
+        token: ${{ inputs.token }}
+        base: ${{ inputs.base }}
         webhook-url: ${{ inputs.webhook-url }}

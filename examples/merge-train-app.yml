@@ -112,7 +112,15 @@ jobs:
           token: ${{ steps.app.outputs.token }}
           webhook-url: ${{ secrets.MERGE_TRAIN_WEBHOOK_URL }}
           wait: 0
-      - uses: OWNER/merge-train/actions/land@v1
+      - id: land
+        uses: OWNER/merge-train/actions/land@v1
+        with:
+          token: ${{ steps.app.outputs.token }}
+          webhook-url: ${{ secrets.MERGE_TRAIN_WEBHOOK_URL }}
+      # Starts the runs that the landing has made room for. If it fails, the next tick does that.
+      - if: steps.land.outputs.runs-wanted == 'true'
+        continue-on-error: true
+        uses: OWNER/merge-train/actions/build-train@v1
         with:
           token: ${{ steps.app.outputs.token }}
           webhook-url: ${{ secrets.MERGE_TRAIN_WEBHOOK_URL }}

@@ -99,8 +99,9 @@ function actionsPage(): string {
   return paragraphs(
     '# Actions',
     notice('the action.yml files'),
-    `A tick is \`build-train\`, \`verdict\` and \`land\`, in that order, as steps of one job or as jobs of one run. The first action
-below is all three. They run only from the default branch, and need no checkout. \`OWNER/merge-train\` stands for the
+    `A tick is \`build-train\`, \`verdict\` and \`land\`, in that order, as steps of one job or as jobs of one run. If \`land\`
+sets \`runs-wanted\`, a second \`build-train\` may follow it, which only saves time. The first action below is all of
+that. They run only from the default branch, and need no checkout. \`OWNER/merge-train\` stands for the
 address of this repository. [Getting started](getting-started.md) has the workflow around them, with its permissions.`,
     ...['', ...[...names].map(name => `/actions/${name}`)].map(actionSection)
   )

@@ -99,7 +99,14 @@ jobs:
       - uses: ./actions/verdict
         with:
           webhook-url: ${{ secrets.MERGE_TRAIN_WEBHOOK_URL }} # zizmor: ignore[secrets-outside-env]
-      - uses: ./actions/land
+      - id: land
+        uses: ./actions/land
+        with:
+          webhook-url: ${{ secrets.MERGE_TRAIN_WEBHOOK_URL }} # zizmor: ignore[secrets-outside-env]
+      # Starts the runs that the landing has made room for. If it fails, the next tick does that.
+      - if: steps.land.outputs.runs-wanted == 'true'
+        continue-on-error: true
+        uses: ./actions/build-train
         with:
           webhook-url: ${{ secrets.MERGE_TRAIN_WEBHOOK_URL }} # zizmor: ignore[secrets-outside-env]
 

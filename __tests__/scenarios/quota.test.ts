@@ -197,15 +197,17 @@ describe('with several gates', () => {
     const {result} = await train.only('verdict', {wait: '10m'})
     expect(result.events).toContainEqual(expect.objectContaining({type: 'finished', gate: 'one'}))
     const lists = train.github.requests.slice(from).filter(({route, counted}) => counted && route.endsWith('/runs'))
-    return {minutes: Math.floor((train.github.clock.now() - startMs) / MINUTE), lists: lists.length}
+    const starts = result.events.filter(({type}) => type === 'started').map(({atMs}) => atMs - startMs)
+    return {minutes: Math.floor((train.github.clock.now() - startMs) / MINUTE), lists: lists.length, starts}
   }
 
   test('a green that decides nothing costs no tick, and one list serves all workflows', async () => {
-    expect(await waitAfterFirst('success')).toEqual({minutes: 10, lists: 1})
+    expect(await waitAfterFirst('success')).toEqual({minutes: 10, lists: 1, starts: []})
   })
 
   test('a red, or a green that another gate needs, is acted on at once', async () => {
-    expect((await waitAfterFirst('failure')).minutes).toBe(0)
-    expect((await waitAfterFirst('success', {three: {workflow: 'three.yml', needs: 'one'}})).minutes).toBe(0)
+    expect((await waitAfterFirst('failure')).starts[0]).toBeLessThan(MINUTE)
+    const needed = await waitAfterFirst('success', {three: {workflow: 'three.yml', needs: 'one'}})
+    expect(needed.starts[0]).toBeLessThan(MINUTE)
   })
 })

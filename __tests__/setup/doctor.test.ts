@@ -47,6 +47,18 @@ describe('the files', () => {
     expect([...new Set(serious(findings))]).toEqual([expected])
   })
 
+  test('a workflow that ends with land gets a note, and init adds the step that it lacks', async () => {
+    const files = await installed()
+    expect((await doctor(files)).found('starts-wait')).toEqual([])
+    const text = files[CONTROLLER].replace('- id: land\n        uses', '- uses').replace(
+      /\n +# Starts the runs.*?\n\n/s,
+      '\n\n'
+    )
+    const released = {...files, [CONTROLLER]: text}
+    expect((await doctor(released)).found('starts-wait')).toMatchObject([{level: 'note'}])
+    expect((await init(released)).files[CONTROLLER]).toBe(files[CONTROLLER])
+  })
+
   test("a command gate's secrets and globs", async () => {
     const policy = 'gates: {a: {command: make, pass-env: [KEY], records: ["*.{xml,json}"]}}'
     const {findings} = await doctor({...(await installed({command: 'make'})), [POLICY]: policy})

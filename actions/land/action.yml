@@ -26,6 +26,8 @@ outputs:
     description: The last commit that landed, or nothing.
   next-tick:
     description: '`true` when another tick was dispatched.'
+  runs-wanted:
+    description: '`true` when runs wait to be started. Run `build-train` again then, so that they need not wait for the next tick.'
   bases:
     description: JSON with these same outputs for each base whose train was run. The others describe the default branch.
 runs:

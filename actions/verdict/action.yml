@@ -1,5 +1,5 @@
 name: merge-train verdict
-description: Waits for gate runs, reads their jobs and test reports, reruns failures, and ejects proved culprits.
+description: Waits for gate runs and new requests, reads jobs and test reports, ejects proved culprits, and starts the runs that follow.
 inputs:
   token:
     description: The token for the API and for git.
@@ -14,7 +14,7 @@ inputs:
     description: A Slack-compatible webhook that hears of ejections, a red base and freezes. Pass it from a secret.
     default: ''
   wait:
-    description: How long to wait for a run to end or for a new request. Use `0` when `workflow_run` wakes the train.
+    description: How long to wait for runs and new requests at most. A landing or an ejection ends the wait. Use `0` when `workflow_run` wakes the train.
     default: 10m
 outputs:
   result:

@@ -56,7 +56,7 @@ function play(load: Load): Promise<Played> {
     const endings = new Map<number, number>()
     const played: Played = {landings: [], ticks: [], warnings: {}}
     let isWoken = false
-    rig.onSleep = () =>
+    const catchUp = (): void =>
       atOnce(rig, () => {
         for (; (coming[0] ?? Infinity) <= minute(); coming.shift()) isWoken = Boolean(rig.ask())
         for (const run of rig.gateRuns()) {
@@ -66,8 +66,12 @@ function play(load: Load): Promise<Played> {
         }
       })
     rig.github.intercept(/\/merge$/, {times: Infinity, after: () => played.landings.push(tenths(minute()))})
-    rig.github.intercept(/dispatches$/, {times: Infinity, after: () => rig.onSleep()})
-    rig.onSleep()
+    rig.github.intercept(/dispatches$/, {times: Infinity, after: catchUp})
+    rig.pass = ms => {
+      clock.advance(ms)
+      catchUp()
+    }
+    catchUp()
     for (let hourly = 60; minute() < 60 * load.hours && played.landings.length < load.arrivals.length;) {
       rig.pass(RUNNER_START_MS)
       if (!isWoken && !rig.dispatched() && minute() < hourly) continue

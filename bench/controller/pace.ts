@@ -1,70 +1,49 @@
-/** Counts the API requests that a train makes while pull requests arrive at a steady, high rate. */
-import type {RunHandle} from '../../sandbox/index.js'
+/** Reports what the real steps make of the benchmark's world: their requests, and their time to land beside the benchmark's. */
 import {groupBy} from '../../src/train/attempts.js'
-import {arrivals, MINUTE_MS, randomFrom, WORKLOADS, type Workload} from '../workloads.js'
-import {Rig, type RigOptions} from './rig.js'
+import {playSeed} from '../measure.js'
+import {MINUTE_MS, WORKLOADS, type Workload} from '../workloads.js'
+import {playWorld, type Play, type Played} from './world.js'
 
-/** From a tick's dispatch to its first step. */
-const RUNNER_START_MS = 20_000
-const AGENTS = WORKLOADS.find(({name}) => name === 'agents') as Workload
+type Options = Omit<Play, 'workload'>
 
-/** Opens pull requests and ends runs when their time has come. Returns whether any are yet to arrive. */
-function worldOf(rig: Rig, count: number, seed: number): () => boolean {
-  const {clock} = rig.github
-  const startMs = clock.now()
-  const coming = arrivals(AGENTS, seed, count)
-  const random = randomFrom(2 * seed + 1)
-  const defects: string[] = []
-  const endings = new Map<string, number>()
-  const endOf = (run: RunHandle): number => {
-    const key = `${run.id}/${run.attempt}`
-    if (!endings.has(key)) {
-      const normal = Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random())
-      endings.set(key, clock.now() + (AGENTS.ciMinutes[0] ?? 0) * MINUTE_MS * Math.exp(0.2 * normal))
-      run.startJob({name: 'test'})
-    }
-    return endings.get(key) ?? 0
-  }
-  return () => {
-    for (let change; (change = coming[0]) && startMs + change.arrivesAtMs <= clock.now(); coming.shift()) {
-      const defect = change.defect === undefined ? [] : [`defect-${change.id}`]
-      defects.push(...defect)
-      rig.ask(Object.fromEntries(defect.map(path => [path, ''])))
-    }
-    for (const run of rig.gateRuns().filter(each => endOf(each) <= clock.now())) {
-      const flake = random() < AGENTS.flaky ? [`flaky-${Math.floor(random() * 10)}`] : []
-      rig.finish(run, [...defects.filter(path => rig.repo.file(path, run.sha) !== undefined), ...flake])
-    }
-    return coming.length > 0
+const workloadNamed = (name: string): Workload => WORKLOADS.find(workload => workload.name === name) as Workload
+const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0)
+const mean = (values: readonly number[]): number => sum(values) / values.length
+const tenths = (value: number): number => Math.round(10 * value) / 10
+
+/** What counts against the rate limits for each landing: REST requests and GraphQL points, waiting included. */
+function costOf({requests, wakeJobs, landed, ticks}: Played): object {
+  const byRoute = [...groupBy(requests, ({route}) => route.replace('/repos/{owner}/{repo}', ''))]
+    .map(([route, own]): [string, number] => [route, sum(own.map(({points}) => points))])
+    .concat([['the dispatch of the job "wake"', wakeJobs]])
+    .sort(([, a], [, b]) => b - a)
+  return {
+    landed,
+    requestsPerLanded: tenths(sum(byRoute.map(([, points]) => points)) / landed),
+    ticksPerLanded: tenths(ticks / landed),
+    byRoute: Object.fromEntries(byRoute.map(([route, points]) => [route, tenths(points / landed)]))
   }
 }
 
-/** The requests that count against the rate limit at the pace of the `agents` workload, waiting included. */
-export function pace(options: Omit<RigOptions, 'policy'>, count: number, seed: number): Promise<object> {
-  return Rig.use({...options, policy: {'max-prefixes': AGENTS.atOnce}}, async rig => {
-    const startMs = rig.github.clock.now()
-    const advance = worldOf(rig, count, seed)
-    const isAsked = (): boolean => rig.repo.pulls().some(pull => pull.state === 'open' && pull.labels.length > 0)
-    rig.onSleep = advance
-    let ticks = 0
-    while (advance() || isAsked() || rig.dispatched()) {
-      rig.pass(RUNNER_START_MS)
-      if (!rig.dispatched() && !isAsked()) continue
-      await rig.tick('10m')
-      ticks++
-    }
-    const counted = rig.github.requests.filter(request => request.counted)
-    const landed = rig.repo.pulls().filter(pull => pull.state === 'merged').length
-    const perLanded = (number: number): number => Math.round((10 * number) / landed) / 10
-    const routes = [...groupBy(counted, ({route}) => route.replace('/repos/{owner}/{repo}', ''))].sort(
-      ([, a], [, b]) => b.length - a.length
-    )
-    return {
-      landed,
-      requestsPerLanded: perLanded(counted.length),
-      requestsAnHour: Math.round((counted.length * 60 * MINUTE_MS) / (rig.github.clock.now() - startMs)),
-      ticksPerLanded: perLanded(ticks),
-      byRoute: Object.fromEntries(routes.map(([route, requests]) => [route, perLanded(requests.length)]))
-    }
-  })
+/** The cost of the `agents` workload. */
+export async function pace(options: Options): Promise<object> {
+  return costOf(await playWorld({...options, workload: workloadNamed('agents')}))
+}
+
+/** The same changes with the same luck, through the real steps and in the benchmark. */
+export async function compare(name: string, options: Options): Promise<object> {
+  const workload = workloadNamed(name)
+  const {verify, seed, prs} = options
+  const played = await playWorld({...options, workload})
+  const [realMs, benchmarkMs] = [mean(played.waitsMs), mean(playSeed(workload, verify, seed, prs).waitsMs)]
+  return {
+    meanMin: tenths(realMs / MINUTE_MS),
+    benchmarkMeanMin: tenths(benchmarkMs / MINUTE_MS),
+    gapPercent: tenths(100 * (realMs / benchmarkMs - 1)),
+    wronglyEjected: played.wronglyEjected,
+    startsPerLanded: tenths(played.runs / played.landed),
+    requestToStartSeconds: tenths(mean(played.startDelaysMs) / 1000),
+    greenToMergeSeconds: tenths(mean(played.landDelaysMs) / 1000),
+    ...costOf(played)
+  }
 }

@@ -5,6 +5,7 @@ import type {AddressInfo} from 'node:net'
 import {stringify} from 'yaml'
 import {Sandbox, startSandbox, type GitHub, type JobHandle, type LoggedRequest} from '../../sandbox/index.js'
 import type {PullHandle, RepoHandle, RunHandle, StepResult} from '../../sandbox/index.js'
+import {virtualClock} from '../../sandbox/core/hub.js'
 import {memoryGitHub, runStep, type StepName} from '../../sandbox/simulation/engine.js'
 import type {Problem} from '../../src/errors.js'
 
@@ -16,7 +17,6 @@ const PERMISSIONS = {
   'pull-requests': 'write',
   statuses: 'write'
 }
-const STEPS: StepName[] = ['build-train', 'verdict', 'land']
 
 export interface RigOptions {
   /** Runs the steps in this process, on git in memory, instead of the bundles on real git. */
@@ -25,6 +25,8 @@ export interface RigOptions {
   policy: object
   /** Further files of the repository. */
   extraFiles?: Record<string, string>
+  /** The stand-in's clock leaves out the time that the bundles really take. In memory it always does. */
+  hasVirtualClock?: boolean
 }
 
 export interface Measured {
@@ -51,8 +53,8 @@ export function workflow(jobs: Record<string, object>): string {
 /** A repository whose gate has two jobs and a JUnit report, and a way to run ticks on it and measure them. */
 export class Rig {
   readonly repo: RepoHandle
-  /** Called whenever a step has slept. */
-  onSleep = (): void => undefined
+  /** Lets time pass. A step's sleeps go through it, so a load replaces it to act meanwhile. */
+  pass = (ms: number): void => this.github.clock.advance(ms)
   private opened = 0
   private readonly clockServer = createServer((request, response) => {
     this.pass(Number(request.url?.slice(1)))
@@ -81,7 +83,8 @@ export class Rig {
   }
 
   static async use<T>(options: RigOptions, measure: (rig: Rig) => Promise<T>): Promise<T> {
-    const rig = new Rig(options.inMemory ? memoryGitHub() : await startSandbox(), options)
+    const clock = options.hasVirtualClock ? virtualClock(Date.now()) : undefined
+    const rig = new Rig(options.inMemory ? memoryGitHub() : await startSandbox({clock}), options)
     await once(rig.clockServer.listen(0, '127.0.0.1'), 'listening')
     try {
       return await measure(rig)
@@ -124,18 +127,23 @@ export class Rig {
 
   /** The tick that the last one dispatched, if it did. */
   dispatched(): RunHandle | undefined {
-    return this.repo.runs({workflow: 'merge-train.yml', status: 'queued'})[0]
+    return this.queuedTicks()[0]
   }
 
   async tick(wait = '0'): Promise<Measured> {
     const from = this.github.requests.length
-    const job = (this.dispatched() ?? this.repo.dispatch('merge-train.yml')).startJob()
+    const [run = this.repo.dispatch('merge-train.yml'), ...others] = this.queuedTicks()
+    // The concurrency group of the real workflow keeps only one tick waiting.
+    for (const other of others) other.cancel()
+    const job = run.startJob()
     const startMs = performance.now()
     let [peakKb, cpuSeconds] = [0, 0]
     const problems: string[] = []
-    for (const name of STEPS) {
+    const steps: StepName[] = ['build-train', 'verdict', 'land']
+    for (const name of steps) {
       const {exitCode, log, outputs} = await this.step(job, name, name === 'verdict' ? {wait} : {})
       if (exitCode !== 0) throw new Error(`${name} failed:\n${log}`)
+      if (outputs['runs-wanted'] === 'true') steps.push('build-train')
       problems.push(...(JSON.parse(outputs.result ?? '') as {problems: Problem[]}).problems.map(({code}) => code))
       cpuSeconds += Number(/CPU time: (\S+)/.exec(log)?.[1] ?? 0)
       peakKb = Math.max(peakKb, Number(/peak memory: (\d+)/.exec(log)?.[1] ?? 0))
@@ -145,9 +153,8 @@ export class Rig {
     return {requests: this.github.requests.slice(from), seconds, cpuSeconds, peakMb: peakKb / 1024, job, problems}
   }
 
-  pass(ms: number): void {
-    this.github.clock.advance(ms)
-    this.onSleep()
+  private queuedTicks(): RunHandle[] {
+    return this.repo.runs({workflow: 'merge-train.yml', status: 'queued'})
   }
 
   private step(job: JobHandle, name: StepName, inputs: Record<string, string>): Promise<StepResult> {

@@ -84,8 +84,10 @@ export class Controller {
     if (name === 'build-train') this.beforeTick.forEach(act => act(job.model))
     world.agenda.spawn(
       task => this.runStep(job, name, task),
-      ({exitCode}) => {
-        if (exitCode === 0) return this.runSteps(job, rest, done)
+      ({exitCode, outputs}) => {
+        // A workflow of separate jobs has no second build-train.
+        const startsMore = outputs['runs-wanted'] === 'true' && job.model.name === 'tick'
+        if (exitCode === 0) return this.runSteps(job, startsMore ? [...rest, 'build-train'] : rest, done)
         // GitHub takes a while to notice that a runner is gone.
         world.agenda.after(exitCode === null ? world.random.between(1, 60) * SECOND : 0, () => done(false))
       }

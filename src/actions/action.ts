@@ -123,8 +123,9 @@ export async function perform(action: Action, runner: Runner): Promise<Performed
     summaries.push(summary({...outcome, step: action.name, base: named, status, dryRun}))
   }
   const nextTick = results.some(({outcome}) => outcome.nextTick)
+  const runsWanted = !dryRun && results.some(({outcome}) => outcome.runsWanted)
   const outputs = Object.entries({
-    ...outputsOf(action, {...own, outcome: {...own.outcome, nextTick}}, dryRun),
+    ...outputsOf(action, {...own, outcome: {...own.outcome, nextTick, runsWanted}}, dryRun),
     bases: Object.fromEntries(results.map(each => [each.base, outputsOf(action, each, dryRun)]))
   })
   // A train that shows its state is awake, even if its line is empty.

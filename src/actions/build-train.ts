@@ -5,7 +5,7 @@ import {fetchPolicy} from '../github/config/files.js'
 import {planManually} from '../github/dependencies/merge-plan.js'
 import {HELP} from '../messages/comments.js'
 import {buildTrain} from '../steps/build-train.js'
-import {idleOutcome} from '../steps/tick.js'
+import {idleOutcome, type Outcome} from '../steps/tick.js'
 import {idsOf, type Action} from './action.js'
 import {keepingFindings} from './recovery.js'
 
@@ -30,7 +30,8 @@ export const buildTrainAction: Action = {
           return {...idleOutcome(), note: help ?? 'The request is in order. The next tick acts on it.'}
         }
         try {
-          return {...(await keepingFindings(ports.store, dryRun, () => buildTrain(ports, {dryRun}))), note: help}
+          const build = (): Promise<Outcome> => buildTrain(ports, {dryRun, mayFollowLand: true})
+          return {...(await keepingFindings(ports.store, dryRun, build)), note: help}
         } catch (error) {
           // The tick that has the train knows nothing of this run's inputs.
           if (hasCode(error, 'busy') && session.manual) await record()

@@ -6,10 +6,11 @@ export const landAction: Action = {
   name: 'land',
   isLast: true,
   prepare: () => ({trains: 'awake', run: (_session, ports, {dryRun}) => land(ports, {dryRun})}),
-  outputs: ({tickEvents, nextTick}) => ({
+  outputs: ({tickEvents, nextTick, runsWanted = false}) => ({
     landed: idsOf(tickEvents, 'landed'),
     ejected: idsOf(tickEvents, 'ejected'),
     sha: tickEvents.findLast(({type}) => type === 'landed')?.commit ?? '',
-    'next-tick': nextTick
+    'next-tick': nextTick,
+    'runs-wanted': runsWanted
   })
 }

@@ -1,4 +1,7 @@
-/** The first step of a tick. It admits entries, builds their prefixes, and starts the runs that are needed. */
+/**
+ * The first step of a tick. It admits entries, builds their prefixes, and starts the runs that are needed. Run again
+ * after `land`, it starts those that a landing has made room for, and ends the tick as `land` does.
+ */
 import {TrainError, type Problem} from '../errors.js'
 import type {OpenedState, Ports} from '../ports.js'
 import {publish, updateBoard} from './board/publish.js'
@@ -6,16 +9,14 @@ import {dryRunPorts} from './dry-run.js'
 import {dispatchAfterLand} from './landing/after-land.js'
 import {recover} from './landing/recover.js'
 import {settlePartialSpan} from './landing/spans.js'
+import {handOver, noteUncheckedRequests, reasonsForNextTick} from './next-tick.js'
 import {processCommands} from './queue/commands.js'
-import {Queue, recordReadiness, type QueueState} from './queue/queue.js'
+import {Queue, recordReadiness} from './queue/queue.js'
 import {planRuns} from './runs/plan.js'
 import {pruneRefs} from './runs/prune.js'
 import {followReruns} from './runs/reruns.js'
 import {applySchedule} from './runs/start.js'
 import {idleOutcome, Tick, type Outcome, type StepOptions} from './tick.js'
-
-/** For this long after a request, the host may simply be late in showing its head. */
-const HOST_LAG_MS = 3 * 60_000
 
 /**
  * Opens the state, unless the train is idle and nothing is asked of it. Damaged state and missing permissions are
@@ -33,15 +34,12 @@ async function openIfNeeded({store, changes}: Ports): Promise<{opened?: OpenedSt
   }
 }
 
-function hasUncheckedRequests({line, waiting}: QueueState, nowMs: number): boolean {
-  return waiting.some(({entry, reason: {code}}) => {
-    const isLagging = (code === 'head-undated' || code === 'head-missing') && nowMs - entry.request.atMs < HOST_LAG_MS
-    // With nobody in the line, all that were ahead of the backlog are now known to wait, and so make room.
-    return code === 'unchecked' || isLagging || (code === 'backlog' && line.length === 0)
-  })
+export interface BuildOptions extends StepOptions {
+  /** The ports are of one tick alone, so a train that they have released means that `land` has run in this tick. */
+  mayFollowLand?: boolean
 }
 
-export async function buildTrain(realPorts: Ports, {dryRun}: StepOptions): Promise<Outcome> {
+export async function buildTrain(realPorts: Ports, {dryRun, mayFollowLand}: BuildOptions): Promise<Outcome> {
   const ports = dryRun ? dryRunPorts(realPorts) : realPorts
   const {opened, problems} = await openIfNeeded(ports)
   const baseCommit = await ports.host.baseTip()
@@ -49,10 +47,11 @@ export async function buildTrain(realPorts: Ports, {dryRun}: StepOptions): Promi
   if (problems.length > 0) throw new TrainError(problems)
   if (!opened) return idleOutcome()
 
+  const followsLand = mayFollowLand && ports.store.isReleased()
+  const reasonsOfLand = opened.state.checkpoint.tick.reasons
   const tick = await Tick.begin(ports, opened, baseCommit, dryRun)
   await ports.store.claim()
   await recover(tick)
-  await tick.followBase()
   await dispatchAfterLand(tick)
   await processCommands(tick)
 
@@ -66,9 +65,11 @@ export async function buildTrain(realPorts: Ports, {dryRun}: StepOptions): Promi
   await settlePartialSpan(tick, started)
   recordReadiness(tick, started)
   updateBoard(tick, started)
-  if (hasUncheckedRequests(started, tick.nowMs) && !ports.host.throttle()) tick.needAnotherTick('requests-unchecked')
+  noteUncheckedRequests(tick, started)
   tick.problems.push(...((await ports.gates.checkQuota?.(tick)) ?? []))
   await publish(tick)
-  await tick.save()
+  // The tick that `land` has dispatched may have come and gone while this step had the train.
+  if (followsLand) await handOver(tick, [...new Set([...reasonsOfLand, ...reasonsForNextTick(tick)])])
+  else await tick.save()
   return tick.outcome({landable: started.landable.length > 0})
 }

@@ -1,39 +1,25 @@
 /** The last step of a tick. It lands what is proved, in order, and asks for the next tick if one is needed. */
 import type {Ports} from '../ports.js'
+import {eventsOfTick} from '../state/history.js'
 import type {TickReason} from '../state/schema.js'
-import type {State} from '../state/state.js'
-import {isPending} from '../train/attempts.js'
 import {publish, updateBoard} from './board/publish.js'
 import {dryRunPorts} from './dry-run.js'
 import {dispatchAfterLand} from './landing/after-land.js'
 import {landProved} from './landing/merge.js'
 import {recover, syncFreeze} from './landing/recover.js'
+import {handOver, reasonsForNextTick} from './next-tick.js'
 import {processCommands} from './queue/commands.js'
 import {Queue} from './queue/queue.js'
+import {throttleReason} from './runs/budget.js'
+import {planRuns} from './runs/plan.js'
 import {idleOutcome, Tick, type Outcome, type StepOptions} from './tick.js'
 
-function isIdle({entries, attempts, outbox, board, checkpoint}: State): boolean {
-  const {landing, pendingMerges, pendingDispatches, freeze, gateBase, tick} = checkpoint
-  const hasRuns = attempts.some(attempt => isPending(attempt) || attempt.owesCancel || attempt.ref)
-  const isEmpty = [entries, outbox, pendingMerges, pendingDispatches, tick.reasons].every(list => list.length === 0)
-  return isEmpty && !hasRuns && !board.hold && !landing && !freeze && !gateBase && !tick.retryOwed
-}
+/** With these reasons the line or the base is no longer the one that the runs were planned for. */
+const REPLANNING: TickReason[] = ['line-changed', 'base-moved']
 
-/** What the steps have noted, and what the next `verdict` would wait for if it is one that waits. */
-function reasonsForNextTick(tick: Tick): TickReason[] {
-  const {checkpoint, attempts, board} = tick.state
-  const reasons = new Set(checkpoint.tick.reasons)
-  if (checkpoint.tick.waits) {
-    if (attempts.some(isPending)) reasons.add('runs-pending')
-    if (board.hold?.code === 'rate-limit') reasons.add('quota-low')
-    if (tick.holdEndsAtMs() !== undefined) reasons.add('hold-ending')
-  }
-  return [...reasons]
-}
-
-async function landReady(tick: Tick): Promise<void> {
+/** Returns whether runs may be waiting to be started. `verdict` has left them, so that the landing need not wait. */
+async function landReady(tick: Tick): Promise<boolean> {
   const {checkpoint} = tick.state
-  await tick.followBase()
   // A freeze may have been asked for while verdict waited.
   await processCommands(tick)
   // An entry whose ejection could not be written is still asked for, and must not stand in the way.
@@ -45,6 +31,9 @@ async function landReady(tick: Tick): Promise<void> {
   // `current` is from before the merges, but the entries that are left keep their trees and runs.
   updateBoard(tick, {...current, freeze: checkpoint.freeze?.reason ?? current.freeze})
   checkpoint.tick.ready = false
+  if (throttleReason(tick)) return false
+  if (checkpoint.gateBase || checkpoint.tick.reasons.some(reason => REPLANNING.includes(reason))) return true
+  return (await planRuns(tick, current)).start.length > 0
 }
 
 export async function land(realPorts: Ports, options: StepOptions): Promise<Outcome> {
@@ -58,19 +47,12 @@ export async function land(realPorts: Ports, options: StepOptions): Promise<Outc
   if (ports.store.isReleased() && !isReady) return tick.outcome()
   await ports.store.claim()
   await recover(tick)
-  if (isReady) await landReady(tick)
+  const runsWanted = isReady && (await landReady(tick))
   await dispatchAfterLand(tick)
   if (isReady || tick.events.length > 0) await publish(tick)
 
-  const reasons = reasonsForNextTick(tick)
-  let nextTick = false
-  // Asked for before the release: if this tick dies in between, the next one finds its run ended and takes over.
-  if (reasons.length > 0) {
-    await tick.bestEffort('dispatch the next tick', async () => (nextTick = await ports.host.requestTick(reasons)))
-  }
-  checkpoint.idle = isIdle(state)
-  const outcome = tick.outcome({nextTick})
+  const tickEvents = eventsOfTick(state)
   checkpoint.tick.events = 0
-  await ports.store.release(state)
-  return outcome
+  const nextTick = await handOver(tick, reasonsForNextTick(tick))
+  return tick.outcome({tickEvents, nextTick, runsWanted})
 }

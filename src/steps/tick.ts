@@ -37,6 +37,10 @@ export interface Outcome {
   problems: Problem[]
   landable: boolean
   nextTick: boolean
+  /** Of `land`: runs may be waiting to be started, so it is worth running `build-train` again at once. */
+  runsWanted?: boolean
+  /** Of `verdict`: it has dealt with all its news, and is to be run again for the rest of the wait. */
+  waitsOn?: boolean
 }
 
 export function idleOutcome(): Outcome {

@@ -85,6 +85,8 @@ export class Api implements Clock {
   beforeRequest?: () => Promise<void>
   /** Counts the artifacts that have been downloaded. */
   downloads = 0
+  /** Counts the replies but those that say "not modified", which cost no quota. */
+  paidReplies = 0
   readonly quota = new Quota(() => this.nowMs())
   private readonly octokit: ReturnType<typeof getOctokit>
   private readonly tagged = new Map<string, {etag: string; data: unknown}>()
@@ -287,6 +289,7 @@ export class Api implements Clock {
     const offsetMs = Date.parse(String(date)) - this.options.clock.nowMs()
     if (!Number.isNaN(offsetMs)) this.offsetMs = Math.max(this.offsetMs ?? -Infinity, offsetMs)
     this.quota.noteHeaders(reply.headers)
+    if (reply.status !== 304) this.paidReplies++
     return reply
   }
 

@@ -189,7 +189,10 @@ function planRunner(planner: InitPlanner, {gates}: Policy): void {
 /** Whether the workflow is still as init wrote it, so that writing it again loses nothing. */
 function isUntouched({workflow, uses, app}: Installation): boolean {
   const wakeOn = workflow.on.workflow_run?.workflows?.map(pattern => pattern.replace(/\\(.)/g, '$1')) ?? []
-  const variants = [false, true].flatMap(polls => [false, true].map(wakeOnAnyPull => ({polls, wakeOnAnyPull})))
+  const both = [false, true]
+  const variants = both.flatMap(polls =>
+    both.flatMap(wakeOnAnyPull => both.map(endsWithLand => ({polls, wakeOnAnyPull, endsWithLand})))
+  )
   return variants.some(variant => workflow.text === controllerWorkflow({uses, app, wakeOn, ...variant}))
 }
 

@@ -18,6 +18,8 @@ export interface ControllerOptions {
   wakeOnAnyPull?: boolean
   /** With an App, wait for the gates all the same. The end of a check outside Actions starts no workflow. */
   polls?: boolean
+  /** The text of earlier releases, in which no step follows `land`. `init` knows an untouched file by it. */
+  endsWithLand?: boolean
 }
 
 type Permission = [scope: string, level: 'read' | 'write', reason: string]
@@ -99,10 +101,18 @@ on: # zizmor: ignore[dangerous-triggers]
     types: [submitted]${wakeOn.length > 0 ? afterRuns : ''}`
 }
 
-function action({uses, app}: ControllerOptions, name: string, inputs: string[]): string {
+/** `keys` are the step's other keys, which go before `uses`. */
+function action({uses, app}: ControllerOptions, name: string, inputs: string[], keys: string[] = []): string {
   const address = uses === OWN_COPY ? `./actions/${name}` : uses.replace('@', `/actions/${name}@`)
   const all = [...(app ? ['token: ${{ steps.app.outputs.token }}'] : []), ...inputs]
-  return `\n      - uses: ${address}${all.length > 0 ? '\n        with:' : ''}${all.map(line => `\n          ${line}`).join('')}`
+  const given = all.length > 0 ? ['with:', ...all.map(line => `  ${line}`)] : []
+  return `\n      - ${[...keys, `uses: ${address}`, ...given].join('\n        ')}`
+}
+
+function landAndStart(options: ControllerOptions, inputs: string[]): string {
+  const ifWanted = ["if: steps.land.outputs.runs-wanted == 'true'", 'continue-on-error: true']
+  return `${action(options, 'land', inputs, ['id: land'])}
+      # Starts the runs that the landing has made room for. If it fails, the next tick does that.${action(options, 'build-train', inputs, ifWanted)}`
 }
 
 /** How a job gets its token and permissions, and the steps that come before the train's. */
@@ -130,7 +140,7 @@ export function controllerWorkflow(options: ControllerOptions): string {
   const tick = [
     action(options, 'build-train', [webhook]),
     action(options, 'verdict', options.app && !options.polls ? [webhook, 'wait: 0'] : [webhook]),
-    action(options, 'land', [webhook])
+    options.endsWithLand ? action(options, 'land', [webhook]) : landAndStart(options, [webhook])
   ]
   return `# Runs the merge train. Its policy is in .github/merge-train.yml.
 name: merge-train

@@ -37,9 +37,11 @@ export async function syncFreeze(tick: Tick): Promise<void> {
 export async function recover(tick: Tick): Promise<void> {
   const {checkpoint} = tick.state
   const earlier = checkpoint.pendingMerges
+  const mayHaveLanded = checkpoint.landing !== undefined || earlier.length > 0
   // The intent goes first. If it is for an entry whose merge was pending already, it is the newer request.
   await recoverIntent(tick)
   for (const pending of earlier) if (checkpoint.pendingMerges.includes(pending)) await checkPendingMerge(tick, pending)
   await retractOwed(tick)
   await syncFreeze(tick)
+  if (mayHaveLanded) await tick.followBase()
 }

@@ -78,6 +78,21 @@ function* checkWakeTriggers(checkout: Checkout, policy: Policy, {workflow, app}:
   }
 }
 
+/** In a job of its own, a second `build-train` would wait for a runner just as the next tick does. */
+function* checkStepAfterLand(workflow: Workflow): Generator<Finding> {
+  for (const [key, job] of Object.entries(workflow.jobs)) {
+    const actions = job.steps.flatMap(step => trainActionOf(step) ?? [])
+    if (actions.at(-1) !== 'land' || !actions.includes('build-train')) continue
+    yield finding(
+      'note',
+      'starts-wait',
+      workflow.at('jobs', key),
+      `The job ${quote(key)} ends with "land", so runs that a landing makes room for wait for the next tick's runner.`,
+      `${RUN_INIT} If you have edited the file, run "build-train" again when the output "runs-wanted" of "land" is true.`
+    )
+  }
+}
+
 export function* checkController(
   checkout: Checkout,
   policy: Policy | undefined,
@@ -102,6 +117,7 @@ export function* checkController(
     yield finding('error', 'uses-placeholder', {file: workflow.path, line}, message, hint)
   }
   yield* checkPermissions(workflow)
+  yield* checkStepAfterLand(workflow)
   if (policy) yield* checkWakeTriggers(checkout, policy, installed)
 }
 
