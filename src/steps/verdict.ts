@@ -25,7 +25,7 @@ const URGENT: TrainEvent['type'][] = ['ejected', 'left', 'landed', 'base-red', '
 /** What ends a wait, beside the news of runs. */
 const WAKING: TickReason[] = ['new-activity', 'base-moved', 'hold-ending']
 /** What needs no other tick, once this step has acted on it. */
-const SETTLED: TickReason[] = [...WAKING, 'run-ended', 'run-failing', 'run-lost']
+const SETTLED: TickReason[] = [...WAKING, 'run-ended', 'run-failing', 'job-passed', 'run-lost']
 
 export interface VerdictOptions extends StepOptions {
   /** How long to wait for a run to end. */
