@@ -118,6 +118,16 @@ describe('a landing', () => {
 })
 
 describe('polls', () => {
+  test('of a list that has not changed are free in the later steps of a job too', async () => {
+    const train = (await startTrain()).queue('a')
+    await train.tick()
+    train.finish('a')
+    const from = train.github.requests.length
+    await train.tick()
+    const reads = train.github.requests.slice(from).filter(({route}) => /^GET .*\/issues\/comments$/.test(route))
+    expect([train.landed(), reads.map(({counted}) => counted)]).toEqual([['a'], [true, false]])
+  })
+
   function pausesOf(isPaid: boolean) {
     let nowMs = 1e9
     const api = {paidReplies: 0, nowMs: () => nowMs, quotaLowUntilMs: () => undefined}

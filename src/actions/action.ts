@@ -1,5 +1,6 @@
 /** What the three actions share: opening the session, running the step, and reporting its outcome. */
 import {messageOf, TrainError} from '../errors.js'
+import {loadReplies, saveReplies} from '../github/api/shared-replies.js'
 import {JobLimit} from '../github/job-limit.js'
 import {createGitHubPorts} from '../github/ports.js'
 import type {ManualInput, Session} from '../github/session.js'
@@ -86,10 +87,13 @@ async function runTrains(
   try {
     const work = action.prepare(inputs)
     session = await openSession(runner, inputs, work.manual)
+    await loadReplies(session)
     const limit = new JobLimit(session, createGitHubPorts(session).host)
     if (!dryRun) stopWatching = watch(limit, session, runner)
     const trains = new Trains(session, work, {dryRun, limit}, runner)
-    return {results: await (inputs.text('base') ? trains.runOne() : trains.runAll()), base: session.base}
+    const results = await (inputs.text('base') ? trains.runOne() : trains.runAll())
+    await saveReplies(session)
+    return {results, base: session.base}
   } catch (error) {
     const result = failure(session, error, runner)
     if (session && !dryRun) result.outcome.nextTick = await tickAfterFailure(session, result.outcome.problems)

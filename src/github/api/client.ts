@@ -87,9 +87,10 @@ export class Api implements Clock {
   downloads = 0
   /** Counts the replies but those that say "not modified", which cost no quota. */
   paidReplies = 0
+  /** By request: the last reply that had an ETag. */
+  readonly tagged = new Map<string, {etag: string; data: unknown}>()
   readonly quota = new Quota(() => this.nowMs())
   private readonly octokit: ReturnType<typeof getOctokit>
-  private readonly tagged = new Map<string, {etag: string; data: unknown}>()
   private offsetMs: number | undefined
   private nextWriteMs = 0
 
