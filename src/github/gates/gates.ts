@@ -14,12 +14,10 @@ import {checkAffordable} from './affordability.js'
 import {findOpenRuns} from './checks/checks-gate.js'
 import type {DriverContext} from './driver.js'
 import {driverFor} from './drivers.js'
+import {PollPace} from './poll-pace.js'
 import {Poller} from './poller.js'
 import {isWorkflowRefusal, PrefixBranches} from './prefix-branches.js'
 import {findRerun} from './reruns.js'
-
-/** The pause between polls grows from `first` to `most`. */
-const PAUSE_MS = {first: 500, most: 15_000, quotaLow: 60_000}
 
 /** The steps start, poll and retry only the attempts of gates that are in the policy. */
 const gateOf = (attempt: Attempt, {policy}: Context): Gate =>
@@ -28,7 +26,7 @@ const gateOf = (attempt: Attempt, {policy}: Context): Gate =>
 export class GitHubGates implements Gates {
   private readonly branches: PrefixBranches
   private readonly poller: Poller
-  private pauseMs = PAUSE_MS.first
+  private readonly pace: PollPace
 
   constructor(
     private readonly session: Session,
@@ -39,6 +37,7 @@ export class GitHubGates implements Gates {
   ) {
     this.branches = new PrefixBranches(session)
     this.poller = new Poller(session, configs)
+    this.pace = new PollPace(session.api)
   }
 
   async serialGates(context: Context): Promise<Set<string>> {
@@ -111,10 +110,8 @@ export class GitHubGates implements Gates {
     return attempts.map(attempt => progress.get(attempt) ?? {kind: 'running'})
   }
 
-  async pause(maxMs: number): Promise<void> {
-    const {api} = this.session
-    await api.sleep(Math.min(maxMs, api.quotaLowUntilMs() ? PAUSE_MS.quotaLow : this.pauseMs))
-    this.pauseMs = Math.min(PAUSE_MS.most, this.pauseMs * 1.5)
+  pause(maxMs: number): Promise<void> {
+    return this.session.api.sleep(Math.min(maxMs, this.pace.nextPauseMs()))
   }
 
   /** Needs no driver, as the gate may have left the policy. A run whose id is unknown is cancelled by `prune`. */
