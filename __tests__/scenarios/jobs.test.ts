@@ -134,6 +134,14 @@ describe('while a run goes on', () => {
     expect(readAtMs.map(atMs => atMs - failedAtMs <= MINUTE)).toEqual([true])
   })
 
+  test('its last job is not watched', async () => {
+    const train = await started()
+    for (const name of ['lint', 'unit']) end(train.run('a'), name)
+    const from = train.github.requests.length
+    await watch(train, '5m')
+    expect(train.github.requests.slice(from).filter(({body}) => /EndedJobs/.test(body?.query)).length).toBe(1)
+  })
+
   test('a pass asks for a tick if the job has failed with one of its entries', async () => {
     const train = await started({}, 'a', 'b')
     const [first, second] = [train.run('a'), train.run('a+b')]

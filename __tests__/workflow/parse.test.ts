@@ -1,5 +1,6 @@
 import {expect, test} from '@jest/globals'
-import {isSingleJob, parseWorkflow} from '../../src/workflow/parse.js'
+import {jobCountOf} from '../../src/workflow/matrix.js'
+import {parseWorkflow} from '../../src/workflow/parse.js'
 
 const parse = (text: string) => parseWorkflow('.github/workflows/ci.yml', text)
 
@@ -16,12 +17,13 @@ test.each([
 })
 
 test.each([
-  ['{a: {}}', true],
-  ['{a: {}, b: {}}', false],
-  ['{a: {strategy: {matrix: {os: [x, y]}}}}', false],
-  ['{a: {uses: ./.github/workflows/other.yml}}', false]
-])('the jobs %s are a single job: %s', (jobs, expected) => {
-  expect(isSingleJob(parse(`on: push\njobs: ${jobs}`))).toBe(expected)
+  ['{a: {}}', 1],
+  ['{a: {}, b: {}}', 2],
+  ['{a: {strategy: {matrix: {os: [x, y]}}}, b: {}}', 3],
+  ['{a: {strategy: {matrix: {os: "${{ fromJSON(vars.OS) }}"}}}}', Infinity],
+  ['{a: {uses: ./.github/workflows/other.yml}}', Infinity]
+])('the jobs %s number %s', (jobs, expected) => {
+  expect(jobCountOf(parse(`on: push\njobs: ${jobs}`))).toBe(expected)
 })
 
 test('a file that is not a workflow reads as an empty one, and says why', () => {

@@ -2,7 +2,7 @@
 import {isDeepStrictEqual} from 'node:util'
 import {z} from 'zod'
 import {asWildcard, fill, type Contexts} from './expressions.js'
-import type {Job} from './parse.js'
+import type {Job, Workflow} from './parse.js'
 
 /** GitHub's own limits. It cuts a longer name, and ends it with three dots. */
 const LEGS_MAX = 256
@@ -64,4 +64,13 @@ export function legsOf(key: string, job: Job, contexts: Contexts): Leg[] | undef
     ),
     ...include.filter(row => !kept.some(values => extend(row, values))).map(row => leg(row, []))
   ]
+}
+
+/** How many jobs a run has. Infinity if only the run can tell, as with a called workflow or a computed matrix. */
+export function jobCountOf({jobs}: Workflow): number {
+  const counts = Object.entries(jobs).map(([key, job]) => {
+    if (job.uses) return Infinity
+    return job.strategy === undefined ? 1 : (legsOf(key, job, {})?.length ?? Infinity)
+  })
+  return counts.reduce((sum, count) => sum + count, 0) || Infinity
 }

@@ -144,12 +144,6 @@ export function parseWorkflow(path: string, source: string): Workflow {
 /** The name by which `workflow_run` and `github.workflow` know a workflow. */
 export const titleOf = (workflow: Workflow): string => workflow.name ?? workflow.path
 
-/** With one job, no matrix and no called workflow, nothing can fail before the run ends. */
-export function isSingleJob(workflow: Workflow): boolean {
-  const [job, another] = Object.values(workflow.jobs)
-  return job !== undefined && !another && !job.strategy && !job.uses
-}
-
 export const stepsOf = (workflow: Workflow): Step[] => Object.values(workflow.jobs).flatMap(job => job.steps)
 
 export function stepName(step: Step): string {

@@ -104,7 +104,7 @@ export const commandDriver: GateDriver<CommandGate> = {
         workflow: RUNNER_WORKFLOW,
         gate,
         // A failed job does not say whether the command or a step around it failed. Only the attestation does.
-        isSingleJob: true,
+        jobCount: 1,
         firstFailureMs: () => undefined,
         observe: run => observe(session.api, gate, attempt.tree, run)
       }))

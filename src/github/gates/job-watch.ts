@@ -13,7 +13,8 @@ import {nodesOf} from '../pulls/queries.js'
 import type {Session} from '../session.js'
 import type {WorkflowRun} from './runs.js'
 
-const LOOK_EVERY_MS = 30_000
+/** Looks are a quarter of what a busy train asks of GitHub, so a shorter time is dear. */
+const LOOK_EVERY_MS = 40_000
 /** Of the runs that the query does not show, one page of jobs is read this often. */
 const TURN_EVERY_MS = 60_000
 /** GitHub takes no more ids in one query. */

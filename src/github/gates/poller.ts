@@ -21,8 +21,8 @@ export interface PolledRun {
   attempt: Attempt
   workflow: string
   gate: Gate
-  /** Its only job ends with the run, so the jobs are not worth watching. */
-  isSingleJob: boolean
+  /** Infinity if it is not known. */
+  jobCount: number
   /** Whether the gate's runs are known to leave more than a few artifacts with reports. */
   hasManyReports?(): boolean
   /** When the first job that counts failed, if one has. */
@@ -31,6 +31,11 @@ export interface PolledRun {
   observe(run: WorkflowRun, jobs: readonly Job[]): Promise<Observation | undefined>
   /** Reads the jobs that have ended in a run that goes on, and why those that failed did. */
   observeSoFar?(run: WorkflowRun, jobs: readonly Job[]): Promise<JobsSoFar>
+}
+
+/** The last job ends with its run, so it is not worth watching. */
+function isOnLastJob({attempt: {jobs}, jobCount}: PolledRun): boolean {
+  return jobCount - (jobs ? jobs.passed.length + jobs.failed.length : 0) <= 1
 }
 
 /** An attempt's run is identified by the id that its dispatch returned or by its branch, never by its commit. */
@@ -64,7 +69,7 @@ export class Poller {
         if (run?.status === 'completed' && polled.hasManyReports?.() && !mayReadMany) throw new ReserveReached()
         const own = await this.fetchProgress(polled, run)
         progress.push(own)
-        const isUnwatched = own.kind === 'running' && own.run && !own.soFar && !polled.isSingleJob
+        const isUnwatched = own.kind === 'running' && own.run && !own.soFar && !isOnLastJob(polled)
         if (run && isUnwatched) open.push({gate, attempt, run, polled, index})
       } catch (error) {
         progress.push(this.progressAfter(error, hasEnded))

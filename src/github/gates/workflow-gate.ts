@@ -5,7 +5,8 @@ import type {JobResult, JobsObservation} from '../../train/evidence.js'
 import type {IncompleteReason} from '../../train/model.js'
 import {mayFail} from '../../train/reports.js'
 import {failureHandlersOf} from '../../workflow/failure-handlers.js'
-import {isSingleJob, parseWorkflow, type Workflow} from '../../workflow/parse.js'
+import {jobCountOf} from '../../workflow/matrix.js'
+import {parseWorkflow, type Workflow} from '../../workflow/parse.js'
 import {relaysReports} from '../../workflow/report-relays.js'
 import {TRAIN_INPUTS} from '../../workflow/train-inputs.js'
 import {Uploaders} from '../../workflow/uploaders.js'
@@ -116,15 +117,17 @@ export const workflowDriver: GateDriver<WorkflowGate> = {
 
   async poll(pending, {session, configs, poller, baseCommit, cache, reports}) {
     const polled: PolledRun[] = []
+    const jobCounts = new Map<Workflow, number>()
     for (const {gate, attempt} of pending) {
       const workflow = await configs.workflow(baseCommit, gate.workflow)
-
+      const jobCount = jobCounts.get(workflow) ?? jobCountOf(workflow)
+      jobCounts.set(workflow, jobCount)
       polled.push({
         attempt,
         workflow: gate.workflow,
         gate,
         hasManyReports: () => (cache.reportCounts[gate.name] ?? 0) > FEW_ARTIFACTS,
-        isSingleJob: isSingleJob(workflow),
+        jobCount,
         firstFailureMs: (run, jobs) => firstFailureMs(gate, run, jobs),
         observe: async (run, jobs) => {
           const noteCount = (count: number): void => void (cache.reportCounts[gate.name] = count)
