@@ -3,7 +3,7 @@ export const DELAYS = {
   /** From a request, or from the end of a run, to the start of the next run. */
   startMs: 20_000,
   /** From the end of a green run to the merge. */
-  landMs: 12_000,
+  landMs: 22_000,
   /** From the end of a job to the train's seeing it, while the run goes on. */
-  noticeMs: 15_000
+  noticeMs: 22_000
 }

@@ -12,7 +12,7 @@ export type Names = 'reports' | 'logs' | 'jobs'
 
 export interface RunListener {
   /** A job has ended, and the run goes on. */
-  jobEnded(attempt: Attempt, job: string, hasPassed: boolean): void
+  jobEnded(attempt: Attempt, before: JobResults | undefined): void
   runEnded(attempt: Attempt): void
 }
 
@@ -48,8 +48,9 @@ export class Runs {
         }
         world.after(DELAYS.noticeMs, () => {
           if (!this.jobs.has(attempt)) return
+          const before = attempt.jobs
           unseen.shift()?.()
-          this.listener.jobEnded(attempt, name, !hasFailed(outcome))
+          this.listener.jobEnded(attempt, before)
         })
       })
     this.jobs.set(attempt, toRun.map(startJob))

@@ -1,7 +1,7 @@
 /** Drives src/train as a tick does, and tells it nothing that a tick could not know. */
 import {policyFrom} from '../src/policy/parse.js'
 import type {Policy} from '../src/policy/policy.js'
-import {failingStreak, isGreen, isPending} from '../src/train/attempts.js'
+import {isGreen, isPending} from '../src/train/attempts.js'
 import {flakesSeenIn, knownFlaky, withOccurrences} from '../src/train/blame/flakes.js'
 import type {Flake} from '../src/train/model.js'
 import {landable} from '../src/train/landing/landable.js'
@@ -9,6 +9,11 @@ import {BASE_ID, extendId, formatEntryRef} from '../src/train/model.js'
 import type {Attempt, Entry, GateVerdict, History, Prefix, Reorder} from '../src/train/model.js'
 import {order} from '../src/train/admission/order.js'
 import {nextAction} from '../src/train/blame/next-action.js'
+import {learnFromEjection, learnFromLanding, type Experience} from '../src/train/odds/experience.js'
+import {bearingOnOdds} from '../src/train/odds/retention.js'
+import {earlyReds, isFailing} from '../src/train/planning/early-reds.js'
+import {hasDecisiveJobs, type Standing} from '../src/train/planning/partial-results.js'
+import {stepAside} from '../src/train/planning/step-aside.js'
 import {schedule} from '../src/train/planning/schedule.js'
 import {evaluateQueue, type Evaluation} from '../src/train/evaluate.js'
 import type {Change} from './workloads.js'
@@ -16,7 +21,7 @@ import type {Queue, World} from './world.js'
 import {DELAYS} from './delays.js'
 import {Runs, type Names} from './product-runs.js'
 
-const KEPT = {entryOutcomes: 100, runOutcomes: 200}
+const OUTCOMES_KEPT = 100
 
 export interface Setup {
   verify: Policy['verify']
@@ -25,6 +30,8 @@ export interface Setup {
   /** `reports` by default. */
   names?: Names
   reruns?: number
+  /** `order: strict`. */
+  strict?: boolean
   /** Every other gate needs the first. */
   prerequisite?: boolean
   /** The gates can run only one prefix at a time. */
@@ -42,10 +49,15 @@ class Train {
   private readonly runs: Runs
   private attempts: Attempt[] = []
   private flakes: Flake[] = []
-  /** The latest outcomes, a letter each. Entries: `l`anded or `e`jected. Runs: `g`reen or `f`laky. */
-  private outcomes = {entries: '', runs: ''}
+  private flakyCases = new Set<string>()
+  private experience: Experience = []
+  private readonly present = new Set<string>()
+  private readonly landed = new Set<string>()
+  /** For each of the latest entries to go, whether it was ejected. */
+  private outcomes: boolean[] = []
   private base: Built
   private wakesAtMs = 0
+  private readonly stoppedAtMs = new WeakMap<Attempt, number>()
 
   constructor(
     private readonly world: World,
@@ -57,9 +69,16 @@ class Train {
       {workflow: `g${gate}.yml`, ...(setup.prerequisite && gate > 0 ? {needs: ['g0']} : {})}
     ])
     const {verify, reruns = 1} = setup
-    this.policy = policyFrom({gates: Object.fromEntries(gates), verify, reruns, 'max-prefixes': atOnce})
+    this.policy = policyFrom({
+      gates: Object.fromEntries(gates),
+      verify,
+      reruns,
+      order: setup.strict ? 'strict' : 'flexible',
+      'max-prefixes': atOnce
+    })
     this.runs = new Runs(world, setup.names ?? 'reports', {
-      jobEnded: (_attempt, _job, hasPassed) => void (hasPassed || this.tick()),
+      jobEnded: (attempt, before) =>
+        void (hasDecisiveJobs(attempt, before, this.attempts, this.standingOf) && this.tick()),
       runEnded: attempt => this.finish(attempt)
     })
     this.base = this.prefixOf(BASE_ID, undefined, [], Array<number>(gates.length).fill(0))
@@ -70,10 +89,10 @@ class Train {
     const request = {id, by: 'writer', atMs: this.world.nowMs, order: 0, priority: false, fixesBase: false}
     const entry = {id, head: id, title: id, message: id, request, after: [], alreadyApplied: [], change, reorders: []}
     this.queued.set(id, entry)
+    this.present.add(formatEntryRef(entry))
     this.reorders.set(id, entry.reorders)
-    this.attempts = this.attempts.filter(
-      run => isGreen(run) || isPending(run) || !run.members.includes(formatEntryRef(entry))
-    )
+    for (const run of this.attempts)
+      if (run.state === 'red' && run.members.includes(formatEntryRef(entry))) run.state = 'forgiven'
     this.tick()
   }
 
@@ -94,16 +113,10 @@ class Train {
 
   private evaluate(): Evaluation & {history: History} {
     const {nowMs} = this.world
-    const count = (outcomes: string, letter: string): number => outcomes.length - outcomes.replaceAll(letter, '').length
-    const {entries, runs} = this.outcomes
-    const [ejected, flakyRuns] = [count(entries, 'e'), count(runs, 'f')]
-    const recent = {landed: entries.length - ejected, ejected, greenRuns: runs.length - flakyRuns, flakyRuns}
-    const history = {
-      attempts: this.attempts,
-      flakyCases: knownFlaky(this.flakes, nowMs),
-      reorders: this.reorders,
-      recent
-    }
+    const {attempts, reorders, landed, experience, outcomes} = this
+    const ejected = outcomes.filter(Boolean).length
+    const recent = {landed: outcomes.length - ejected, ejected}
+    const history = {attempts, flakyCases: this.flakyCases, reorders, recent, landed, experience}
     const evaluation = evaluateQueue(this.base, order([...this.queued.values()]), {
       history,
       policy: this.policy,
@@ -114,30 +127,60 @@ class Train {
     return {...step.value, history}
   }
 
+  /** Makes the next change to the line or its runs that is called for. Returns whether there was one. */
+  private act(view: Evaluation & {history: History}): boolean {
+    const {nowMs} = this.world
+    const action = nextAction(view.train, view.verdicts)
+    if (action?.kind === 'hold') throw new Error('Every run executes every test, so none can be undecided.')
+    if (action?.kind === 'reorder') this.move(action.entry, action)
+    if (action?.kind === 'eject') {
+      this.experience = learnFromEjection(this.experience, action.proof.failures.at(-1) as Attempt)
+      this.remove(action.entry, true)
+      this.world.eject((action.entry as QueuedEntry).change)
+    }
+    if (action) return true
+    const reds = earlyReds(view, view.history, nowMs)
+    for (const attempt of reds) this.stop(attempt)
+    if (reds.length > 0) return true
+    const aside = stepAside(view, view.history, this.policy)
+    if (aside) for (const entry of aside.entries) this.move(entry, aside)
+    return (
+      aside !== undefined || this.land(landable(view.train, view.verdicts, this.policy).at(-1) as Built | undefined)
+    )
+  }
+
   private tick(): void {
     let view = this.evaluate()
-    for (let action; (action = nextAction(view.train, view.verdicts)); view = this.evaluate()) {
-      const entry = action.entry as QueuedEntry
-      if (action.kind === 'reorder') {
-        entry.reorders.push({why: action.why, behind: action.behind, atMs: this.world.nowMs})
-      } else {
-        if (action.kind === 'hold') throw new Error('Every run executes every test, so none can be undecided.')
-        this.remove(entry, 'e')
-        this.world.eject(entry.change)
-      }
-    }
-    const {prefixes, train, verdicts, history} = view
+    while (this.act(view)) view = this.evaluate()
+    const {prefixes, verdicts, history, odds} = view
     const serialGates = new Set(this.setup.serial ? this.policy.gates.map(({name}) => name) : [])
-    const {start, cancel} = schedule(prefixes, history, this.policy, {verdicts, serialGates, gateBase: false})
-    for (const attempt of this.runs.underWay) {
-      if (!cancel.includes(attempt.key)) continue
-      this.runs.cancel(attempt)
-      attempt.state = 'dropped'
-    }
+    const {start, cancel} = schedule(prefixes, history, this.policy, {verdicts, serialGates, gateBase: false, odds})
+    const stopped = this.runs.underWay.filter(({key}) => cancel.includes(key))
+    const hasNewReds = stopped.some(isFailing)
+    for (const attempt of stopped) this.stop(attempt)
     for (const key of start) this.start(key, verdicts)
     this.pruneAttempts(verdicts)
-    this.land(landable(train, verdicts, this.policy).at(-1) as Built | undefined)
+    if (hasNewReds) this.world.after(DELAYS.noticeMs, () => this.tick())
     this.wakeForHolds(verdicts)
+  }
+
+  private readonly standingOf = (member: string): Standing =>
+    this.present.has(member) ? 'queued' : this.landed.has(member) ? 'landed' : 'left'
+
+  private move(entry: Entry, {why, behind}: Pick<Reorder, 'why' | 'behind'>): void {
+    const {reorders} = entry as QueuedEntry
+    reorders.splice(0, reorders.length, ...reorders.filter(other => other.why !== why), {
+      why,
+      behind,
+      atMs: this.world.nowMs
+    })
+  }
+
+  private stop(attempt: Attempt): void {
+    this.runs.cancel(attempt)
+    attempt.state = isFailing(attempt) ? 'red' : 'dropped'
+    attempt.endedAtMs = this.world.nowMs
+    this.stoppedAtMs.set(attempt, this.world.nowMs)
   }
 
   private start(key: string, verdicts: GateVerdict[]): void {
@@ -164,7 +207,9 @@ class Train {
     const last = this.attempts.findLast(run => run.key === key && run.state !== 'dropped')
     this.attempts.push(attempt)
     const changes = prefix.entries.map(({change}) => change)
-    this.runs.start(attempt, changes, Number(gate.slice(1)), (last?.state === 'red' && last.jobs?.passed) || [])
+    // A run that is only now being cancelled cannot be rerun yet, so a whole new one is started.
+    const isRerun = last?.state === 'red' && this.stoppedAtMs.get(last) !== this.world.nowMs
+    this.runs.start(attempt, changes, Number(gate.slice(1)), (isRerun && last.jobs?.passed) || [])
     const {length: gates} = this.policy.gates
     if (this.runs.underWay.length > this.policy.maxPrefixes * gates)
       throw new Error('More runs are under way than allowed.')
@@ -172,11 +217,10 @@ class Train {
 
   private finish(attempt: Attempt): void {
     const {nowMs} = this.world
-    if (isGreen(attempt)) {
-      const earlier = failingStreak(this.attempts.filter(run => run !== attempt && run.key === attempt.key))
-      this.outcomes.runs = `${this.outcomes.runs}${'f'.repeat(earlier.length)}g`.slice(-KEPT.runOutcomes)
-      const occurrences = flakesSeenIn(attempt, this.attempts)
-      if (occurrences.length > 0) this.flakes = withOccurrences(this.flakes, occurrences, attempt.gate, nowMs)
+    const occurrences = flakesSeenIn(attempt, this.attempts)
+    if (occurrences.length > 0) {
+      this.flakes = withOccurrences(this.flakes, occurrences, attempt.gate, nowMs)
+      this.flakyCases = knownFlaky(this.flakes, nowMs)
     }
     this.tick()
   }
@@ -187,27 +231,33 @@ class Train {
   private pruneAttempts(verdicts: GateVerdict[]): void {
     const keys = new Set<string | undefined>(verdicts.map(({key}) => key))
     for (const {members, key, parentKey} of this.attempts) {
-      if (this.queued.has(members.at(-1)?.split('@')[0] ?? '')) keys.add(key).add(parentKey)
+      if (this.present.has(members.at(-1) ?? '')) keys.add(key).add(parentKey)
     }
-    this.attempts = this.attempts.filter(run => isPending(run) || (run.state !== 'dropped' && keys.has(run.key)))
+    const telling = bearingOnOdds(this.attempts, member => this.present.has(member))
+    this.attempts = this.attempts.filter(
+      run => isPending(run) || telling.has(run) || (run.state !== 'dropped' && keys.has(run.key))
+    )
   }
 
-  private land(prefix: Built | undefined): void {
-    if (!prefix) return
+  private land(prefix: Built | undefined): boolean {
+    if (!prefix) return false
     const isProved = (key: string): boolean => this.attempts.some(run => run.key === key && isGreen(run))
     if (!Object.values(prefix.keys).every(isProved)) throw new Error(`The untested prefix ${prefix.id} landed.`)
     for (const entry of prefix.entries) {
-      this.remove(entry, 'l')
+      this.remove(entry, false)
+      this.landed.add(formatEntryRef(entry))
+      this.experience = learnFromLanding(this.experience, this.attempts, formatEntryRef(entry), this.landed)
       this.world.land(entry.change, DELAYS.landMs)
     }
     this.base = this.prefixOf(BASE_ID, undefined, [], prefix.sums)
-    if (this.queued.size > 0) this.world.after(DELAYS.landMs, () => this.tick())
+    return true
   }
 
-  private remove({id}: QueuedEntry, outcome: 'l' | 'e'): void {
-    this.queued.delete(id)
-    this.reorders.delete(id)
-    this.outcomes.entries = (this.outcomes.entries + outcome).slice(-KEPT.entryOutcomes)
+  private remove(entry: Entry, isEjected: boolean): void {
+    this.queued.delete(entry.id)
+    this.reorders.delete(entry.id)
+    this.present.delete(formatEntryRef(entry))
+    this.outcomes = [...this.outcomes, isEjected].slice(-OUTCOMES_KEPT)
   }
 
   /** With no run under way no tick follows, so a hold waits for the hourly schedule. */

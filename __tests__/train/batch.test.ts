@@ -6,7 +6,7 @@ function rig(runs: string[], runners = 5, setting: Setting = {}) {
   return new Rig(['- green 0-0', ...runs], {policy: {verify: 'batch', 'max-prefixes': runners}, ...setting})
 }
 const slots = (keys: string[]) => keys.map(key => key.length).sort((a, b) => a - b)
-const history = (ejected: number) => ({recent: {landed: 100 - ejected, ejected, greenRuns: 190, flakyRuns: 10}})
+const history = (ejected: number) => ({recent: {landed: 100 - ejected, ejected}})
 const LINE = 'ABCDEFGHIJKLMNOPQRST'
 
 describe('a later green', () => {
@@ -49,8 +49,8 @@ describe('spans', () => {
   })
 
   test('shrink as more entries are ejected', () => {
-    expect(slots(rig([], 5, history(12)).plan(LINE).start)).toEqual([2, 4, 6, 8, 10])
-    expect(slots(rig([], 5, history(30)).plan(LINE).start)).toEqual([1, 2, 3, 4, 5])
+    expect(slots(rig([], 5, history(20)).plan(LINE).start)).toEqual([2, 4, 6, 8, 10])
+    expect(slots(rig([], 5, history(40)).plan(LINE).start)).toEqual([2, 4, 6, 7])
   })
 
   test('are not filled in while their run is under way', () => {

@@ -32,9 +32,9 @@ describe('a healthy line', () => {
     expect(plan('ABC', [], {serial: ['test']}).start).toEqual(['A'])
   })
 
-  test('sends scouts ahead only under a long backlog', () => {
-    expect(plan('ABCDEFGH', [], runners(5)).start).toEqual(['A', 'AB', 'ABC', 'ABCD', 'ABCDE'])
-    expect(plan(LONG_LINE, [], runners(5)).start).toEqual(['ABCD', 'ABCDEFGH', 'ABCDEFGHIJKL', 'A', 'AB'])
+  test('builds a long line only as far as the next runs can reach', () => {
+    expect(plan(LONG_LINE, [], runners(5)).built).toHaveLength(21)
+    expect(plan(LONG_LINE, ['ABCDEFGHIJKLMNOPQR pending 0'], runners(5)).built).toHaveLength(24)
   })
 })
 

@@ -128,6 +128,7 @@ export class LocalChanges implements Changes {
         by: 'the command line',
         atMs: request.atMs ?? askedAtMs,
         order: requests.indexOf(request),
+        list: String(request.atMs ?? askedAtMs),
         priority: false,
         fixesBase: false
       },

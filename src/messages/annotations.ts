@@ -18,6 +18,7 @@ const RUN_WAITS: Record<RunWait, string> = {
 /** Why blame has moved an entry within the line. `place` says where to. */
 const REORDERS: Record<string, (place: string) => string> = {
   suspect: () => 'After a failure it stepped aside, so that pull requests that pass could land first.',
+  cleared: place => `Its failure looked like a flake. It was moved${place}, so that no run under way was lost.`,
   unattributed: place => `It failed, but passed together with a later change, so it was moved${place}.`,
   unstable: place => `It failed on different tests each time, so it was given a fresh start${place}.`,
   fixer: () => 'It made the failing base pass, so it was moved to the front.',

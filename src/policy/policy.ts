@@ -139,6 +139,8 @@ export interface Policy {
   landVia: 'api' | 'push'
   verify: 'each' | 'batch'
   maxPrefixes: number
+  /** Undefined unless the policy says `order: strict`. */
+  isStrictOrder?: boolean
   reruns: number
   afterLand: string[]
   bots: string[]

@@ -99,6 +99,7 @@ export function resolvePolicy(file: PolicyFile): Policy {
     landVia: file['land-via'],
     verify: file.verify,
     maxPrefixes: file['max-prefixes'],
+    ...(file.order === 'strict' && {isStrictOrder: true}),
     reruns: file.reruns,
     afterLand: list(file['after-land']).map(fileName),
     bots: list(file.bots),

@@ -213,7 +213,18 @@ export const policySchema = z.strictObject({
     .default('each')
     .describe('`each` proves the tree after every entry; `batch`, the tree after each landed span.'),
   'max-prefixes': z.int().min(1).max(100).default(5).describe('How many prefixes are under test at once.'),
-  reruns: z.int().min(0).max(5).default(1).describe('How often a red run is repeated before anyone is blamed.'),
+  order: z
+    .enum(['flexible', 'strict'])
+    .default('flexible')
+    .describe(
+      '`flexible` lets green entries land past a suspect, or past one that shares no gate with them. `strict` does not.'
+    ),
+  reruns: z
+    .int()
+    .min(0)
+    .max(5)
+    .default(1)
+    .describe('How often a red run is repeated, at least, before anyone is blamed.'),
   reuse: reuse
     .default('24h')
     .describe(

@@ -1,28 +1,29 @@
 /** Adds to the state's lists and counters, and keeps each within its bound. */
 import {isGreen, isPending, isRed} from '../train/attempts.js'
 import {knownFlaky} from '../train/blame/flakes.js'
-import {parseEntryRef, type Attempt, type History, type Prefix} from '../train/model.js'
+import {formatEntryRef, parseEntryRef, type Attempt, type History, type Prefix, type Proof} from '../train/model.js'
+import {learnFromEjection, learnFromLanding} from '../train/odds/experience.js'
+import {bearingOnOdds} from '../train/odds/retention.js'
 import type {Landed, TrainEvent} from './schema.js'
 import type {ReadonlyState, State} from './state.js'
 
 /** Every list in the state has a bound, so its size does not grow with the train's age. */
-const KEPT = {events: 300, landed: 100, spareGreens: 100, attempts: 600, entryOutcomes: 100, runOutcomes: 200, days: 14}
+const KEPT = {events: 300, landed: 100, spareGreens: 100, attempts: 600, entryOutcomes: 100, days: 14}
 
 const FINAL_EVENTS: TrainEvent['type'][] = ['landed', 'left', 'ejected']
 
+const landedRefs = ({landed}: ReadonlyState): Set<string> => new Set(landed.map(formatEntryRef))
+
 export function historyOf(state: ReadonlyState, nowMs: number): History {
   const count = (outcomes: string, letter: string): number => outcomes.split(letter).length - 1
-  const {entries, runs} = state.outcomes
+  const {entries} = state.outcomes
   return {
     attempts: state.attempts,
     flakyCases: knownFlaky(state.flakes, nowMs),
     reorders: new Map(state.entries.map(({id, reorders}) => [id, reorders])),
-    recent: {
-      landed: count(entries, 'l'),
-      ejected: count(entries, 'e'),
-      greenRuns: count(runs, 'g'),
-      flakyRuns: count(runs, 'f')
-    }
+    recent: {landed: count(entries, 'l'), ejected: count(entries, 'e')},
+    landed: landedRefs(state),
+    experience: state.experience
   }
 }
 
@@ -40,14 +41,16 @@ export function eventsOfTick(state: State): TrainEvent[] {
 export function addLanded(state: State, landed: Landed): void {
   state.landed = [...state.landed, landed].slice(-KEPT.landed)
   addEntryOutcome(state, 'l')
+  state.experience = learnFromLanding(state.experience ?? [], state.attempts, formatEntryRef(landed), landedRefs(state))
 }
 
-export function addEntryOutcome({outcomes}: State, letter: 'l' | 'e'): void {
+export function addCulprit(state: State, {failures}: Proof): void {
+  addEntryOutcome(state, 'e')
+  state.experience = learnFromEjection(state.experience ?? [], failures.at(-1) as Attempt)
+}
+
+function addEntryOutcome({outcomes}: State, letter: 'l' | 'e'): void {
   outcomes.entries = (outcomes.entries + letter).slice(-KEPT.entryOutcomes)
-}
-
-export function addRunOutcomes({outcomes}: State, letters: string): void {
-  outcomes.runs = (outcomes.runs + letters).slice(-KEPT.runOutcomes)
 }
 
 export const dayOf = (atMs: number): string => new Date(atMs).toISOString().slice(0, 10)
@@ -80,9 +83,13 @@ export function forgetAttempts(state: State, prefixes: readonly Prefix[]): void 
   // A revert may fail just for being one. So the base is not held to that once the reverted entry has left.
   const isOrphan = ({revertOf, members, state: outcome}: Attempt): boolean =>
     revertOf !== undefined && members.length === 0 && outcome !== 'green' && !present.has(parseEntryRef(revertOf).id)
+  const refs = new Set(state.entries.map(formatEntryRef))
+  const telling = bearingOnOdds(state.attempts, member => refs.has(member))
+  for (const {key} of telling) keys.add(key)
   const useful = state.attempts.filter(
     attempt =>
       isLive(attempt) ||
+      telling.has(attempt) ||
       (attempt.state !== 'dropped' && !isOrphan(attempt) && (current.has(attempt.key) || keys.has(attempt.key)))
   )
   // What a green ran takes much room, and matters only while its entries or its content are in the train.
@@ -91,7 +98,11 @@ export function forgetAttempts(state: State, prefixes: readonly Prefix[]): void 
     current.has(attempt.key) ||
     ofPresent.includes(attempt) ||
     (attempt.isControl === true && ofPresent.some(run => isRed(run) && run.parentKey === attempt.key))
-  for (const attempt of useful) if (!isNeeded(attempt)) attempt.ran = undefined
+  for (const attempt of useful) {
+    if (isNeeded(attempt)) continue
+    attempt.ran = undefined
+    if (!telling.has(attempt)) attempt.jobs = undefined
+  }
   const firstKept = useful.length - KEPT.attempts
   state.attempts = useful.filter(
     (attempt, index) => index >= firstKept || isLive(attempt) || (isGreen(attempt) && current.has(attempt.key))

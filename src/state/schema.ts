@@ -4,6 +4,7 @@
  */
 import {z} from 'zod'
 import {attemptSchema, flakeSchema, hintSchema, reasonSchema, reorderSchema, testFallSchema} from '../train/model.js'
+import {experienceSchema} from '../train/odds/experience.js'
 import {boardSchema, landingStorySchema} from './board.js'
 
 export type {Annotation, Board, EntryStatus, GateStatus} from './board.js'
@@ -128,8 +129,9 @@ export const documentSchema = z.object({
   events: z.array(eventSchema),
   /** The events by which entries landed or left, each until its change has been told. One for each id. */
   outbox: z.array(eventSchema),
-  /** The latest outcomes, a letter each. Entries: `l` landed, `e` ejected. Runs: `g` green, `f` flaky. */
+  /** The latest outcomes, a letter each. Entries: `l` landed, `e` ejected. `runs` is no longer added to. */
   outcomes: z.object({entries: z.string(), runs: z.string()}),
+  experience: experienceSchema.optional(),
   /** Runner minutes by UTC day. */
   minutes: z.record(z.string(), z.number()),
   board: boardSchema

@@ -1,13 +1,13 @@
-/** The loop that works out the state of the queue: propose chains, have them built, blame them, and repeat. */
+/** Works out the state of the queue: has the line and its alternatives built, weighs the failures, and blames them. */
 import type {Policy} from '../policy/policy.js'
 import {blame} from './blame/blame.js'
 import {BASE_ID, extendId} from './model.js'
 import type {Chain, Conflict, Entry, Exclusion, GateVerdict, History, Prefix, Reason} from './model.js'
 import {protectNearlyDoneRuns} from './admission/order.js'
-import {propose, without} from './planning/propose.js'
-
-/** A bound on the loop, which normally ends sooner: at the first round that adds no prefix. */
-const ROUNDS_MAX = 12
+import {VerdictIndex} from './blame/verdicts.js'
+import {passingLane} from './landing/lanes.js'
+import {Odds} from './odds/odds.js'
+import {alternativesTo, without, worthBuilding} from './planning/propose.js'
 
 /** An entry that cannot be built for one of these reasons may itself be sound, so it is held and not ejected. */
 const isHold = ({code}: Reason): boolean =>
@@ -21,6 +21,7 @@ export interface Evaluation {
   /** Every prefix that was built: the base first, parents before children. */
   prefixes: Prefix[]
   verdicts: GateVerdict[]
+  odds: Odds
   /** Entries that cannot be built on the base itself. They are to be ejected. */
   unbuildable: Exclusion[]
   /** Entries that wait: they conflict with one ahead, are held by `isHold`, or depend on one that left the line. */
@@ -70,7 +71,7 @@ function withDependencies(chain: Chain, entry: Entry): Chain {
 
 /** Takes a conflicting entry out of the line, and finds out whether the base or an entry ahead is in its way. */
 function* excludeConflict(
-  result: Evaluation,
+  result: Pick<Evaluation, 'line' | 'unbuildable' | 'blocked'>,
   cache: PrefixCache,
   {entry, reason, onto}: Conflict
 ): EvaluationSteps<void> {
@@ -92,7 +93,7 @@ function* excludeConflict(
 }
 
 /**
- * Proposes chains, has them built and blames them, until nothing more is worth building. It is a generator so that it
+ * Has the line built, then the alternatives without its suspects, and last the passing lane. It is a generator so that it
  * stays pure: the steps answer it with git, and the benchmark with a model. `whole` builds the line to its end,
  * and not only as far as runs can reach.
  */
@@ -103,29 +104,27 @@ export function* evaluateQueue(
 ): EvaluationSteps<Evaluation> {
   const {history, policy, nowMs} = facts
   const cache = new PrefixCache(base)
-  const result: Evaluation = {
+  const result: Omit<Evaluation, 'verdicts' | 'odds'> = {
     line: protectNearlyDoneRuns(admitted, history),
     train: [],
     prefixes: cache.prefixes,
-    verdicts: [],
     unbuildable: [],
     blocked: []
   }
-  let judgedCount = 0
-  for (let round = 0; round < ROUNDS_MAX;) {
-    const [main = [], ...alternatives] = propose(result.line, result.verdicts, policy, history)
+  let main: Chain
+  // The line gets shorter each time, so this ends.
+  for (;;) {
+    main = worthBuilding(result.line, policy, history)
     const {prefixes, conflict} = yield* cache.build(facts.whole ? result.line : main, true)
     result.train = prefixes
-    if (conflict) {
-      // The line gets shorter each time, so this ends without counting as a round.
-      yield* excludeConflict(result, cache, conflict)
-      continue
-    }
-    for (const chain of alternatives) yield* cache.build(chain, true)
-    if (cache.prefixes.length === judgedCount) break
-    judgedCount = cache.prefixes.length
-    result.verdicts = blame(cache.prefixes, history, nowMs, policy)
-    round++
+    if (!conflict) break
+    yield* excludeConflict(result, cache, conflict)
   }
-  return result
+  const odds = new Odds(main, [base, ...result.train], history)
+  for (const chain of alternativesTo(main, odds)) yield* cache.build(chain, true)
+  const verdicts = blame(cache.prefixes, history, nowMs, policy, odds)
+  const judged = cache.prefixes.length
+  if (!policy.isStrictOrder) yield* cache.build(passingLane(result.line, new VerdictIndex(verdicts)), true)
+  const hasLane = cache.prefixes.length > judged
+  return {...result, odds, verdicts: hasLane ? blame(cache.prefixes, history, nowMs, policy, odds) : verdicts}
 }

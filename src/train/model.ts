@@ -3,6 +3,7 @@
  * schema alone, so that no field can be dropped on saving.
  */
 import {z} from 'zod'
+import type {Experience} from './odds/experience.js'
 import type {Reason} from './reason-codes.js'
 import {hintSchema, INCOMPLETE_CODES, runWaitSchema} from './run-codes.js'
 
@@ -20,6 +21,8 @@ export interface Request {
   atMs: number
   /** The place among the changes that were asked for together. */
   order: number
+  /** Equal for changes that were listed together, which keep their order. By default, those with one `id` are. */
+  list?: string
   priority: boolean
   /** When priority was asked for, if that was after `atMs`. */
   priorityAtMs?: number
@@ -224,14 +227,15 @@ export const testFallSchema = z.object({gate: z.string(), from: z.number(), to: 
 export type TestFall = z.infer<typeof testFallSchema>
 
 export const reorderSchema = z.object({
-  why: z.enum(['unattributed', 'unstable', 'fixer', 'failed-fix']),
+  why: z.enum(['unattributed', 'unstable', 'fixer', 'failed-fix', 'suspect', 'cleared']),
   /** The entry that it was moved behind. */
   behind: z.string().optional(),
   atMs: z.number()
 })
 /**
  * A move within the line that blame gave an entry. Each kind happens once for a request, so reordering ends. Only
- * `failed-fix` can happen again, after another run.
+ * `failed-fix` can happen again, after another run, and `suspect`, whenever that lets more entries land.
+ * `cleared` can follow each `suspect` once.
  */
 export type Reorder = z.infer<typeof reorderSchema>
 
@@ -253,8 +257,11 @@ export interface History {
   flakyCases: ReadonlySet<string>
   /** By entry id. */
   reorders: ReadonlyMap<string, readonly Reorder[]>
-  /** Counts of the latest outcomes, for planning only. `flakyRuns` were red on content that later went green. */
-  recent?: {landed: number; ejected: number; greenRuns: number; flakyRuns: number}
+  /** Counts of the latest outcomes. This and the rest are for planning only. */
+  recent?: {landed: number; ejected: number; greenRuns?: number; flakyRuns?: number}
+  /** The entries that have landed lately, each as `formatEntryRef` gives it. */
+  landed?: ReadonlySet<string>
+  experience?: Experience
 }
 
 export type EjectionReason = 'culprit' | 'unstable' | 'incomplete'
@@ -282,13 +289,13 @@ export type Verdict =
   | {kind: 'green'; by: Attempt}
   /** The entry does not change what the gate reads, so the parent's verdict is its own. */
   | {kind: 'unaffected'}
-  /** It failed as the prefix before it did. */
-  | {kind: 'inherited'; rerun: boolean; control: boolean}
+  /** It failed as the prefix before it did. With `mayRerun`, a rerun is allowed though blame does not need one. */
+  | {kind: 'inherited'; rerun: boolean; control: boolean; mayRerun?: boolean}
   /**
    * It failed, and nothing is proved yet. `failures` is empty when an outage excused them all. With `revert`, the
-   * control is to be run as a revert.
+   * control is to be run as a revert. `earlierRun` began before the entry stepped aside, is under way, and still counts.
    */
-  | {kind: 'suspect'; failures: Attempt[]; rerun: boolean; control: boolean; revert?: boolean}
+  | {kind: 'suspect'; failures: Attempt[]; rerun: boolean; control: boolean; revert?: boolean; earlierRun?: EvidenceKey}
   | {kind: 'reorder'; why: Reorder['why']; behind?: string}
   /** Its fault is proved. `final` once the entries ahead are green, since one that leaves may take the failure with it. */
   | {kind: 'at-fault'; reason: EjectionReason; proof: Proof; final: boolean; undecided?: UndecidedTest}

@@ -22,6 +22,8 @@ function checkNothingIsOverlooked(site: Site, isHidden: (wish: Wish) => boolean)
     // Then `land` reports on a train that this tick has not looked at.
     if (outputs.status === 'busy' || (name !== 'build-train' && log.includes('state is gone')))
       before.delete(job.run.latest)
+    // A step that puts commands off for want of quota says so, and leaves them to a later tick.
+    if (log.includes('some commands wait until it is renewed')) before.delete(job.run.latest)
     // A step that is run twice has dispatched the next tick the first time.
     const wishes = name === 'land' ? (before.get(job.run.latest) ?? []) : []
     if (name === 'land') before.delete(job.run.latest)

@@ -1,6 +1,6 @@
 /** Keeps the state's list of entries in step with the requests: who has joined, who asks again, and who has left. */
 import type {ChangeList, Removal} from '../../ports.js'
-import {addEntryOutcome} from '../../state/history.js'
+import {addCulprit} from '../../state/history.js'
 import {newEntryState} from '../../state/state.js'
 import {refusalOf, type Candidate} from '../../train/admission/admit.js'
 import {failingStreak, groupBy, isFailure, isRed} from '../../train/attempts.js'
@@ -73,7 +73,7 @@ export async function removeEntry(tick: Tick, decided: Removal): Promise<boolean
     return false
 
   tick.state.entries = tick.state.entries.filter(({id}) => id !== entry.id)
-  if (blame) addEntryOutcome(tick.state, 'e')
+  if (blame) addCulprit(tick.state, blame.proof)
   noteEjection(tick, removal)
   tick.emit({
     type: ['already-landed', 'withdrawn'].includes(reason.code) ? 'left' : 'ejected',

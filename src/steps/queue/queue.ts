@@ -8,9 +8,12 @@ import {VerdictIndex} from '../../train/blame/verdicts.js'
 import {evaluateQueue, type Evaluation} from '../../train/evaluate.js'
 import {openWindow} from '../../train/landing/freeze-window.js'
 import {landable} from '../../train/landing/landable.js'
-import {BASE_ID, type Exclusion, type GateVerdict, type Prefix, type Reason} from '../../train/model.js'
+import {BASE_ID, type Exclusion, type GateVerdict, type Prefix, type Reason, type Reorder} from '../../train/model.js'
+import {earlyReds} from '../../train/planning/early-reds.js'
+import {stepAside} from '../../train/planning/step-aside.js'
 import {PrefixBuilder} from '../prefixes/builder.js'
 import {buildPreviews} from '../prefixes/previews.js'
+import {stopRun} from '../runs/stop.js'
 import type {Tick} from '../tick.js'
 import {loadCandidates, withHistory} from './candidates.js'
 import {liftRestackHolds, removeEntry, syncEntries} from './entries.js'
@@ -109,7 +112,7 @@ export class Queue {
   /** Removes the entries that must go, moves those that must move, and evaluates what is left. */
   async applyEjections(): Promise<QueueState & {hasChanged: boolean}> {
     let hasChanged = false
-    // Each pass removes an entry, holds one or uses up one of its few moves, so this ends.
+    // Each pass removes an entry, holds one, ends a run, uses up one of an entry's few moves or lets more land, so this ends.
     for (;;) {
       const queueState = await this.evaluate()
       noteConflicts(this.tick, queueState.waiting)
@@ -121,23 +124,40 @@ export class Queue {
         removals.push({entry: action.entry, reason, blame: action})
       }
       if (action?.kind === 'reorder') {
-        const {entry, why, behind} = action
-        const tracked = this.tick.tracked(entry.id)
-        if (tracked)
-          tracked.reorders = [
-            ...tracked.reorders.filter(other => other.why !== why),
-            {why, behind, atMs: this.tick.nowMs}
-          ]
-        this.tick.emit({type: 'reseated', id: entry.id, outcome: why, detail: behind})
+        this.move(action.entry.id, action)
         hasChanged = true
       } else if (action?.kind === 'hold') {
         holdUndecided(this.tick, action.entry.id, action)
         hasChanged = true
-      } else if (removals.length === 0) {
-        return {...queueState, hasChanged}
+      } else if (removals.length === 0 && !this.stopFailingRuns(queueState)) {
+        if (!this.letGreensPass(queueState)) return {...queueState, hasChanged}
+        hasChanged = true
       }
       for (const removal of removals) hasChanged = (await this.remove(removal)) || hasChanged
     }
+  }
+
+  private move(id: string, {why, behind}: Pick<Reorder, 'why' | 'behind'>): void {
+    const tracked = this.tick.tracked(id)
+    if (tracked)
+      tracked.reorders = [...tracked.reorders.filter(other => other.why !== why), {why, behind, atMs: this.tick.nowMs}]
+    this.tick.emit({type: 'reseated', id, outcome: why, detail: behind})
+  }
+
+  /** Returns whether there were any that are not worth waiting for. */
+  private stopFailingRuns(queueState: QueueState): boolean {
+    const {state, nowMs} = this.tick
+    const reds = earlyReds(queueState, historyOf(state, nowMs), nowMs)
+    for (const attempt of reds) stopRun(this.tick, attempt)
+    return reds.length > 0
+  }
+
+  /** Returns whether any suspect has stepped aside. */
+  private letGreensPass(queueState: QueueState): boolean {
+    const {state, policy, nowMs} = this.tick
+    const aside = queueState.freeze ? undefined : stepAside(queueState, historyOf(state, nowMs), policy)
+    if (aside) for (const {id} of aside.entries) this.move(id, aside)
+    return aside !== undefined
   }
 
   private async remove(removal: Removal): Promise<boolean> {

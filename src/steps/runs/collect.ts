@@ -1,7 +1,7 @@
 /** Polls the runs under way, judges what they have left, and enters the evidence in the state. */
 import type {Gate} from '../../policy/policy.js'
 import type {Progress} from '../../ports.js'
-import {addRunOutcomes, chargeMinutes} from '../../state/history.js'
+import {chargeMinutes} from '../../state/history.js'
 import {isPending} from '../../train/attempts.js'
 import {flakesSeenIn, withOccurrences} from '../../train/blame/flakes.js'
 import {withCoverage} from '../../train/coverage.js'
@@ -45,8 +45,6 @@ export function recordResult(tick: Tick, attempt: Attempt, evidence: Evidence, e
   const notes = {quarantined: evidence.quarantined?.slice(0, 10), hints: evidence.hints}
   tick.emit({type: 'finished', ...aboutRun(attempt), outcome: evidence.state, cases, detail, ...notes})
   const occurrences = flakesSeenIn(attempt, state.attempts)
-  const clearedReds = occurrences.length > attempt.flaky.length
-  addRunOutcomes(state, (evidence.state === 'green' ? 'g' : '') + (clearedReds ? 'f' : ''))
   if (occurrences.length > 0) {
     state.flakes = withOccurrences(state.flakes, occurrences, attempt.gate, endedAtMs)
     tick.emit({type: 'flake', ...aboutRun(attempt), cases: [...new Set(occurrences.map(({id}) => id))]})

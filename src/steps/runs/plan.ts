@@ -15,10 +15,11 @@ export async function findSerialGates(tick: Tick): Promise<Set<string>> {
 
 export async function planRuns(tick: Tick, queueState: QueueState): Promise<Schedule> {
   const {state, policy, nowMs} = tick
-  const {prefixes, verdicts} = queueState
+  const {prefixes, verdicts, odds} = queueState
   const serialGates = await findSerialGates(tick)
   const runs = schedule(prefixes, historyOf(state, nowMs), policy, {
     verdicts,
+    odds,
     serialGates,
     gateBase: state.checkpoint.gateBase || queueState.ridersNeedBase
   })

@@ -1,7 +1,6 @@
 /** Starts, repeats and cancels runs, as the plan says. */
 import {WORKFLOWS_FOLDER, type Gate} from '../../policy/policy.js'
 import type {Started} from '../../ports.js'
-import {chargeMinutes} from '../../state/history.js'
 import {isFailure, isGreen, isPending} from '../../train/attempts.js'
 import {VerdictIndex} from '../../train/blame/verdicts.js'
 import {incomplete} from '../../train/evidence.js'
@@ -13,9 +12,10 @@ import {limitFor} from '../../train/time-limits.js'
 import type {QueueState} from '../queue/queue.js'
 import type {Tick} from '../tick.js'
 import {holdIfOverBudget, throttleReason} from './budget.js'
-import {aboutRun, judgeRun, minutesSoFar, recordResult} from './collect.js'
+import {aboutRun, judgeRun, recordResult} from './collect.js'
 import {noteRestart} from './restarts.js'
 import {holdForSetup} from './setup-holds.js'
+import {stopRun} from './stop.js'
 import {buildTestedCommit} from './tested-commit.js'
 
 const gateNamed = ({policy}: Tick, gate: string): Gate => policy.gates.find(({name}) => name === gate) as Gate
@@ -110,12 +110,6 @@ function isRepeatable({parent, members}: Attempt): boolean {
   return parent !== undefined || members.length === 0
 }
 
-function dropAttempt(tick: Tick, attempt: Attempt): void {
-  Object.assign(attempt, {state: 'dropped', owesCancel: true})
-  chargeMinutes(tick.state, attempt, minutesSoFar(attempt, tick.nowMs), tick.nowMs)
-  tick.emit({type: 'cancelled', ...aboutRun(attempt)})
-}
-
 /**
  * A prefix that the host will not take was never tested, so it is no failure. One entry of the shortest such prefix is
  * held: the last to edit a workflow if the refusal is about those, and otherwise the last. Returns false if the prefix
@@ -181,7 +175,7 @@ async function cancelDropped(tick: Tick): Promise<void> {
 /** The attempts are saved before their runs start, so a step that dies leaves no run that the state does not know. */
 export async function applySchedule(tick: Tick, queueState: QueueState, {start, cancel}: Schedule): Promise<void> {
   for (const attempt of tick.state.attempts)
-    if (isPending(attempt) && cancel.includes(attempt.key)) dropAttempt(tick, attempt)
+    if (isPending(attempt) && cancel.includes(attempt.key)) stopRun(tick, attempt)
   const created: Attempt[] = []
   for (const key of throttleReason(tick) ? [] : start) {
     const gateVerdict = toRun(queueState, key)

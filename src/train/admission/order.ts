@@ -61,8 +61,9 @@ export function order(entries: readonly WithReorders[]): Chain {
       placeOf(a) - placeOf(b) ||
       a.request.order - b.request.order
   )
+  // Of moves made together the last goes first, so that entries which go behind the same one keep their order.
   const moves = sorted.flatMap(entry => movesOf(entry, entries).map(reorder => ({entry, reorder})))
-  for (const {entry, reorder} of moves.sort((a, b) => a.reorder.atMs - b.reorder.atMs)) {
+  for (const {entry, reorder} of moves.reverse().sort((a, b) => a.reorder.atMs - b.reorder.atMs)) {
     const from = sorted.indexOf(entry)
     const to = sorted.findIndex(other => other.id === reorder.behind)
     if (to > from) sorted.splice(to, 0, ...sorted.splice(from, 1))

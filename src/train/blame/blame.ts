@@ -22,13 +22,19 @@ import {
   type History,
   type Prefix
 } from '../model.js'
+import type {Odds} from '../odds/odds.js'
 import {wasCut} from '../time-limits.js'
 import {AttemptIndex} from './attempt-index.js'
 import {controlsFor, mayRun, rootOf, type BlameQuery} from './controls.js'
 import {fixesBase, givesWay} from './fixers.js'
 import {undecidedTest} from './undecided-tests.js'
 
+/** Where flakes could well explain an entry's failures, it gets this many runs more than `reruns` gives. */
+const EXTRA_TRIES = 2
+
 interface BlameContext extends BlameQuery {
+  /** Absent if extra tries would hold up the entries behind. */
+  odds?: Odds
   history: History
   reorders: readonly Reorder[]
   /**
@@ -43,16 +49,18 @@ export function blame(
   prefixes: readonly Prefix[],
   history: History,
   nowMs: number,
-  {gates, reruns}: Pick<Policy, 'gates' | 'reruns'>
+  {gates, reruns, isStrictOrder}: Pick<Policy, 'gates' | 'reruns' | 'isStrictOrder'>,
+  estimates?: Odds
 ): GateVerdict[] {
   const attemptIndex = new AttemptIndex(prefixes, history, gates, nowMs)
   const excusedUntilMs = new Map<string, number>()
+  const odds = isStrictOrder ? undefined : estimates
   return prefixes.flatMap(prefix => {
     const parent = attemptIndex.parentOf(prefix)
     const reorders = history.reorders.get(prefix.entries.at(-1)?.id ?? '') ?? []
     return gates.map(({name: gate}): GateVerdict => {
       const verdict = parent
-        ? judgeEntry({attemptIndex, prefix, parent, gate, reruns, nowMs, history, reorders, excusedUntilMs})
+        ? judgeEntry({attemptIndex, prefix, parent, gate, reruns, nowMs, history, reorders, excusedUntilMs, odds})
         : judgeBase(attemptIndex, prefix, gate, {reruns, nowMs})
       return {prefix, gate, key: prefix.keys[gate] ?? '', verdict}
     })
@@ -89,7 +97,7 @@ function judgeEntry(context: BlameContext): Verdict {
   const green = attemptIndex.greenOn(prefix, gate)
   if (green) return fixesBase(context, green) ? {kind: 'reorder', why: 'fixer'} : {kind: 'green', by: green}
   const last = failingStreak(attempts).at(-1)
-  if (!last) return withoutResult(attempts)
+  if (!last) return judgeAfterSteppingAside(context) ?? withoutResult(attempts)
   if (givesWay(context)) return {kind: 'reorder', why: 'failed-fix'}
 
   // If the parent failed the same way, the failure is inherited until the parent recovers, and excused after that.
@@ -104,6 +112,28 @@ function judgeEntry(context: BlameContext): Verdict {
   return judgeFailures(context, countedFailures(context, last), !attempts.some(isPending))
 }
 
+/**
+ * Judges an entry that has stepped aside, and has not failed in its new place yet, by its runs in the old one. Otherwise
+ * each landing past it would put off its proof by a run, and in a busy train for ever.
+ */
+function judgeAfterSteppingAside(context: BlameContext): Verdict | undefined {
+  const {attemptIndex, prefix, gate, reorders, history} = context
+  if (!reorders.some(({why}) => why === 'suspect')) return undefined
+  const members = prefix.entries.map(formatEntryRef)
+  const runs = attemptIndex.attempts.filter(
+    run =>
+      run.gate === gate &&
+      run.members.at(-1) === members.at(-1) &&
+      run.revertOf === undefined &&
+      run.members.every(member => members.includes(member) || history.landed?.has(member))
+  )
+  const last = runs.findLast(isRed)
+  const failures = last ? countedFailures(context, last) : []
+  if (failures.length === 0) return undefined
+  const verdict = judgeFailures(context, failures, !attemptIndex.on(prefix, gate).some(isPending))
+  return verdict.kind === 'suspect' ? {...verdict, earlierRun: runs.find(isPending)?.key} : verdict
+}
+
 /** The host's times are whole seconds, so a run that began and ended in the second of the recovery is excused too. */
 function isExcused(failure: Attempt, untilMs: number): boolean {
   return failure.requestedAtMs < untilMs || endOf(failure) <= untilMs
@@ -111,12 +141,16 @@ function isExcused(failure: Attempt, untilMs: number): boolean {
 
 function inherited(context: BlameContext, attempts: Attempt[]): Verdict {
   const {attemptIndex, parent, gate, reruns, nowMs} = context
-  const onBase = parent.keys[gate] === rootOf(attemptIndex, parent).keys[gate]
+  const base = rootOf(attemptIndex, parent)
+  const onBase = parent.keys[gate] === base.keys[gate]
+  const isBaseBroken = holdUntilMs(failingStreak(attemptIndex.on(base, gate)), reruns) !== undefined
   // The first entry on a failing base is retried with back-off, because it may be the fix and have met a flake.
   const due = nowMs >= (holdUntilMs(failingStreak(attempts), reruns) ?? nowMs)
   return {
     kind: 'inherited',
     rerun: onBase && due && !attempts.some(isPending),
+    // Both may have met an outage or the same flake. Then waiting for the parent to recover would cost a run's time.
+    mayRerun: !isBaseBroken && reruns > 0 && failingStreak(attempts).length <= reruns + 1,
     control: !onBase && attemptIndex.on(parent, gate).some(isGreen) && mayRun(attemptIndex.on(parent, gate), context)
   }
 }
@@ -160,14 +194,18 @@ function countedFailures(
 /**
  * What the red runs would eject the entry as, or undefined if it gets another run. It is the culprit once one test has
  * failed `reruns + 1` times in a row, or once more for a known flaky test or if `isInDoubt`. `reruns + 2` reds with no
- * test in common make it unstable.
+ * test in common make it unstable. If the gate's own flakes could well explain the failures, both counts are higher.
  */
 function ejectionReason(
-  {history, reruns}: BlameContext,
+  {history, reruns, odds, prefix, gate}: BlameContext,
   reds: Attempt[],
   isInDoubt: boolean
 ): EjectionReason | undefined {
   if (reds.length <= reruns) return undefined
+  if (reruns > 0 && odds?.isInDoubt(prefix.entries.at(-1)?.id ?? '', gate)) {
+    const needed = reruns + 1 + EXTRA_TRIES
+    return reds.length < needed ? undefined : commonCases(reds.slice(-needed)).length > 0 ? 'culprit' : 'unstable'
+  }
   const repeated = commonCases(reds.slice(-(reruns + 1)))
   if (reruns === 0 || (!isInDoubt && repeated.some(({id}) => !history.flakyCases.has(id)))) return 'culprit'
   if (reds.length === reruns + 1) return undefined

@@ -56,5 +56,7 @@ export function landable(train: readonly Prefix[], found: readonly GateVerdict[]
   const verdicts = new VerdictIndex(found)
   const line = train.at(-1)?.entries ?? []
   const inOrder = greenPrefixes(line, verdicts, policy)
-  return inOrder.length > 0 ? inOrder : greenPrefixes(passingLane(line, verdicts), verdicts, policy)
+  return inOrder.length > 0 || policy.isStrictOrder
+    ? inOrder
+    : greenPrefixes(passingLane(line, verdicts), verdicts, policy)
 }

@@ -1,9 +1,8 @@
-/** Chooses the chains worth building: the line, alternatives to it without likely culprits, and the passing lane. */
+/** Chooses the chains worth building: how much of the line, and which alternatives to it without its suspects. */
 import type {Policy} from '../../policy/policy.js'
-import {VerdictIndex} from '../blame/verdicts.js'
-import {passingLane} from '../landing/lanes.js'
-import {chainId, extendId, type Chain, type GateVerdict, type History} from '../model.js'
-import {RiskModel} from './risk.js'
+import {formatEntryRef, type Chain, type History} from '../model.js'
+import type {Odds} from '../odds/odds.js'
+import {defectRate} from '../odds/rates.js'
 import {spanMax} from './batches.js'
 import {KEEP_MIN} from './run-candidates.js'
 
@@ -11,14 +10,6 @@ import {KEEP_MIN} from './run-candidates.js'
 /** The line is built for at least this many slots, so that conflicts are reported early. */
 const DEPTH_MIN = 20
 const ALTERNATIVES_MAX = 6
-/** A chain without an entry is built if the entry has this `risk`, and the chain this `chance` to become the line. */
-const ALTERNATIVE_MIN = {risk: 0.5, chance: 0.4}
-/**
- * Lookahead runs (see schedule.ts) reach this many times `max-prefixes` slots down the line. With fewer runners than
- * `runnersMin`, a defect wastes too few runs to pay for them.
- */
-const LOOKAHEAD = {rounds: 3, runnersMin: 5}
-const NO_HISTORY: History = {attempts: [], flakyCases: new Set(), reorders: new Map()}
 
 /**
  * A chain that may become the line. `chance` is the probability that the line will begin with its first `assumed`
@@ -39,30 +30,16 @@ export function without(chain: Chain, id: string): Chain {
   })
 }
 
-/** How many slots the lookahead runs reach. Undefined under a policy that has none. */
-export function lookaheadDepth({verify, maxPrefixes}: Policy): number | undefined {
-  return verify === 'each' && maxPrefixes >= LOOKAHEAD.runnersMin ? LOOKAHEAD.rounds * maxPrefixes : undefined
-}
-
 /**
- * How many slots to build, so that the next round of runs finds its prefixes. `reached` is the deepest slot that has
- * been run. Each of the `max-prefixes` runners can go one span further, which gives `reached + max-prefixes × span`.
- * A span is one entry with `verify: each`. With lookahead runs, the reach is `lookaheadDepth` instead.
+ * The part of the line to build, so that the next round of runs finds its prefixes. Each of the `max-prefixes` runners
+ * can go one span beyond the deepest slot that has been run. A span is one entry with `verify: each`.
  */
-function buildDepth(found: readonly GateVerdict[], policy: Policy, riskModel: RiskModel): number {
-  const slotOf = ({prefix}: GateVerdict): number => prefix.entries.length
-  const tested = found.filter(({verdict}) => verdict.kind !== 'untested' && verdict.kind !== 'unaffected')
-  const reached = Math.max(0, ...tested.map(slotOf))
-  const lookahead = lookaheadDepth(policy)
-  if (lookahead === undefined) {
-    const span = policy.verify === 'batch' ? spanMax(riskModel.rates.defective) : 1
-    return reached + policy.maxPrefixes * span
-  }
-  // Lookahead runs leave untested slots before them. Counted from `reached`, each such run would extend the reach,
-  // and they would move down the line for ever while nothing lands.
-  const firstUntested = found.find(gateVerdict => slotOf(gateVerdict) > 0 && gateVerdict.verdict.kind === 'untested')
-  const from = firstUntested ? Math.min(reached, slotOf(firstUntested)) : reached
-  return Math.max(reached, from + lookahead)
+export function worthBuilding(line: Chain, policy: Policy, history: History): Chain {
+  if (line.length <= DEPTH_MIN) return line
+  const tested = new Set(history.attempts.map(({state, members}) => (state === 'dropped' ? undefined : members.at(-1))))
+  const reached = line.findLastIndex(entry => tested.has(formatEntryRef(entry))) + 1
+  const span = policy.verify === 'batch' ? spanMax(defectRate(history)) : 1
+  return line.slice(0, Math.max(DEPTH_MIN, reached + policy.maxPrefixes * span))
 }
 
 /**
@@ -71,41 +48,31 @@ function buildDepth(found: readonly GateVerdict[], policy: Policy, riskModel: Ri
  */
 function follow(
   {chain, assumed, chance}: WeightedChain,
-  riskModel: RiskModel
+  odds: Odds
 ): {plausible: Chain; alternatives: WeightedChain[]} {
   const plausible = chain.slice(0, assumed)
   const alternatives: WeightedChain[] = []
-  let prefixId = chainId(plausible)
   for (const entry of chain.slice(assumed)) {
     if (chance < KEEP_MIN) break
-    prefixId = extendId(prefixId, entry)
-    const risk = riskModel.risk(prefixId, entry, chain)
-    if (risk >= ALTERNATIVE_MIN.risk && chance * risk >= ALTERNATIVE_MIN.chance) {
-      alternatives.push({chain: without(chain, entry.id), assumed: plausible.length, chance: chance * risk})
-    }
+    const [suspicion, hiddenRisk] = [odds.suspicion(entry, chain), odds.hiddenRisk(entry)]
+    if (suspicion > hiddenRisk && chance * suspicion >= KEEP_MIN)
+      alternatives.push({chain: without(chain, entry.id), assumed: plausible.length, chance: chance * suspicion})
     plausible.push(entry)
-    chance *= 1 - risk
+    chance *= 1 - Math.max(suspicion, hiddenRisk)
   }
   return {plausible, alternatives}
 }
 
-/**
- * The chains worth building, given what is known of those built so far. The first is the line itself, as far as it is
- * worth building; then come the alternatives without its suspects, likeliest first, and last the passing lane.
- */
-export function propose(line: Chain, found: readonly GateVerdict[], policy: Policy, history = NO_HISTORY): Chain[] {
-  const verdicts = new VerdictIndex(found)
-  const riskModel = new RiskModel(verdicts, history)
-  const depth = buildDepth(found, policy, riskModel)
-  const main = line.slice(0, Math.max(DEPTH_MIN, depth))
-  const chains = [main]
-  const candidates = follow({chain: main, assumed: 0, chance: 1}, riskModel).alternatives
-  while (chains.length <= ALTERNATIVES_MAX) {
+/** The alternatives to the built part of the line, likeliest first. */
+export function alternativesTo(main: Chain, odds: Odds): Chain[] {
+  const chains: Chain[] = []
+  const candidates = follow({chain: main, assumed: 0, chance: 1}, odds).alternatives
+  while (chains.length < ALTERNATIVES_MAX) {
     const likeliest = candidates.sort((a, b) => a.chance - b.chance).pop()
     if (!likeliest) break
-    const {plausible, alternatives} = follow(likeliest, riskModel)
-    chains.push(plausible.slice(0, depth))
+    const {plausible, alternatives} = follow(likeliest, odds)
+    chains.push(plausible)
     candidates.push(...alternatives)
   }
-  return [...chains, passingLane(line, verdicts)]
+  return chains
 }

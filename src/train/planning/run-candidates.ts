@@ -1,13 +1,28 @@
-/** Lists the runs that would be of use, each with the probability that it is needed. schedule.ts chooses among them. */
+/** Lists the runs that would be of use, each with a rank. schedule.ts chooses among them. */
 import type {Gate} from '../../policy/policy.js'
 import type {VerdictIndex} from '../blame/verdicts.js'
 import {BASE_ID, type EvidenceKey, type GateVerdict} from '../model.js'
+import {SURE} from '../odds/odds.js'
 import {wasCut} from '../time-limits.js'
 import {START_MIN, isUntested} from './batches.js'
 import type {SpeculationNode} from './speculation-tree.js'
 
 /** A run under way is kept down to this probability. It is below `START_MIN`, so that runs do not flap on and off. */
 export const KEEP_MIN = 0.1
+/** From this guilt on, an entry is run to prove its fault, and not in the hope that it lands. */
+const ACCUSED_MIN = 0.6
+/** What a run is worth, against 1 for one that may land entries. All are tuned. */
+const WORTH = {
+  /** It helps to prove a fault. */
+  proof: 2.2,
+  /** The same, where the fault is all but sure, and no ejection can follow before the runs ahead have ended. */
+  earlyProof: 0.5,
+  /** A longer run under way will probably land its entries: a rerun, and a first run. */
+  coveredRerun: 0.6,
+  covered: 0.2,
+  /** It is under way, and so partly paid for. */
+  running: 2
+}
 /** Below this suspicion, a first failure gets a rerun and no control, because the rerun will probably pass. */
 const CONTROL_MIN = 0.5
 
@@ -16,8 +31,8 @@ export interface RunCandidate {
   gateVerdict: GateVerdict
   /** The node that needs the run. For a control, that is the suspect's node and not the one that runs. */
   node: SpeculationNode
-  /** The probability that the run is needed. */
-  probability: number
+  /** The probability that the run is needed, times what it is worth then. */
+  rank: number
 }
 
 export interface PlanningContext {
@@ -26,10 +41,13 @@ export interface PlanningContext {
   running: ReadonlySet<EvidenceKey>
   /** The base must be tested whether or not an entry needs it. */
   gateBase: boolean
+  /** The nodes that end spans, and those that a longer run covers. Absent with `verify: each`. */
+  spans?: {ends: ReadonlySet<SpeculationNode>; covered: ReadonlySet<SpeculationNode>}
 }
 
 function wantsRun({key, verdict}: GateVerdict, {running}: PlanningContext): boolean {
   if (verdict.kind === 'green') return false
+  if (verdict.kind === 'inherited' && verdict.mayRerun) return true
   return running.has(key) || verdict.kind === 'untested' || ('rerun' in verdict && verdict.rerun)
 }
 
@@ -76,42 +94,46 @@ function controlsOf(gateVerdict: GateVerdict, node: SpeculationNode, context: Pl
   return [...underWay, prefersFollower ? follower : parent]
 }
 
-function runsFor(
-  gateVerdict: GateVerdict,
-  node: SpeculationNode,
-  isBatchEnd: boolean,
-  context: PlanningContext
-): GateVerdict[] {
-  const {kind} = gateVerdict.verdict
+function runsFor(gateVerdict: GateVerdict, node: SpeculationNode, context: PlanningContext): GateVerdict[] {
+  const {verdict} = gateVerdict
+  const {kind} = verdict
   if (gateVerdict.prefix.id === BASE_ID) {
     const isInDoubt = node.children.length > 0 && (kind === 'suspect' || kind === 'broken')
     return (context.gateBase || isInDoubt) && wantsRun(gateVerdict, context) ? [gateVerdict] : []
   }
   // A batch end needs every gate green, including a gate that only an earlier entry of its span affects.
-  const source = isBatchEnd ? context.verdicts.source(gateVerdict) : gateVerdict
+  const source = (context.spans?.ends.has(node) ?? true) ? context.verdicts.source(gateVerdict) : gateVerdict
+  const earlierRun = kind === 'suspect' && verdict.rerun && node.guilt >= ACCUSED_MIN && verdict.earlierRun
+  const own = earlierRun ? [{...gateVerdict, key: earlierRun}] : nextRunsFor(source, context)
   // The control comes first, so that with one runner the rerun begins after it, as `controlsFor` requires of a proof.
-  return [...controlsOf(gateVerdict, node, context), ...nextRunsFor(source, context)]
+  return [...controlsOf(gateVerdict, node, context), ...own]
 }
 
-/**
- * The runs that would prove the batch `ends` green, the runs under way, and the reruns and controls that blame asks
- * for. Without `ends`, every node is one.
- */
-export function runCandidates(
-  nodes: readonly SpeculationNode[],
-  context: PlanningContext,
-  ends?: ReadonlySet<SpeculationNode>
-): RunCandidate[] {
+function worthOf(node: SpeculationNode, isRunning: boolean, {spans}: PlanningContext): number {
+  const {guilt, parent} = node
+  if (guilt >= ACCUSED_MIN) return guilt >= SURE && parent?.parent && !parent.isGreen ? WORTH.earlyProof : WORTH.proof
+  if (isRunning) return WORTH.running
+  if (!spans?.covered.has(node)) return 1
+  return isUntested(node) ? WORTH.covered : WORTH.coveredRerun
+}
+
+/** The runs that would prove the ends of spans green, the runs under way, and the reruns and controls that blame asks for. */
+export function runCandidates(nodes: readonly SpeculationNode[], context: PlanningContext): RunCandidate[] {
+  const {spans, running} = context
   const candidates = new Map<EvidenceKey, RunCandidate>()
   for (const node of nodes) {
-    const isBatchEnd = ends?.has(node) ?? true
-    if (!isBatchEnd && node.parent && isUntested(node)) continue
+    const isAccused = node.guilt >= ACCUSED_MIN
+    if (node.parent && spans && !spans.ends.has(node) && !isAccused && isUntested(node)) continue
     node.verdicts.forEach((own, gate) => {
-      const probability = node.needed[gate] ?? 0
-      for (const gateVerdict of runsFor(own, node, isBatchEnd, context)) {
-        const isLikelyEnough = probability >= (context.running.has(gateVerdict.key) ? KEEP_MIN : START_MIN)
-        if (isLikelyEnough && probability > (candidates.get(gateVerdict.key)?.probability ?? 0))
-          candidates.set(gateVerdict.key, {gateVerdict, node, probability})
+      // An accused entry's run is of use if it fails, and any other if it passes.
+      const probability = (node.needed[gate] ?? 0) * (isAccused ? 1 : 1 - node.suspicion)
+      if (probability < KEEP_MIN) return
+      for (const gateVerdict of runsFor(own, node, context)) {
+        const isRunning = running.has(gateVerdict.key)
+        if (!isRunning && probability < START_MIN) continue
+        const rank = probability * worthOf(node, isRunning, context)
+        if (rank > (candidates.get(gateVerdict.key)?.rank ?? 0))
+          candidates.set(gateVerdict.key, {gateVerdict, node, rank})
       }
     })
   }

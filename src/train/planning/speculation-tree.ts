@@ -12,7 +12,7 @@
  */
 import type {VerdictIndex} from '../blame/verdicts.js'
 import type {GateVerdict, Prefix} from '../model.js'
-import type {RiskModel} from './risk.js'
+import type {Odds} from '../odds/odds.js'
 
 export interface SpeculationNode {
   prefix: Prefix
@@ -23,10 +23,15 @@ export interface SpeculationNode {
   children: SpeculationNode[]
   /** For each gate, the probability that its run on this prefix is needed. */
   needed: number[]
-  /** `RiskModel.risk` of the last entry. */
+  /** The probability that the last entry leaves if those ahead stay: its suspicion, or the risk that no run has seen. */
   risk: number
-  /** `RiskModel.suspicion` of the last entry. */
+  /** `Odds.suspicion` of the last entry. */
   suspicion: number
+  /** `Odds.guilt` of the last entry, or 0 on a chain in which another entry's leaving explains the failure. */
+  guilt: number
+  /** A gate runs on it. */
+  isRunning: boolean
+  isGreen: boolean
 }
 
 /**
@@ -47,7 +52,8 @@ function childProbabilities(parent: SpeculationNode): number[] {
 export function buildSpeculationTree(
   prefixes: readonly Prefix[],
   verdictIndex: VerdictIndex,
-  riskModel: RiskModel
+  odds: Odds,
+  running: ReadonlySet<string>
 ): SpeculationNode[] {
   const byId = new Map<string | undefined, SpeculationNode>()
   return prefixes.map(prefix => {
@@ -56,9 +62,13 @@ export function buildSpeculationTree(
     const parent = byId.get(prefix.parent)
     const entry = entries.at(-1)
     const needed = parent ? childProbabilities(parent) : verdicts.map(() => 1)
-    const risk = entry ? riskModel.risk(id, entry, entries) : 0
-    const suspicion = entry ? riskModel.suspicion(id, entry, entries) : 0
-    const node = {prefix, verdicts, parent, children: [], needed, risk, suspicion}
+    const isGreen = verdictIndex.isGreen(id)
+    const isAtFault = verdicts.some(({verdict}) => verdict.kind === 'at-fault')
+    const suspicion = isAtFault ? 1 : entry && !isGreen ? odds.suspicion(entry, entries) : 0
+    const guilt = isAtFault ? 1 : entry && suspicion > 0 ? odds.guilt(entry.id) : 0
+    const risk = Math.max(suspicion, entry ? odds.hiddenRisk(entry) : 0)
+    const isRunning = verdicts.some(({key, verdict}) => verdict.kind !== 'unaffected' && running.has(key))
+    const node = {prefix, verdicts, parent, children: [], needed, risk, suspicion, guilt, isRunning, isGreen}
     byId.set(id, node)
     parent?.children.push(node)
     return node
