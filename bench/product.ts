@@ -139,7 +139,7 @@ class Train {
       this.world.eject((action.entry as QueuedEntry).change)
     }
     if (action) return true
-    const reds = earlyReds(view, view.history, nowMs)
+    const reds = earlyReds(view.odds, view.history, nowMs)
     for (const attempt of reds) this.stop(attempt)
     if (reds.length > 0) return true
     const aside = stepAside(view, view.history, this.policy)

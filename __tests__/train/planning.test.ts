@@ -83,7 +83,7 @@ describe('after a red', () => {
   test('a second suspect is left out too, even once the first has gone', () => {
     const runs = ['A red:x 0-9', 'AB red:x 0-9', 'ABC red:x,y 0-9']
     expect(plan('ABCD', runs, {flaky: FLAKY}).start).toContain('BD')
-    expect(plan('BCD', runs, {flaky: FLAKY}).start).toEqual(['B', 'BC', 'BD'])
+    expect(plan('BCD', runs, {flaky: FLAKY}).start).toEqual(['BC', 'B', 'BD', 'BCD'])
   })
 
   test('one runner serves the control, then the rerun', () => {

@@ -2,6 +2,7 @@
 import {policyFrom} from '../../src/policy/parse.js'
 import type {Policy} from '../../src/policy/policy.js'
 import {extendId, type Attempt, type Entry, type History, type Prefix, type Reorder} from '../../src/train/model.js'
+import {nextAction} from '../../src/train/blame/next-action.js'
 import {digestOf} from '../../src/train/coverage.js'
 import {landable} from '../../src/train/landing/landable.js'
 import {schedule} from '../../src/train/planning/schedule.js'
@@ -22,6 +23,7 @@ export interface Setting {
   flaky?: string[]
   reorders?: Record<string, Reorder[]>
   recent?: History['recent']
+  experience?: History['experience']
   serial?: string[]
   gateBase?: boolean
   edits?: Record<string, string[]>
@@ -50,7 +52,13 @@ export class Rig {
     }
 
     const reorders = new Map(Object.entries(setting.reorders ?? {}))
-    this.history = {attempts, flakyCases: new Set(setting.flaky), reorders, recent: setting.recent}
+    this.history = {
+      attempts,
+      flakyCases: new Set(setting.flaky),
+      reorders,
+      recent: setting.recent,
+      experience: setting.experience
+    }
     const times = attempts.map(run => run.endedAtMs ?? run.failedAtMs ?? run.requestedAtMs)
     this.nowMs = setting.now === undefined ? Math.max(0, ...times) : setting.now * MINUTE
   }
@@ -114,7 +122,9 @@ export class Rig {
     while (!step.done) step = evaluation.next(this.prefix([...step.value.onto.entries, step.value.entry]))
     const {prefixes, train, verdicts} = step.value
     const inputs = {verdicts, serialGates: new Set(setting.serial), gateBase: setting.gateBase ?? false}
+    const action = nextAction(train, verdicts)
     return {
+      action: action && `${action.kind} ${action.entry.id}`,
       ...schedule(prefixes, history, policy, inputs),
       line: step.value.line.map(({id}) => id).join(''),
       built: prefixes.map(({tree}) => tree),

@@ -147,7 +147,7 @@ export class Queue {
   /** Returns whether there were any that are not worth waiting for. */
   private stopFailingRuns(queueState: QueueState): boolean {
     const {state, nowMs} = this.tick
-    const reds = earlyReds(queueState, historyOf(state, nowMs), nowMs)
+    const reds = earlyReds(queueState.odds, historyOf(state, nowMs), nowMs)
     for (const attempt of reds) stopRun(this.tick, attempt)
     return reds.length > 0
   }

@@ -97,7 +97,17 @@ function judgeEntry(context: BlameContext): Verdict {
   const green = attemptIndex.greenOn(prefix, gate)
   if (green) return fixesBase(context, green) ? {kind: 'reorder', why: 'fixer'} : {kind: 'green', by: green}
   const last = failingStreak(attempts).at(-1)
-  if (!last) return judgeAfterSteppingAside(context) ?? withoutResult(attempts)
+  const moved = runsAcrossMoves(context)
+  const judge = (failures: Attempt[]): Verdict => {
+    const verdict = judgeFailures(context, failures, !attempts.some(isPending))
+    const earlierRun = moved.find(isPending)?.key
+    return verdict.kind === 'suspect' && earlierRun ? {...verdict, earlierRun} : verdict
+  }
+  if (!last) {
+    const lastRed = moved.findLast(isRed)
+    const failures = lastRed ? countedFailures(context, lastRed) : []
+    return failures.length > 0 ? judge(failures) : withoutResult(attempts)
+  }
   if (givesWay(context)) return {kind: 'reorder', why: 'failed-fix'}
 
   // If the parent failed the same way, the failure is inherited until the parent recovers, and excused after that.
@@ -109,29 +119,23 @@ function judgeEntry(context: BlameContext): Verdict {
     if (untilMs === undefined || (!recovery && !isExcused(sameFailure, untilMs))) return inherited(context, attempts)
     context.excusedUntilMs.set(prefix.keys[gate] ?? '', untilMs)
   }
-  return judgeFailures(context, countedFailures(context, last), !attempts.some(isPending))
+  return judge(countedFailures(context, last))
 }
 
 /**
- * Judges an entry that has stepped aside, and has not failed in its new place yet, by its runs in the old one. Otherwise
- * each landing past it would put off its proof by a run, and in a busy train for ever.
+ * The runs of an entry that has stepped aside, in its old places and its new one. They all count. Otherwise each landing
+ * past the entry would put off its proof by a run, and in a busy train for ever.
  */
-function judgeAfterSteppingAside(context: BlameContext): Verdict | undefined {
-  const {attemptIndex, prefix, gate, reorders, history} = context
-  if (!reorders.some(({why}) => why === 'suspect')) return undefined
+function runsAcrossMoves({attemptIndex, prefix, gate, reorders, history}: BlameContext): Attempt[] {
+  if (!reorders.some(({why}) => why === 'suspect')) return []
   const members = prefix.entries.map(formatEntryRef)
-  const runs = attemptIndex.attempts.filter(
+  return attemptIndex.attempts.filter(
     run =>
       run.gate === gate &&
       run.members.at(-1) === members.at(-1) &&
       run.revertOf === undefined &&
       run.members.every(member => members.includes(member) || history.landed?.has(member))
   )
-  const last = runs.findLast(isRed)
-  const failures = last ? countedFailures(context, last) : []
-  if (failures.length === 0) return undefined
-  const verdict = judgeFailures(context, failures, !attemptIndex.on(prefix, gate).some(isPending))
-  return verdict.kind === 'suspect' ? {...verdict, earlierRun: runs.find(isPending)?.key} : verdict
 }
 
 /** The host's times are whole seconds, so a run that began and ended in the second of the recovery is excused too. */

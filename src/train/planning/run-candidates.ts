@@ -25,6 +25,8 @@ const WORTH = {
 }
 /** Below this suspicion, a first failure gets a rerun and no control, because the rerun will probably pass. */
 const CONTROL_MIN = 0.5
+/** A prefix that failed as its parent did is rerun beside it, if the entries ahead are at least this likely to be sound. */
+const LUCK_MIN = 0.5
 
 /** A run that would be of use, whether it is under way or not. */
 export interface RunCandidate {
@@ -47,7 +49,6 @@ export interface PlanningContext {
 
 function wantsRun({key, verdict}: GateVerdict, {running}: PlanningContext): boolean {
   if (verdict.kind === 'green') return false
-  if (verdict.kind === 'inherited' && verdict.mayRerun) return true
   return running.has(key) || verdict.kind === 'untested' || ('rerun' in verdict && verdict.rerun)
 }
 
@@ -104,7 +105,12 @@ function runsFor(gateVerdict: GateVerdict, node: SpeculationNode, context: Plann
   // A batch end needs every gate green, including a gate that only an earlier entry of its span affects.
   const source = (context.spans?.ends.has(node) ?? true) ? context.verdicts.source(gateVerdict) : gateVerdict
   const earlierRun = kind === 'suspect' && verdict.rerun && node.guilt >= ACCUSED_MIN && verdict.earlierRun
-  const own = earlierRun ? [{...gateVerdict, key: earlierRun}] : nextRunsFor(source, context)
+  const isLikelyLuck = kind === 'inherited' && verdict.mayRerun && Math.min(...node.needed) >= LUCK_MIN
+  const own = earlierRun
+    ? [{...gateVerdict, key: earlierRun}]
+    : isLikelyLuck
+      ? [gateVerdict]
+      : nextRunsFor(source, context)
   // The control comes first, so that with one runner the rerun begins after it, as `controlsFor` requires of a proof.
   return [...controlsOf(gateVerdict, node, context), ...own]
 }

@@ -1,0 +1,86 @@
+import {describe, expect, test} from '@jest/globals'
+import {startTrain, WITH_RECORDS} from '../support/train.js'
+
+const MINUTE = 60_000
+
+async function end(train, contents, ...failed) {
+  train.github.clock.advance(MINUTE)
+  train.finish(contents, ...failed)
+  await train.tick()
+  await train.tick()
+}
+
+/** `a` has failed once. Its rerun is under way, beside the runs without it. */
+async function suspected(options = {}, ask = train => train.queue('a', 'b', 'c').tick()) {
+  const train = await startTrain({gate: WITH_RECORDS, ...options})
+  await train.queue('z').tick()
+  await train.drain()
+  await ask(train)
+  train.github.clock.advance(MINUTE)
+  for (const run of train.gateRuns('active')) train.finish(run, 'sums')
+  await train.tick()
+  await train.tick()
+  return train
+}
+
+describe('a suspect steps aside', () => {
+  test('for a green entry, and its rerun still ejects it', async () => {
+    const train = await suspected()
+    const rerun = train.run('z+a')
+    await end(train, 'z+b')
+    expect(train.landed()).toEqual(['z', 'b'])
+    expect(train.comments('a').at(-1)).toContain('stepped aside')
+    expect(train.running()).toEqual(['z+a', 'z+b+c'])
+
+    await end(train, rerun, 'sums')
+    expect(train.outcomes('a')).toEqual(['culprit'])
+    await train.drain()
+    expect(train.landed()).toEqual(['z', 'b', 'c'])
+    train.expectNothingLeftOver()
+  })
+
+  test('and once cleared, lands on a run of its new place, and restarts nobody', async () => {
+    const train = await suspected()
+    const follower = train.run('z+b+c')
+    await end(train, 'z+b')
+    await end(train, 'z+a')
+    expect(train.landed()).toEqual(['z', 'b'])
+    expect([train.running(), train.run('z+b+c').id]).toEqual([['z+a+b+c', 'z+b+c'], follower.id])
+    await train.drain()
+    expect(train.landed()).toEqual(['z', 'b', 'c', 'a'])
+  })
+
+  test('but keeps its place if its rerun passes first', async () => {
+    const train = await suspected()
+    await end(train, 'z+a')
+    await train.drain()
+    expect(train.landed()).toEqual(['z', 'a', 'b', 'c'])
+  })
+
+  test('together with an entry that depends on it', async () => {
+    const train = await suspected({}, train => {
+      train.open('a')
+      train.open('b', {body: `Depends-On: #${train.pulls.a.number}`})
+      return train.queue('a', 'b', 'c').tick()
+    })
+    await end(train, 'z+c')
+    expect(train.landed()).toEqual(['z', 'c'])
+    await train.drain()
+    expect(train.landed()).toEqual(['z', 'c', 'a', 'b'])
+  })
+})
+
+describe('nobody passes a suspect', () => {
+  const asList = train => train.tick({prs: ['a', 'b', 'c'].map(name => train.open(name).number).join(' ')})
+
+  test.each([
+    ['under a strict order', {policy: {order: 'strict'}}, undefined],
+    ['within a manual list', {}, asList]
+  ])('%s', async (_, options, ask) => {
+    const train = await suspected(options, ask)
+    await end(train, 'z+b')
+    expect(train.landed()).toEqual(['z'])
+    await train.drain()
+    expect(train.landed()).toEqual(['z', 'a', 'b', 'c'])
+  })
+})
