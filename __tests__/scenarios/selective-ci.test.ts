@@ -266,7 +266,7 @@ describe('a control that does not run what failed', () => {
     return isAffected ? outcome(diff) : diff.changed('good.txt') ? tests([]) : NOTHING
   }
 
-  test.each([{}, {verify: 'batch'}, {reruns: 0}, {'max-prefixes': 1}, {reuse: false}])(
+  test.each([{}, {order: 'strict'}, {verify: 'batch'}, {reruns: 0}, {'max-prefixes': 1}, {reuse: false}])(
     'is run again as a revert: %j',
     async policy => {
       const train = (await start({gate: WITH_RECORDS, policy})).queue('a', 'good')
@@ -275,9 +275,10 @@ describe('a control that does not run what failed', () => {
         affected(({has}) => (has('a') ? tests(['x']) : tests([], ['x'])))
       )
       expect([train.landed(), train.outcomes('a')]).toEqual([['good'], ['culprit']])
-      const revert = train.gateRuns().find(run => train.contents(run.inputs['base-sha']) === 'a')
+      const revert = train.gateRuns().findLast(run => train.contents(run.inputs['base-sha']).startsWith('a'))
+      // Unless the order is strict, `good` may have landed past the suspect by then.
       expect([train.contents(revert.sha), train.repo.log(revert.sha)[0].parents]).toEqual([
-        'base',
+        train.contents(revert.inputs['base-sha']) === 'a' ? 'base' : 'good',
         [revert.inputs['base-sha']]
       ])
       expect(train.comments('a').at(-1)).toContain(`/runs/${revert.id}/attempts/1).\n`)
