@@ -134,6 +134,15 @@ describe('while a run goes on', () => {
     expect(readAtMs.map(atMs => atMs - failedAtMs <= MINUTE)).toEqual([true])
   })
 
+  test('only one failing run with many reports is read before the train decides', async () => {
+    const train = await started({jobs: {lint: {}, unit: {}, slow: {}}}, 'a', 'b')
+    const shards = Array.from({length: 12}, (_, shard) => [`junit-${shard}`, {'report.xml': report(['sums'])}])
+    for (const run of train.gateRuns('active'))
+      run.finishJob({name: 'unit', conclusion: 'failure', artifacts: Object.fromEntries(shards)})
+    await watch(train)
+    expect(count(train, JOB_LISTS)).toBe(1)
+  })
+
   test('its last job is not watched', async () => {
     const train = await started()
     for (const name of ['lint', 'unit']) end(train.run('a'), name)

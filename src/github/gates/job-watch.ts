@@ -13,7 +13,7 @@ import {nodesOf} from '../pulls/queries.js'
 import type {Session} from '../session.js'
 import type {WorkflowRun} from './runs.js'
 
-/** Looks are a quarter of what a busy train asks of GitHub, so a shorter time is dear. */
+/** The looks are among a busy train's largest costs, and delay only the news of jobs that end before their run. */
 const LOOK_EVERY_MS = 40_000
 /** Of the runs that the query does not show, one page of jobs is read this often. */
 const TURN_EVERY_MS = 60_000

@@ -54,6 +54,8 @@ export class Poller {
     const {api} = this.session
     const lists = new RunLists(api, pending)
     const downloads = api.downloads
+    // After one large run the steps decide first, which may make the others needless.
+    const mayReadMany = (): boolean => api.quota.allows('work') && api.downloads - downloads <= FEW_ARTIFACTS
     const progress: Progress[] = []
     const open: (OpenRun & {polled: PolledRun; index: number})[] = []
     for (const [index, polled] of pending.entries()) {
@@ -64,9 +66,7 @@ export class Poller {
         if (!api.quota.allows('results')) throw new ReserveReached()
         const run = await this.findRun(polled, await lists.listFor(polled))
         hasEnded = run?.status === 'completed' && !needsApproval(run)
-        // After one large run the steps decide first, which may make the others needless.
-        const mayReadMany = api.quota.allows('work') && api.downloads - downloads <= FEW_ARTIFACTS
-        if (run?.status === 'completed' && polled.hasManyReports?.() && !mayReadMany) throw new ReserveReached()
+        if (run?.status === 'completed' && polled.hasManyReports?.() && !mayReadMany()) throw new ReserveReached()
         const own = await this.fetchProgress(polled, run)
         progress.push(own)
         const isUnwatched = own.kind === 'running' && own.run && !own.soFar && !isOnLastJob(polled)
@@ -77,7 +77,7 @@ export class Poller {
     }
     for (const [{polled, run, index}, sighting] of await this.watch.look(open)) {
       if (sighting !== 'read') progress[index] = {kind: 'running', run: toRun(run), soFar: {passed: sighting}}
-      else if (!api.quotaLowUntilMs())
+      else if (mayReadMany())
         progress[index] = await this.readExecution(polled, run, true).catch((error: unknown) =>
           this.progressAfter(error, false)
         )
