@@ -1,5 +1,5 @@
 import {expect, test} from '@jest/globals'
-import {startTrain} from '../support/train.js'
+import {startTrain, WITH_RECORDS, workflow} from '../support/train.js'
 import {playDay} from './day.js'
 
 const MINUTE = 60_000
@@ -20,7 +20,9 @@ test('through a working day, each author is told what is true of their pull requ
   expect(said('coupon').at(-1)).toMatch(new RegExp(`Ejected[^]*\`test \\(22\\)\`[^]*together with.*${ref('rename')}`))
   expect(all('behind')).not.toContain('worth a look')
 
-  expect(said('overlap')[0]).toContain(`It conflicts with ${ref('rename')}, ahead of it`)
+  expect(said('overlap')[0]).toContain(`It conflicts with ${ref('rename')} in \`README.md\`, and that is ahead`)
+  const stale = new RegExp(`that is ahead of it[^]*Recent landings[^]*${ref('rename')} `)
+  expect(recorder.dashboard.filter(({markdown}) => stale.test(markdown))).toEqual([])
   expect(said('overlap').at(-1)).toContain(`\`README.md\`, changed by ${ref('rename')}.`)
   expect(train.comments('late').filter(text => text.includes('has changed'))).toEqual([
     expect.stringContaining(`/train add ${train.pulls.late.headSha}`)
@@ -91,4 +93,35 @@ test('an entry inside a batch is shown the run that tests it', async () => {
   expect(train.comments('a')[0]).toMatch(new RegExp(`Being tested[^]*\\[running\\].*${id}.* in one batch with #3`))
   await train.drain()
   expect(train.comments('a')[0]).toMatch(new RegExp(`Landed[^]*\\[passed\\].*${id}`))
+})
+
+test('an author hears of a failed job while the run goes on, and the author behind is not alarmed', async () => {
+  const matrix = workflow({test: {strategy: {'fail-fast': false, matrix: {node: [20, 22]}}}})
+  const train = (await startTrain({files: {'.github/workflows/ci.yml': matrix}})).queue('bad', 'b')
+  await train.tick()
+  for (const run of [train.run('bad'), train.run('bad+b')]) {
+    run.startJob({name: 'test (20)'})
+    run.finishJob({name: 'test (22)', conclusion: 'failure'})
+  }
+  train.github.clock.advance(5 * MINUTE)
+  await train.tick()
+  expect(train.comments('bad')).toEqual([
+    expect.stringMatching(/worth a look[^]*The job `test \(22\)` failed at the step/)
+  ])
+  expect(train.comments('b')).toEqual([expect.stringContaining('Nothing for you to do')])
+})
+
+test('a suspect that steps aside is shown its retry, and the one that passes it is told so', async () => {
+  const train = await startTrain({gate: WITH_RECORDS})
+  await train.queue('z').drain()
+  await train.queue('a', 'b').tick()
+  train.github.clock.advance(MINUTE)
+  for (const run of train.gateRuns('active')) train.finish(run, 'sums')
+  await train.tick()
+  await train.tick()
+  train.github.clock.advance(MINUTE)
+  train.finish('z+b')
+  await train.tick()
+  expect(train.comments('b')).toEqual([expect.stringMatching(/Landed[^]*It went ahead of #\d, which stepped aside/)])
+  expect(train.comments('a')).toEqual([expect.stringMatching(/so it has stepped aside[^]*`sums`[^]*\[running again\]/)])
 })

@@ -7,6 +7,7 @@ import type {Site} from './site.js'
 import type {Step} from './world.js'
 
 const STATUS_MARKER = '<!-- merge-train {"kind":"status"} -->'
+const WRITES_UNDER_LOW_QUOTA = 2
 
 /** An entry in a step's `result` output, which is documented for bots. */
 interface Shown {
@@ -19,10 +20,20 @@ interface Result {
   status: string
   line: Shown[]
   waiting: Shown[]
+  problems: unknown[]
 }
 
 const headlineOf = (text: string): string => /^### .*/m.exec(text)?.[0] ?? ''
-const saysGone = (text: string): boolean => /Landed|Ejected|(Not|No longer) in the train/.test(headlineOf(text))
+const saysGone = (text: string): boolean =>
+  /Landed|Ejected|Left the train|(Not|No longer) in the train/.test(headlineOf(text))
+
+function estimateIn(text: string): number | undefined {
+  const [, day, time] = /land by about (\S+) (\S+) UTC/.exec(text) ?? []
+  return day ? Date.parse(`${day}T${time}Z`) : undefined
+}
+
+const statusCommentOn = (pull: PullHandle): string | undefined =>
+  pull.comments().findLast(({body}) => body.startsWith(STATUS_MARKER))?.body
 
 /** Judges the status comments: each is true when it is written, and none is left saying that a pull request is queued. */
 export class Comments {
@@ -57,6 +68,8 @@ export class Comments {
     // A train that has failed reports no line, whatever it wrote before.
     if (trains.some(({result}) => result.status === 'error' || result.status === 'busy')) return
     const entries = trains.flatMap(({result}) => [...result.line, ...result.waiting])
+    if (step.name === 'build-train' && trains.every(({result}) => result.problems.length === 0))
+      this.checkStandingEstimates(step, entries)
     for (const [number, text] of this.written.get(step) ?? []) {
       const shown = entries.find(({id}) => id === String(number))
       const place = /(\d+)\w\w in line/.exec(headlineOf(text))?.[1]
@@ -69,11 +82,21 @@ export class Comments {
     }
   }
 
+  /** A tick takes down what had passed when it began, unless it had more to write than it may. */
+  private checkStandingEstimates(step: Step, entries: readonly Shown[]): void {
+    const {repo, world} = this.site
+    if ((this.written.get(step)?.size ?? 0) >= WRITES_UNDER_LOW_QUOTA) return
+    for (const {id} of entries) {
+      const dueAtMs = estimateIn(statusCommentOn(repo.pull(Number(id))) ?? '') ?? Infinity
+      if (dueAtMs < step.job.startedAt) world.violate('estimate-past', `#${id} still shows a time that has passed`)
+    }
+  }
+
   private checkEstimate({number}: PullHandle, text: string): void {
     const {world, ci} = this.site
-    const [, day, time] = /land by about (\S+) (\S+) UTC/.exec(text) ?? []
-    if (!day) return
-    if (Date.parse(`${day}T${time}Z`) <= world.nowMs) world.violate('estimate-past', `#${number} was told ${time}`)
+    const dueAtMs = estimateIn(text)
+    if (dueAtMs === undefined) return
+    if (dueAtMs <= world.nowMs) world.violate('estimate-past', `#${number} was given a time that has passed`)
     if (!ci.outcomes.some(({isGreen}) => isGreen)) world.violate('estimate-unfounded', `#${number}: no run has passed`)
     if (/\[(failed|a failure|gave no result)\]|has failed|On hold/.test(text))
       world.violate('estimate-unfounded', `#${number} is failing or held`)
@@ -101,9 +124,9 @@ export class Comments {
   /** The pull requests that are out of the train, and whose last status comment does not say so. */
   outstanding(): string[] {
     return this.site.people.changes.flatMap(({pull}) => {
-      const last = pull.comments().findLast(({body}) => body.startsWith(STATUS_MARKER))
+      const last = statusCommentOn(pull)
       const isOut = pull.state !== 'open' || !pull.labels.includes(LABEL)
-      return last && isOut && !saysGone(last.body) ? `comment-left: #${pull.number}: ${headlineOf(last.body)}` : []
+      return last && isOut && !saysGone(last) ? `comment-left: #${pull.number}: ${headlineOf(last)}` : []
     })
   }
 }

@@ -2,7 +2,7 @@
 import type {Field} from '../policy/policy.js'
 import type {GateStatus, Annotation} from '../state/schema.js'
 import {keyOf} from '../train/admission/depends-on.js'
-import type {Entry, RunWait} from '../train/model.js'
+import type {Entry, Reorder, RunWait} from '../train/model.js'
 import {notice} from './layout.js'
 import type {Quote} from './reasons.js'
 import {describeExcused, describeHint} from './reports.js'
@@ -16,9 +16,10 @@ const RUN_WAITS: Record<RunWait, string> = {
 }
 
 /** Why blame has moved an entry within the line. `place` says where to. */
-const REORDERS: Record<string, (place: string) => string> = {
-  suspect: () => 'After a failure it stepped aside, so that pull requests that pass could land first.',
-  cleared: place => `Its failure looked like a flake. It was moved${place}, so that no run under way was lost.`,
+const REORDERS: Record<Reorder['why'], (place: string) => string> = {
+  suspect: () => 'It stepped aside while a failure was looked into, so that pull requests that pass could land first.',
+  cleared: place =>
+    `It stepped aside for a failure that now looks like a flake. It was put back${place}, so that no run had to start again.`,
   unattributed: place => `It failed, but passed together with a later change, so it was moved${place}.`,
   unstable: place => `It failed on different tests each time, so it was given a fresh start${place}.`,
   fixer: () => 'It made the failing base pass, so it was moved to the front.',
@@ -47,7 +48,7 @@ export function describeAnnotation(
       return `The base keeps moving before the gates finish, so their runs start again${files && `. The last push changed ${files}`}. Send such changes through the train, or push them less often. If no gate reads those files, list them under each gate's ${quote('paths-ignore')}.`
     }
     case 'moved':
-      return REORDERS[remark.why]?.(remark.behind ? ` behind ${naming(remark.behind)}` : '') ?? ''
+      return REORDERS[remark.why](remark.behind ? ` behind ${naming(remark.behind)}` : '')
     case 'passes':
       return `It goes ahead of ${listOf(remark.ids.map(naming))}, which stepped aside after a failure.`
     case 'up-to-date':

@@ -46,7 +46,7 @@ const STATES: Record<Situation, {label: string; colour: keyof typeof COLOURS}> =
   'stepped-aside': {label: 'stepped aside', colour: 'red'},
   'no-result': {label: 'no result', colour: 'yellow'},
   'failing-together': {label: 'cause unknown', colour: 'yellow'},
-  'failing-ahead': {label: 'fails ahead', colour: 'yellow'},
+  'failing-ahead': {label: 'failure ahead', colour: 'yellow'},
   'needs-approval': {label: 'needs approval', colour: 'yellow'},
   outrun: {label: 'restarting', colour: 'yellow'},
   held: {label: 'held', colour: 'yellow'}

@@ -17,9 +17,9 @@ const RESULTS: Record<string, string> = {green: 'passed', red: 'failed', incompl
 function describeMove(name: string, {outcome, detail}: TrainEvent, naming: Naming): string {
   if (outcome === 'fixer') return `${name} makes the failing base pass, and moves to the front.`
   if (outcome === 'failed-fix') return `${name} does not make the base pass, so the other fixes go first.`
-  if (outcome === 'suspect')
-    return `${name} failed, and steps aside${detail ? ` behind ${naming(detail)}` : ''} until its failure is proved or cleared.`
   const place = detail ? `moves behind ${naming(detail)}` : 'starts afresh'
+  if (outcome === 'suspect') return `${name} steps aside and ${place}, until a failure is proved or cleared.`
+  if (outcome === 'cleared') return `${name} is no longer suspected, and ${place} so that no run has to start again.`
   const cause = outcome === 'unstable' ? 'failed on different tests each time' : 'fails, yet passes with a later change'
   return `${name} ${cause}, so it ${place}.`
 }

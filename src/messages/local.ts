@@ -97,7 +97,7 @@ export const NOTICES = {
   noCommits: (id: string, base: string): string =>
     `${id} has no commits that ${base} lacks, so it counts as landed and nothing is tested. Is its work committed?`,
   testedBehind: (base: string, ahead: string[]): string =>
-    `It was tested on top of ${ahead.length > 0 ? listOf(ahead) : `newer commits of ${base}`}, so it may pass by itself: merge ${base} into it to see the failure.`,
+    `It was tested on top of ${ahead.length > 0 ? listOf(ahead) : `newer commits of ${base}`}, so it may pass by itself: bring it up to date with ${base} to see the failure.`,
   noRoom: (folder: string, log: string): string =>
     `a gate failed with next to no space left in ${folder}. Its log is ${log}.`,
   resuming: 'Resuming the run that was interrupted.',

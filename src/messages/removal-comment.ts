@@ -76,7 +76,7 @@ function whatFailed(proof: Proof): string {
   const cases = proof.cases.filter(({job, message}) => message ?? !jobs.some(each => each.job === job))
   const known = cases.map(({id}) => id)
   return paragraphs(
-    bullets(jobs.map(job => describeJob(job, known))),
+    ...jobs.map(job => describeJob(job, known)),
     ...cases.slice(0, CASES_SHOWN.open).map(describeCase),
     folded(
       'More failures',

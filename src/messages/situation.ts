@@ -32,9 +32,7 @@ export function situationOf(entry: EntryStatus): Situation {
   if (remarks.some(remark => remark.kind === 'run-waits' && remark.waitsFor === 'approval')) return 'needs-approval'
   if (own.length > 0) {
     if (own.every(hasNoResult)) return 'no-result'
-    return remarks.some(remark => remark.kind === 'moved' && String(remark.why) === 'suspect')
-      ? 'stepped-aside'
-      : 'failing'
+    return remarks.some(remark => remark.kind === 'moved' && remark.why === 'suspect') ? 'stepped-aside' : 'failing'
   }
   if (reason) return 'held'
   if (isFixer && !failingGates(entry, 'base').every(hasNoResult)) return 'not-fixing'

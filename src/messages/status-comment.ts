@@ -40,6 +40,9 @@ const gateNames = (gates: readonly GateStatus[]): string =>
 const idsIn = (gates: readonly GateStatus[]): string => names(gates.flatMap(({failure}) => failure?.ids ?? []))
 const runOf = ([gate]: readonly GateStatus[]): string => link('its run', gate?.failure?.url)
 
+const needsNoRun = ({gates}: EntryStatus): boolean =>
+  gates.length > 0 && gates.every(({state}) => state === 'green' || state === 'unaffected')
+
 function factsOf(entry: EntryStatus, {base, board}: TrainView): Facts {
   const {slot = 0} = entry
   const ahead = board.line.slice(0, Math.max(0, slot - 1)).map(({id}) => nameOf(id))
@@ -57,7 +60,7 @@ function whatFailed(gates: readonly GateStatus[]): string {
     const tests = cases.filter(id => !isJob(id) && !jobs.some(job => !job.isFromLog && job.tests.includes(id)))
     return [...jobs.map(job => describeJob(job, tests)), tests.length > 0 && `Failed: ${testList(tests, 5)}.`]
   })
-  return bullets(lines)
+  return lines.some(Boolean) ? `**What failed:**\n${bullets(lines)}` : ''
 }
 
 const testedOn = ({base, ahead}: Facts): string => `the newest ${base}${ahead && `, together with ${ahead}`}`
@@ -103,10 +106,10 @@ function held({entry, board, base}: Facts): Notice {
   if (reason.code === 'day-budget') return {...common, next: `It keeps its place. ${common.next}`}
   if (common.mark !== 'frozen') return {...common, next: 'It keeps its place, and goes on by itself when that is over.'}
   const stopped = entry.isFixer && board.stopsFixers ? ' The policy lets no fix through this freeze.' : ''
-  return {
-    ...common,
-    next: `It keeps its place and is tested meanwhile. It lands by itself after the freeze, if it passes.${stopped}${fix}`
-  }
+  const next = needsNoRun(entry)
+    ? 'It has passed its own tests and keeps its place. It goes on by itself after the freeze.'
+    : 'It keeps its place and is tested meanwhile. If it passes, it lands by itself after the freeze.'
+  return {...common, next: `${next}${stopped}${fix}`}
 }
 
 function failingAhead(facts: Facts): Notice {
@@ -163,7 +166,7 @@ const NOTICES: Record<Situation, (facts: Facts) => Notice> = {
       actor: 'nobody',
       why: `${gateNames(gates)} failed in ${runOf(gates)}, which also held ${idsIn(gates)}. Any of them may be the cause, or a flaky test.`,
       next: 'The train narrows it down, and says so here if it points to this change.',
-      body: [folded('What failed', whatFailed(gates))]
+      body: [folded('The failure', whatFailed(gates))]
     }
   },
   'needs-approval': ({place}) => ({
@@ -203,19 +206,15 @@ const NOTICES: Record<Situation, (facts: Facts) => Notice> = {
     why: `It is tested on ${testedOn(facts)}.`,
     next: landsWhen(facts)
   }),
-  queued: facts => {
-    const {gates} = facts.entry
-    const isDone = gates.length > 0 && gates.every(({state}) => state === 'green' || state === 'unaffected')
-    return {
-      mark: 'queued',
-      headline: `Queued, ${facts.place}`,
-      actor: 'nobody',
-      why: isDone
-        ? `It needs no more tests of its own, but those of ${facts.ahead || facts.base} have yet to pass.`
-        : `It waits for its turn to be tested on ${testedOn(facts)}.`,
-      next: landsWhen(facts)
-    }
-  }
+  queued: facts => ({
+    mark: 'queued',
+    headline: `Queued, ${facts.place}`,
+    actor: 'nobody',
+    why: needsNoRun(facts.entry)
+      ? `It needs no more tests of its own, but those of ${facts.ahead || facts.base} have yet to pass.`
+      : `It waits for its turn to be tested on ${testedOn(facts)}.`,
+    next: landsWhen(facts)
+  })
 }
 
 function estimateOf({slot = 0, dueAtMs = 0}: EntryStatus, nowMs: number): string {

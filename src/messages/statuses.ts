@@ -30,7 +30,8 @@ export const statuses = {
    * leaves out a failure that may be another entry's.
    */
   of({slot, reason, gates, url}: EntryStatus, {line}: Board): Status {
-    if (reason && slot) return pending(HEADLINES[reason.code].headline, reason.url ?? url)
+    if (reason && (slot ?? reason.code === 'conflict-ahead'))
+      return pending(HEADLINES[reason.code].headline, reason.url ?? url)
     if (reason) return pending(`Waiting. ${explain(reason, plainQuote).why}`, url)
     const failed = gates.find(({failure}) => failure?.cause === 'own')
     if (failed)

@@ -145,12 +145,15 @@ export const WAITS = {
     'This commit has been ejected too often to be tested again.',
     'Push a new commit, then ask again.'
   ],
-  'conflict-ahead': p => [
-    p.files
-      ? `It conflicts with ${p.ids}, ahead of it in the line, in ${p.files}.`
-      : `It cannot be put on top of ${p.ids}, ahead of it in the line.`,
-    'If that lands, this one is ejected and the conflict has to be resolved. If that leaves the train, this one goes on by itself.'
-  ],
+  'conflict-ahead': p => {
+    const clash = p.files ? `It conflicts with ${p.ids} in ${p.files}` : `It cannot be put on top of ${p.ids}`
+    return p.key === 'landed'
+      ? [`${clash}, and that has just landed.`, 'It is about to be ejected, with advice on how to go on.']
+      : [
+          `${clash}, and that is ahead of it in the line.`,
+          'If that lands, this one is ejected and the conflict has to be resolved. If that leaves the train, this one goes on by itself.'
+        ]
+  },
   'policy-invalid': p => [
     `Landing it would stop the train: ${p.detail}.`,
     'Push a correction, then ask again. If a setting of the repository is the cause, changing that is enough.'

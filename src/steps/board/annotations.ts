@@ -52,7 +52,7 @@ function waitAnnotations({state}: BoardFacts, prefix: Prefix): Annotation[] {
 }
 
 const hasSteppedAside = ({state}: BoardFacts, id: string): boolean =>
-  state.entries.some(entry => entry.id === id && entry.reorders.some(({why}) => String(why) === 'suspect'))
+  state.entries.some(entry => entry.id === id && entry.reorders.some(({why}) => why === 'suspect'))
 
 const isAskedBefore = ({request: a}: Entry, {request: b}: Entry): boolean => (a.atMs - b.atMs || a.order - b.order) < 0
 

@@ -61,6 +61,13 @@ function about({id, head, title, url}: Entry): Pick<EntryStatus, 'id' | 'head' |
   return {id, head, title: title.slice(0, 120), url}
 }
 
+/** `land` draws the board from the queue as it was before its merges, so a wait may be on entries that have landed since. */
+function afterLandings(reason: Reason, isLanded: (id: string) => boolean): Reason {
+  if (!reason.ids?.every(isLanded)) return reason
+  if (reason.code === 'conflict-ahead') return {...reason, detail: 'landed'}
+  return reason.code === 'rule-up-to-date' ? {code: reason.code} : reason
+}
+
 export function boardOf(facts: BoardFacts, queueState: QueueState): Board {
   const {state, policy} = facts
   const verdicts = new VerdictIndex(queueState.verdicts)
@@ -95,7 +102,7 @@ export function boardOf(facts: BoardFacts, queueState: QueueState): Board {
   const waiting = queueState.waiting.map(({entry, reason}): EntryStatus => ({
     ...about(entry),
     phase: 'waiting',
-    reason,
+    reason: afterLandings(reason, id => !tracked.has(id) && state.landed.some(each => each.id === id)),
     gates: [],
     edits: [],
     remarks: annotationsOf(facts, entry)

@@ -1,6 +1,7 @@
 /** Estimates when the entries of the line will land. Where past runs do not support an estimate, there is none. */
 import type {EntryStatus} from '../../state/schema.js'
 import {endOf, isGreen, isPending} from '../../train/attempts.js'
+import {openWindow} from '../../train/landing/freeze-window.js'
 import type {Prefix} from '../../train/model.js'
 import type {BoardFacts} from './board.js'
 
@@ -45,7 +46,7 @@ function greenAtMs(facts: BoardFacts, {gates}: EntryStatus, prefix: Prefix, free
 
 /**
  * The estimate for each slot. They count from the last event and not from now, so that an unchanged train is shown
- * unchanged. One that has passed is dropped, not moved.
+ * unchanged. One that has passed, or that falls in a freeze window, is dropped and not moved.
  */
 export function estimatesOf(facts: BoardFacts, line: EntryStatus[], train: Prefix[]): (number | undefined)[] {
   const fromMs = facts.state.events.at(-1)?.atMs ?? 0
@@ -58,5 +59,7 @@ export function estimatesOf(facts: BoardFacts, line: EntryStatus[], train: Prefi
   }
   return times
     .map(atMs => Math.ceil(atMs / STEP_MS) * STEP_MS)
-    .map(atMs => (atMs > facts.nowMs && atMs < Infinity ? atMs : undefined))
+    .map(atMs =>
+      atMs > facts.nowMs && atMs < Infinity && !openWindow(facts.policy.freezeWindows, atMs) ? atMs : undefined
+    )
 }

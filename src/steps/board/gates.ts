@@ -87,7 +87,8 @@ export function gateStatusOf(gateVerdict: GateVerdict, facts: GateFacts): GateSt
   const {gate: name, verdict} = gateVerdict
   if (verdict.kind === 'unaffected') return {name, state: 'unaffected', cases: []}
   if (verdict.kind === 'green') return {name, state: 'green', url: verdict.by.run?.url, cases: []}
-  const running = attemptsOn(gateVerdict, facts).find(isPending)
+  const keys = [gateVerdict.key, verdict.kind === 'suspect' && verdict.earlierRun]
+  const running = facts.attempts.findLast(attempt => isPending(attempt) && keys.includes(attempt.key))
   const failed = failingRun(gateVerdict, facts)
   const batch = batchOf(gateVerdict, facts)
   // A run of its own says more than a batch's, until the batch has passed.
