@@ -32,14 +32,14 @@ export class Runs {
   }
 
   /** `kept` are the jobs that a rerun need not repeat. */
-  start(attempt: Attempt, changes: readonly Change[], gate: number, kept: JobResults['passed']): void {
+  start(attempt: Attempt, changes: readonly Change[], gate: number, kept: JobResults['passed'], delayMs: number): void {
     const {world} = this
     attempt.jobs = {passed: kept, failed: []}
     const toRun = [...world.workload.jobs.keys()].filter(job => !kept.some(other => other.job === `job ${job}`))
     let left = toRun.length
     const unseen: (() => void)[] = []
     const startJob = (job: number): Job =>
-      world.start({changes, tree: attempt.key, gate, job, startsAtMs: world.nowMs + DELAYS.startMs}, outcome => {
+      world.start({changes, tree: attempt.key, gate, job, startsAtMs: world.nowMs + delayMs}, outcome => {
         const [name, endedAtMs] = [`job ${job}`, world.nowMs]
         unseen.push(() => this.enter(attempt, name, outcome, endedAtMs))
         if (--left === 0) {

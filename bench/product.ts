@@ -93,7 +93,7 @@ class Train {
     this.reorders.set(id, entry.reorders)
     for (const run of this.attempts)
       if (run.state === 'red' && run.members.includes(formatEntryRef(entry))) run.state = 'forgiven'
-    this.tick()
+    this.tick(this.runs.underWay.length > 0 ? DELAYS.startMs.request : DELAYS.startMs.wakingRequest)
   }
 
   private prefixOf(id: string, parent: string | undefined, entries: QueuedEntry[], sums: number[]): Built {
@@ -149,7 +149,8 @@ class Train {
     )
   }
 
-  private tick(): void {
+  private tick(delayMs = DELAYS.startMs.result): void {
+    const landedBefore = this.landed.size
     let view = this.evaluate()
     while (this.act(view)) view = this.evaluate()
     const {prefixes, verdicts, history, odds} = view
@@ -158,7 +159,8 @@ class Train {
     const stopped = this.runs.underWay.filter(({key}) => cancel.includes(key))
     const hasNewReds = stopped.some(isFailing)
     for (const attempt of stopped) this.stop(attempt)
-    for (const key of start) this.start(key, verdicts)
+    for (const key of start)
+      this.start(key, verdicts, this.landed.size > landedBefore ? DELAYS.startMs.landing : delayMs)
     this.pruneAttempts(verdicts)
     if (hasNewReds) this.world.after(DELAYS.noticeMs, () => this.tick())
     this.wakeForHolds(verdicts)
@@ -183,7 +185,7 @@ class Train {
     this.stoppedAtMs.set(attempt, this.world.nowMs)
   }
 
-  private start(key: string, verdicts: GateVerdict[]): void {
+  private start(key: string, verdicts: GateVerdict[], delayMs: number): void {
     const gateVerdict = verdicts.find(other => other.key === key)
     if (!gateVerdict) throw new Error(`No prefix has the key ${key}.`)
     const {gate} = gateVerdict
@@ -207,9 +209,11 @@ class Train {
     const last = this.attempts.findLast(run => run.key === key && run.state !== 'dropped')
     this.attempts.push(attempt)
     const changes = prefix.entries.map(({change}) => change)
-    // A run that is only now being cancelled cannot be rerun yet, so a whole new one is started.
-    const isRerun = last?.state === 'red' && this.stoppedAtMs.get(last) !== this.world.nowMs
-    this.runs.start(attempt, changes, Number(gate.slice(1)), (isRerun && last.jobs?.passed) || [])
+    // As on GitHub, only a run's first execution has its failed jobs rerun.
+    const kept = (last?.state === 'red' && last.run?.attempt === 1 && last.jobs?.passed) || []
+    attempt.run = {id: key, attempt: kept.length > 0 ? 2 : 1, url: ''}
+    const waitsForCancel = kept.length > 0 && this.stoppedAtMs.get(last as Attempt) === this.world.nowMs
+    this.runs.start(attempt, changes, Number(gate.slice(1)), kept, delayMs + (waitsForCancel ? DELAYS.cancelMs : 0))
     const {length: gates} = this.policy.gates
     if (this.runs.underWay.length > this.policy.maxPrefixes * gates)
       throw new Error('More runs are under way than allowed.')

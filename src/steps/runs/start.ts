@@ -76,7 +76,7 @@ async function createAttempt(
       requestedAtMs: endedAtMs
     })
     tick.needAnotherTick('run-ended')
-  } else if (last?.run && isFailure(last) && !last.owesCancel && isRepeatable(last) && gates.canRetry(last, tick)) {
+  } else if (last?.run && isFailure(last) && isRepeatable(last) && gates.canRetry(last, tick)) {
     const {nonce, ref, base, commit, tree, parent, revertOf, run} = last
     Object.assign(attempt, {nonce, ref, base, commit, tree, parent, revertOf, run: {...run, attempt: run.attempt + 1}})
     last.ref = undefined
@@ -105,9 +105,13 @@ async function createAttempt(
   return attempt
 }
 
-/** A run of a prefix that an older release started has no `parent`. Repeated as it is, its green could land nothing. */
-function isRepeatable({parent, members}: Attempt): boolean {
-  return parent !== undefined || members.length === 0
+/**
+ * A run of a prefix that an older release started has no `parent`. Repeated as it is, its green could land nothing. One
+ * that has yet to be cancelled must end first, which is worth the wait only if it spares some job a second run.
+ */
+function isRepeatable({parent, members, owesCancel, state, jobs}: Attempt): boolean {
+  const isWorthWaiting = state === 'red' && (jobs?.passed.length ?? 0) > 0
+  return (parent !== undefined || members.length === 0) && (!owesCancel || isWorthWaiting)
 }
 
 /**

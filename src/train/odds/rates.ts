@@ -9,9 +9,9 @@ const PRIOR = {
   /** A test that has never flaked does so. */
   firstFlake: {rate: 0.01, weight: 50},
   /** A step fails with no test to name. */
-  stepFlake: {rate: 0.02, weight: 50},
+  stepFlake: {rate: 0.01, weight: 50},
   recurrence: {rate: 0.1, weight: 20},
-  unnamedDefect: {rate: 0.4, weight: 4}
+  unnamedDefect: {rate: 0.5, weight: 4}
 }
 /** A cap on the defect rate, so that a run of ejections does not stop speculation altogether. */
 const DEFECTIVE_MAX = 0.25
