@@ -178,6 +178,26 @@ describe('the rerun of a cancelled run', () => {
   const isRunning = {status: 403, message: 'This workflow is already running'}
 
   test.each([
+    ['waits for it to stop', 10_000, 2],
+    ['becomes a new run if it is slow to stop', 4 * MINUTE, 1]
+  ])('in which a job failed and another hung %s', async (_, cancelLagMs, attempt) => {
+    const train = await started()
+    const run = train.run('a')
+    train.github.quirks.cancelLagMs = cancelLagMs
+    end(run, 'lint')
+    end(run, 'unit', 'sums')
+    train.github.clock.advance(20 * MINUTE)
+    await train.tick()
+    await train.tick()
+    const next = train.gateRuns('active').findLast(({sha}) => train.contents(sha) === 'a')
+    expect([next.attempt, next.id === run.id]).toEqual([attempt, attempt === 2])
+    for (const name of attempt === 2 ? ['unit', 'slow'] : NAMES) end(next, name)
+    next.finish({jobs: []})
+    const {result} = await train.tick()
+    expect(result.events.find(({type}) => type === 'landed').flaky).toEqual(['sums'])
+  })
+
+  test.each([
     ['with', PERMISSIONS],
     ['without', {...PERMISSIONS, checks: 'none'}]
   ])(
