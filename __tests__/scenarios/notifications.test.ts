@@ -101,6 +101,9 @@ describe('waking', () => {
     await train.step(job, 'build-train')
     const from = train.github.requests.length
     const polls = train.github.intercept(/GET .*\/issues\/comments$/, {skip: 1, after: () => happen(train)})
+    // A run that verdict starts passes at once, and so ends the wait.
+    const after = () => train.gateRuns('active').forEach(run => train.finish(run))
+    train.github.intercept(/ci\.yml\/dispatches$/, {after})
     const startMs = train.github.clock.now()
     await train.step(job, 'verdict', {wait: '10m'})
     expect(polls.hits).toBe(1)
@@ -115,12 +118,13 @@ describe('waking', () => {
   })
 
   test.each([
-    ['a label', train => train.queue('b')],
-    ['a command', train => train.pulls.b.comment('/train add')],
-    ['a push to an entry', train => train.pulls.a.commit({'late.txt': ''})],
-    ['a push to the base', train => train.repo.commit('main', {'x.md': ''})]
-  ])('%s ends the wait, and another tick follows', async (_, happen) => {
+    ['a label', train => train.queue('b'), ['a', 'b']],
+    ['a command', train => train.pulls.b.comment('/train add'), ['a', 'b']],
+    ['a push to an entry', train => train.pulls.a.commit({'late.txt': ''}), []],
+    ['a push to the base', train => train.repo.commit('main', {'x.md': ''}), ['a']]
+  ])('%s is acted on at once, and another tick follows', async (_, happen, landed) => {
     const {train, ended} = await waitingWhile(happen)
+    expect(train.landed()).toEqual(landed)
     expect(ended.outputs['next-tick']).toBe('true')
     expect(train.repo.runs({workflow: 'merge-train.yml', status: 'queued'})).toHaveLength(1)
   })
