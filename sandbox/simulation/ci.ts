@@ -212,7 +212,7 @@ export class Ci {
         (kind !== 'failure swallowed' || failed.length > 0) &&
         world.strikes(kind, failed.length > 0 ? failingRate : 0.02)
     )
-    const result = resultOf(name, gate, tests, mishap)
+    const result = {...resultOf(name, gate, tests, mishap), log: logOf(run, tests)}
     const isUploaded = hasReport && !world.github.quirks.artifactQuotaFull
     run.finishJob(isUploaded ? result : {...result, artifacts: {}})
     if (mishap ?? (hasReport && !isUploaded && name !== CANARY)) this.fail(trial, true)
@@ -246,6 +246,13 @@ export class Ci {
     if (failed.length > 0) this.fail(trial, flakes.length > 0)
     return {executed, failed}
   }
+}
+
+/** A pull request writes its own log, so every second one lies. That takes nothing from the world's random numbers. */
+function logOf({id, attempt}: RunHandle, {failed}: TestResults): string {
+  const lies = [[], ['flaky-1'], ['outage'], [`invented-${id}`]]
+  const named = lies[(id + attempt) % (2 * lies.length)] ?? failed
+  return named.map((test, index) => `not ok ${index + 1} - ${test}\n`).join('')
 }
 
 function resultOf(name: string, {selects}: GatePlan, tests: TestResults, mishap: Mishap | undefined): JobResult {

@@ -23,6 +23,8 @@ export interface JobResult {
   /** `aborted`: cancelled, timed out, or failed without running a step. */
   outcome: 'success' | 'failure' | 'skipped' | 'aborted'
   failedStep?: string
+  /** When that step began. */
+  failedStepAtMs?: number
   /** What the log of a failed job says. A pull request writes its own log, so no verdict may rest on this. */
   log?: {tests: readonly string[]; signature?: string}
   /** Why it was aborted. */
@@ -33,6 +35,9 @@ export interface JobResult {
   skip?: 'usual' | 'unusual'
   steps?: {name: string; outcome: 'success' | 'skipped'}[]
 }
+
+/** What it takes to read a job's log, and what was read there. */
+export type LoggedJob = Pick<JobResult, 'id' | 'failedStepAtMs' | 'log'>
 
 /** Patterns for the names of the jobs and steps that run only after a failure or a cache miss. */
 interface FailureHandlers {
@@ -70,7 +75,7 @@ export type SoFar = {ended: JobsSoFar} | {passed: JobResult[]}
 export type Observation =
   | JobsObservation
   /** A command that ended by itself. */
-  | {kind: 'exit'; exitCode: number; reports: ReportResult[]}
+  | {kind: 'exit'; exitCode: number; reports: ReportResult[]; job?: LoggedJob}
   /** The run left nothing that can be judged. */
   | {kind: 'no-result'; gap: IncompleteReason}
 
@@ -111,7 +116,7 @@ export const stepCaseId = (job: string, step: string | undefined): string => (st
 /** A run's jobs. A command counts as one. */
 export function jobsOf(gate: Gate, observation: Observation): JobResult[] {
   if (observation.kind === 'exit')
-    return [{name: gate.name, outcome: observation.exitCode === 0 ? 'success' : 'failure'}]
+    return [{name: gate.name, outcome: observation.exitCode === 0 ? 'success' : 'failure', log: observation.job?.log}]
   return observation.kind === 'jobs' ? observation.jobs : []
 }
 

@@ -15,7 +15,7 @@ import {checkDispatch} from './dispatch-check.js'
 import {dispatch, isSerialWorkflow} from './dispatch.js'
 import type {GateDriver} from './driver.js'
 import {fetchArtifacts, fetchReports, type Artifact} from './report-artifacts.js'
-import type {WorkflowRun} from './runs.js'
+import {resultOf, type Job, type WorkflowRun} from './runs.js'
 
 const ATTESTATION = {artifact: 'merge-train-attestation', file: 'attestation.json', bytesMax: 65_536}
 const REPORTS_ARTIFACT = 'merge-train-records'
@@ -57,7 +57,13 @@ async function fetchAttestation(
   }
 }
 
-async function observe(api: Api, gate: CommandGate, tree: string, run: WorkflowRun): Promise<Observation> {
+async function observe(
+  api: Api,
+  gate: CommandGate,
+  tree: string,
+  run: WorkflowRun,
+  jobs: readonly Job[]
+): Promise<Observation> {
   if (run.conclusion === 'cancelled') return noResult('cancelled')
   // After a rerun, the uploads of the earlier executions are listed too.
   const artifacts = (await fetchArtifacts(api, run)).filter(
@@ -75,8 +81,9 @@ async function observe(api: Api, gate: CommandGate, tree: string, run: WorkflowR
   if (attestation.exitCode === 0 && run.conclusion !== 'success')
     return noResult('no-steps', 'the run failed around the command')
   const upload = gate.records.length > 0 ? artifacts.find(({name}) => name === REPORTS_ARTIFACT) : undefined
+  const job = jobs.map(each => resultOf(each, jobs, run)).find(({outcome}) => outcome === 'failure')
   // The runner uploaded only the files that match the gate's globs, so every file in the artifact is read.
-  return {kind: 'exit', exitCode: attestation.exitCode, reports: upload ? await fetchReports(api, upload, []) : []}
+  return {kind: 'exit', exitCode: attestation.exitCode, reports: upload ? await fetchReports(api, upload, []) : [], job}
 }
 
 export const commandDriver: GateDriver<CommandGate> = {
@@ -106,7 +113,7 @@ export const commandDriver: GateDriver<CommandGate> = {
         // A failed job does not say whether the command or a step around it failed. Only the attestation does.
         jobCount: 1,
         firstFailureMs: () => undefined,
-        observe: run => observe(session.api, gate, attempt.tree, run)
+        observe: (run, jobs) => observe(session.api, gate, attempt.tree, run, jobs)
       }))
     ),
 

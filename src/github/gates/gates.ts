@@ -14,6 +14,7 @@ import {checkAffordable} from './affordability.js'
 import {findOpenRuns} from './checks/checks-gate.js'
 import type {DriverContext} from './driver.js'
 import {driverFor} from './drivers.js'
+import {JobLogs} from './job-logs.js'
 import {PollPace} from './poll-pace.js'
 import {Poller} from './poller.js'
 import {isWorkflowRefusal, PrefixBranches} from './prefix-branches.js'
@@ -27,6 +28,7 @@ export class GitHubGates implements Gates {
   private readonly branches: PrefixBranches
   private readonly poller: Poller
   private readonly pace: PollPace
+  private readonly logs: JobLogs
 
   constructor(
     private readonly session: Session,
@@ -38,6 +40,7 @@ export class GitHubGates implements Gates {
     this.branches = new PrefixBranches(session)
     this.poller = new Poller(session, configs)
     this.pace = new PollPace(session.api)
+    this.logs = new JobLogs(session.api)
   }
 
   async serialGates(context: Context): Promise<Set<string>> {
@@ -107,6 +110,7 @@ export class GitHubGates implements Gates {
       const results = await driverFor(kind).poll(ofKind, this.driverContext(context))
       ofKind.forEach(({attempt}, index) => progress.set(attempt, results[index]))
     }
+    for (const [attempt, seen] of progress) if (seen) await this.logs.addTo(seen, gateOf(attempt, context), attempt)
     return attempts.map(attempt => progress.get(attempt) ?? {kind: 'running'})
   }
 

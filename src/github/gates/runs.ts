@@ -32,7 +32,9 @@ const jobSchema = z.object({
   conclusion: z.string().nullable(),
   started_at: time.nullable(),
   completed_at: time.nullable(),
-  steps: z.array(z.object({name: z.string(), conclusion: z.string().nullable()})).default([])
+  steps: z
+    .array(z.object({name: z.string(), conclusion: z.string().nullable(), started_at: time.nullish()}))
+    .default([])
 })
 
 /** `rerunAtMs` is set on an execution that is not the latest: when the next one began. */
@@ -68,7 +70,7 @@ function outcomeOf(job: Job, all: readonly Job[], run: WorkflowRun): JobResult {
   const followsCancel = (other: Job): boolean =>
     other.conclusion === 'cancelled' && (other.completed_at ?? Infinity) <= (job.started_at ?? 0)
   if (run.conclusion === 'cancelled' && all.some(followsCancel)) return {name, outcome: 'aborted', gap: 'cancelled'}
-  return {name, outcome: 'failure', failedStep: step.name}
+  return {name, outcome: 'failure', failedStep: step.name, failedStepAtMs: step.started_at ?? undefined}
 }
 
 export function resultOf(job: Job, all: readonly Job[], run: WorkflowRun): JobResult {
