@@ -7,6 +7,7 @@ const MAY_IMPORT = {
   text: [],
   policy: ['text'],
   records: ['text'],
+  logs: ['text'],
   workflow: ['text'],
   train: ['text', 'policy'],
   graph: ['text', 'policy', 'train'],
@@ -14,8 +15,8 @@ const MAY_IMPORT = {
   messages: ['text', 'policy', 'train', 'state'],
   git: ['text', 'policy', 'train'],
   steps: ['text', 'policy', 'train', 'graph', 'state', 'messages'],
-  github: ['text', 'policy', 'train', 'state', 'messages', 'records', 'git', 'workflow'],
-  local: ['text', 'policy', 'train', 'graph', 'state', 'messages', 'records', 'git', 'steps'],
+  github: ['text', 'policy', 'train', 'state', 'messages', 'records', 'logs', 'git', 'workflow'],
+  local: ['text', 'policy', 'train', 'graph', 'state', 'messages', 'records', 'logs', 'git', 'steps'],
   actions: ['text', 'policy', 'train', 'state', 'messages', 'steps', 'github'],
   release: ['text', 'policy', 'train', 'messages', 'git', 'local'],
   setup: ['text', 'policy', 'train', 'graph', 'state', 'messages', 'git', 'github', 'workflow']

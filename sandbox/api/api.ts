@@ -5,6 +5,7 @@ import type {Hub} from '../core/hub.js'
 import type {Json, Token} from '../core/model.js'
 import {found, Refusal} from '../core/refusal.js'
 import {answerGraphql} from './graphql.js'
+import {LOG_PATH, logBlob, logRoutes} from './job-logs.js'
 import {actionRoutes} from './rest-actions.js'
 import {adminRoutes} from './rest-admin.js'
 import {issueRoutes} from './rest-issues.js'
@@ -14,7 +15,7 @@ import {blob, BLOB_PATH, jobOfRuntimeToken, twirp, TWIRP_PATH} from './results.j
 import type {Route} from './route.js'
 import {encode, Traffic, type Incoming, type LoggedRequest, type Reply} from './traffic.js'
 
-const ROUTES = [...repoRoutes, ...issueRoutes, ...pullRoutes, ...actionRoutes, ...adminRoutes]
+const ROUTES = [...repoRoutes, ...issueRoutes, ...pullRoutes, ...actionRoutes, ...logRoutes, ...adminRoutes]
 const API_VERSION = '2022-11-28'
 const HOUR_MS = 3_600_000
 
@@ -70,6 +71,10 @@ export class Api {
         blob(hub, incoming)
       )
     }
+    if (url.pathname.startsWith(LOG_PATH))
+      return traffic.pass(incoming, {kind: 'blob', route: 'log GET', write: false, body: {}}, () =>
+        logBlob(hub, incoming)
+      )
     const parsed = parseBody(incoming.body)
     const body = parsed ?? {}
     if (url.pathname.startsWith(TWIRP_PATH)) {

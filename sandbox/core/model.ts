@@ -339,6 +339,8 @@ export interface Job {
   continueOnError: boolean
   outputs: Record<string, string>
   log: string
+  /** Served as its log, in place of one that is made from `log`. */
+  rawLog?: Buffer
   token?: Token
   /** Called when the job ends, for whatever reason. */
   cleanups: (() => void)[]

@@ -29,6 +29,8 @@ export interface JobResult {
   steps?: Step[]
   artifacts?: Record<string, ArtifactContent>
   continueOnError?: boolean
+  /** What its failed step printed, or else the bytes to serve as its whole log. */
+  log?: string | Buffer
 }
 
 export interface ActionOptions {
@@ -146,7 +148,7 @@ export class RunHandle {
   }
 
   /** Runs one job to its end, which takes two seconds. The run stays open. */
-  finishJob({name, conclusion = 'success', steps, artifacts = {}, continueOnError = false}: JobResult): void {
+  finishJob({name, conclusion = 'success', steps, artifacts = {}, continueOnError = false, log}: JobResult): void {
     const {clock} = this.repo.github
     const running = this.jobs.find(job => job.name === name && job.status === 'in_progress')
     const job = running ?? this.queue(name)
@@ -157,6 +159,8 @@ export class RunHandle {
     for (const [artifact, content] of Object.entries(artifacts)) upload(job, artifact, content)
     if (!running && conclusion !== 'skipped') clock.advance(1000)
     Object.assign(job, {steps: steps ?? this.stepsFor(job, conclusion), continueOnError})
+    if (typeof log === 'string') job.log = log
+    else job.rawLog = log
     endJob(job, conclusion)
   }
 
