@@ -99,10 +99,10 @@ describe('a name', () => {
     expect(one).not.toBe(other)
   })
 
-  test('is one of the same twenty, in whatever order the tests ran', () => {
+  test('is one of the same ten, in whatever order the tests ran', () => {
     const lines = Array.from({length: 500}, (_, index) => `not ok 1 - case ${index}`)
     const {tests} = read(lines.join('\n'))
-    expect(tests).toHaveLength(20)
+    expect(tests).toHaveLength(10)
     expect(read(lines.reverse().join('\n')).tests).toEqual(tests)
   })
 

@@ -4,6 +4,8 @@ import type {GitHub} from '../handles/github.js'
 
 const never = (): Promise<never> => new Promise(() => undefined)
 
+const CHUNK_BYTES = 65_536
+
 /** Stands for the process of one step. Once it is killed, no call leaves it and no reply reaches it. */
 export class Process implements Clock {
   private isDead = false
@@ -26,7 +28,7 @@ export class Process implements Clock {
     }
   }
 
-  /** Gives Octokit only the parts of a `Response` that it reads. Real ones, with their streams, are slow to make. */
+  /** Gives only the parts of a `Response` that the train reads. Real ones, with their streams, are slow to make. */
   readonly fetch: GitHub['fetch'] = async (url, {method = 'GET', headers, body} = {}) => {
     const named = Object.entries((headers ?? {}) as Record<string, string>)
     const incoming = {
@@ -40,11 +42,21 @@ export class Process implements Clock {
     const {headers: given, bytes} = encode(reply)
     const read = (): Promise<Buffer> =>
       reply.fault === 'cut' && bytes.length > 0 ? Promise.reject(new TypeError('terminated')) : Promise.resolve(bytes)
+    let sent = 0
     return {
       url,
       status: reply.status,
       ok: reply.status < 300,
       headers: new Map(Object.entries(given)),
+      get body() {
+        return new ReadableStream({
+          async pull(controller) {
+            const rest = (await read()).subarray(sent, (sent += CHUNK_BYTES))
+            if (rest.length > 0) controller.enqueue(rest)
+            else controller.close()
+          }
+        })
+      },
       text: async () => (await read()).toString(),
       arrayBuffer: async () => new Uint8Array(await read()).buffer
     } as unknown as Response

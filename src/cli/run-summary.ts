@@ -21,7 +21,8 @@ const row = (label: string, text: string): string => `${label.padEnd(9)}${oneLin
 
 const indented = (lines: string[]): string[] => lines.map(line => `${' '.repeat(11)}| ${line}`.trimEnd())
 
-function failureRows({gate, messages, tests, exitCode, gap, logTail, commit, ahead, reproduce}: Failure): string[] {
+function failureRows(failure: Failure): string[] {
+  const {gate, messages, tests, exitCode, gap, logTail, testsInLog, commit, ahead, reproduce} = failure
   const facts = [
     gap && `gave no result (${gap})`,
     exitCode !== undefined && `exited with ${exitCode}`,
@@ -33,6 +34,7 @@ function failureRows({gate, messages, tests, exitCode, gap, logTail, commit, ahe
     ...messages
       .slice(0, SHOWN.messages)
       .flatMap(({id, message}) => [row('', `${id}:`), ...indented(message.split('\n').slice(0, SHOWN.messageLines))]),
+    ...(testsInLog ? [row('', 'The log names these failed tests:'), ...indented(testsInLog)] : []),
     ...(logTail ? [row('', 'The log ends with:'), ...indented(logTail.split('\n'))] : []),
     // It must stay as it is, even if a command in it has several lines.
     ...(reproduce ? [`${row('', 'To repeat it:')} ${reproduce}`] : [])

@@ -18,6 +18,8 @@ export const failureSchema = z.object({
   /** Why the run gave no result. */
   gap: z.string().optional(),
   logTail: z.string().optional(),
+  /** The failed tests that the log names, where no report does. */
+  testsInLog: z.array(z.string()).optional(),
   commit: z.string(),
   ahead: z.array(z.string()),
   /** The tested commit has commits of the base that the branch lacks. */
@@ -83,6 +85,7 @@ export async function describeFailure(
     exitCode,
     gap: gap && [gap.code, gap.detail].filter(Boolean).join(': '),
     logTail: run && (await tailOf(run.url)),
+    testsInLog: attempt.jobs?.failed.find(job => job.isFromLog && job.tests.length > 0)?.tests.slice(),
     commit,
     ahead: [...new Set([...landed, ...branchesOf(attempt).slice(0, -1)])],
     isBehind: lacking.size > 0,

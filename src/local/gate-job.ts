@@ -12,6 +12,7 @@ import {diskFull, ranOutOfSpace} from './disk.js'
 import {tailOf} from './gate-log.js'
 import {runGate, type Launch} from './gate-run.js'
 import {findLeaks} from './leaks.js'
+import {readLogFailure} from './log-failure.js'
 import type {WarmTrees} from './warm-trees.js'
 import type {Warnings} from './warnings.js'
 import type {WorkTrees} from './work-trees.js'
@@ -76,7 +77,7 @@ async function runIn(
   const checkouts = (await place.workTrees.list()).map(({path}) => path)
   const leaks = await findLeaks({folder, checkouts, env, script: `${gate.setup ?? ''}\n${gate.command}`})
   if (leaks.length > 0) place.warnings.add({code: 'reads-other-checkout', message: NOTICES.leaks(gate.name, leaks)})
-  return observation
+  return observation.exitCode === 0 ? observation : {...observation, job: {log: await readLogFailure(log, gate)}}
 }
 
 async function inFreshTree(order: JobOrder, place: Workplace): Promise<JobResult> {

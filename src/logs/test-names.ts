@@ -3,8 +3,8 @@ import {shortenId} from '../text/shorten.js'
 import {maskCredentials, maskVarying} from './masks.js'
 import {RUNNERS} from './runners.js'
 
-export const NAMES_MAX = 20
-export const NAME_LENGTH_MAX = 200
+const NAMES_MAX = 10
+const NAME_LENGTH_MAX = 200
 
 /** What Turborepo (`api:test: `), pnpm (`packages/api test: `) and concurrently (`[api] `) put before a task's lines. */
 const TASK = /^(?:([\w@/.-]{1,80}[: ][a-z][\w:-]{0,40}):|\[([\w@/.:-]{1,80})\])(?: |$)/
