@@ -7,7 +7,7 @@ import {Timeline} from './timeline.js'
 
 const JOBS = 4
 /** Each has its events at other points of the train's polling cycle. */
-const TRIALS = 8
+const TRIALS = 4
 /** Between two events of a trial, which leaves the train time to come to rest. */
 const gapMs = (trial: number): number => 1.5 * MINUTE_MS + trial * 7700
 
