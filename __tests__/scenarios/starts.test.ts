@@ -1,7 +1,7 @@
 import {describe, expect, test} from '@jest/globals'
 import {PollPace} from '../../src/github/gates/poll-pace.js'
 import {runStep} from '../../sandbox/simulation/engine.js'
-import {startTrain, WITH_RECORDS} from '../support/train.js'
+import {startTrain, WITH_RECORDS, workflow} from '../support/train.js'
 
 const MINUTE = 60_000
 
@@ -41,6 +41,20 @@ describe('verdict', () => {
     expect(outputs.landable).toBe('true')
     expect(minutes).toBeLessThan(3)
     expect(outputs.flaky).toContain('sums')
+  })
+
+  test('waits on after it has cancelled a failing run and started another', async () => {
+    const files = {'.github/workflows/ci.yml': workflow({test: {}, slow: {}})}
+    const train = (await startTrain({bundles: false, files})).queue('a')
+    const failOne = () => {
+      train.run('a').startJob({name: 'slow'})
+      train.github.clock.advance(6 * MINUTE)
+      train.run('a').finishJob({name: 'test', conclusion: 'failure'})
+      train.github.clock.advance(7 * MINUTE)
+    }
+    const {outputs, minutes} = await waitThrough(train, [failOne], {wait: '16m'})
+    expect(JSON.parse(outputs.result).events).toContainEqual(expect.objectContaining({outcome: 'rerun'}))
+    expect(minutes).toBe(16)
   })
 
   test('ends at an ejection, having started the runs of the new line', async () => {

@@ -9,7 +9,7 @@ const JOBS = 4
 /** Each has its events at other points of the train's polling cycle. */
 const TRIALS = 4
 /** Between two events of a trial, which leaves the train time to come to rest. */
-const gapMs = (trial: number): number => 1.5 * MINUTE_MS + trial * 7700
+const gapMs = (trial: number): number => 1.5 * MINUTE_MS + trial * 10_300
 
 const PASSED: JobOutcome = {lengthMs: 0, failsSetup: false, tests: []}
 const FAILED: JobOutcome = {...PASSED, tests: [{name: 'sums', isLogged: true}]}
@@ -36,7 +36,7 @@ async function playTrial(rig: Rig, inMemory: boolean, trial: number): Promise<Ma
     executions.findLast(({run}) => rig.repo.pulls().filter(pull => holds(run.sha, pull.headSha)).length === entries)
   const holds = (commit: string, head: string): boolean =>
     commit === head || rig.repo.model.git.commit(commit).parents.some(parent => holds(parent, head))
-  const script: {start?: string; merge?: string; act?: () => void}[] = [
+  const script: {start?: string; merge?: string; act: () => void}[] = [
     {start: 'requestToStartWhenIdle', act: ask},
     {start: 'requestToStart', act: ask},
     // Two prefixes may run at once, so the third has to wait for room.
@@ -47,19 +47,16 @@ async function playTrial(rig: Rig, inMemory: boolean, trial: number): Promise<Ma
     {act: () => finish(holding(2), [0, 1, 2, 3], PASSED)},
     {act: () => finish(holding(3), [0, 1, 2, 3], PASSED)},
     {act: ask},
-    {act: ask},
     {start: 'failedJobToStart', act: () => finish(holding(4), [0], FAILED)},
-    {start: 'failedJobToStart'},
-    {start: 'failedJobToStart', act: () => finish(holding(4), [1, 2, 3], PASSED)},
     // The runs are left as they are, so the requests are withdrawn.
     {act: () => rig.repo.pulls().forEach(pull => pull.state === 'open' && pull.unlabel('merge-train'))}
   ]
   let played = 0
   for (const [index, {start, merge, act}] of script.entries())
     timeline.after(index * gapMs(trial), () => {
-      if (!start || start !== awaited.start) awaited = {sinceMs: timeline.nowMs, start, merge}
+      awaited = {sinceMs: timeline.nowMs, start, merge}
       played++
-      act?.()
+      act()
     })
   watchStarts(rig, JOBS, execution => {
     executions.push(execution)

@@ -7,6 +7,7 @@ import type {Ports} from '../ports.js'
 import type {TickReason, TrainEvent} from '../state/schema.js'
 import {isFailure, isPending} from '../train/attempts.js'
 import type {Attempt} from '../train/model.js'
+import {isFailing} from '../train/planning/early-reds.js'
 import {publish, updateBoard} from './board/publish.js'
 import {dryRunPorts} from './dry-run.js'
 import {recover} from './landing/recover.js'
@@ -46,6 +47,27 @@ async function followAndCheckBase(tick: Tick): Promise<void> {
   if (problems.length > 0) throw new TrainError(problems)
 }
 
+/** Ejects, moves, cancels and starts. Returns whether it has changed the line. */
+async function followPlan(tick: Tick, queue: Queue): Promise<boolean> {
+  const {state} = tick
+  const hints = state.checkpoint.tick
+  const isRerun = (key: string): boolean => state.attempts.some(attempt => attempt.key === key && isFailure(attempt))
+  let hasChanged = false
+  // A failing run that is cancelled becomes a red, which calls for another plan. Those are few, and none is added here.
+  for (;;) {
+    const current = await queue.applyEjections()
+    hasChanged ||= current.hasChanged
+    hints.reasons = hints.reasons.filter(reason => !SETTLED.includes(reason))
+    const runs = await planRuns(tick, current)
+    const failing = state.attempts.filter(isFailing)
+    // A landing goes first, and new prefixes are left to the `build-train` after it. But `land` may await an approval,
+    // so a rerun starts now, and with it its control, which must start at the same time.
+    const mayStart = current.landable.length === 0 || runs.start.some(isRerun)
+    await applySchedule(tick, current, mayStart ? runs : {...runs, start: []})
+    if (failing.every(isPending)) return hasChanged
+  }
+}
+
 /**
  * Returns whether it has changed the line. `failures` are those from before this step. Someone may have rerun one while
  * it waited.
@@ -56,20 +78,14 @@ async function act(tick: Tick, failures: readonly Attempt[]): Promise<boolean> {
   if (state.checkpoint.tick.waits && !tick.ports.host.throttle()) await processCommands(tick)
   const queue = await Queue.read(tick)
   await followReruns(tick, failures)
-  const current = await queue.applyEjections()
-  const runs = await planRuns(tick, current)
-  // A landing goes first, and new prefixes are left to the `build-train` after it. But `land` may await an approval,
-  // so a rerun starts now, and with it its control, which must start at the same time.
-  const isRerun = (key: string): boolean => state.attempts.some(attempt => attempt.key === key && isFailure(attempt))
-  const mayStart = current.landable.length === 0 || runs.start.some(isRerun)
-  await applySchedule(tick, current, mayStart ? runs : {...runs, start: []})
+  const hasChanged = await followPlan(tick, queue)
   const started = await queue.evaluate()
   await settlePartialSpan(tick, started)
   recordReadiness(tick, started)
   updateBoard(tick, started)
   noteUncheckedRequests(tick, started)
   if (!state.checkpoint.tick.ready || tick.events.some(({type}) => URGENT.includes(type))) await publish(tick)
-  return current.hasChanged
+  return hasChanged
 }
 
 /**
@@ -102,7 +118,6 @@ export async function verdict(realPorts: Ports, options: VerdictOptions): Promis
   // With a low quota no run would start, so the next tick may as well act.
   const isWoken = !ports.host.throttle() && noted.some(reason => WAKING.includes(reason) && !earlier.includes(reason))
   if (hasResults || isWoken) {
-    hints.reasons = noted.filter(reason => !SETTLED.includes(reason))
     if (await act(tick, failures)) noted.push('line-changed')
     waitsOn = options.isRepeatable === true && tick.nowMs < deadlineMs && isOnlyWaiting(tick, hasResults)
     // The next tick removes old branches, and serves any other train that the activity was for.
