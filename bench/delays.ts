@@ -5,7 +5,7 @@ export const DELAYS = {
   /** From the end of a green run to the merge. */
   landMs: 22_000,
   /** From the end of a job to the train's seeing it, while the run goes on. */
-  noticeMs: 22_000,
+  noticeMs: 25_000,
   /** How long a cancelled run takes to end, before its failed jobs can be rerun. This one is an assumption. */
   cancelMs: 15_000
 }

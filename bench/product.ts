@@ -57,6 +57,7 @@ class Train {
   private outcomes: boolean[] = []
   private base: Built
   private wakesAtMs = 0
+  private runCount = 0
   private readonly stoppedAtMs = new WeakMap<Attempt, number>()
 
   constructor(
@@ -142,7 +143,7 @@ class Train {
     const reds = earlyReds(view.odds, view.history, nowMs)
     for (const attempt of reds) this.stop(attempt)
     if (reds.length > 0) return true
-    const aside = stepAside(view, view.history, this.policy)
+    const aside = stepAside(view, view.history, this.policy, nowMs)
     if (aside) for (const entry of aside.entries) this.move(entry, aside)
     return (
       aside !== undefined || this.land(landable(view.train, view.verdicts, this.policy).at(-1) as Built | undefined)
@@ -211,7 +212,8 @@ class Train {
     const changes = prefix.entries.map(({change}) => change)
     // As on GitHub, only a run's first execution has its failed jobs rerun.
     const kept = (last?.state === 'red' && last.run?.attempt === 1 && last.jobs?.passed) || []
-    attempt.run = {id: key, attempt: kept.length > 0 ? 2 : 1, url: ''}
+    attempt.run =
+      kept.length > 0 && last?.run ? {...last.run, attempt: 2} : {id: String(++this.runCount), attempt: 1, url: ''}
     const waitsForCancel = kept.length > 0 && this.stoppedAtMs.get(last as Attempt) === this.world.nowMs
     this.runs.start(attempt, changes, Number(gate.slice(1)), kept, delayMs + (waitsForCancel ? DELAYS.cancelMs : 0))
     const {length: gates} = this.policy.gates

@@ -141,7 +141,7 @@ describe('a run in which a job has failed', () => {
 
   function isCancelled(failedAt: number, now: number, setting: Setting, earlier: string[] = []) {
     const rig = new Rig([...earlier, `A pending:x 0 !${failedAt}`], {now, ...setting})
-    for (const run of rig.history.attempts)
+    for (const run of rig.history.attempts.filter(({state}) => state !== 'green'))
       run.jobs = {passed: [], failed: [{job: 'unit', tests: ['x'], atMs: failedAt * MINUTE}]}
     return earlyReds(oddsOf(rig, 'A'), rig.history, rig.nowMs).length > 0
   }
@@ -157,6 +157,6 @@ describe('a run in which a job has failed', () => {
   })
 
   test('is cancelled at once if the entry has failed so before', () => {
-    expect(isCancelled(15, 15, {experience: known}, ['A red:x 0-0'])).toBe(true)
+    expect(isCancelled(15, 15, {experience: known}, ['A red:x 0-0', 'AB red:x 0-0', 'C green 0-0'])).toBe(true)
   })
 })

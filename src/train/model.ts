@@ -293,9 +293,9 @@ export type Verdict =
   | {kind: 'inherited'; rerun: boolean; control: boolean; mayRerun?: boolean}
   /**
    * It failed, and nothing is proved yet. `failures` is empty when an outage excused them all. With `revert`, the
-   * control is to be run as a revert. `earlierRun` began before the entry stepped aside, is under way, and still counts.
+   * control is to be run as a revert.
    */
-  | {kind: 'suspect'; failures: Attempt[]; rerun: boolean; control: boolean; revert?: boolean; earlierRun?: EvidenceKey}
+  | {kind: 'suspect'; failures: Attempt[]; rerun: boolean; control: boolean; revert?: boolean}
   | {kind: 'reorder'; why: Reorder['why']; behind?: string}
   /** Its fault is proved. `final` once the entries ahead are green, since one that leaves may take the failure with it. */
   | {kind: 'at-fault'; reason: EjectionReason; proof: Proof; final: boolean; undecided?: UndecidedTest}

@@ -155,7 +155,7 @@ export class Queue {
   /** Returns whether any suspect has stepped aside. */
   private letGreensPass(queueState: QueueState): boolean {
     const {state, policy, nowMs} = this.tick
-    const aside = queueState.freeze ? undefined : stepAside(queueState, historyOf(state, nowMs), policy)
+    const aside = queueState.freeze ? undefined : stepAside(queueState, historyOf(state, nowMs), policy, nowMs)
     if (aside) for (const {id} of aside.entries) this.move(id, aside)
     return aside !== undefined
   }

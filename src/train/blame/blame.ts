@@ -27,6 +27,7 @@ import {wasCut} from '../time-limits.js'
 import {AttemptIndex} from './attempt-index.js'
 import {controlsFor, mayRun, rootOf, type BlameQuery} from './controls.js'
 import {fixesBase, givesWay} from './fixers.js'
+import {runsAcrossMoves} from './moved-runs.js'
 import {undecidedTest} from './undecided-tests.js'
 
 /** Where flakes could well explain an entry's failures, it gets this many runs more than `reruns` gives. */
@@ -97,14 +98,9 @@ function judgeEntry(context: BlameContext): Verdict {
   const green = attemptIndex.greenOn(prefix, gate)
   if (green) return fixesBase(context, green) ? {kind: 'reorder', why: 'fixer'} : {kind: 'green', by: green}
   const last = failingStreak(attempts).at(-1)
-  const moved = runsAcrossMoves(context)
-  const judge = (failures: Attempt[]): Verdict => {
-    const verdict = judgeFailures(context, failures, !attempts.some(isPending))
-    const earlierRun = moved.find(isPending)?.key
-    return verdict.kind === 'suspect' && earlierRun ? {...verdict, earlierRun} : verdict
-  }
+  const judge = (failures: Attempt[]): Verdict => judgeFailures(context, failures, !attempts.some(isPending))
   if (!last) {
-    const lastRed = moved.findLast(isRed)
+    const lastRed = runsAcrossMoves(prefix, gate, attemptIndex.attempts, context.history).findLast(isRed)
     const failures = lastRed ? countedFailures(context, lastRed) : []
     return failures.length > 0 ? judge(failures) : withoutResult(attempts)
   }
@@ -120,22 +116,6 @@ function judgeEntry(context: BlameContext): Verdict {
     context.excusedUntilMs.set(prefix.keys[gate] ?? '', untilMs)
   }
   return judge(countedFailures(context, last))
-}
-
-/**
- * The runs of an entry that has stepped aside, in its old places and its new one. They all count. Otherwise each landing
- * past the entry would put off its proof by a run, and in a busy train for ever.
- */
-function runsAcrossMoves({attemptIndex, prefix, gate, reorders, history}: BlameContext): Attempt[] {
-  if (!reorders.some(({why}) => why === 'suspect')) return []
-  const members = prefix.entries.map(formatEntryRef)
-  return attemptIndex.attempts.filter(
-    run =>
-      run.gate === gate &&
-      run.members.at(-1) === members.at(-1) &&
-      run.revertOf === undefined &&
-      run.members.every(member => members.includes(member) || history.landed?.has(member))
-  )
 }
 
 /** The host's times are whole seconds, so a run that began and ended in the second of the recovery is excused too. */

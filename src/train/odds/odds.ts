@@ -8,6 +8,8 @@ import {defectRate, ratesOf} from './rates.js'
 import {hasPassed, symptomsOf, type Symptom} from './symptoms.js'
 import {weigh, type Suspects} from './weigh.js'
 
+/** From this guilt on, an entry may be passed. */
+export const LIKELY = 0.5
 /** While an entry's guilt is less likely than this, its failures are weak proof. */
 export const SURE = 0.98
 
@@ -103,7 +105,11 @@ export class Odds {
     const riskOf = (member: string): number =>
       (members.get(member)?.gates.includes(gate) ?? !history.landed?.has(member)) ? this.defective : 0
     if (!failures.some(failure => failure.members.some(member => members.has(member)))) return
-    const passes = history.attempts.filter(run => run.gate === gate && !run.revertOf && hasPassed(run, symptom))
+    const passing = history.attempts.filter(run => run.gate === gate && !run.revertOf && hasPassed(run, symptom))
+    // A rerun lists the jobs that passed in the execution before it, which it did not repeat.
+    const passes = passing.filter(
+      ({run}, index) => !run || passing.findIndex(other => other.run?.id === run.id) === index
+    )
     for (const suspects of weigh({failures, passes, rates: ratesOf(symptom, gate, history), riskOf}))
       this.enter(suspects)
   }

@@ -19,7 +19,9 @@ const DEFECTIVE_MAX = 0.25
 const ON_FLAKY_TEST = 0.005
 /** The chance that a test which has never flaked does so again on other content. */
 const SECOND_FLAKE = 0.002
-/** The share of the time in which an outage fails some job. */
+/** The share of defects that leave a run without a result, and the share of sound runs that end so. */
+const INCOMPLETE = {defect: 0.05, flake: 0.05}
+/** The share of the time in which an outage fails some job. It is taken to show in the ways that a defect does. */
 const OUTAGE = 0.017
 
 /** The observed rate, as if `weight` more had been seen at the prior's rate. It is never 0, so it may divide. */
@@ -49,22 +51,17 @@ export interface SymptomRates {
 export function ratesOf({id, name, job, kind}: Symptom, gate: string, history: History): SymptomRates {
   const known = experienceOf(history.experience, gate)
   const recurs = smoothed(known.recurrences, known.reruns, PRIOR.recurrence)
-  const rates = (defect: number, outage: number, flake: number, flakeElsewhere = flake): SymptomRates => {
-    return {defect, outage, flake, flakeElsewhere, flakeAgain: Math.min(1, recurs + flakeElsewhere)}
+  const rates = (defect: number, flake: number, flakeElsewhere = flake): SymptomRates => {
+    return {defect, outage: OUTAGE * defect, flake, flakeElsewhere, flakeAgain: Math.min(1, recurs + flakeElsewhere)}
   }
-  if (kind === 'incomplete') return rates(0.05, OUTAGE, 0.05)
+  if (kind === 'incomplete') return {...rates(INCOMPLETE.defect, INCOMPLETE.flake), outage: OUTAGE}
   const unnamed = smoothed(known.unnamedCulprits, known.culprits, PRIOR.unnamedDefect)
   const flakes = known.flakes[id] ?? Number(history.flakyCases.has(name))
   if (kind === 'step') {
     const share = (job === WHOLE_RUN ? undefined : shareOf(known, [{job}])) || 1
     const prior = {...PRIOR.stepFlake, rate: PRIOR.stepFlake.rate * share}
-    return rates(unnamed * share, OUTAGE * unnamed * share, smoothed(flakes, known.runs, prior))
+    return rates(unnamed * share, smoothed(flakes, known.runs, prior))
   }
-  if (flakes > 0) return rates(ON_FLAKY_TEST, 0, flakes / (known.runs + PRIOR.firstFlake.weight))
-  return rates(
-    1 - unnamed,
-    OUTAGE * (1 - unnamed),
-    smoothed(known.firstFlakes, known.runs, PRIOR.firstFlake),
-    SECOND_FLAKE
-  )
+  if (flakes > 0) return rates(ON_FLAKY_TEST, flakes / (known.runs + PRIOR.firstFlake.weight))
+  return rates(1 - unnamed, smoothed(known.firstFlakes, known.runs, PRIOR.firstFlake), SECOND_FLAKE)
 }

@@ -11,7 +11,7 @@
 import type {Attempt} from '../model.js'
 import type {SymptomRates} from './rates.js'
 
-/** An outage lasts this long on average, and is as likely to end in any minute. */
+/** An outage is taken to last this long, and ever less likely to last longer. */
 const OUTAGE_MS = 20 * 60_000
 /** Only the latest failures are weighed, since more change nothing and the product would vanish. */
 const FAILURES_MAX = 30
@@ -36,7 +36,7 @@ function outageChance(failures: readonly Attempt[], {passes, rates}: Sightings):
   const starts = failures.map(({requestedAtMs}) => requestedAtMs)
   const [fromMs, untilMs] = [Math.min(...starts), Math.max(...starts)]
   if (passes.some(({requestedAtMs}) => fromMs <= requestedAtMs && requestedAtMs <= untilMs)) return 0
-  return rates.outage * Math.exp((fromMs - untilMs) / OUTAGE_MS)
+  return rates.outage * Math.exp(Math.min(0, 1 - (untilMs - fromMs) / OUTAGE_MS))
 }
 
 /** The chance that a defect fails and passes these numbers of runs. */

@@ -9,9 +9,9 @@ export const START_MIN = 0.15
 /** The most entries in a span, and the most that their risks may add up to. */
 const SPAN_MAX = {entries: 20, risk: 0.5}
 /** From this suspicion on, an entry may be the culprit of a red span, so the span is cut before it and after it. */
-const SUSPICION_MIN = 0.1
+export const SUSPICION_MIN = 0.1
 /** A longer run stands in for a shorter one if no suspect between the two makes it less likely than this to pass. */
-const COVER_MIN = 0.7
+const COVER_MIN = 0.85
 
 /**
  * The longest span worth a run, where the share `d` of entries is defective. A span of `k` contains a defect with

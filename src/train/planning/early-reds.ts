@@ -8,7 +8,7 @@ import {experienceOf} from '../odds/experience.js'
 import type {Odds} from '../odds/odds.js'
 
 /** From this guilt on, the rest of the run will probably land nothing. */
-const GUILT_MIN = 0.75
+const GUILT_MIN = 0.9
 /** Cancelling throws away what the other jobs have done, so it must save this share of a usual run. */
 const SAVING_MIN = 0.2
 /** A run that has taken this many times as long as usual is taken to hang. */

@@ -1,10 +1,12 @@
 /** Lists the runs that would be of use, each with a rank. schedule.ts chooses among them. */
 import type {Gate} from '../../policy/policy.js'
+import {isPending} from '../attempts.js'
+import {hasSteppedAside, runsAcrossMoves} from '../blame/moved-runs.js'
 import type {VerdictIndex} from '../blame/verdicts.js'
-import {BASE_ID, type EvidenceKey, type GateVerdict} from '../model.js'
-import {SURE} from '../odds/odds.js'
+import {BASE_ID, type EvidenceKey, type GateVerdict, type History} from '../model.js'
+import {LIKELY, SURE} from '../odds/odds.js'
 import {wasCut} from '../time-limits.js'
-import {START_MIN, isUntested} from './batches.js'
+import {START_MIN, SUSPICION_MIN, isUntested} from './batches.js'
 import type {SpeculationNode} from './speculation-tree.js'
 
 /** A run under way is kept down to this probability. It is below `START_MIN`, so that runs do not flap on and off. */
@@ -39,12 +41,18 @@ export interface RunCandidate {
 
 export interface PlanningContext {
   verdicts: VerdictIndex
+  history: History
   gates: readonly Gate[]
   running: ReadonlySet<EvidenceKey>
   /** The base must be tested whether or not an entry needs it. */
   gateBase: boolean
   /** The nodes that end spans, and those that a longer run covers. Absent with `verify: each`. */
   spans?: {ends: ReadonlySet<SpeculationNode>; covered: ReadonlySet<SpeculationNode>}
+}
+
+/** An entry that is being passed counts as accused too, or in a busy train its runs would always rank too low. */
+function isAccused({guilt, prefix}: SpeculationNode, {history}: PlanningContext): boolean {
+  return guilt >= ACCUSED_MIN || (guilt >= LIKELY && hasSteppedAside(prefix.entries.at(-1), history))
 }
 
 function wantsRun({key, verdict}: GateVerdict, {running}: PlanningContext): boolean {
@@ -91,8 +99,16 @@ function controlsOf(gateVerdict: GateVerdict, node: SpeculationNode, context: Pl
     !verdict.revert &&
     parent.verdict.kind === 'green' &&
     canStartFollower &&
-    alternative?.suspicion === 0
+    (alternative?.suspicion ?? 1) < SUSPICION_MIN
   return [...underWay, prefersFollower ? follower : parent]
+}
+
+/** The key of a run that began before the entry stepped aside. It stands in for one in the entry's new place. */
+function earlierRunOf(gateVerdict: GateVerdict, context: PlanningContext): EvidenceKey | undefined {
+  const {prefix, gate, key} = gateVerdict
+  const {history, running} = context
+  if (running.has(key) || !wantsRun(gateVerdict, context)) return undefined
+  return runsAcrossMoves(prefix, gate, history.attempts, history).find(isPending)?.key
 }
 
 function runsFor(gateVerdict: GateVerdict, node: SpeculationNode, context: PlanningContext): GateVerdict[] {
@@ -104,7 +120,7 @@ function runsFor(gateVerdict: GateVerdict, node: SpeculationNode, context: Plann
   }
   // A batch end needs every gate green, including a gate that only an earlier entry of its span affects.
   const source = (context.spans?.ends.has(node) ?? true) ? context.verdicts.source(gateVerdict) : gateVerdict
-  const earlierRun = kind === 'suspect' && verdict.rerun && node.guilt >= ACCUSED_MIN && verdict.earlierRun
+  const earlierRun = isAccused(node, context) ? earlierRunOf(gateVerdict, context) : undefined
   const isLikelyLuck = kind === 'inherited' && verdict.mayRerun && Math.min(...node.needed) >= LUCK_MIN
   const own = earlierRun
     ? [{...gateVerdict, key: earlierRun}]
@@ -115,9 +131,11 @@ function runsFor(gateVerdict: GateVerdict, node: SpeculationNode, context: Plann
   return [...controlsOf(gateVerdict, node, context), ...own]
 }
 
-function worthOf(node: SpeculationNode, isRunning: boolean, {spans}: PlanningContext): number {
+function worthOf(node: SpeculationNode, isRunning: boolean, context: PlanningContext): number {
   const {guilt, parent} = node
-  if (guilt >= ACCUSED_MIN) return guilt >= SURE && parent?.parent && !parent.isGreen ? WORTH.earlyProof : WORTH.proof
+  const {spans} = context
+  if (isAccused(node, context))
+    return guilt >= SURE && parent?.parent && !parent.isGreen ? WORTH.earlyProof : WORTH.proof
   if (isRunning) return WORTH.running
   if (!spans?.covered.has(node)) return 1
   return isUntested(node) ? WORTH.covered : WORTH.coveredRerun
@@ -128,11 +146,11 @@ export function runCandidates(nodes: readonly SpeculationNode[], context: Planni
   const {spans, running} = context
   const candidates = new Map<EvidenceKey, RunCandidate>()
   for (const node of nodes) {
-    const isAccused = node.guilt >= ACCUSED_MIN
-    if (node.parent && spans && !spans.ends.has(node) && !isAccused && isUntested(node)) continue
+    const seeksProof = isAccused(node, context)
+    if (node.parent && spans && !spans.ends.has(node) && !seeksProof && isUntested(node)) continue
     node.verdicts.forEach((own, gate) => {
       // An accused entry's run is of use if it fails, and any other if it passes.
-      const probability = (node.needed[gate] ?? 0) * (isAccused ? 1 : 1 - node.suspicion)
+      const probability = (node.needed[gate] ?? 0) * (seeksProof ? 1 : 1 - node.suspicion)
       if (probability < KEEP_MIN) return
       for (const gateVerdict of runsFor(own, node, context)) {
         const isRunning = running.has(gateVerdict.key)

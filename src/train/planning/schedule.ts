@@ -67,7 +67,7 @@ export function schedule(
   const verdicts = new VerdictIndex(found)
   const running = new Set(history.attempts.filter(isPending).map(attempt => attempt.key))
   const nodes = buildSpeculationTree(prefixes, verdicts, odds, running)
-  const context = {verdicts, gates: policy.gates, running, gateBase}
+  const context = {verdicts, history, gates: policy.gates, running, gateBase}
   // Spans are sized to leave a runner for the next arrival or rerun.
   const room = serialGates.size > 0 ? 1 : Math.max(1, policy.maxPrefixes - 1)
   const ranked =

@@ -5,11 +5,10 @@ import {VerdictIndex} from '../blame/verdicts.js'
 import type {Evaluation} from '../evaluate.js'
 import {greenPrefixes} from '../landing/landable.js'
 import {isGreen, isPending} from '../attempts.js'
+import {experienceOf} from '../odds/experience.js'
+import {LIKELY} from '../odds/odds.js'
 import {without} from './propose.js'
-import {BASE_ID, formatEntryRef, type Chain, type Entry, type History} from '../model.js'
-
-/** An entry is passed only if it is at least this likely to have caused a failure. */
-const GUILT_MIN = 0.5
+import {BASE_ID, formatEntryRef, type Attempt, type Chain, type Entry, type History} from '../model.js'
 
 /** `entries` are to go behind the entry `behind`, which puts a green prefix at the front of the line. */
 export interface StepAside {
@@ -44,44 +43,58 @@ function passedBy(
   return passed.length > 0 && passed.every(mayBePassed) ? passed : undefined
 }
 
+/** How much of its testing the best of these runs has done for the entry, from 0 to 1. */
+function progressOf(entry: Entry, runs: readonly Attempt[], history: History, nowMs: number): number {
+  const own = runs.filter(({members}) => members.includes(formatEntryRef(entry)))
+  const shares = own.map(run =>
+    isGreen(run) ? 1 : (nowMs - run.requestedAtMs) / (experienceOf(history.experience, run.gate).runMs ?? Infinity)
+  )
+  return Math.min(1, Math.max(0, ...shares))
+}
+
 /**
- * An entry that has stepped aside and is then cleared does not take its old place back from entries that are being tested
- * without it, whose runs would all start again. It goes behind them, unless a run that holds it in that place is under way or green.
+ * An entry that has stepped aside and is then cleared would, by keeping its place, make the entries that are being tested
+ * without it start again. It goes behind them if they would lose more than it does.
  */
-function rejoin({line, train, odds}: Evaluation, history: History): StepAside | undefined {
-  const hasSteppedAside = ({id}: Entry): boolean => history.reorders.get(id)?.at(-1)?.why === 'suspect'
-  const cleared = line.filter(entry => hasSteppedAside(entry) && odds.guilt(entry.id) < GUILT_MIN)
-  if (cleared.length === 0) return undefined
-  const live = history.attempts.filter(run => isGreen(run) || (isPending(run) && run.failedAtMs === undefined))
-  for (const entry of cleared) {
+function rejoin({line, train, odds}: Evaluation, history: History, nowMs: number): StepAside | undefined {
+  const isAside = ({id}: Entry): boolean => history.reorders.get(id)?.at(-1)?.why === 'suspect'
+  for (const entry of line.filter(each => isAside(each) && odds.guilt(each.id) < LIKELY)) {
     const [slot, entryRef] = [line.indexOf(entry), formatEntryRef(entry)]
+    const live = history.attempts.filter(run => isGreen(run) || (isPending(run) && run.failedAtMs === undefined))
     const keysInPlace = new Set(train.slice(slot).flatMap(({keys}) => Object.values(keys)))
-    if (live.some(({key, members}) => keysInPlace.has(key) && members.includes(entryRef))) continue
+    const inPlace = live.filter(({key, members}) => keysInPlace.has(key) && members.includes(entryRef))
     const lacking = live.filter(({members}) => !members.includes(entryRef))
     const ends = new Set(lacking.map(({members}) => members.at(-1)))
-    const last = line.findLastIndex(other => ends.has(formatEntryRef(other)))
-    const chain = without(line.slice(0, last + 1), entry.id)
-    const entries = last > slot ? passedBy(chain, line, history, other => other === entry) : undefined
+    const followers = line.slice(slot + 1, line.findLastIndex(other => ends.has(formatEntryRef(other))) + 1)
+    const total = (entries: Chain, runs: Attempt[]): number =>
+      entries.reduce((sum, each) => sum + progressOf(each, runs, history, nowMs), 0)
+    if (total(followers, lacking) <= total([entry, ...followers], inPlace)) continue
+    const chain = without([...line.slice(0, slot + 1), ...followers], entry.id)
+    const entries = passedBy(chain, line, history, other => other === entry)
     if (entries) return {entries, why: 'cleared', behind: chain.at(-1)?.id ?? ''}
   }
   return undefined
 }
 
-/** The move that lets the most entries land, if that is more than can land now. Nobody moves while the base is failing. */
-export function stepAside(evaluation: Evaluation, history: History, policy: Policy): StepAside | undefined {
+/** The move that lets the most entries land, if that is more than can land now. Nobody moves while the base is red. */
+export function stepAside(
+  evaluation: Evaluation,
+  history: History,
+  policy: Policy,
+  nowMs: number
+): StepAside | undefined {
   const {prefixes, train, line, odds} = evaluation
   if (policy.isStrictOrder) return undefined
-  const back = rejoin(evaluation, history)
+  const back = rejoin(evaluation, history, nowMs)
   if (back || prefixes.length === train.length + 1) return back
   const verdicts = new VerdictIndex(evaluation.verdicts)
-  if (verdicts.of(BASE_ID).some(({verdict}) => verdict.kind === 'suspect' || verdict.kind === 'broken'))
-    return undefined
+  if (verdicts.of(BASE_ID).some(({verdict}) => verdict.kind === 'broken')) return undefined
   const landsNow = greenPrefixes(train.at(-1)?.entries ?? [], verdicts, policy).at(-1)?.entries ?? []
   const longer = prefixes
     .filter(({id, entries}) => entries.length > landsNow.length && verdicts.isGreen(id))
     .sort((a, b) => b.entries.length - a.entries.length)
   for (const prefix of longer) {
-    const entries = passedBy(prefix.entries, line, history, ({id}) => odds.guilt(id) >= GUILT_MIN)
+    const entries = passedBy(prefix.entries, line, history, ({id}) => odds.guilt(id) >= LIKELY)
     if (!entries || entries.some(({id}) => landsNow.some(other => other.id === id))) continue
     if (greenPrefixes(prefix.entries, verdicts, policy).at(-1) === prefix)
       return {entries, why: 'suspect', behind: prefix.entries.at(-1)?.id ?? ''}
