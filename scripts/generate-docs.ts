@@ -68,8 +68,8 @@ function policyPage(): string {
   return paragraphs(
     '# Policy',
     notice('src/policy/schema.ts'),
-    `The train reads \`${POLICY_PATH}\` from the base branch. Only \`gates\` is required, and each gate has either
-\`workflow\` or \`command\`. An unknown key is an error. \`merge-train doctor --offline\` reports every mistake with its line.`,
+    `The train reads \`${POLICY_PATH}\` from the base branch. Only \`gates\` is required, and each gate has [one of](gates.md)
+\`workflow\`, \`command\` and \`checks\`. An unknown key is an error. \`merge-train doctor --offline\` reports every mistake with its line.`,
     '```yaml\ngates:\n  test:\n    workflow: ci.yml\n    may-skip: [deploy]\n  lint:\n    command: npm ci && npm run lint\nmerge-method: squash\n```',
     `A duration has a unit: \`90s\`, \`45m\`, \`1h30m\`, \`2d\`. One value may stand for a list of one, except in \`freeze-windows\`. Editors
 can complete and check the file with [the JSON Schema](../schema/merge-train.schema.json), which \`init\` names in its first line.`,

@@ -2,6 +2,7 @@ import {execFile} from 'node:child_process'
 import {readFileSync} from 'node:fs'
 import {promisify} from 'node:util'
 import {expect, test} from '@jest/globals'
+import MarkdownIt from 'markdown-it'
 import {Screen} from '../../sandbox/demo/screen.js'
 
 test('the demo lands four pull requests, ejects two and names the flake', async () => {
@@ -20,6 +21,19 @@ test('the demo lands four pull requests, ejects two and names the flake', async 
   expect(thread(3)).toMatch(/Ejected[^]*a coupon lowers the price[^]*tested together with[^\n]*#2/)
   expect(thread(4)).toMatch(/<code>src\/shipping.js<\/code>, changed by <a[^>]*>#1<\/a>\./)
   expect(thread(6)).toMatch(/Landed[^]*the warehouse answers in time/)
+
+  // The README shows this train. A box of its picture is named after its pull requests, and coloured by their first run.
+  const readme = readFileSync('README.md', 'utf8')
+  const boxes = [...readme.matchAll(/p([\d_]+)\[.*?\]:::(\w+)/g)]
+  expect(boxes).toHaveLength(5)
+  for (const [, ids, colour] of boxes) {
+    const run = `on #${ids.replaceAll('_', ' + #')}`
+    expect(stdout).toContain(colour === 'passed' ? `passed ${run}.` : `failed ${run}:`)
+  }
+  const markdown = new MarkdownIt()
+  const textOf = html => html.replace(/<.*?>/g, '').trim()
+  const quoted = /^> \*\*❌[^]*?\n\n/m.exec(readme)[0].match(/(?<=^> ).+/gm)
+  for (const line of quoted) expect(textOf(thread(3))).toContain(textOf(markdown.render(line)))
 })
 
 test.each([

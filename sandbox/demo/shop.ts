@@ -70,8 +70,13 @@ export const SHOP: Files = {
   'package.json': '{"type": "commonjs"}\n',
   'all.test.js': ALL_TESTS,
   'src/cart.js': cart('total'),
+  'src/coupon.js': 'exports.redeem = (items, cents) => items[0].cents - cents\n',
   'src/shipping.js': shipping(10_000),
   'test/cart.js': cartTest('total'),
+  'test/coupon.js': testFile(
+    'a coupon lowers the price',
+    `assert.equal(require('../src/coupon').redeem([{cents: 900}], 200), 700)`
+  ),
   'test/shipping.js': testFile('a small order pays', `assert.equal(require('../src/shipping').shipping(100), 499)`),
   'test/warehouse.js': FLAKY_TEST
 }
@@ -87,13 +92,7 @@ export const PROPOSALS: Proposal[] = [
   {
     head: 'coupons',
     title: 'Take coupons off the total',
-    files: {
-      'src/coupon.js': `exports.redeem = (items, cents) => require('./cart').total(items) - cents\n`,
-      'test/coupon.js': testFile(
-        'a coupon lowers the price',
-        `assert.equal(require('../src/coupon').redeem([{cents: 900}], 200), 700)`
-      )
-    }
+    files: {'src/coupon.js': `exports.redeem = (items, cents) => require('./cart').total(items) - cents\n`}
   },
   {head: 'free-from-75', title: 'Ship for free from 75', files: {'src/shipping.js': shipping(7500)}},
   {
