@@ -30,11 +30,24 @@ test.each(['README.md', 'CONTRIBUTING.md', ...pages])('the links of %s lead some
   expect(broken.map(([link]) => link)).toEqual([])
 })
 
-test('the manual explains every error code and reason', () => {
-  const files = readdirSync('src', {recursive: true}).filter(file => file.endsWith('.ts'))
-  const source = files.map(file => read(`src/${file}`)).join('\n')
+const sources = readdirSync('src', {recursive: true}).filter(file => file.endsWith('.ts'))
+const source = sources.map(file => read(`src/${file}`)).join('\n')
+
+test('every page that the source or its messages name exists', () => {
+  const named = [...new Set(source.match(/\bdocs\/[\w-]+\.md/g))]
+  expect(named).toContain('docs/policy.md')
+  expect(named.filter(page => !pages.includes(page))).toEqual([])
+})
+
+test('the table of reasons has every reason once, and nothing else', () => {
+  const [table] = /^## Reasons$[^]*?^## /m.exec(read('docs/troubleshooting.md'))
+  const codes = table.match(/^\| `.*? \|/gm).flatMap(cell => cell.match(/[a-z-]+/g))
+  expect(codes.sort()).toEqual([...REASON_CODES].sort())
+})
+
+test('the manual explains every error code', () => {
   const errors = [...source.matchAll(/\bcode: '([a-z-]+)',\s+(?:message|hint)\b/g)].map(([, name]) => name)
   const manual = pages.map(read).join('\n')
   expect(errors).toContain('policy-missing')
-  expect([...new Set([...errors, ...REASON_CODES])].filter(name => !manual.includes(`\`${name}\``))).toEqual([])
+  expect([...new Set(errors)].filter(name => !manual.includes(`\`${name}\``))).toEqual([])
 })

@@ -1,4 +1,4 @@
-# Points a major tag such as v1 at a release. Naming an earlier release rolls back. See docs/releasing.md.
+# Points a major tag such as v1 at a release. Naming an earlier release rolls back. See CONTRIBUTING.md.
 name: Move the major tag
 run-name: Move the major tag to ${{ inputs.release }}
 

@@ -95,7 +95,7 @@ function* checkWake(workflow: Workflow, {autoAdd, blockLabels}: Policy): Generat
   ].filter(each => typeof each === 'string')
   if (missed.length === 0) return
   const message = `The train is not woken by ${missed.join(' or ')}, so that can take an hour to have its effect.`
-  const hint = 'Run "merge-train init", or let the job "wake" pass on every such event, as docs/auto-add.md shows.'
+  const hint = 'Run "merge-train init", or let the job "wake" pass on every such event, as docs/commands.md shows.'
   yield finding('warning', 'wake-missing', workflow.at('jobs', 'wake'), message, hint)
 }
 

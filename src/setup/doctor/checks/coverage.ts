@@ -125,7 +125,7 @@ export function* checkCoverage(checkout: Checkout, policy: Policy, required?: st
   if (required) yield* requiredLeftOut(checkout, coverage, policy, required)
   for (const {name, file} of otherQueuesOf(checkout)) {
     const message = `${name} is set up here. What it merges lands past the train, and voids the train's runs.`
-    const hint = 'Turn it off once the train has landed something. See docs/migrating.md.'
+    const hint = 'Turn it off once the train has landed something. See docs/getting-started.md.'
     yield finding('warning', 'other-queue', {file}, message, hint)
   }
 }

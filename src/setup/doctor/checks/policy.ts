@@ -23,7 +23,7 @@ function runnerAdvice(checkout: Checkout, commands: string): string | undefined 
 
 function noReports(checkout: Checkout, gateName: string, commands: string, nextStep: string): Finding {
   const how = runnerAdvice(checkout, commands) ?? 'docs/records.md lists the runners'
-  const message = `The gate ${quote(gateName)} has no test reports. It works, but the train cannot name failed or flaky tests.`
+  const message = `The gate ${quote(gateName)} has no test reports. It works, but failed tests are known only from logs, and flaky ones are not tracked.`
   return finding('note', 'no-records', POLICY, message, `Write a report (${how}), ${nextStep}.`)
 }
 
