@@ -141,8 +141,9 @@ describe('a run in which a job has failed', () => {
 
   function isCancelled(failedAt: number, now: number, setting: Setting, earlier: string[] = []) {
     const rig = new Rig([...earlier, `A pending:x 0 !${failedAt}`], {now, ...setting})
-    for (const run of rig.history.attempts.filter(({state}) => state !== 'green'))
-      run.jobs = {passed: [], failed: [{job: 'unit', tests: ['x'], atMs: failedAt * MINUTE}]}
+    const failed = [{job: 'unit', tests: ['x'], atMs: failedAt * MINUTE}]
+    for (const run of rig.history.attempts)
+      run.jobs = run.state === 'green' ? {passed: jobs, failed: []} : {passed: [], failed}
     return earlyReds(oddsOf(rig, 'A'), rig.history, rig.nowMs).length > 0
   }
 
