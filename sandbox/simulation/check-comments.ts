@@ -64,9 +64,13 @@ export class Comments {
   /** What a step has written must agree with the train that it reports. */
   stepEnded(step: Step, {outputs, exitCode}: StepResult): void {
     if (exitCode !== 0) return
-    const trains = Object.values(JSON.parse(outputs.bases ?? '{}') as Record<string, {result: Result}>)
+    const trains = Object.values(
+      JSON.parse(outputs.bases ?? '{}') as Record<string, {result: Result; landable?: unknown}>
+    )
     // A train that has failed reports no line, whatever it wrote before.
     if (trains.some(({result}) => result.status === 'error' || result.status === 'busy')) return
+    // A `verdict` that finds something to land leaves it to `land` to show the train as it is now.
+    if (step.name === 'verdict' && trains.some(({landable}) => String(landable) === 'true')) return
     const entries = trains.flatMap(({result}) => [...result.line, ...result.waiting])
     if (step.name === 'build-train' && trains.every(({result}) => result.problems.length === 0))
       this.checkStandingEstimates(step, entries)
@@ -103,9 +107,8 @@ export class Comments {
   }
 
   private findFlaw(pull: PullHandle, text: string): string | undefined {
-    const {repo, checker} = this.site
-    const hasLanded = pull.state === 'merged' || this.headsOf(pull).some(head => checker.landings.landed.has(head))
-    if (headlineOf(text).includes('Landed') && !hasLanded) return 'has not landed'
+    const {repo} = this.site
+    if (headlineOf(text).includes('Landed') && !this.hasLanded(pull)) return 'has not landed'
     if (/Queued|Being tested|Passed/.test(headlineOf(text)) && /\[(failed|a failure)\]|has failed/.test(text))
       return 'has a failed gate'
     for (const [, id, number] of text.matchAll(
@@ -117,8 +120,12 @@ export class Comments {
     return undefined
   }
 
-  private headsOf(pull: PullHandle): string[] {
-    return [...(this.site.people.changes.find(change => change.pull.number === pull.number)?.heads.keys() ?? [])]
+  /** GitHub takes a moment to show a pull request as merged after a push to its base, and never does if it has moved on. */
+  private hasLanded(pull: PullHandle): boolean {
+    const {repo, people, checker} = this.site
+    const heads = [...(people.changes.find(change => change.pull.number === pull.number)?.heads.keys() ?? [])]
+    if (pull.state === 'merged' || heads.some(head => checker.landings.landed.has(head))) return true
+    return repo.model.git.isAncestor(pull.headSha, repo.sha(pull.base))
   }
 
   /** The pull requests that are out of the train, and whose last status comment does not say so. */
