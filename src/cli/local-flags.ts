@@ -39,7 +39,11 @@ export function addGateOptions(command: Command): () => Overrides {
       new Option('--verify <which>', 'prove the tree after each branch, or each batch').choices(['each', 'batch'])
     )
     .option('--max-prefixes <n>', 'how many prefixes are under test at once (default: 5)', wholeNumber)
-    .option('--reruns <n>', 'how often a red run is repeated before anyone is blamed (default: 1)', wholeNumber)
+    .option(
+      '--reruns <n>',
+      'how often a red run is repeated, at least, before anyone is blamed (default: 1)',
+      wholeNumber
+    )
     .option('--no-reuse', 'test again what an earlier run found green')
     .on('option:gate', (command: string) => given.gates.push({command, records: []}))
     .on('option:records', (glob: string) => (given.gates.at(-1) ?? given).records.push(glob))

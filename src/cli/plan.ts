@@ -16,7 +16,7 @@ export function registerPlan(program: Command): void {
     .command('plan')
     .summary('check all that a pull request depends on, and print the merge order')
     .description(
-      'Follow the Depends-On lines and the stack of a pull request through every repository. Report all problems of access, base, channel and cycles, or else print the merge order. It only reads, with the token in GITHUB_TOKEN or GH_TOKEN, at GITHUB_API_URL if that is set. Exits with 1 if it finds a problem.'
+      'Follow the Depends-On lines and the stack of a pull request through every repository. Report all problems of access, target branches, pins and cycles, or else print the merge order. It only reads, with the token in GITHUB_TOKEN or GH_TOKEN, at GITHUB_API_URL if that is set. Exits with 1 if it finds a problem.'
     )
     .argument('<pr>', 'a number, owner/repo#12, or the address of a pull request')
     .option('--repo <dir>', 'the checkout whose origin a bare number refers to, unless GITHUB_REPOSITORY is set', '.')
