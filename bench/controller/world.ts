@@ -30,7 +30,7 @@ export interface Played {
   requests: Pick<LoggedRequest, 'route' | 'points'>[]
   /** From a request that finds room for a run, to the start of the first run that holds it. */
   startDelaysMs: number[]
-  /** From the end of the last green run that holds a change, to its merge. */
+  /** From the end of the latest green run to each merge. */
   landDelaysMs: number[]
 }
 
