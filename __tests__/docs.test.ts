@@ -17,6 +17,15 @@ test("the README's workflow is the example that the tests run", () => {
   expect(read('README.md')).toContain(read('examples/merge-train.yml'))
 })
 
+test("the README's figures are those of the benchmark's flaky workload", () => {
+  const rowsOf = text => [...text.matchAll(/^\| [^|]+ \| (\d.*) \|$/gm)].map(([, cells]) => cells.split(' | '))
+  const [flaky] = /^\| `flaky` \| Mean[^]*?\n\n/m.exec(read('docs/performance.md'))
+  const withoutPercentile = rowsOf(flaky).map(cells => cells.toSpliced(1, 1))
+  const quoted = rowsOf(read('README.md'))
+  expect(quoted).toHaveLength(4)
+  expect(withoutPercentile).toEqual(expect.arrayContaining(quoted))
+})
+
 test('the README lists every page', () => {
   expect(pages.filter(page => !read('README.md').includes(`(${page})`))).toEqual([])
 })
