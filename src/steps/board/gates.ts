@@ -87,7 +87,8 @@ export function gateStatusOf(gateVerdict: GateVerdict, facts: GateFacts): GateSt
   const {gate: name, verdict} = gateVerdict
   if (verdict.kind === 'unaffected') return {name, state: 'unaffected', cases: []}
   if (verdict.kind === 'green') return {name, state: 'green', url: verdict.by.run?.url, cases: []}
-  const keys = [gateVerdict.key, verdict.kind === 'suspect' && verdict.earlierRun]
+  // The rerun of a failure goes on when its entry steps aside, and so may be of other content.
+  const keys = [gateVerdict, ...(verdict.kind === 'suspect' ? verdict.failures : [])].map(({key}) => key)
   const running = facts.attempts.findLast(attempt => isPending(attempt) && keys.includes(attempt.key))
   const failed = failingRun(gateVerdict, facts)
   const batch = batchOf(gateVerdict, facts)
