@@ -3,7 +3,7 @@ export const DELAYS = {
   /** Until a run starts: after a request, after one that wakes an idle train, after a result, and after a landing. */
   startMs: {request: 21_000, wakingRequest: 58_000, result: 14_000, landing: 33_000},
   /** From the end of a green run to the merge. */
-  landMs: 22_000,
+  landMs: 29_000,
   /** From the end of a job to the train's seeing it, while the run goes on. */
   noticeMs: 25_000,
   /** How long a cancelled run takes to end, before its failed jobs can be rerun. This one is an assumption. */

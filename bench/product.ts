@@ -7,7 +7,7 @@ import type {Flake} from '../src/train/model.js'
 import {landable} from '../src/train/landing/landable.js'
 import {BASE_ID, extendId, formatEntryRef} from '../src/train/model.js'
 import type {Attempt, Entry, GateVerdict, History, Prefix, Reorder} from '../src/train/model.js'
-import {order} from '../src/train/admission/order.js'
+import {order, withMove} from '../src/train/admission/order.js'
 import {nextAction} from '../src/train/blame/next-action.js'
 import {learnFromEjection, learnFromLanding, type Experience} from '../src/train/odds/experience.js'
 import {bearingOnOdds} from '../src/train/odds/retention.js'
@@ -133,7 +133,7 @@ class Train {
     const {nowMs} = this.world
     const action = nextAction(view.train, view.verdicts)
     if (action?.kind === 'hold') throw new Error('Every run executes every test, so none can be undecided.')
-    if (action?.kind === 'reorder') this.move(action.entry, action)
+    if (action?.kind === 'reorder') this.move(action.entry.id, action)
     if (action?.kind === 'eject') {
       this.experience = learnFromEjection(this.experience, action.proof.failures.at(-1) as Attempt)
       this.remove(action.entry, true)
@@ -143,11 +143,9 @@ class Train {
     const reds = earlyReds(view.odds, view.history, nowMs)
     for (const attempt of reds) this.stop(attempt)
     if (reds.length > 0) return true
-    const aside = stepAside(view, view.history, this.policy, nowMs)
-    if (aside) for (const entry of aside.entries) this.move(entry, aside)
-    return (
-      aside !== undefined || this.land(landable(view.train, view.verdicts, this.policy).at(-1) as Built | undefined)
-    )
+    const moves = stepAside(view, view.history, this.policy, nowMs)
+    for (const move of moves) this.move(move.id, move)
+    return moves.length > 0 || this.land(landable(view.train, view.verdicts, this.policy).at(-1) as Built | undefined)
   }
 
   private tick(delayMs = DELAYS.startMs.result): void {
@@ -170,13 +168,10 @@ class Train {
   private readonly standingOf = (member: string): Standing =>
     this.present.has(member) ? 'queued' : this.landed.has(member) ? 'landed' : 'left'
 
-  private move(entry: Entry, {why, behind}: Pick<Reorder, 'why' | 'behind'>): void {
-    const {reorders} = entry as QueuedEntry
-    reorders.splice(0, reorders.length, ...reorders.filter(other => other.why !== why), {
-      why,
-      behind,
-      atMs: this.world.nowMs
-    })
+  private move(id: string, {why, behind}: Pick<Reorder, 'why' | 'behind'>): void {
+    const entry = this.queued.get(id) as QueuedEntry
+    entry.reorders = withMove(entry.reorders, {why, behind, atMs: this.world.nowMs})
+    this.reorders.set(id, entry.reorders)
   }
 
   private stop(attempt: Attempt): void {

@@ -65,8 +65,31 @@ describe('a suspect steps aside', () => {
     })
     await end(train, 'z+c')
     expect(train.landed()).toEqual(['z', 'c'])
+    expect(train.comments('b').at(-1)).toContain('that it depends on')
     await train.drain()
     expect(train.landed()).toEqual(['z', 'c', 'a', 'b'])
+  })
+
+  test('and together with a dependant that is blocked, however many greens there are', async () => {
+    const train = await suspected({}, train => {
+      train.open('a', {files: {'a.txt': 'a', same: '1'}})
+      train.open('d', {files: {'d.txt': 'd', same: '2'}, body: `Depends-On: #${train.pulls.a.number}`})
+      return train.queue('a', 'd', 'b', 'c').tick()
+    })
+    train.finish('z+b')
+    await end(train, 'z+b+c')
+    expect(train.landed()).toEqual(['z', 'b', 'c'])
+  })
+
+  test('but is not put further back if it has priority', async () => {
+    const train = await suspected({}, train => {
+      train.open('a').comment('/train add --priority')
+      return train.queue('b', 'c', 'd').tick()
+    })
+    await end(train, 'z+b')
+    await end(train, 'z+a')
+    await train.drain()
+    expect(train.landed()).toEqual(['z', 'b', 'a', 'c', 'd'])
   })
 })
 

@@ -18,6 +18,7 @@ const RUN_WAITS: Record<RunWait, string> = {
 /** Why blame has moved an entry within the line. `place` says where to. */
 const REORDERS: Record<Reorder['why'], (place: string) => string> = {
   suspect: () => 'It stepped aside while a failure was looked into, so that pull requests that pass could land first.',
+  dependant: place => `It was moved${place}, together with a pull request that it depends on.`,
   cleared: place =>
     `It stepped aside for a failure that now looks like a flake. It was put back${place}, so that no run had to start again.`,
   unattributed: place => `It failed, but passed together with a later change, so it was moved${place}.`,

@@ -19,6 +19,7 @@ function describeMove(name: string, {outcome, detail}: TrainEvent, naming: Namin
   if (outcome === 'failed-fix') return `${name} does not make the base pass, so the other fixes go first.`
   const place = detail ? `moves behind ${naming(detail)}` : 'starts afresh'
   if (outcome === 'suspect') return `${name} steps aside and ${place}, until a failure is proved or cleared.`
+  if (outcome === 'dependant') return `${name} ${place}, together with a change that it depends on.`
   if (outcome === 'cleared') return `${name} is no longer suspected, and ${place} so that no run has to start again.`
   const cause = outcome === 'unstable' ? 'failed on different tests each time' : 'fails, yet passes with a later change'
   return `${name} ${cause}, so it ${place}.`

@@ -8,7 +8,7 @@ import type {Landed, TrainEvent} from './schema.js'
 import type {ReadonlyState, State} from './state.js'
 
 /** Every list in the state has a bound, so its size does not grow with the train's age. */
-const KEPT = {events: 300, landed: 100, spareGreens: 100, attempts: 600, entryOutcomes: 100, days: 14}
+const KEPT = {events: 300, landed: 100, spareGreens: 100, passingGreens: 20, attempts: 600, entryOutcomes: 100, days: 14}
 
 const FINAL_EVENTS: TrainEvent['type'][] = ['landed', 'left', 'ejected']
 
@@ -92,11 +92,14 @@ export function forgetAttempts(state: State, prefixes: readonly Prefix[]): void 
       telling.has(attempt) ||
       (attempt.state !== 'dropped' && !isOrphan(attempt) && (current.has(attempt.key) || keys.has(attempt.key)))
   )
+  const isAnyoneAside = state.entries.some(({reorders}) => reorders.some(({why}) => why === 'suspect'))
+  const passingGreens = isAnyoneAside ? useful.filter(isGreen).slice(-KEPT.passingGreens) : []
   // What a green ran takes much room, and matters only while its entries or its content are in the train.
-  // A control's matters while its suspect is.
+  // A control's matters while its suspect is, and any recent green can be the control of one that has stepped aside.
   const isNeeded = (attempt: Attempt): boolean =>
     current.has(attempt.key) ||
     ofPresent.includes(attempt) ||
+    passingGreens.includes(attempt) ||
     (attempt.isControl === true && ofPresent.some(run => isRed(run) && run.parentKey === attempt.key))
   for (const attempt of useful) {
     if (isNeeded(attempt)) continue

@@ -14,6 +14,7 @@ const isHold = ({code}: Reason): boolean =>
   ['policy-invalid', 'gate-changed', 'unbuildable', 'stamp-failed', 'pin-failed'].includes(code)
 
 export interface Evaluation {
+  admitted: Chain
   /** The admitted entries, less those that cannot be built. */
   line: Chain
   /** The prefixes of the line, from slot 1 for as far as they were built. */
@@ -105,6 +106,7 @@ export function* evaluateQueue(
   const {history, policy, nowMs} = facts
   const cache = new PrefixCache(base)
   const result: Omit<Evaluation, 'verdicts' | 'odds'> = {
+    admitted,
     line: protectNearlyDoneRuns(admitted, history),
     train: [],
     prefixes: cache.prefixes,

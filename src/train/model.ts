@@ -227,7 +227,7 @@ export const testFallSchema = z.object({gate: z.string(), from: z.number(), to: 
 export type TestFall = z.infer<typeof testFallSchema>
 
 export const reorderSchema = z.object({
-  why: z.enum(['unattributed', 'unstable', 'fixer', 'failed-fix', 'suspect', 'cleared']),
+  why: z.enum(['unattributed', 'unstable', 'fixer', 'failed-fix', 'suspect', 'cleared', 'dependant']),
   /** The entry that it was moved behind. */
   behind: z.string().optional(),
   atMs: z.number()
@@ -235,7 +235,7 @@ export const reorderSchema = z.object({
 /**
  * A move within the line that blame gave an entry. Each kind happens once for a request, so reordering ends. Only
  * `failed-fix` can happen again, after another run, and `suspect`, whenever that lets more entries land.
- * `cleared` can follow each `suspect` once.
+ * `cleared` can follow each `suspect` once, and a `dependant` moves with either.
  */
 export type Reorder = z.infer<typeof reorderSchema>
 

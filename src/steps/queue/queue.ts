@@ -2,7 +2,7 @@
 import type {ChangeList, Removal} from '../../ports.js'
 import {historyOf} from '../../state/history.js'
 import {admit, type Candidate} from '../../train/admission/admit.js'
-import {keptInFront} from '../../train/admission/order.js'
+import {keptInFront, withMove} from '../../train/admission/order.js'
 import {nextAction} from '../../train/blame/next-action.js'
 import {VerdictIndex} from '../../train/blame/verdicts.js'
 import {evaluateQueue, type Evaluation} from '../../train/evaluate.js'
@@ -139,8 +139,7 @@ export class Queue {
 
   private move(id: string, {why, behind}: Pick<Reorder, 'why' | 'behind'>): void {
     const tracked = this.tick.tracked(id)
-    if (tracked)
-      tracked.reorders = [...tracked.reorders.filter(other => other.why !== why), {why, behind, atMs: this.tick.nowMs}]
+    if (tracked) tracked.reorders = withMove(tracked.reorders, {why, behind, atMs: this.tick.nowMs})
     this.tick.emit({type: 'reseated', id, outcome: why, detail: behind})
   }
 
@@ -155,9 +154,9 @@ export class Queue {
   /** Returns whether any suspect has stepped aside. */
   private letGreensPass(queueState: QueueState): boolean {
     const {state, policy, nowMs} = this.tick
-    const aside = queueState.freeze ? undefined : stepAside(queueState, historyOf(state, nowMs), policy, nowMs)
-    if (aside) for (const {id} of aside.entries) this.move(id, aside)
-    return aside !== undefined
+    const moves = queueState.freeze ? [] : stepAside(queueState, historyOf(state, nowMs), policy, nowMs)
+    for (const move of moves) this.move(move.id, move)
+    return moves.length > 0
   }
 
   private async remove(removal: Removal): Promise<boolean> {

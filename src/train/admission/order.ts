@@ -21,6 +21,11 @@ export function cycleThrough(entry: Entry, entries: readonly Entry[]): string[] 
 /** An entry that is given priority while it is queued takes its new place as of then. */
 const askedAtMsOf = ({request}: Entry): number => request.priorityAtMs ?? request.atMs
 
+/** An entry's reorders, with this one in place of any earlier one of its kind. */
+export function withMove(reorders: readonly Reorder[], {why, behind, atMs}: Reorder): Reorder[] {
+  return [...reorders.filter(other => other.why !== why), {why, behind, atMs}]
+}
+
 const placeOf = (entry: WithReorders): number => entry.returnedAtMs ?? askedAtMsOf(entry)
 
 /** Whether the entry was declared a fix for the base, or was found to be one. */

@@ -31,12 +31,11 @@ import {runsAcrossMoves} from './moved-runs.js'
 import {undecidedTest} from './undecided-tests.js'
 
 /** Where flakes could well explain an entry's failures, it gets this many runs more than `reruns` gives. */
-const EXTRA_TRIES = 2
+export const EXTRA_TRIES = 2
 
 interface BlameContext extends BlameQuery {
   /** Absent if extra tries would hold up the entries behind. */
   odds?: Odds
-  history: History
   reorders: readonly Reorder[]
   /**
    * By evidence key: when a prefix ahead recovered from the same failure. Runs requested before then are excused, as
@@ -100,8 +99,8 @@ function judgeEntry(context: BlameContext): Verdict {
   const last = failingStreak(attempts).at(-1)
   const judge = (failures: Attempt[]): Verdict => judgeFailures(context, failures, !attempts.some(isPending))
   if (!last) {
-    const lastRed = runsAcrossMoves(prefix, gate, attemptIndex.attempts, context.history).findLast(isRed)
-    const failures = lastRed ? countedFailures(context, lastRed) : []
+    const earlier = runsAcrossMoves(prefix, gate, attemptIndex.attempts, context.history).findLast(isFailure)
+    const failures = earlier ? countedFailures(context, earlier) : []
     return failures.length > 0 ? judge(failures) : withoutResult(attempts)
   }
   if (givesWay(context)) return {kind: 'reorder', why: 'failed-fix'}

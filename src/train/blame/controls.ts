@@ -1,8 +1,9 @@
 /** Decides which control runs prove that a failure is the suspect's own, and whether another control is needed. */
 import {commonCases, failingStreak, failureTimeOf, holdUntilMs, isGreen, isPending, isRed} from '../attempts.js'
 import {ranCase, ranNoTests} from '../coverage.js'
-import {formatEntryRef, type Attempt, type Prefix} from '../model.js'
+import {formatEntryRef, type Attempt, type History, type Prefix} from '../model.js'
 import type {AttemptIndex} from './attempt-index.js'
+import {hasSteppedAside} from './moved-runs.js'
 
 /** Runs requested within this time count as begun together. It allows for the steps of one tick. */
 const TOGETHER_MS = 60_000
@@ -15,7 +16,7 @@ export interface BlameQuery {
   prefix: Prefix
   parent: Prefix
   gate: string
-
+  history: History
   reruns: number
   nowMs: number
 }
@@ -81,6 +82,20 @@ function countedControls(
   return {controls, isUnconfirmed, needsRevert: !isUnconfirmed}
 }
 
+/** For an entry that has stepped aside: the greens of what has landed past it, if they are known to have run what failed. */
+function landedControls({attemptIndex, prefix, gate, history}: BlameQuery, reds: readonly Attempt[]): Attempt[] {
+  if (!hasSteppedAside(prefix.entries.at(-1), history)) return []
+  const cases = commonCases(reds)
+  return attemptIndex.attempts.filter(
+    run =>
+      run.gate === gate &&
+      isGreen(run) &&
+      run.members.length > 0 &&
+      run.members.every(member => history.landed?.has(member)) &&
+      (reds.length === 0 || cases.some(failed => ranCase(run, failed) === true))
+  )
+}
+
 /**
  * A control is a run on content with all the slots before the suspect and without the suspect, started no earlier than
  * its first failure. Two further conditions keep outages and red bases from ejecting anyone:
@@ -104,7 +119,8 @@ export function controlsFor(query: BlameQuery, failures: readonly Attempt[]): Co
     .behind(parent, prefix.entries.at(-1))
     .flatMap(other => attemptIndex.on(other, gate))
     .filter(run => !ranNoTests(run))
-  const usable = parentHealthy || own.some(isPending) ? [...onParent, ...withFollowers] : onParent
+  const others = [...withFollowers, ...landedControls(query, reds)]
+  const usable = parentHealthy || own.some(isPending) ? [...onParent, ...others] : onParent
   const started = usable.filter(run => run.requestedAtMs >= firstMs)
   const {controls, isUnconfirmed, needsRevert} = countedControls(query, reds, started)
   // With `reruns: 0` a red run is never repeated, so it need not fail beside the control. An incomplete run is.

@@ -2,20 +2,18 @@
 import {endOf, failingStreak, holdUntilMs, isFailure, isGreen, isPending} from '../attempts.js'
 import {isFixer} from '../admission/order.js'
 import {ranCase} from '../coverage.js'
-import type {Attempt, Entry, History, Reorder} from '../model.js'
+import type {Attempt, Entry, Reorder} from '../model.js'
 import {rootOf, type BlameQuery} from './controls.js'
 
-type FixerQuery = BlameQuery & {history: History}
-
-const reordersOf = ({history}: FixerQuery, entry: Entry | undefined): readonly Reorder[] =>
+const reordersOf = ({history}: BlameQuery, entry: Entry | undefined): readonly Reorder[] =>
   history.reorders.get(entry?.id ?? '') ?? []
 
-function keepsFailing(attempts: readonly Attempt[], {reruns}: FixerQuery): boolean {
+function keepsFailing(attempts: readonly Attempt[], {reruns}: BlameQuery): boolean {
   return holdUntilMs(failingStreak(attempts), reruns) !== undefined
 }
 
 /** Whether the entry should move to slot 1 as a fixer: it is green, while the base keeps failing and its parent fails. */
-export function fixesBase(query: FixerQuery, green: Attempt): boolean {
+export function fixesBase(query: BlameQuery, green: Attempt): boolean {
   const {attemptIndex, prefix, parent, gate} = query
   const base = rootOf(attemptIndex, parent)
   if (parent === base || reordersOf(query, prefix.entries.at(-1)).some(({why}) => why === 'fixer')) return false
@@ -31,7 +29,7 @@ export function fixesBase(query: FixerQuery, green: Attempt): boolean {
  * Whether the first fixer should let the other fixers pass: it keeps failing on a failing base. It gives way again only
  * after another failure, so fixers take turns no faster than their runs back off.
  */
-export function givesWay(query: FixerQuery): boolean {
+export function givesWay(query: BlameQuery): boolean {
   const {attemptIndex, prefix, parent, gate} = query
   const fixes = (entry: Entry | undefined): boolean =>
     entry !== undefined && isFixer({...entry, reorders: reordersOf(query, entry)})

@@ -12,6 +12,8 @@ import {weigh, type Suspects} from './weigh.js'
 export const LIKELY = 0.5
 /** While an entry's guilt is less likely than this, its failures are weak proof. */
 export const SURE = 0.98
+/** With fewer runs than this, a gate's flake rates say too little to cost anyone a further try. */
+const RUNS_MIN = 20
 
 interface Suspicion {
   /** The probability that the entry caused a failure that was seen. */
@@ -95,8 +97,8 @@ export class Odds {
 
   /** Whether flakes of the kind that this gate has shown could well explain the entry's failures. */
   isInDoubt(id: string, gate: string): boolean {
-    const {flakes} = experienceOf(this.history.experience, gate)
-    return this.guilt(id) < SURE && Object.keys(flakes).length > 0
+    const {flakes, runs} = experienceOf(this.history.experience, gate)
+    return this.guilt(id) < SURE && runs >= RUNS_MIN && Object.keys(flakes).length > 0
   }
 
   private weighSymptom({gate, symptom, failures}: Seen): void {

@@ -26,7 +26,7 @@ const WORTH = {
   running: 2
 }
 /** Below this suspicion, a first failure gets a rerun and no control, because the rerun will probably pass. */
-const CONTROL_MIN = 0.5
+const CONTROL_MIN = 0.3
 /** A prefix that failed as its parent did is rerun beside it, if the entries ahead are at least this likely to be sound. */
 const LUCK_MIN = 0.5
 
@@ -105,9 +105,9 @@ function controlsOf(gateVerdict: GateVerdict, node: SpeculationNode, context: Pl
 
 /** The key of a run that began before the entry stepped aside. It stands in for one in the entry's new place. */
 function earlierRunOf(gateVerdict: GateVerdict, context: PlanningContext): EvidenceKey | undefined {
-  const {prefix, gate, key} = gateVerdict
-  const {history, running} = context
-  if (running.has(key) || !wantsRun(gateVerdict, context)) return undefined
+  const {prefix, gate} = gateVerdict
+  const {history} = context
+  if (!wantsRun(gateVerdict, context)) return undefined
   return runsAcrossMoves(prefix, gate, history.attempts, history).find(isPending)?.key
 }
 
