@@ -8,7 +8,15 @@ import type {Landed, TrainEvent} from './schema.js'
 import type {ReadonlyState, State} from './state.js'
 
 /** Every list in the state has a bound, so its size does not grow with the train's age. */
-const KEPT = {events: 300, landed: 100, spareGreens: 100, passingGreens: 20, attempts: 600, entryOutcomes: 100, days: 14}
+const KEPT = {
+  events: 300,
+  landed: 100,
+  spareGreens: 100,
+  passingGreens: 20,
+  attempts: 600,
+  entryOutcomes: 100,
+  days: 14
+}
 
 const FINAL_EVENTS: TrainEvent['type'][] = ['landed', 'left', 'ejected']
 

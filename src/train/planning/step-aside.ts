@@ -43,7 +43,12 @@ function movesFor(chain: Chain, why: Reorder['why'], movable: (entry: Entry) => 
   if (moved.some(keepsPlace)) return []
 
   const behind = chain.at(-1)?.id
-  const moves = moved.map((entry): Move => ({id: entry.id, why: holds(leaders, entry) ? why : 'dependant', behind, atMs: nowMs}))
+  const moves = moved.map((entry): Move => ({
+    id: entry.id,
+    why: holds(leaders, entry) ? why : 'dependant',
+    behind,
+    atMs: nowMs
+  }))
   const after = admitted.map(entry => {
     const move = moves.find(({id}) => id === entry.id)
     return {...entry, reorders: move ? withMove(reordersOf(entry), move) : reordersOf(entry)}
