@@ -158,7 +158,6 @@ describe('a log that cannot be had', () => {
     [LOGS, {fail: 410}],
     [LOGS, {fail: 502}],
     [LOGS, {fail: 'drop'}],
-    [LOGS, {fail: {status: 429, headers: {'retry-after': '3600'}}}],
     ['log GET', {fail: 404}],
     ['log GET', {fail: 503}],
     ['log GET', {fail: 'drop'}],
@@ -169,6 +168,14 @@ describe('a log that cannot be had', () => {
     expect(await failuresAfter(train, failing())).toMatchObject([NOTHING])
     expect(attemptsOf(train)[0].state).toBe('red')
     expect(requestsTo(train, LOGS)).toHaveLength(1)
+  })
+
+  test('for a rate limit is asked for again, once that has been waited out', async () => {
+    const train = await started()
+    train.github.intercept(LOGS, {fail: {status: 429, headers: {'retry-after': '60'}}})
+    const startMs = train.github.clock.now()
+    expect(await failuresAfter(train, failing())).toMatchObject([READ])
+    expect(train.github.clock.now() - startMs).toBeGreaterThan(60_000)
   })
 
   test('is asked of the storage once more if its job has just ended', async () => {

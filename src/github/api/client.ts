@@ -1,7 +1,7 @@
 /** The client of GitHub's REST and GraphQL APIs: retries, rate limits, pacing, and checked replies. */
 import {getOctokit} from '@actions/github'
 import {z} from 'zod'
-import {messageOf, TrainError} from '../../errors.js'
+import {hasCode, messageOf, TrainError} from '../../errors.js'
 import {timeOf} from '../../messages/text.js'
 import type {Clock} from '../../ports.js'
 import {sha256} from '../names.js'
@@ -207,14 +207,19 @@ export class Api implements Clock {
     })
   }
 
-  /** Where a route redirects to, for something that the train can do without: one try, and undefined if that fails. */
+  /**
+   * Where a route redirects to, for something that the train can do without: undefined if that fails. It is tried again
+   * only after a rate limit, which every later request would have to wait out anyway.
+   */
   async locate(route: string, params: Params): Promise<string | undefined> {
-    await this.beforeRequest?.()
-    const request = {redirect: 'manual', signal: AbortSignal.timeout(OPTIONAL_TIMEOUT_MS)}
+    const request = (): Params => ({redirect: 'manual', signal: AbortSignal.timeout(OPTIONAL_TIMEOUT_MS)})
     try {
-      return (await this.send(this.scoped(route), {...params, request})).headers.location?.toString()
+      const reply = await this.retrying(route, false, () =>
+        this.send(this.scoped(route), {...params, request: request()})
+      )
+      return reply.headers.location?.toString()
     } catch (error) {
-      if (isRequestFailure(error)) return undefined
+      if (error instanceof ApiError || hasCode(error, 'permission-missing')) return undefined
       throw error
     }
   }
