@@ -214,7 +214,9 @@ export class PullReader {
     const asked: Pull[] = []
     const unread: number[] = []
     const listed = new Set<number>()
-    for (const pull of pages.flatMap(page => page.repository.asked?.nodes ?? [])) {
+    // If the list shifts between two pages, a pull request can be on both.
+    const paged = new Map(pages.flatMap(page => page.repository.asked?.nodes ?? []).map(pull => [pull.number, pull]))
+    for (const pull of paged.values()) {
       listed.add(pull.number)
       // The list can also go on showing one that has been closed, or has lost its label.
       if (isAsked(await this.complete(pull))) asked.push(pull)
