@@ -82,7 +82,7 @@ test('an ejection has the facts of its run, and a command that repeats the failu
   expect(project.files(failure.commit)).toEqual(['agent/new', 'readme.txt', 'rename'])
   expect([basename(log), next]).toEqual([
     expect.stringMatching(/^agent-new-gate-/),
-    expect.stringContaining('merge main')
+    expect.stringContaining('up to date with main')
   ])
   expect(spawnSync('sh', ['-c', failure.reproduce], {env: project.env, stdio: 'ignore'}).status).toBe(7)
 })

@@ -269,7 +269,9 @@ describe('with an App', () => {
     }
     const result = await init(file('ci.yml', jobs, {pull_request: {paths: ['src/**']}}), APP)
     expect([result.policy.gates, edited(result), loud(result)]).toEqual([{ci: DRAFT}, [], []])
-    expect(parse(result.files[at('merge-train.yml')]).jobs.tick.steps.at(-2).with.wait).toBe(0)
+    expect(
+      parse(result.files[at('merge-train.yml')]).jobs.tick.steps.find(({uses}) => uses?.includes('verdict')).with.wait
+    ).toBe(0)
   })
 
   const FORKS_ONLY = "github.event_name == 'push' || github.event.pull_request.head.repo.full_name != github.repository"

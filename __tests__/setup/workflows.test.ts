@@ -39,7 +39,7 @@ test('the manual lists the code of every finding', () => {
     ...sources.join().matchAll(/(?:code:|,)\s+'([a-z]+(?:-[a-z]+)+)',\s+(?:message|\{|`|\w*[.]?(?:place|at)\b|POLICY)/g)
   ].map(match => match[1])
   expect(codes.length).toBeGreaterThan(40)
-  const manual = ['findings', 'dependencies', 'cross-repository', 'stamps'].map(page => read(`docs/${page}.md`)).join()
+  const manual = ['findings', 'dependencies', 'releases', 'troubleshooting'].map(page => read(`docs/${page}.md`)).join()
   expect(codes.filter(code => !manual.includes(`\`${code}\``))).toEqual([])
 })
 

@@ -5,6 +5,8 @@ export type Cost = Record<'ticks' | 'runs' | 'requests', number>
 
 /** The most that a landing may cost. That covers the faults and the ejections since the one before. */
 const COST_MAX: Cost = {ticks: 200, runs: 300, requests: 10_000}
+/** On a base that stays red, runs go on at the pace of their back-off. Each may start a tick as it begins, fails and ends. */
+const TICKS_A_RUN = 3
 
 export const NO_COST: Cost = {ticks: 0, runs: 0, requests: 0}
 
@@ -31,9 +33,10 @@ export class Costs {
     const total = {ticks: controller.ticks, runs: ci.outcomes.length, requests: this.requests}
     const spent = combine(total, this.atLanding, (now, then) => now - then)
     this.worst = dearest([this.worst, spent])
+    const limits = {...COST_MAX, ticks: Math.max(COST_MAX.ticks, TICKS_A_RUN * spent.runs)}
     for (const what of ['ticks', 'runs', 'requests'] as const)
-      if (spent[what] > COST_MAX[what] && !world.mode.loseState)
-        world.violate('unbounded', `more than ${COST_MAX[what]} ${what} without a landing`)
+      if (spent[what] > limits[what] && !world.mode.loseState)
+        world.violate('unbounded', `more than ${limits[what]} ${what} without a landing`)
     if (checker.landings.count > this.landings) [this.landings, this.atLanding] = [checker.landings.count, total]
   }
 }
