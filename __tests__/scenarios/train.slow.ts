@@ -44,7 +44,7 @@ test('ejects a culprit beside a green control, and retests its followers without
   expect((await train.tick()).outputs).toMatchObject({ejected: '2', landed: '3'})
   expect(train.contents('main')).toBe('a+c')
   expect(train.outcomes('bad')).toEqual(['culprit'])
-  expect(train.comments('bad').at(-1)).toMatch(new RegExp(`totals broke[^]*runs/${control.id}[^]*/train add`))
+  expect(train.comments('bad').at(-1)).toMatch(new RegExp(`/train add[^]*totals broke[^]*runs/${control.id}`))
   expect(train.pulls.bad.labels).toEqual([])
   expect(train.status('bad').state).toBe('failure')
 })

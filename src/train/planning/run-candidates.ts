@@ -103,12 +103,16 @@ function controlsOf(gateVerdict: GateVerdict, node: SpeculationNode, context: Pl
   return [...underWay, prefersFollower ? follower : parent]
 }
 
-/** The key of a run that began before the entry stepped aside. It stands in for one in the entry's new place. */
-function earlierRunOf(gateVerdict: GateVerdict, context: PlanningContext): EvidenceKey | undefined {
+/**
+ * A run that began before the entry stepped aside. It stands in for one in the entry's new place, and takes a runner of
+ * its own, as if on another prefix.
+ */
+function earlierRunOf(gateVerdict: GateVerdict, context: PlanningContext): GateVerdict | undefined {
   const {prefix, gate} = gateVerdict
   const {history} = context
-  if (!wantsRun(gateVerdict, context)) return undefined
-  return runsAcrossMoves(prefix, gate, history.attempts, history).find(isPending)?.key
+  const run = wantsRun(gateVerdict, context) && runsAcrossMoves(prefix, gate, history.attempts, history).find(isPending)
+  if (!run || run.key === gateVerdict.key) return undefined
+  return {...gateVerdict, key: run.key, prefix: {...prefix, id: run.members.join(' ')}}
 }
 
 function runsFor(gateVerdict: GateVerdict, node: SpeculationNode, context: PlanningContext): GateVerdict[] {
@@ -122,11 +126,7 @@ function runsFor(gateVerdict: GateVerdict, node: SpeculationNode, context: Plann
   const source = (context.spans?.ends.has(node) ?? true) ? context.verdicts.source(gateVerdict) : gateVerdict
   const earlierRun = isAccused(node, context) ? earlierRunOf(gateVerdict, context) : undefined
   const isLikelyLuck = kind === 'inherited' && verdict.mayRerun && Math.min(...node.needed) >= LUCK_MIN
-  const own = earlierRun
-    ? [{...gateVerdict, key: earlierRun}]
-    : isLikelyLuck
-      ? [gateVerdict]
-      : nextRunsFor(source, context)
+  const own = earlierRun ? [earlierRun] : isLikelyLuck ? [gateVerdict] : nextRunsFor(source, context)
   // The control comes first, so that with one runner the rerun begins after it, as `controlsFor` requires of a proof.
   return [...controlsOf(gateVerdict, node, context), ...own]
 }
