@@ -13,6 +13,7 @@ export const landing: Feature = {
     plan.policy['max-prefixes'] = random.pick([1, 2, 3, 5, 5])
     plan.policy['delete-branches'] = random.chance(0.3)
     plan.policy.dashboard = random.chance(0.5)
+    if (random.chance(0.15)) plan.policy.order = 'strict'
   },
 
   start({world, repo, plan, controller}) {
