@@ -4,7 +4,7 @@ import type {Wording} from './parts.js'
 
 export const VOID_REQUESTS = {
   'not-a-writer': p => [
-    `${p.detail} may not ask for a landing.`,
+    `${p.detail || 'Whoever asked'} may not ask for a landing.`,
     `Someone with write access can comment ${p.add}. A bot must be named under ${p.say('bots')} in the policy.`
   ],
   'fork-not-allowed': p => [
@@ -58,7 +58,7 @@ export const VOID_REQUESTS = {
     `Correct the ${p.say('Depends-On')} line, then ask again.`
   ],
   'dependencies-changed': p => [
-    `${p.detail}, who has no write access, edited its description after the request, and may have changed its dependencies.`,
+    `${p.detail ? `${p.detail}, who has no write access,` : 'Someone without write access'} edited its description after the request, and may have changed its dependencies.`,
     `Check its ${p.say('Depends-On')} lines, then comment ${p.add}.`
   ],
   'upstream-undeclared': p => [
