@@ -137,6 +137,8 @@ interface Policy {
     landVia: 'api' | 'push';
     verify: 'each' | 'batch';
     maxPrefixes: number;
+    /** Undefined unless the policy says `order: strict`. */
+    isStrictOrder?: boolean;
     reruns: number;
     afterLand: string[];
     bots: string[];
@@ -171,20 +173,40 @@ type Board = {
         phase: "suspect" | "waiting" | "queued" | "testing" | "held" | "ready";
         gates: readonly {
             name: string;
-            state: "incomplete" | "green" | "red" | "unaffected" | "waiting" | "running" | "rerunning";
+            state: "green" | "red" | "incomplete" | "unaffected" | "waiting" | "running" | "rerunning";
             cases: readonly string[];
             url?: string | undefined;
+            failure?: {
+                cause: "base" | "own" | "shared" | "ahead" | "outage";
+                ids: readonly string[];
+                jobs: readonly {
+                    job: string;
+                    tests: readonly string[];
+                    step?: string | undefined;
+                    isFromLog?: boolean | undefined;
+                }[];
+                url?: string | undefined;
+            } | undefined;
+            batch?: {
+                id: string;
+                isGreen: boolean;
+                url?: string | undefined;
+            } | undefined;
         }[];
         edits: readonly string[];
         url?: string | undefined;
         slot?: number | undefined;
         reason?: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "incomplete" | "check-skipped" | "ci-silent" | "empty" | "unreadable" | "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "culprit" | "unstable" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
             commands?: readonly string[] | undefined;
+            commit?: string | undefined;
+            url?: string | undefined;
+            needsRebase?: boolean | undefined;
         } | undefined;
+        isFixer?: boolean | undefined;
         remarks?: readonly ({
             kind: "after";
             ids: readonly string[];
@@ -201,7 +223,7 @@ type Board = {
             kind: "hint";
             gate: string;
             hint: {
-                code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+                code: "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "timeout" | "default-timeout" | "wait-limit" | "check-skipped" | "ci-silent";
                 detail: string;
             };
         } | {
@@ -211,6 +233,13 @@ type Board = {
         } | {
             kind: "base-moving";
             files: readonly string[];
+        } | {
+            kind: "moved";
+            why: "unstable" | "unattributed" | "fixer" | "failed-fix" | "suspect" | "cleared" | "dependant";
+            behind?: string | undefined;
+        } | {
+            kind: "passes";
+            ids: readonly string[];
         } | {
             kind: "up-to-date";
         } | {
@@ -226,9 +255,25 @@ type Board = {
             commits: readonly string[];
             gates: readonly {
                 name: string;
-                state: "incomplete" | "green" | "red" | "unaffected" | "waiting" | "running" | "rerunning";
+                state: "green" | "red" | "incomplete" | "unaffected" | "waiting" | "running" | "rerunning";
                 cases: readonly string[];
                 url?: string | undefined;
+                failure?: {
+                    cause: "base" | "own" | "shared" | "ahead" | "outage";
+                    ids: readonly string[];
+                    jobs: readonly {
+                        job: string;
+                        tests: readonly string[];
+                        step?: string | undefined;
+                        isFromLog?: boolean | undefined;
+                    }[];
+                    url?: string | undefined;
+                } | undefined;
+                batch?: {
+                    id: string;
+                    isGreen: boolean;
+                    url?: string | undefined;
+                } | undefined;
             }[];
         })[] | undefined;
         dueAtMs?: number | undefined;
@@ -240,20 +285,40 @@ type Board = {
         phase: "suspect" | "waiting" | "queued" | "testing" | "held" | "ready";
         gates: readonly {
             name: string;
-            state: "incomplete" | "green" | "red" | "unaffected" | "waiting" | "running" | "rerunning";
+            state: "green" | "red" | "incomplete" | "unaffected" | "waiting" | "running" | "rerunning";
             cases: readonly string[];
             url?: string | undefined;
+            failure?: {
+                cause: "base" | "own" | "shared" | "ahead" | "outage";
+                ids: readonly string[];
+                jobs: readonly {
+                    job: string;
+                    tests: readonly string[];
+                    step?: string | undefined;
+                    isFromLog?: boolean | undefined;
+                }[];
+                url?: string | undefined;
+            } | undefined;
+            batch?: {
+                id: string;
+                isGreen: boolean;
+                url?: string | undefined;
+            } | undefined;
         }[];
         edits: readonly string[];
         url?: string | undefined;
         slot?: number | undefined;
         reason?: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "incomplete" | "check-skipped" | "ci-silent" | "empty" | "unreadable" | "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "culprit" | "unstable" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
             commands?: readonly string[] | undefined;
+            commit?: string | undefined;
+            url?: string | undefined;
+            needsRebase?: boolean | undefined;
         } | undefined;
+        isFixer?: boolean | undefined;
         remarks?: readonly ({
             kind: "after";
             ids: readonly string[];
@@ -270,7 +335,7 @@ type Board = {
             kind: "hint";
             gate: string;
             hint: {
-                code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+                code: "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "timeout" | "default-timeout" | "wait-limit" | "check-skipped" | "ci-silent";
                 detail: string;
             };
         } | {
@@ -280,6 +345,13 @@ type Board = {
         } | {
             kind: "base-moving";
             files: readonly string[];
+        } | {
+            kind: "moved";
+            why: "unstable" | "unattributed" | "fixer" | "failed-fix" | "suspect" | "cleared" | "dependant";
+            behind?: string | undefined;
+        } | {
+            kind: "passes";
+            ids: readonly string[];
         } | {
             kind: "up-to-date";
         } | {
@@ -295,20 +367,57 @@ type Board = {
             commits: readonly string[];
             gates: readonly {
                 name: string;
-                state: "incomplete" | "green" | "red" | "unaffected" | "waiting" | "running" | "rerunning";
+                state: "green" | "red" | "incomplete" | "unaffected" | "waiting" | "running" | "rerunning";
                 cases: readonly string[];
                 url?: string | undefined;
+                failure?: {
+                    cause: "base" | "own" | "shared" | "ahead" | "outage";
+                    ids: readonly string[];
+                    jobs: readonly {
+                        job: string;
+                        tests: readonly string[];
+                        step?: string | undefined;
+                        isFromLog?: boolean | undefined;
+                    }[];
+                    url?: string | undefined;
+                } | undefined;
+                batch?: {
+                    id: string;
+                    isGreen: boolean;
+                    url?: string | undefined;
+                } | undefined;
             }[];
         })[] | undefined;
         dueAtMs?: number | undefined;
     }[];
     hold?: {
-        code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+        code: "incomplete" | "check-skipped" | "ci-silent" | "empty" | "unreadable" | "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "culprit" | "unstable" | "merge-refused";
         detail?: string | undefined;
         ids?: readonly string[] | undefined;
         files?: readonly string[] | undefined;
         commands?: readonly string[] | undefined;
+        commit?: string | undefined;
+        url?: string | undefined;
+        needsRebase?: boolean | undefined;
     } | undefined;
+    stopsFixers?: boolean | undefined;
+    recentEjections?: readonly {
+        id: string;
+        title: string;
+        atMs: number;
+        reason: {
+            code: "incomplete" | "check-skipped" | "ci-silent" | "empty" | "unreadable" | "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "culprit" | "unstable" | "merge-refused";
+            detail?: string | undefined;
+            ids?: readonly string[] | undefined;
+            files?: readonly string[] | undefined;
+            commands?: readonly string[] | undefined;
+            commit?: string | undefined;
+            url?: string | undefined;
+            needsRebase?: boolean | undefined;
+        };
+        cases: readonly string[];
+        url?: string | undefined;
+    }[] | undefined;
 };
 
 /**
@@ -317,7 +426,7 @@ type Board = {
  */
 
 /** Why a tick asks for another. src/messages/ticks.ts has the wording. */
-declare const TICK_REASONS: readonly ["commands-left", "requests-unchecked", "new-activity", "base-moved", "run-ended", "run-failing", "run-lost", "runs-pending", "line-changed", "hold-ending", "landed", "landing-called-off", "landing-raced", "landing-unconfirmed", "notices-left", "quota-low", "step-failed", "job-ending", "upgraded"];
+declare const TICK_REASONS: readonly ["commands-left", "requests-unchecked", "new-activity", "base-moved", "run-ended", "run-failing", "job-passed", "run-lost", "runs-pending", "line-changed", "hold-ending", "landed", "landing-called-off", "landing-raced", "landing-unconfirmed", "notices-left", "quota-low", "step-failed", "job-ending", "upgraded"];
 type Document = {
     version: 2;
     base: string;
@@ -326,7 +435,7 @@ type Document = {
         head: string;
         request: string;
         reorders: {
-            why: "unstable" | "unattributed" | "fixer" | "failed-fix";
+            why: "unstable" | "unattributed" | "fixer" | "failed-fix" | "suspect" | "cleared" | "dependant";
             atMs: number;
             behind?: string | undefined;
         }[];
@@ -334,11 +443,14 @@ type Document = {
         minutes: number;
         hold?: {
             reason: {
-                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+                code: "incomplete" | "check-skipped" | "ci-silent" | "empty" | "unreadable" | "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "culprit" | "unstable" | "merge-refused";
                 detail?: string | undefined;
                 ids?: readonly string[] | undefined;
                 files?: readonly string[] | undefined;
                 commands?: readonly string[] | undefined;
+                commit?: string | undefined;
+                url?: string | undefined;
+                needsRebase?: boolean | undefined;
             };
             untilMs: number;
         } | undefined;
@@ -356,7 +468,7 @@ type Document = {
         nonce: string;
         gate: string;
         key: string;
-        state: "incomplete" | "pending" | "green" | "red" | "dropped" | "forgiven";
+        state: "pending" | "green" | "red" | "incomplete" | "dropped" | "forgiven";
         cases: readonly {
             id: string;
             message?: string | undefined;
@@ -370,9 +482,23 @@ type Document = {
         members: readonly string[];
         requestedAtMs: number;
         parentKey?: string | undefined;
+        jobs?: {
+            passed: readonly {
+                job: string;
+                ms: number;
+            }[];
+            failed: readonly {
+                job: string;
+                tests: readonly string[];
+                atMs: number;
+                step?: string | undefined;
+                signature?: string | undefined;
+                isFromLog?: boolean | undefined;
+            }[];
+        } | undefined;
         quarantined?: readonly string[] | undefined;
         hints?: readonly {
-            code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+            code: "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "timeout" | "default-timeout" | "wait-limit" | "check-skipped" | "ci-silent";
             detail: string;
         }[] | undefined;
         failedJobs?: readonly {
@@ -394,7 +520,7 @@ type Document = {
         exitCode?: number | undefined;
         isShared?: boolean | undefined;
         gap?: {
-            code: "not-started" | "cancelled" | "timeout" | "no-steps" | "job-missing" | "job-skipped" | "record-missing" | "record-damaged" | "record-empty" | "test-missing" | "wrong-content" | "could-not-measure";
+            code: "timeout" | "not-started" | "cancelled" | "no-steps" | "job-missing" | "job-skipped" | "record-missing" | "record-damaged" | "record-empty" | "test-missing" | "wrong-content" | "could-not-measure";
             detail?: string | undefined;
         } | undefined;
         parent?: string | undefined;
@@ -439,6 +565,7 @@ type Document = {
         atMs: number;
         flaky: readonly string[];
         reused: boolean;
+        onto?: string | undefined;
         quarantined?: readonly string[] | undefined;
         fewerTests?: {
             gate: string;
@@ -448,17 +575,20 @@ type Document = {
     }[];
     events: {
         atMs: number;
-        type: "base-red" | "frozen" | "cancelled" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
+        type: "cancelled" | "base-red" | "frozen" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
         id?: string | undefined;
         prefix?: readonly string[] | undefined;
         gate?: string | undefined;
         outcome?: string | undefined;
         reason?: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "incomplete" | "check-skipped" | "ci-silent" | "empty" | "unreadable" | "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "culprit" | "unstable" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
             commands?: readonly string[] | undefined;
+            commit?: string | undefined;
+            url?: string | undefined;
+            needsRebase?: boolean | undefined;
         } | undefined;
         cases?: readonly string[] | undefined;
         flaky?: readonly string[] | undefined;
@@ -467,9 +597,21 @@ type Document = {
             from: number;
             to: number;
         } | undefined;
+        story?: {
+            runs: readonly {
+                gate: string;
+                url?: string | undefined;
+            }[];
+            failures: readonly {
+                gate: string;
+                cases: readonly string[];
+                url?: string | undefined;
+            }[];
+            passed: readonly string[];
+        } | undefined;
         quarantined?: readonly string[] | undefined;
         hints?: readonly {
-            code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+            code: "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "timeout" | "default-timeout" | "wait-limit" | "check-skipped" | "ci-silent";
             detail: string;
         }[] | undefined;
         commit?: string | undefined;
@@ -478,17 +620,20 @@ type Document = {
     }[];
     outbox: {
         atMs: number;
-        type: "base-red" | "frozen" | "cancelled" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
+        type: "cancelled" | "base-red" | "frozen" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
         id?: string | undefined;
         prefix?: readonly string[] | undefined;
         gate?: string | undefined;
         outcome?: string | undefined;
         reason?: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "incomplete" | "check-skipped" | "ci-silent" | "empty" | "unreadable" | "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "culprit" | "unstable" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
             commands?: readonly string[] | undefined;
+            commit?: string | undefined;
+            url?: string | undefined;
+            needsRebase?: boolean | undefined;
         } | undefined;
         cases?: readonly string[] | undefined;
         flaky?: readonly string[] | undefined;
@@ -497,9 +642,21 @@ type Document = {
             from: number;
             to: number;
         } | undefined;
+        story?: {
+            runs: readonly {
+                gate: string;
+                url?: string | undefined;
+            }[];
+            failures: readonly {
+                gate: string;
+                cases: readonly string[];
+                url?: string | undefined;
+            }[];
+            passed: readonly string[];
+        } | undefined;
         quarantined?: readonly string[] | undefined;
         hints?: readonly {
-            code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+            code: "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "timeout" | "default-timeout" | "wait-limit" | "check-skipped" | "ci-silent";
             detail: string;
         }[] | undefined;
         commit?: string | undefined;
@@ -519,20 +676,40 @@ type Document = {
             phase: "suspect" | "waiting" | "queued" | "testing" | "held" | "ready";
             gates: readonly {
                 name: string;
-                state: "incomplete" | "green" | "red" | "unaffected" | "waiting" | "running" | "rerunning";
+                state: "green" | "red" | "incomplete" | "unaffected" | "waiting" | "running" | "rerunning";
                 cases: readonly string[];
                 url?: string | undefined;
+                failure?: {
+                    cause: "base" | "own" | "shared" | "ahead" | "outage";
+                    ids: readonly string[];
+                    jobs: readonly {
+                        job: string;
+                        tests: readonly string[];
+                        step?: string | undefined;
+                        isFromLog?: boolean | undefined;
+                    }[];
+                    url?: string | undefined;
+                } | undefined;
+                batch?: {
+                    id: string;
+                    isGreen: boolean;
+                    url?: string | undefined;
+                } | undefined;
             }[];
             edits: readonly string[];
             url?: string | undefined;
             slot?: number | undefined;
             reason?: {
-                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+                code: "incomplete" | "check-skipped" | "ci-silent" | "empty" | "unreadable" | "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "culprit" | "unstable" | "merge-refused";
                 detail?: string | undefined;
                 ids?: readonly string[] | undefined;
                 files?: readonly string[] | undefined;
                 commands?: readonly string[] | undefined;
+                commit?: string | undefined;
+                url?: string | undefined;
+                needsRebase?: boolean | undefined;
             } | undefined;
+            isFixer?: boolean | undefined;
             remarks?: readonly ({
                 kind: "after";
                 ids: readonly string[];
@@ -549,7 +726,7 @@ type Document = {
                 kind: "hint";
                 gate: string;
                 hint: {
-                    code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+                    code: "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "timeout" | "default-timeout" | "wait-limit" | "check-skipped" | "ci-silent";
                     detail: string;
                 };
             } | {
@@ -559,6 +736,13 @@ type Document = {
             } | {
                 kind: "base-moving";
                 files: readonly string[];
+            } | {
+                kind: "moved";
+                why: "unstable" | "unattributed" | "fixer" | "failed-fix" | "suspect" | "cleared" | "dependant";
+                behind?: string | undefined;
+            } | {
+                kind: "passes";
+                ids: readonly string[];
             } | {
                 kind: "up-to-date";
             } | {
@@ -574,9 +758,25 @@ type Document = {
                 commits: readonly string[];
                 gates: readonly {
                     name: string;
-                    state: "incomplete" | "green" | "red" | "unaffected" | "waiting" | "running" | "rerunning";
+                    state: "green" | "red" | "incomplete" | "unaffected" | "waiting" | "running" | "rerunning";
                     cases: readonly string[];
                     url?: string | undefined;
+                    failure?: {
+                        cause: "base" | "own" | "shared" | "ahead" | "outage";
+                        ids: readonly string[];
+                        jobs: readonly {
+                            job: string;
+                            tests: readonly string[];
+                            step?: string | undefined;
+                            isFromLog?: boolean | undefined;
+                        }[];
+                        url?: string | undefined;
+                    } | undefined;
+                    batch?: {
+                        id: string;
+                        isGreen: boolean;
+                        url?: string | undefined;
+                    } | undefined;
                 }[];
             })[] | undefined;
             dueAtMs?: number | undefined;
@@ -588,20 +788,40 @@ type Document = {
             phase: "suspect" | "waiting" | "queued" | "testing" | "held" | "ready";
             gates: readonly {
                 name: string;
-                state: "incomplete" | "green" | "red" | "unaffected" | "waiting" | "running" | "rerunning";
+                state: "green" | "red" | "incomplete" | "unaffected" | "waiting" | "running" | "rerunning";
                 cases: readonly string[];
                 url?: string | undefined;
+                failure?: {
+                    cause: "base" | "own" | "shared" | "ahead" | "outage";
+                    ids: readonly string[];
+                    jobs: readonly {
+                        job: string;
+                        tests: readonly string[];
+                        step?: string | undefined;
+                        isFromLog?: boolean | undefined;
+                    }[];
+                    url?: string | undefined;
+                } | undefined;
+                batch?: {
+                    id: string;
+                    isGreen: boolean;
+                    url?: string | undefined;
+                } | undefined;
             }[];
             edits: readonly string[];
             url?: string | undefined;
             slot?: number | undefined;
             reason?: {
-                code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+                code: "incomplete" | "check-skipped" | "ci-silent" | "empty" | "unreadable" | "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "culprit" | "unstable" | "merge-refused";
                 detail?: string | undefined;
                 ids?: readonly string[] | undefined;
                 files?: readonly string[] | undefined;
                 commands?: readonly string[] | undefined;
+                commit?: string | undefined;
+                url?: string | undefined;
+                needsRebase?: boolean | undefined;
             } | undefined;
+            isFixer?: boolean | undefined;
             remarks?: readonly ({
                 kind: "after";
                 ids: readonly string[];
@@ -618,7 +838,7 @@ type Document = {
                 kind: "hint";
                 gate: string;
                 hint: {
-                    code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+                    code: "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "timeout" | "default-timeout" | "wait-limit" | "check-skipped" | "ci-silent";
                     detail: string;
                 };
             } | {
@@ -628,6 +848,13 @@ type Document = {
             } | {
                 kind: "base-moving";
                 files: readonly string[];
+            } | {
+                kind: "moved";
+                why: "unstable" | "unattributed" | "fixer" | "failed-fix" | "suspect" | "cleared" | "dependant";
+                behind?: string | undefined;
+            } | {
+                kind: "passes";
+                ids: readonly string[];
             } | {
                 kind: "up-to-date";
             } | {
@@ -643,27 +870,79 @@ type Document = {
                 commits: readonly string[];
                 gates: readonly {
                     name: string;
-                    state: "incomplete" | "green" | "red" | "unaffected" | "waiting" | "running" | "rerunning";
+                    state: "green" | "red" | "incomplete" | "unaffected" | "waiting" | "running" | "rerunning";
                     cases: readonly string[];
                     url?: string | undefined;
+                    failure?: {
+                        cause: "base" | "own" | "shared" | "ahead" | "outage";
+                        ids: readonly string[];
+                        jobs: readonly {
+                            job: string;
+                            tests: readonly string[];
+                            step?: string | undefined;
+                            isFromLog?: boolean | undefined;
+                        }[];
+                        url?: string | undefined;
+                    } | undefined;
+                    batch?: {
+                        id: string;
+                        isGreen: boolean;
+                        url?: string | undefined;
+                    } | undefined;
                 }[];
             })[] | undefined;
             dueAtMs?: number | undefined;
         }[];
         hold?: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "incomplete" | "check-skipped" | "ci-silent" | "empty" | "unreadable" | "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "culprit" | "unstable" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
             commands?: readonly string[] | undefined;
+            commit?: string | undefined;
+            url?: string | undefined;
+            needsRebase?: boolean | undefined;
         } | undefined;
+        stopsFixers?: boolean | undefined;
+        recentEjections?: readonly {
+            id: string;
+            title: string;
+            atMs: number;
+            reason: {
+                code: "incomplete" | "check-skipped" | "ci-silent" | "empty" | "unreadable" | "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "culprit" | "unstable" | "merge-refused";
+                detail?: string | undefined;
+                ids?: readonly string[] | undefined;
+                files?: readonly string[] | undefined;
+                commands?: readonly string[] | undefined;
+                commit?: string | undefined;
+                url?: string | undefined;
+                needsRebase?: boolean | undefined;
+            };
+            cases: readonly string[];
+            url?: string | undefined;
+        }[] | undefined;
     };
+    experience?: readonly {
+        runs: number;
+        flakes: Record<string, number>;
+        firstFlakes: number;
+        reruns: number;
+        recurrences: number;
+        culprits: number;
+        unnamedCulprits: number;
+        jobs: readonly {
+            job: string;
+            ms: number;
+        }[];
+        gate: string;
+        runMs?: number | undefined;
+    }[] | undefined;
 };
 type Checkpoint = {
     pendingMerges: {
         title: string;
-        id: string;
         flaky: readonly string[];
+        id: string;
         head: string;
         request: string;
         askedAtMs: number;
@@ -673,6 +952,7 @@ type Checkpoint = {
         base: string;
         requestedAtMs: number;
         quarantined?: readonly string[] | undefined;
+        onto?: string | undefined;
         fewerTests?: {
             gate: string;
             from: number;
@@ -685,7 +965,7 @@ type Checkpoint = {
     idle: boolean;
     tick: {
         ready: boolean;
-        reasons: readonly ("commands-left" | "requests-unchecked" | "new-activity" | "base-moved" | "run-ended" | "run-failing" | "run-lost" | "runs-pending" | "line-changed" | "hold-ending" | "landed" | "landing-called-off" | "landing-raced" | "landing-unconfirmed" | "notices-left" | "quota-low" | "step-failed" | "job-ending" | "upgraded")[];
+        reasons: readonly ("commands-left" | "requests-unchecked" | "new-activity" | "base-moved" | "run-ended" | "run-failing" | "job-passed" | "run-lost" | "runs-pending" | "line-changed" | "hold-ending" | "landed" | "landing-called-off" | "landing-raced" | "landing-unconfirmed" | "notices-left" | "quota-low" | "step-failed" | "job-ending" | "upgraded")[];
         retryOwed: boolean;
         waits: boolean;
         events: number;
@@ -694,8 +974,8 @@ type Checkpoint = {
         base: string;
         entries: {
             title: string;
-            id: string;
             flaky: readonly string[];
+            id: string;
             head: string;
             request: string;
             askedAtMs: number;
@@ -703,6 +983,7 @@ type Checkpoint = {
             tree: string;
             endsSpan: boolean;
             quarantined?: readonly string[] | undefined;
+            onto?: string | undefined;
             fewerTests?: {
                 gate: string;
                 from: number;
@@ -716,11 +997,14 @@ type Checkpoint = {
     }[] | undefined;
     freeze?: {
         reason: {
-            code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+            code: "incomplete" | "check-skipped" | "ci-silent" | "empty" | "unreadable" | "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "culprit" | "unstable" | "merge-refused";
             detail?: string | undefined;
             ids?: readonly string[] | undefined;
             files?: readonly string[] | undefined;
             commands?: readonly string[] | undefined;
+            commit?: string | undefined;
+            url?: string | undefined;
+            needsRebase?: boolean | undefined;
         };
         handle?: string | undefined;
     } | undefined;
@@ -745,6 +1029,7 @@ type Landed = {
     atMs: number;
     flaky: readonly string[];
     reused: boolean;
+    onto?: string | undefined;
     quarantined?: readonly string[] | undefined;
     fewerTests?: {
         gate: string;
@@ -757,17 +1042,20 @@ type Cursor = NonNullable<Checkpoint['cursor']>;
 type TickReason = (typeof TICK_REASONS)[number];
 type TrainEvent = {
     atMs: number;
-    type: "base-red" | "frozen" | "cancelled" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
+    type: "cancelled" | "base-red" | "frozen" | "queued" | "held" | "landed" | "started" | "finished" | "flake" | "reseated" | "ejected" | "left" | "after-land" | "state-rebuilt";
     id?: string | undefined;
     prefix?: readonly string[] | undefined;
     gate?: string | undefined;
     outcome?: string | undefined;
     reason?: {
-        code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+        code: "incomplete" | "check-skipped" | "ci-silent" | "empty" | "unreadable" | "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "culprit" | "unstable" | "merge-refused";
         detail?: string | undefined;
         ids?: readonly string[] | undefined;
         files?: readonly string[] | undefined;
         commands?: readonly string[] | undefined;
+        commit?: string | undefined;
+        url?: string | undefined;
+        needsRebase?: boolean | undefined;
     } | undefined;
     cases?: readonly string[] | undefined;
     flaky?: readonly string[] | undefined;
@@ -776,9 +1064,21 @@ type TrainEvent = {
         from: number;
         to: number;
     } | undefined;
+    story?: {
+        runs: readonly {
+            gate: string;
+            url?: string | undefined;
+        }[];
+        failures: readonly {
+            gate: string;
+            cases: readonly string[];
+            url?: string | undefined;
+        }[];
+        passed: readonly string[];
+    } | undefined;
     quarantined?: readonly string[] | undefined;
     hints?: readonly {
-        code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+        code: "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "timeout" | "default-timeout" | "wait-limit" | "check-skipped" | "ci-silent";
         detail: string;
     }[] | undefined;
     commit?: string | undefined;
@@ -796,17 +1096,41 @@ type DeepReadonly<T> = T extends object ? {
 /** The state as everything but a step sees it. */
 type ReadonlyState = DeepReadonly<State>;
 
+/**
+ * What the train has learned of each gate from its own runs: how long its jobs take, and how it flakes. Content that has
+ * landed is taken to be sound, so every failure on it was a flake. Only the planner reads this.
+ */
+
+type Experience = readonly {
+    runs: number;
+    flakes: Record<string, number>;
+    firstFlakes: number;
+    reruns: number;
+    recurrences: number;
+    culprits: number;
+    unnamedCulprits: number;
+    jobs: readonly {
+        job: string;
+        ms: number;
+    }[];
+    gate: string;
+    runMs?: number | undefined;
+}[];
+
 /** The reasons for which an entry waits, is held or leaves. */
 
 declare const REASON_CODES: readonly ["not-a-writer", "fork-not-allowed", "fork-needs-sha", "head-changed", "retargeted", "base-rewritten", "stack-broken", "no-request", "no-train", "no-policy", "auto-add-lapsed", "withdrawn", "closed", "already-landed", "dependency-cycle", "dependency-unknown", "dependencies-changed", "upstream-undeclared", "unchecked", "backlog", "head-undated", "head-missing", "draft", "blocked-by-label", "review-required", "changes-requested", "checks-pending", "checks-failed", "checks-missing", "conversation-open", "commits-unsigned", "rule-unmet", "rule-forbids", "rule-up-to-date", "rebase-waiting", "auto-merge", "contains-other", "dependency-waiting", "dependency-left", "dependency-closed", "dependency-astray", "upstream-waiting", "upstream-unreadable", "upstream-wrong-base", "needs-go-ahead", "native-stack", "asked-too-often", "conflict-ahead", "policy-invalid", "gate-changed", "unreadable", "unbuildable", "push-refused", "prefix-refused", "draft-refused", "token-starts-no-ci", "ci-silent", "check-skipped", "merge-delayed", "left-out-of-batch", "needs-restack", "needs-pin", "restack-waiting", "head-moving", "stamp-failed", "pin-failed", "declined", "uncommitted-changes", "landing-refused", "entry-budget", "test-undecided", "base-red", "base-incomplete", "day-budget", "rate-limit", "frozen", "freeze-window", "tree-mismatch", "conflict", "empty", "culprit", "unstable", "incomplete", "merge-refused"];
 type ReasonCode = (typeof REASON_CODES)[number];
 /** Why something waits, is held or left. The code is stable; src/messages has the wording. */
 type Reason = {
-    code: "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unreadable" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "ci-silent" | "check-skipped" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "empty" | "culprit" | "unstable" | "incomplete" | "merge-refused";
+    code: "incomplete" | "check-skipped" | "ci-silent" | "empty" | "unreadable" | "not-a-writer" | "fork-not-allowed" | "fork-needs-sha" | "head-changed" | "retargeted" | "base-rewritten" | "stack-broken" | "no-request" | "no-train" | "no-policy" | "auto-add-lapsed" | "withdrawn" | "closed" | "already-landed" | "dependency-cycle" | "dependency-unknown" | "dependencies-changed" | "upstream-undeclared" | "unchecked" | "backlog" | "head-undated" | "head-missing" | "draft" | "blocked-by-label" | "review-required" | "changes-requested" | "checks-pending" | "checks-failed" | "checks-missing" | "conversation-open" | "commits-unsigned" | "rule-unmet" | "rule-forbids" | "rule-up-to-date" | "rebase-waiting" | "auto-merge" | "contains-other" | "dependency-waiting" | "dependency-left" | "dependency-closed" | "dependency-astray" | "upstream-waiting" | "upstream-unreadable" | "upstream-wrong-base" | "needs-go-ahead" | "native-stack" | "asked-too-often" | "conflict-ahead" | "policy-invalid" | "gate-changed" | "unbuildable" | "push-refused" | "prefix-refused" | "draft-refused" | "token-starts-no-ci" | "merge-delayed" | "left-out-of-batch" | "needs-restack" | "needs-pin" | "restack-waiting" | "head-moving" | "stamp-failed" | "pin-failed" | "declined" | "uncommitted-changes" | "landing-refused" | "entry-budget" | "test-undecided" | "base-red" | "base-incomplete" | "day-budget" | "rate-limit" | "frozen" | "freeze-window" | "tree-mismatch" | "conflict" | "culprit" | "unstable" | "merge-refused";
     detail?: string | undefined;
     ids?: readonly string[] | undefined;
     files?: readonly string[] | undefined;
     commands?: readonly string[] | undefined;
+    commit?: string | undefined;
+    url?: string | undefined;
+    needsRebase?: boolean | undefined;
 };
 
 /** The codes that describe a run: why it proves nothing, what may put it right, and what it waits for. */
@@ -827,7 +1151,11 @@ interface Request {
     atMs: number;
     /** The place among the changes that were asked for together. */
     order: number;
+    /** Equal for changes that were listed together, which keep their order. By default, those with one `id` are. */
+    list?: string;
     priority: boolean;
+    /** When priority was asked for, if that was after `atMs`. */
+    priorityAtMs?: number;
     fixesBase: boolean;
 }
 /** A pull request of another repository that a change depends on. */
@@ -900,7 +1228,7 @@ type Attempt = {
     nonce: string;
     gate: string;
     key: string;
-    state: "incomplete" | "pending" | "green" | "red" | "dropped" | "forgiven";
+    state: "pending" | "green" | "red" | "incomplete" | "dropped" | "forgiven";
     cases: readonly {
         id: string;
         message?: string | undefined;
@@ -914,9 +1242,23 @@ type Attempt = {
     members: readonly string[];
     requestedAtMs: number;
     parentKey?: string | undefined;
+    jobs?: {
+        passed: readonly {
+            job: string;
+            ms: number;
+        }[];
+        failed: readonly {
+            job: string;
+            tests: readonly string[];
+            atMs: number;
+            step?: string | undefined;
+            signature?: string | undefined;
+            isFromLog?: boolean | undefined;
+        }[];
+    } | undefined;
     quarantined?: readonly string[] | undefined;
     hints?: readonly {
-        code: "ci-silent" | "check-skipped" | "timeout" | "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "default-timeout" | "wait-limit";
+        code: "unmarked-retries" | "untied-artifact" | "may-fail-artifact" | "optional-artifact" | "timeout" | "default-timeout" | "wait-limit" | "check-skipped" | "ci-silent";
         detail: string;
     }[] | undefined;
     failedJobs?: readonly {
@@ -938,7 +1280,7 @@ type Attempt = {
     exitCode?: number | undefined;
     isShared?: boolean | undefined;
     gap?: {
-        code: "not-started" | "cancelled" | "timeout" | "no-steps" | "job-missing" | "job-skipped" | "record-missing" | "record-damaged" | "record-empty" | "test-missing" | "wrong-content" | "could-not-measure";
+        code: "timeout" | "not-started" | "cancelled" | "no-steps" | "job-missing" | "job-skipped" | "record-missing" | "record-damaged" | "record-empty" | "test-missing" | "wrong-content" | "could-not-measure";
         detail?: string | undefined;
     } | undefined;
     parent?: string | undefined;
@@ -975,10 +1317,11 @@ interface Evidence extends Pick<Attempt, 'cases' | 'flaky' | 'quarantined' | 'hi
 }
 /**
  * A move within the line that blame gave an entry. Each kind happens once for a request, so reordering ends. Only
- * `failed-fix` can happen again, after another run.
+ * `failed-fix` can happen again, after another run, and `suspect`, whenever that lets more entries land.
+ * `cleared` can follow each `suspect` once, and a `dependant` moves with either.
  */
 type Reorder = {
-    why: "unstable" | "unattributed" | "fixer" | "failed-fix";
+    why: "unstable" | "unattributed" | "fixer" | "failed-fix" | "suspect" | "cleared" | "dependant";
     atMs: number;
     behind?: string | undefined;
 };
@@ -989,13 +1332,16 @@ interface History {
     flakyCases: ReadonlySet<string>;
     /** By entry id. */
     reorders: ReadonlyMap<string, readonly Reorder[]>;
-    /** Counts of the latest outcomes, for planning only. `flakyRuns` were red on content that later went green. */
+    /** Counts of the latest outcomes. This and the rest are for planning only. */
     recent?: {
         landed: number;
         ejected: number;
-        greenRuns: number;
-        flakyRuns: number;
+        greenRuns?: number;
+        flakyRuns?: number;
     };
+    /** The entries that have landed lately, each as `formatEntryRef` gives it. */
+    landed?: ReadonlySet<string>;
+    experience?: Experience;
 }
 type EjectionReason = 'culprit' | 'unstable' | 'incomplete';
 /** What an ejection rests on: the entry's failures, and a green run without it. */
@@ -1026,11 +1372,12 @@ type Verdict = {
  | {
     kind: 'unaffected';
 }
-/** It failed as the prefix before it did. */
+/** It failed as the prefix before it did. With `mayRerun`, a rerun is allowed though blame does not need one. */
  | {
     kind: 'inherited';
     rerun: boolean;
     control: boolean;
+    mayRerun?: boolean;
 }
 /**
  * It failed, and nothing is proved yet. `failures` is empty when an outage excused them all. With `revert`, the
@@ -1142,9 +1489,20 @@ interface ReportResult {
 
 interface JobResult {
     name: string;
+    /** The host's id, by which its log can be had. */
+    id?: number;
+    startedAtMs?: number;
+    endedAtMs?: number;
     /** `aborted`: cancelled, timed out, or failed without running a step. */
     outcome: 'success' | 'failure' | 'skipped' | 'aborted';
     failedStep?: string;
+    /** When that step began. */
+    failedStepAtMs?: number;
+    /** What the log of a failed job says. A pull request writes its own log, so no verdict may rest on this. */
+    log?: {
+        tests: readonly string[];
+        signature?: string;
+    };
     /** Why it was aborted. */
     gap?: IncompleteReason['code'];
     /** A job that it needs failed too, which fails a summary job. */
@@ -1156,6 +1514,8 @@ interface JobResult {
         outcome: 'success' | 'skipped';
     }[];
 }
+/** What it takes to read a job's log, and what was read there. */
+type LoggedJob = Pick<JobResult, 'id' | 'failedStepAtMs' | 'log'>;
 /** Patterns for the names of the jobs and steps that run only after a failure or a cache miss. */
 interface FailureHandlers {
     jobs: string[];
@@ -1180,6 +1540,17 @@ interface JobsObservation {
     /** A reason to doubt the run that only the host can see. A failed job or test still makes the run red. */
     gap?: IncompleteReason;
 }
+/** The jobs that have ended in a run that goes on, with the reports of those that failed. */
+interface JobsSoFar extends JobsObservation {
+    /** The run's end may give these failures other names, or show that the run cannot be used. */
+    isProvisional?: boolean;
+}
+/** What a host has seen of a run that goes on: all that has ended, or only some jobs that have passed. */
+type SoFar = {
+    ended: JobsSoFar;
+} | {
+    passed: JobResult[];
+};
 /** What a host saw of a finished run. `evidenceOf` judges it. */
 type Observation = JobsObservation
 /** A command that ended by itself. */
@@ -1187,6 +1558,7 @@ type Observation = JobsObservation
     kind: 'exit';
     exitCode: number;
     reports: ReportResult[];
+    job?: LoggedJob;
 }
 /** The run left nothing that can be judged. */
  | {
@@ -1413,6 +1785,7 @@ type Progress = {
     waitedUntilMs?: number;
     ranMs?: number;
     waitsFor?: RunWait;
+    soFar?: SoFar;
 } | {
     kind: 'ended';
     run?: Run;
@@ -1617,11 +1990,17 @@ interface Outcome {
     problems: Problem[];
     landable: boolean;
     nextTick: boolean;
+    /** Of `land`: runs may be waiting to be started, so it is worth running `build-train` again at once. */
+    runsWanted?: boolean;
+    /** Of `verdict`: it has dealt with all its news, and is to be run again for the rest of the wait. */
+    waitsOn?: boolean;
 }
 
-declare function buildTrain(realPorts: Ports, { dryRun }: StepOptions): Promise<Outcome>;
-
-/** The second step of a tick. It collects evidence, reruns failures beside their controls, and ejects culprits. */
+interface BuildOptions extends StepOptions {
+    /** The ports are of one tick alone, so a train that they have released means that `land` has run in this tick. */
+    mayFollowLand?: boolean;
+}
+declare function buildTrain(realPorts: Ports, { dryRun, mayFollowLand }: BuildOptions): Promise<Outcome>;
 
 interface VerdictOptions extends StepOptions {
     /** How long to wait for a run to end. */
@@ -1630,6 +2009,8 @@ interface VerdictOptions extends StepOptions {
     waitLeftMs?: () => Promise<number>;
     /** Is given each sleep between two polls, for a caller that has other trains to serve. False ends the wait. */
     pause?: (sleep: () => Promise<void>) => Promise<boolean>;
+    /** The caller runs the step again, on new ports, if its outcome `waitsOn`. That saves a tick. */
+    isRepeatable?: boolean;
 }
 declare function verdict(realPorts: Ports, options: VerdictOptions): Promise<Outcome>;
 
@@ -1655,6 +2036,7 @@ type Failure = {
     exitCode?: number | undefined;
     gap?: string | undefined;
     logTail?: string | undefined;
+    testsInLog?: string[] | undefined;
     reproduce?: string | undefined;
 };
 
@@ -1791,9 +2173,43 @@ interface RunOptions extends LocalOptions {
 /** Runs the three steps on the local ports until `land` asks for no further tick. */
 declare function runLocalTrain(options: RunOptions): Promise<RunResult>;
 
-/** The loop that works out the state of the queue: propose chains, have them built, blame them, and repeat. */
+/**
+ * Estimates how likely each entry is to be defective, from all the runs that hold it or lack it. The estimates decide
+ * which runs are made. Landing and ejection need proof, which they never replace.
+ */
+
+declare class Odds {
+    private readonly history;
+    /** The share of entries that break a gate. */
+    readonly defective: number;
+    /** By entry ref. */
+    private readonly members;
+    /** By entry id. */
+    private readonly suspicions;
+    private unseen?;
+    /** `prefixes` has the base first, and then the line's own prefixes as far as they are built. */
+    constructor(line: Chain, prefixes: readonly Prefix[], history: History);
+    /** The probability that the entry caused a failure that was seen. Of several, the likeliest counts alone. */
+    guilt(id: string): number;
+    /**
+     * The same, given that the entries ahead of it in `chain` are sound. A chain that lacks an earlier suspect is needed
+     * only if that one was the culprit, which explains the failure.
+     */
+    suspicion(entry: Entry, chain: Chain): number;
+    /** The probability of a defect that no job has had the chance to show yet. */
+    hiddenRisk({ id }: Entry): number;
+    /** Whether flakes of the kind that this gate has shown could well explain the entry's failures. */
+    isInDoubt(id: string, gate: string): boolean;
+    private weighSymptom;
+    private enter;
+    /** By entry id: the share of its gates' job time that has not passed in any one run that holds it. */
+    private unseenShares;
+}
+
+/** Works out the state of the queue: has the line and its alternatives built, weighs the failures, and blames them. */
 
 interface Evaluation {
+    admitted: Chain;
     /** The admitted entries, less those that cannot be built. */
     line: Chain;
     /** The prefixes of the line, from slot 1 for as far as they were built. */
@@ -1801,6 +2217,7 @@ interface Evaluation {
     /** Every prefix that was built: the base first, parents before children. */
     prefixes: Prefix[];
     verdicts: GateVerdict[];
+    odds: Odds;
     /** Entries that cannot be built on the base itself. They are to be ejected. */
     unbuildable: Exclusion[];
     /** Entries that wait: they conflict with one ahead, are held by `isHold`, or depend on one that left the line. */
@@ -1813,7 +2230,7 @@ interface BuildRequest {
 }
 type EvaluationSteps<T> = Generator<BuildRequest, T, Prefix | Conflict>;
 /**
- * Proposes chains, has them built and blames them, until nothing more is worth building. It is a generator so that it
+ * Has the line built, then the alternatives without its suspects, and last the passing lane. It is a generator so that it
  * stays pure: the steps answer it with git, and the benchmark with a model. `whole` builds the line to its end,
  * and not only as far as runs can reach.
  */
@@ -1827,7 +2244,7 @@ declare function evaluateQueue(base: Prefix, admitted: Chain, facts: {
 /** Derives a verdict for each prefix and gate from the stored attempts, by the table in docs/blame.md. */
 
 /** Judges the last entry of every prefix on every gate. `prefixes` lists parents before their children. */
-declare function blame(prefixes: readonly Prefix[], history: History, nowMs: number, { gates, reruns }: Pick<Policy, 'gates' | 'reruns'>): GateVerdict[];
+declare function blame(prefixes: readonly Prefix[], history: History, nowMs: number, { gates, reruns, isStrictOrder }: Pick<Policy, 'gates' | 'reruns' | 'isStrictOrder'>, estimates?: Odds): GateVerdict[];
 
 type QueueAction = {
     kind: 'eject';
@@ -1861,14 +2278,16 @@ interface ScheduleInputs {
     serialGates: ReadonlySet<string>;
     /** The base must be tested whether or not an entry needs it. */
     gateBase: boolean;
+    /** The evaluation's. Without them, they are worked out again. */
+    odds?: Odds;
 }
 interface Schedule {
     /** Most needed first. A key that has a failed attempt is rerun. */
     start: EvidenceKey[];
     cancel: EvidenceKey[];
 }
-/** Spends `max-prefixes` on the prefixes most likely to be needed, and cancels every other run. */
-declare function schedule(prefixes: readonly Prefix[], history: History, policy: Policy, { verdicts: found, serialGates, gateBase }: ScheduleInputs): Schedule;
+/** Spends `max-prefixes` on the runs of the highest rank, and cancels every other. */
+declare function schedule(prefixes: readonly Prefix[], history: History, policy: Policy, { verdicts: found, serialGates, gateBase, odds }: ScheduleInputs): Schedule;
 
 /** Decides which prefixes may land. */
 
