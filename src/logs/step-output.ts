@@ -63,11 +63,6 @@ function splitSteps(lines: readonly RawLine[]): RawLine[][] {
  * later one runs after a failure.
  */
 export function failedStepOutput(log: string, stepStartMs = -Infinity): Line[] {
-  const lines = log
-    .split(/\r\n?|\n/)
-    .slice(-LINES_MAX)
-    .map(parseLine)
-  const isPlain = !lines.some(({time}) => time)
   const fails = ({text, time}: RawLine): boolean =>
     text.startsWith('##[error]') && Date.parse(time ?? '') >= stepStartMs
   const output = splitSteps(linesOf(log).map(parseLine)).find(step => step.some(fails)) ?? []
