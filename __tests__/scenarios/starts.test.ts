@@ -12,7 +12,8 @@ async function waitThrough(train, acts, inputs = {}) {
   await train.step(job, 'build-train')
   const startMs = clock.now()
   const sleep = ms => {
-    const isPolling = train.running().length > 0
+    // A step also pauses while it acts, for a label's event or a push to show. A poll ends with a read by REST.
+    const isPolling = train.running().length > 0 && /^GET /.test(train.github.requests.at(-1).route)
     const act = isPolling ? acts.shift() : undefined
     clock.advance(isPolling && !act ? MINUTE : ms)
     act?.()
