@@ -34,6 +34,24 @@ test("a description's trailers and the co-authors make one paragraph, and a hidd
   expect(lastMessage(train)).toBe(`Add a (#1)\n\nReviewed-by: Ann <ann@example.com>\n${PAT}`)
 })
 
+test.each([
+  [
+    'refuses',
+    {errors: [{type: 'FORBIDDEN', message: 'Resource not accessible by integration'}], data: {repository: null}}
+  ],
+  ['gives null for', {data: {repository: {squashMergeCommitMessage: null}}}],
+  ['fails on', {errors: [{message: 'Something went wrong'}]}]
+])('entries land, with no hidden text, if GitHub %s the setting', async (_, body) => {
+  const train = await squashing('repository', {squashTitle: 'PR_TITLE', squashMessage: 'BLANK'})
+  const withheld = train.github.intercept(/squashMergeCommitMessage/, {fail: {status: 200, body}, times: Infinity})
+  train.open('a', {body: BODY})
+  train.open('b', {body: 'Plain.'})
+  await train.queue('a', 'b').drain()
+  const messages = train.repo.log().map(({message}) => message.trim())
+  expect(messages.slice(0, 2)).toEqual(['Add b (#2)', 'Add a (#1)\n\nBecause.'])
+  expect(withheld.hits).toBeGreaterThan(0)
+})
+
 test('a stacked pull request does not credit the authors of the one below it', async () => {
   const train = await squashing('title')
   train.open('a').commit({'1.md': ''}, {message: `Pair on it\n\n${PAT}`, as: 'reviewer'})
@@ -63,13 +81,30 @@ test.each([
   [
     'a comment in a quotation, a list and a table',
     '> a<!--x-->\n\n- b<!--\n  y-->\n\n|c<!--z-->|\n|-|',
-    '> a\n\n- b\n\n|c|\n|-|'
+    '> a\n\n- b\n\n| c |\n| - |'
   ],
-  ['a comment inside other HTML', '<details>\n<!-- x -->\nOne\n</details>', '<details>\nOne\n</details>'],
+  ['a comment inside other HTML', '<details>\n<!-- x -->\nOne\n</details>', 'One'],
   ['what a browser takes for a comment', 'a<?x y?> b<!X y> c<![CDATA[y]]>', 'a b c'],
-  ['a comment that is nested too deep to be lexed', `${'>'.repeat(200)}<!--x-->`, '>'.repeat(200)],
+  ['a comment that is nested too deep to be lexed', `${'>'.repeat(200)}<!--x-->`, ''],
   ['a comment, but not the same text in code', '`<!-- x -->` <!-- x -->', '`<!-- x -->`'],
-  ['a definition that nothing uses', 'See [it].\n\n[//]: # (x)\n[y]:\n  #z\n[It]: /a', 'See [it].\n\n[It]: /a']
+  ['a definition that nothing uses', 'See [it].\n\n[//]: # (x)\n[y]:\n  #z\n[It]: /a', 'See [it](/a).'],
+  ['the title of a link', '1. See [it](/a "x")\n   - *now*\n2. `b`', '1. See [it](/a)\n   - *now*\n2. `b`'],
+  ['the label and title of a definition', 'See [it][x].\n\n[x]: /a\n  "y"', 'See [it](/a).'],
+  ['a definition within a quotation', '> a\n>\n> [//]: # (x)', '> a'],
+  ['a link with no text', 'a[](/x)[<b></b>](/y)[\u200B](/z)', 'a'],
+  ['a command in an address', '[a](</[skip ci]>)', '[a](/%5Bskip%20ci%5D)'],
+  ['an address that makes no link', '[a](javascript:x "y")\n\n[b]: data:z', 'a'],
+  ['an image', 'a ![x](/b.png "y") [![z](/c.svg)](/d)<img alt="x">', 'a'],
+  ['an attribute', '<p title="x > y">a</p><p>b <a href=\'>z\'>c</a></p>', 'a b c'],
+  ['an attribute that spans paragraphs', 'a\n\n<div title="\n\nx\n\n<div ">b', 'a\n\nb'],
+  ['an unknown tag', `a <skip ci>b\n${PAT}`, `a b\n${PAT}`],
+  ['an element that is not shown', 'a<svg><svg></svg>x</svg>b\n\n<video>\n\ny\n\n</video>\n\nc', 'ab\n\nc'],
+  ['what follows the language of a code block', '```js [skip ci]\na < b\n```', '```js\na < b\n```'],
+  ['the source of a diagram', 'a\n\n```mermaid\n%% x\n```', 'a'],
+  ['a surplus cell', '| a |\n| - |\n| b | x |', '| a |\n| - |\n| b |'],
+  ['an unused footnote', 'a[^1] `[^2]`\n[^1]: b <!--x-->c\n[^2]: x y\n\n    z\n\n[^1]: x', 'a[^1] `[^2]`\n\n[^1]: b c'],
+  ['an invisible entity', '<p>it&#39;s&#x202E;</p>', "it's"],
+  ['an invisible character', 'a\u202Eb\u{E0041}\u001Bc', 'abc']
 ])('%s is taken out of a description', (_, body, visible) => {
   expect(visibleMarkdown(body)).toBe(visible)
 })
@@ -79,5 +114,12 @@ test.each([
   'One\n\n    <!-- x -->',
   'a \\<!-- x -->',
   'a <!-- b',
-  'a\n[b]: c'
+  'a\n[b]: c',
+  'Why\n===\nBecause [it](https://example.com/a_b?c=d&e) &amp; <https://example.com> say "so".',
+  '## Done\n* [x]   one\n\n* [ ] two\n\n3) three\n\n|a|b|\n|:-|-:|\n|1|2|\n\n***',
+  'Signed-off-by: bot <1+bot[bot]@example.com>\nThanks 👩‍💻 ❤️'
 ])('what a reader sees of %j stays', body => expect(visibleMarkdown(body)).toBe(body))
+
+test('emphasis of any depth does not overflow the stack', () => {
+  expect(visibleMarkdown(`a ${'*'.repeat(30_000)}x${'*'.repeat(30_000)}`)).toMatch(/^a \*+$/)
+})

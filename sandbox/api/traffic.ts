@@ -46,7 +46,8 @@ export interface LoggedRequest {
 
 /** A route, exactly; a pattern for the route, `METHOD path`, a GraphQL document or a pushed ref; or a predicate. */
 export type Match = string | RegExp | ((request: LoggedRequest) => boolean)
-export type Failure = number | {status: number; message?: string; headers?: Record<string, string>} | 'drop'
+export type Failure =
+  number | {status: number; message?: string; headers?: Record<string, string>; body?: Json} | 'drop'
 
 export interface Interception {
   /** How many matching requests to let pass first. */
@@ -85,8 +86,8 @@ function errorReply(request: LoggedRequest, status: number, message: string, ext
 
 function failureReply(request: LoggedRequest, failure: Failure): Reply {
   if (failure === 'drop') return {status: 0, fault: 'drop'}
-  const {status, message = 'Server Error', headers = {}} = typeof failure === 'number' ? {status: failure} : failure
-  const reply = errorReply(request, status, message)
+  const {status, message = 'Server Error', headers, body} = typeof failure === 'number' ? {status: failure} : failure
+  const reply: Reply = body ? {status, body} : errorReply(request, status, message)
   return {...reply, headers: {...reply.headers, ...headers}}
 }
 

@@ -44,7 +44,7 @@ export class GitHubLander implements Lander {
     private readonly parents: Parents,
     private readonly writer: PullWriter
   ) {
-    this.squashMessages = new SquashMessages(session, pulls)
+    this.squashMessages = new SquashMessages(session)
   }
 
   mode({landVia}: Policy): 'move' | 'merge' {

@@ -104,6 +104,13 @@ async function asyncMerge(stage: Stage, see: Observer): Promise<void> {
     await see.expect('The pull request', 'merged', standing)
 }
 
+async function squashSetting(stage: Stage, see: Observer): Promise<void> {
+  const query = stage.api.queryFor('squashMergeCommitMessage')
+  const [{text}] = await stage.asJob([{method: 'POST', path: '/graphql', body: {query}}])
+  const isGiven = /"squashMergeCommitMessage": ?"(PR_BODY|COMMIT_MESSAGES|BLANK)"/.test(text)
+  see.compare('The query "squashMergeCommitMessage"', 'a setting', isGiven ? 'a setting' : text)
+}
+
 async function pushSeveral(stage: Stage, see: Observer): Promise<void> {
   await stage.addRuleset({reviews: 0})
   const [first, second] = [await stage.open('first'), await stage.open('second')]
@@ -134,6 +141,7 @@ export const tokenRows: Row[] = [
   {name: 'probes', title: 'The invalid writes by which the train learns its permissions', play: probes},
   {name: 'workflow-files', title: 'GITHUB_TOKEN pushes and merges changes to a workflow file', play: workflowFiles},
   {name: 'async-merge', title: "GITHUB_TOKEN reads and merges one of GitHub's own stacks", play: asyncMerge},
+  {name: 'squash-setting', title: "GITHUB_TOKEN reads the setting for a squash's message", play: squashSetting},
   {name: 'push-several', title: 'One push lands two pull requests, under "require a pull request"', play: pushSeveral},
   {
     name: 'webhook',

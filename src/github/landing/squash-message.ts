@@ -1,11 +1,12 @@
 /** Writes the message with which GitHub is to squash a pull request: what reviewers could see, and who wrote the commits. */
 import {z} from 'zod'
+import {hasCode} from '../../errors.js'
 import type {Policy} from '../../policy/policy.js'
 import {isCoAuthor, splitTrailers, withCoAuthors, type Authored} from '../../text/trailers.js'
 import {visibleMarkdown} from '../../text/visible-markdown.js'
 import type {Entry} from '../../train/model.js'
+import {ApiError} from '../api/errors.js'
 import type {Pull} from '../pulls/queries.js'
-import type {PullReader} from '../pulls/reader.js'
 import type {Session} from '../session.js'
 
 /** GitHub lists 250 commits of a pull request at most. */
@@ -22,6 +23,13 @@ query SquashedCommits($owner: String!, $repo: String!, $number: Int!, $cursor: S
     }
   }
 }`
+
+/** It has a query to itself, since GitHub does not say which tokens may read it. */
+const SETTING = `
+query SquashSetting($owner: String!, $repo: String!) {
+  repository(owner: $owner, name: $repo) { squashMergeCommitMessage }
+}`
+const settingSchema = z.object({repository: z.object({squashMergeCommitMessage: z.string()})})
 
 const commitSchema = z.object({
   oid: z.string(),
@@ -65,11 +73,9 @@ function messageOf(description: string, commits: readonly SquashedCommit[]): str
 export class SquashMessages {
   /** By head, since a merge may take several tries. */
   private readonly commits = new Map<string, SquashedCommit[]>()
+  private setting?: {value?: string}
 
-  constructor(
-    private readonly session: Session,
-    private readonly pulls: PullReader
-  ) {}
+  constructor(private readonly session: Session) {}
 
   /** `from` is the tip of the base. */
   async paramsFor(
@@ -79,15 +85,28 @@ export class SquashMessages {
     {mergeMethod, squashMessage: style}: Policy
   ): Promise<SquashParams> {
     if (mergeMethod !== 'squash') return {}
-    const {squashMergeCommitMessage: setting} = await this.pulls.cachedSnapshot()
+    const setting = style === 'repository' ? (this.setting ??= await this.fetchSetting()).value : undefined
     // GitHub's own list of the commits' messages hides nothing and credits everyone.
-    if (style === 'repository' && setting === 'COMMIT_MESSAGES') return {}
-    const hasDescription = style === 'repository' ? setting === 'PR_BODY' : style === 'title-and-description'
+    if (setting === 'COMMIT_MESSAGES') return {}
+    const hasDescription = style === 'repository' ? setting !== 'BLANK' : style === 'title-and-description'
     const commits = this.commits.get(entry.head) ?? (await this.fetchCommits(pull, entry, from))
     this.commits.set(entry.head, commits)
-    return {
-      ...(style !== 'repository' && {commit_title: `${pull.title} (#${pull.number})`}),
-      commit_message: messageOf(hasDescription ? visibleMarkdown(pull.body) : '', commits)
+    const message = messageOf(hasDescription ? visibleMarkdown(pull.body) : '', commits)
+    if (style !== 'repository') return {commit_title: `${pull.title} (#${pull.number})`, commit_message: message}
+    // With nothing to leave out and nobody to credit, GitHub's own message is right under any setting.
+    const isAsTyped = message === pull.body.replace(/\r\n?/g, '\n').trim() && messageOf('', commits) === ''
+    return setting === undefined && isAsTyped ? {} : {commit_message: message}
+  }
+
+  /** It has no value if GitHub withholds it. */
+  private async fetchSetting(): Promise<{value?: string}> {
+    const {api, log} = this.session
+    try {
+      return {value: (await api.query(SETTING, {}, settingSchema)).repository.squashMergeCommitMessage}
+    } catch (error) {
+      if (!(error instanceof ApiError) && !hasCode(error, 'permission-missing')) throw error
+      log.warn('The repository\'s setting for squash messages could not be read. Set "squash-message" in the policy.')
+      return {}
     }
   }
 

@@ -225,7 +225,6 @@ export const snapshotSchema = z.object({
     mergeCommitAllowed: z.boolean(),
     squashMergeAllowed: z.boolean(),
     rebaseMergeAllowed: z.boolean(),
-    squashMergeCommitMessage: z.string(),
     dashboards: nodesOf(issue),
     recent: lastPullsSchema,
     asked: z.object({pageInfo, nodes: z.array(pullSchema)}).optional(),
@@ -239,7 +238,7 @@ export const SNAPSHOT = `
 query Snapshot($owner: String!, $repo: String!, $inFull: Boolean!, $cursor: String, $size: Int!, $isFirst: Boolean!, ${OPEN_VARIABLES}) {
   viewer { login }
   repository(owner: $owner, name: $repo) {
-    hasIssuesEnabled mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed squashMergeCommitMessage
+    hasIssuesEnabled mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
     ${FREEZES}
     dashboards: ${issues(DASHBOARD_LABEL)}
     recent: ${lastPulls(LAST_UPDATED_SIZES.pulls)}
