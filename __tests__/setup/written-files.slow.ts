@@ -4,6 +4,11 @@ import {at, init, job, POLICY, TEST_JOB, workflow} from './rig.js'
 
 const E2E = job('e2e', 'needs: test, if: needs.test.outputs.slow', 'run: npm run test:e2e')
 const DEPLOY = job('deploy', `needs: test, if: "github.event_name == 'push'"`) + job('announce', 'needs: deploy')
+/** `e2e` runs if a step of `changes` says so. */
+const decidedBy = (step, more = '') =>
+  job('changes', "outputs: {slow: '${{ steps.s.outputs.slow }}'}", `id: s, ${step}`) +
+  job('e2e', `needs: changes, if: "needs.changes.outputs.slow == 'true'${more}"`, 'run: npm run test:e2e')
+const FILTER = "uses: dorny/paths-filter@v3, with: {filters: 'slow: [src/**]'}"
 const WORKSPACE = {
   'package.json': '{"workspaces": ["p/*"]}',
   'package-lock.json': '{}',
@@ -57,6 +62,9 @@ test('but a skip is not excused where the filter matches and the head has had no
 
 test.each([
   ['no pull request runs', DEPLOY, ['a', 'b'], []],
+  ['goes by the changed files', decidedBy(FILTER, " || github.ref == 'refs/heads/main'"), ['a', 'b'], []],
+  ['goes by them and a label', decidedBy(FILTER, ' || github.event.pull_request.labels[0]'), ['a'], ['check-skipped']],
+  ['goes by a script', decidedBy('run: ./plan'), ['a'], ['check-skipped']],
   ['only a run can tell of', E2E, ['a'], ['check-skipped']],
   ["goes by a pull request's author", job('e2e', `if: "github.actor == 'writer'"`), ['a'], ['check-skipped']]
 ])('a stacked head has had no run, and its draft skips a job that %s', async (_, jobs, landed, codes) => {
@@ -67,6 +75,17 @@ test.each([
   train.open('b', {base: 'a'})
   await train.queue('a', 'b').settle(5)
   expect([train.landed(), codesOf(train)]).toEqual([landed, codes])
+  expect(train.comments('b').at(-1).includes('stacked on another')).toBe(codes.length > 0)
+})
+
+test('a stacked head has had no run, and its dispatch skips a job that no pull request runs', async () => {
+  const smoke = job('e2e', `needs: deploy, if: "always() && needs.deploy.result == 'success'"`, 'run: npm run test:e2e')
+  const ci = workflow('{pull_request: {branches: [main]}, push: {branches: [main]}}', TEST_JOB + DEPLOY + smoke)
+  const train = await adopt(ci, {policy: 'max-prefixes: 1\n'})
+  train.open('a')
+  train.open('b', {base: 'a'})
+  await train.queue('a', 'b').settle(5)
+  expect([train.landed(), codesOf(train)]).toEqual([['a', 'b'], []])
 })
 
 test('drafts, auto-add and block labels work together on a second base', async () => {

@@ -28,7 +28,7 @@ function lenient<T extends z.ZodRawShape>(shape: T): z.ZodCatch<z.ZodObject<T>> 
   return schema.catch(() => schema.parse({}))
 }
 
-const stepSchema = lenient({name: text, if: text, uses: text, run: text, with: texts, env: texts})
+const stepSchema = lenient({id: text, name: text, if: text, uses: text, run: text, with: texts, env: texts})
 const jobSchema = lenient({
   name: text,
   if: text,

@@ -198,7 +198,7 @@ export const WAITS = {
   ],
   'check-skipped': p => [
     `${p.detail} was skipped for the train, and the pull requests' own checks do not show that to be usual.`,
-    `Remove the condition that skips it, such as one on drafts, or list it under ${p.say('may-skip')}. If the pull request's own checks are out of date, update its branch. It is tried again later.`
+    `If that CI has not run for this pull request, as when it was stacked on another, update its branch to get a run. Otherwise remove the condition that skips it, such as one on drafts, or list it under ${p.say('may-skip')}. It is tried again later.`
   ],
   'merge-delayed': p => [
     `The landing was refused: ${p.detail}.`,

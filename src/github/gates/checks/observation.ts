@@ -41,9 +41,11 @@ export function observationOf({gate, checks}: Survey, {readings, absent, heads}:
     if (job.outcome !== 'skipped')
       return [job, ...(workflow && gate.via === 'pull-request' ? stepsSkippedForDraft(job, workflow) : [])]
     if (ranElsewhere(job, workflow)) return []
-    return [
-      {...job, skip: judgeSkip({name: job.name, workflow, hasCompany, isOfDraft: gate.via === 'pull-request'}, heads)}
-    ]
+    const isOfDraft = gate.via === 'pull-request'
+    const isUntroubled = reported.every(
+      other => other.workflow !== workflow || ['success', 'skipped'].includes(other.job.outcome)
+    )
+    return [{...job, skip: judgeSkip({name: job.name, workflow, hasCompany, isOfDraft, isUntroubled}, heads)}]
   })
   for (const {name, why, skip} of absent) {
     if (why === 'filtered') jobs.push({name, outcome: 'skipped', skip})

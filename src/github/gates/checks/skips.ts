@@ -2,9 +2,10 @@
 import {matchesName} from '../../../policy/patterns.js'
 import {stepCaseId, type JobResult} from '../../../train/evidence.js'
 import {parseEntryRef, type Attempt} from '../../../train/model.js'
+import {firesOn} from '../../../workflow/filters.js'
 import {listedName} from '../../../workflow/failure-handlers.js'
 import type {Workflow} from '../../../workflow/parse.js'
-import {isSkippedOnPulls} from '../../../workflow/pull-skips.js'
+import {goesByChangedFiles, isSkippedOnPulls} from '../../../workflow/pull-skips.js'
 import type {Session} from '../../session.js'
 import {fetchCommitChecks, type CommitChecks} from './commit-checks.js'
 import {draftTriggers, passesPaths} from './triggers.js'
@@ -26,11 +27,22 @@ export interface Skipped {
   hasCompany: boolean
   /** The workflow's path filter would start no run for these changes. */
   isFiltered?: boolean
+  /** No job of the workflow has failed or was cancelled, which would skip others too. */
+  isUntroubled?: boolean
 }
 
-function isNeverForPulls(workflow: Workflow, name: string): boolean {
+/** Whether the workflow's file shows that a run for the entries themselves would skip the job as well. */
+function isExplained({name, workflow, isOfDraft, isUntroubled}: Skipped): boolean {
+  if (!workflow) return false
+  const {pull_request: pull, push} = workflow.on
+  const seesOnlyPulls = pull !== undefined && !['any-branch', 'any/branch'].some(branch => firesOn(push, branch))
+  // Only a draft gives a changed-file tool the diff that a pull request would. A called workflow has conditions of its own.
+  const hasDiff = isOfDraft && isUntroubled && !name.includes(' / ')
+  const isUsual = ([key]: [string, unknown]): boolean =>
+    ((isOfDraft || seesOnlyPulls) && isSkippedOnPulls(workflow, key)) ||
+    (hasDiff === true && goesByChangedFiles(workflow, key))
   const definitions = definitionsOf(workflow, name)
-  return definitions.length > 0 && definitions.every(([key]) => isSkippedOnPulls(workflow, key))
+  return definitions.length > 0 && definitions.every(isUsual)
 }
 
 /** Undefined while a head's own run has yet to show what the job does. */
@@ -48,7 +60,7 @@ export function judgeSkip(skipped: Skipped, heads: readonly CommitChecks[]): Job
     return undefined
   if (seen.some(({checks}) => checks.length > 0)) return 'usual'
   // A head may have no run for a good reason: a path filter, or a filter on branches while it was stacked on another.
-  if (isFiltered || (isOfDraft && workflow && isNeverForPulls(workflow, name))) return 'usual'
+  if (isFiltered || isExplained(skipped)) return 'usual'
   // That a check did not run means nothing where the CI itself did not, as after "[skip ci]".
   const hasCiRun = workflow
     ? heads.some(({checks}) => checks.some(({run}) => run?.workflow === workflow.file))
