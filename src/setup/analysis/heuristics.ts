@@ -38,7 +38,10 @@ const PUBLISHING_ACTION =
   /deploy|publish(?!-(unit-)?test)|release|gh-pages|changesets\/action|wrangler|git-auto-commit/i
 /** An action that only fetches a release, or a tool that deploys. */
 const FETCHING_ACTION = /install|download|setup|fetch|(get|latest)-release/i
-const PUBLISHING_NAME = /^\W*(deploy|publish|release(?! (build|mode|notes)))\b/i
+/** To publish coverage or test results is only to report. */
+const PUBLISHING_NAME =
+  /^\W*(deploy|publish(?!.*(coverage|results?|reports?|artifacts?)\W*$)|release(?! (build|mode|notes)))\b/i
+const REPORTING_ACTION = /artifact|cov|report|result|junit|sarif|comment|annotat/i
 const DRY_RUN = /--dry-run|--snapshot|ToMavenLocal\b|\bdotnet publish\b/
 
 /** Actions that fail, or do nothing, when the event has no pull request. */
@@ -94,8 +97,11 @@ export function publishes(traced: TracedStep, eventKind: EventKind): boolean {
   const pushes = switches(/^(push|publish|deploy)$/i)
   if (pushes.length > 0) return pushes.some(value => !['false', '', 'never'].includes(value))
   const action = step.uses?.split('@')[0]
-  if (action)
-    return PUBLISHING_ACTION.test(action) && !FETCHING_ACTION.test(action) && !DRY_RUN.test(switches(/^args$/).join())
+  if (action) {
+    const isNamedSo =
+      PUBLISHING_ACTION.test(action) || (PUBLISHING_NAME.test(step.name ?? '') && !REPORTING_ACTION.test(action))
+    return isNamedSo && !FETCHING_ACTION.test(action) && !DRY_RUN.test(switches(/^args$/).join())
+  }
   const script = filled(step.run ?? '').replaceAll('\\\n', ' ')
   const lines = script.split('\n').filter(line => !/^\s*(#|echo\b)/.test(line))
   if (lines.some(isPublishingCommand)) return true

@@ -1,5 +1,6 @@
 /** Finds the jobs that will not, or may not, succeed on a healthy prefix, and says how a gate should treat each. */
 import {matchesJob} from '../../policy/patterns.js'
+import {clip} from '../../text/shorten.js'
 import {isTrue} from '../../workflow/expressions.js'
 import {namedLegsOf} from './check-names.js'
 import {quote} from './diagnostic.js'
@@ -40,6 +41,7 @@ export const UNDER: Record<GateStart, string> = {
   draft: "for the train's draft",
   prefixPush: 'for the push of a prefix'
 }
+const CONDITION_LENGTH_MAX = 100
 const OPT_IN = /github\.(event\.(pull_request|label|sender)\b|(triggering_)?actor|head_ref)|failure|cancelled/
 
 /** The job under whose name a skip appears: if a job that calls a workflow is skipped, GitHub lists only the caller. */
@@ -54,13 +56,19 @@ function skipCause(job: TracedJob, start: GateStart): ExemptionCause {
   return skipped.some(each => OPT_IN.test(each.job.if ?? '')) ? 'opt-in' : 'unused'
 }
 
+function briefly(condition: string): string {
+  const line = condition.replace(/\s+/g, ' ').trim()
+  const start = clip(line, CONDITION_LENGTH_MAX)
+  return start === line ? line : `${start}…`
+}
+
 function skipOf(inner: TracedJob, start: GateStart): Cause | undefined {
   const job = skippedAs(inner, start)
   if (job.runs(start)) return undefined
   const cause = skipCause(job, start)
   const isByOwnCondition = isTrue(job.job.if, job.contexts(start)) !== true
   const condition = isByOwnCondition
-    ? `if: ${job.job.if?.replace(/\s+/g, ' ').trim()}`
+    ? `if: ${briefly(job.job.if ?? '')}`
     : job.job.needs
       ? `needs: ${job.job.needs.join(', ')}`
       : 'with the job that calls it'

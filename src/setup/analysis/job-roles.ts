@@ -22,8 +22,12 @@ const PLUMBING_ACTION = /^actions\/(checkout|cache|create-github-app-token)|setu
 const PLUMBING_SCRIPT = /^\s*((npm|pnpm|yarn|pipx?) (ci|i|install)\b|git fetch\b|echo\b)[^\n;&|]*\s*$/
 
 const MAIN_NAME = /^\W*(ci|main|build|tests?|testing|checks?|verify|pr|pull.?request|continuous.?integration)\b/i
-const CHECK_ACTION = words('\\w*lint(er)?|pre-commit|tests?|runtest|check|typos|codespell|clippy')
+const CHECK_ACTION = words(
+  '\\w*lint(er)?|pre-commit|tests?|runtest|\\w*check|typos|codespell|clippy|audit|\\w*fuzz(ers?)?'
+)
 const SIDE_NAME = words('lint(s|ers?|ing)?|format(ting)?|fmt|style|spell(ing|check)?|typos|docs?|markdown|pre-commit')
+/** A workflow of such a name may have tests, but they are not those of the product. */
+const SIDE_WORKFLOW = /^\W*(docs?|documentation|(web)?site|pages|bench(marks?)?)\W*$/i
 const SUMMARY_NAME = words(
   'all|required|ci|success(ful)?|pass(ed)?|ok|done|green|status|results?|summary|conclusion|gate'
 )
@@ -119,6 +123,7 @@ const hasMainName = (workflow: Workflow): boolean =>
 
 /** Whether a workflow may be the one that runs the repository's tests. */
 export function mayBeMainCi(workflow: Workflow, jobs: TracedJob[]): boolean {
+  if (!hasMainName(workflow) && SIDE_WORKFLOW.test(workflow.file.replace(/\.ya?ml$/, ''))) return false
   const isMain = (job: TracedJob): boolean => {
     if (job.job.steps.some(isTestStep)) return true
     return (

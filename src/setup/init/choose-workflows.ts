@@ -73,10 +73,17 @@ function chosenWith(each: TracedWorkflow, counted: TracedJob[], summaries: Trace
   return {...each, counted, summaries, advisory: [...new Set(advisory)]}
 }
 
+/** The legs that a matrix marks with a key such as `allow_failure`, which nothing reads. People ignore their red checks. */
+function legsMarkedAdvisory(job: TracedJob): string[] {
+  const isMark = ([key, value]: [string, unknown]): boolean =>
+    value === true && /^(allow(ed)?|may|can).?(to.?)?fail(ures?)?$/i.test(key) && !job.workflow.text.includes(`.${key}`)
+  return (namedLegsOf(job) ?? []).filter(({matrix}) => Object.entries(matrix).some(isMark)).map(({name}) => name)
+}
+
 function bySummaries(each: TracedWorkflow): Chosen {
   const found = roles.summariesOf(each.jobs)
   const counted = each.jobs.filter(job => found?.covered.has(rootOf(job)) ?? true)
-  return chosenWith(each, counted, found?.jobs)
+  return {...chosenWith(each, counted, found?.jobs), advisoryLegs: found ? [] : counted.flatMap(legsMarkedAdvisory)}
 }
 
 /** The legs that are not required, of a matrix that counts only because its other legs are. */

@@ -1,5 +1,6 @@
 /** Gives the train's base commit to the tools that work out what has changed. Under a dispatch they would guess it. */
 import {expressionsIn, fill} from '../../workflow/expressions.js'
+import {stepName} from '../../workflow/parse.js'
 import type {Checkout} from '../analysis/checkout.js'
 import {baseVariablesOf, CHANGED_FILES} from '../analysis/commit-uses.js'
 import {usesAction} from '../analysis/heuristics.js'
@@ -16,6 +17,7 @@ export interface BaseEdit {
 
 /** Unlike `inputs`, this also reaches into a called workflow. It is empty for any other event. */
 const BASE = 'github.event.inputs.base-sha'
+const PULL_BASE = /\$\{\{\s*(github\.event\.pull_request\.base\.sha)\s*\}\}/g
 const BASE_INPUTS = [...CHANGED_FILES.map(action => [action, 'base_sha']), ['dorny/paths-filter', 'base']] as const
 
 /** The new value of a tool's input. Undefined if that names a base of its own under a dispatch. */
@@ -43,7 +45,13 @@ function editsOf(checkout: Checkout, job: TracedJob, traced: TracedStep, index: 
   const variables = baseVariablesOf(checkout, job, step)
     .filter(({name}) => !(name in step.env))
     .map(({name, tool}) => edit(tool, `\${{ ${BASE} || env.${name} }}`, 'env', name))
-  return [...inputs, ...variables]
+  // Any other tool that is handed the pull request's base gets the train's in the same place.
+  const handed = (['with', 'env'] as const).flatMap(key =>
+    Object.entries(step[key])
+      .filter(([, text]) => !text.includes('\n') && text.search(PULL_BASE) >= 0)
+      .map(([name, text]) => edit(`"${stepName(step)}"`, text.replace(PULL_BASE, `\${{ ${BASE} || $1 }}`), key, name))
+  )
+  return [...handed, ...inputs, ...variables]
 }
 
 export function baseEditsOf(checkout: Checkout, jobs: TracedJob[]): BaseEdit[] {

@@ -122,8 +122,15 @@ function startedByPrefixes(workflow: Workflow, jobs: TracedJob[], app: boolean):
     const message = `${cause} So ${quoteAll(publishers)} may publish each prefix, as it does any other branch.`
     return finding('warning', 'publishes-unmerged', place, message, hint)
   }
-  const message = `${cause} The App pushes them, so it runs for every prefix, which costs runner time.`
-  return finding('warning', 'push-matches-prefix', place, message, `Nothing, unless you want to save that. ${hint}`)
+  const isRare = workflow.on.push?.paths !== undefined
+  const message = `${cause} The App pushes them, so it runs for ${isRare ? 'a prefix that passes its path filter' : 'every prefix'}, which costs runner time.`
+  return finding(
+    isRare ? 'note' : 'warning',
+    'push-matches-prefix',
+    place,
+    message,
+    `Nothing, unless you want to save that. ${hint}`
+  )
 }
 
 /** Finds workflows that a prefix branch would start, and workflows that a landing no longer starts. */

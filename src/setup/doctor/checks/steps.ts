@@ -49,6 +49,17 @@ function* publishing(job: TracedJob): Generator<Finding> {
   }
 }
 
+/** Without a pull request, only the tool itself can tell that what it publishes is a preview. */
+function* previews(job: TracedJob, start: GateStart): Generator<Finding> {
+  const isPreview = (each: TracedStep): boolean =>
+    publishes(each, start) && !pushesOwnBranch(each.step) && !(start === 'prefix' && publishesUnmerged(each))
+  for (const step of job.steps.filter(isPreview)) {
+    const message = `${nameOf(job, step)} seems to publish, and runs ${UNDER[start]} too. So each prefix may be published, as any other branch is.`
+    const hint = `Nothing, if that is only a preview. Otherwise: ${NOT_ON_PREFIXES}`
+    yield finding('warning', 'publishes-unmerged', step.place, message, hint)
+  }
+}
+
 function* additions(job: TracedJob): Generator<Finding> {
   if (!job.runsBeforeMerge()) {
     const message = `The job ${quote(job.name)} is skipped on a pull request, but ${job.runs('prefix') ? 'runs' : 'may run'} on a prefix.`
@@ -220,6 +231,7 @@ export function* checkSteps(
     // A job runs whether or not the gate counts it.
     yield* ownPushes(job, start)
     if (start === 'prefix') for (const check of [publishing, additions, eventUses]) yield* check(job)
+    if (start !== 'draft') yield* previews(job, start)
     if (policy.forks) yield* forkGuards(job, start)
     if (!counted.includes(job) || isAboutPull(job)) continue
     for (const check of [lostSteps, labelUses, pullCheckSteps, neededPullChecks]) yield* check(job, start)

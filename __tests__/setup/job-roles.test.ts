@@ -1,0 +1,67 @@
+import {expect, test} from '@jest/globals'
+import {parse, stringify} from 'yaml'
+import {at, init} from './rig.js'
+
+const CHECKOUT = {uses: 'actions/checkout@v7'}
+const doing = (steps, keys = {}) => ({'runs-on': 'ubuntu-latest', ...keys, steps})
+const runs = (script, keys = {}) => doing([CHECKOUT, {run: script}], keys)
+const file = (name, jobs, on: unknown = 'pull_request') => ({[at(name)]: stringify({on, jobs})})
+const CI = file('ci.yml', {unit: runs('cargo test')})
+const APP = {app: true}
+const WAYS = [{}, APP]
+const loud = ({findings}) =>
+  findings.filter(({level}) => !['note', 'unchecked'].includes(level)).map(({level, code}) => `${level} ${code}`)
+
+test.each(WAYS)("the tests of a site do not stand in for another CI's (%j)", async way => {
+  const files = {...file('docs.yml', {site: runs('pnpm --dir site test')}), 'azure-pipelines.yml': 'steps: []'}
+  expect(loud(await init(files, way))).toEqual(['error other-ci'])
+  expect(loud(await init({...files, ...CI}, way))).toEqual(['warning other-ci'])
+})
+
+test.each(WAYS)('a leg that is marked as allowed to fail stays advisory (%j)', async way => {
+  const strategy = {matrix: {include: [{version: 'stable'}, {version: 'next', allow_failure: true}]}}
+  const {policy} = await init(
+    file('ci.yml', {unit: runs('cargo test', {name: 'On ${{ matrix.version }}', strategy})}),
+    way
+  )
+  expect(policy.gates.ci['may-fail']).toEqual(['On next'])
+})
+
+test.each(WAYS)('a gate that publishes every branch is named (%j)', async way => {
+  const preview = file(
+    'preview.yml',
+    {preview: runs('npm test\nnpm publish --tag next')},
+    {push: {'branches-ignore': ['main']}}
+  )
+  const result = await init({...CI, ...preview}, way)
+  expect([Object.keys(result.policy.gates), loud(result)]).toEqual([['ci', 'preview'], ['warning publishes-unmerged']])
+})
+
+test.each([
+  [
+    'deploys by an action of any name',
+    {site: doing([CHECKOUT, {name: 'Deploy the site', uses: 'acme/host@v1'}])},
+    false
+  ],
+  ['publishes only coverage', {'publish-coverage': runs('./measure')}, true],
+  ['has an action fetch the code', {scan: doing([{uses: 'acme/vulncheck-action@v1'}])}, true]
+])('a workflow that %s', async (_, jobs, isGate) => {
+  const {policy} = await init({...CI, ...file('other.yml', jobs)})
+  expect('other' in policy.gates).toBe(isGate)
+})
+
+test("a step that is handed the pull request's base gets the train's", async () => {
+  const step = {uses: 'acme/compare@v1', with: {args: '--from=${{ github.event.pull_request.base.sha }}'}}
+  const result = await init({...CI, ...file('api.yml', {api: doing([CHECKOUT, step])})})
+  const {on, jobs} = parse(result.files[at('api.yml')])
+  expect(jobs.api.steps[1].with.args).toBe(
+    '--from=${{ github.event.inputs.base-sha || github.event.pull_request.base.sha }}'
+  )
+  expect([Object.keys(on.workflow_dispatch.inputs), loud(result)]).toEqual([['base-sha'], []])
+})
+
+test('a push workflow behind a path filter is not said to run for every prefix', async () => {
+  const own = file('own.yml', {setup: runs('./setup')}, {push: {paths: [at('own.yml')]}})
+  const result = await init({...CI, ...own}, APP)
+  expect([loud(result), result.found('push-matches-prefix').length]).toEqual([[], 1])
+})
