@@ -1,4 +1,4 @@
-import {expect, test} from '@jest/globals'
+import {describe, expect, test} from '@jest/globals'
 import {parse, stringify} from 'yaml'
 import {at, init} from './rig.js'
 
@@ -64,4 +64,38 @@ test('a push workflow behind a path filter is not said to run for every prefix',
   const own = file('own.yml', {setup: runs('./setup')}, {push: {paths: [at('own.yml')]}})
   const result = await init({...CI, ...own}, APP)
   expect([loud(result), result.found('push-matches-prefix').length]).toEqual([[], 1])
+})
+
+describe('a job that leaves the branches of writers to push', () => {
+  const ON = {push: {branches: ['**']}, pull_request: null}
+  const ONCE = {if: "github.event_name == 'push' || github.event.pull_request.head.repo.full_name != github.repository"}
+  const ci = (step: object) => file('ci.yml', {unit: doing([CHECKOUT, {run: 'sbt test'}, step], ONCE)}, ON)
+
+  test.each(WAYS)('may draft release notes (%j)', async way => {
+    const notes = {name: 'Prepare release notes', uses: 'release-drafter/release-drafter@v6'}
+    expect(loud(await init(ci(notes), way))).toEqual([])
+  })
+
+  test('is a gate on the pushed branch even if it publishes, which is named', async () => {
+    const result = await init(ci({run: 'npm publish --tag next'}), APP)
+    expect([result.policy.gates.ci.via, loud(result)]).toEqual(['branch', ['warning publishes-unmerged']])
+  })
+})
+
+test('a called workflow that merges by itself is named', async () => {
+  const merge = {if: "github.actor == 'bot'", uses: 'acme/shared/.github/workflows/auto-merge.yml@v1'}
+  expect(loud(await init({...CI, ...file('bot.yml', {merge})}, APP))).toEqual(['warning auto-merge-in-use'])
+})
+
+test('an environment that only holds secrets is no deployment', async () => {
+  const unit = runs('pytest', {environment: {name: 'coverage', deployment: false}})
+  expect(loud(await init(file('ci.yml', {unit}, {push: {branches: ['main']}, pull_request: null})))).toEqual([])
+})
+
+test.each([
+  ["github.event_name == 'push'", []],
+  ["github.event_name == 'pull_request'", ['warning reads-event']]
+])('a script that is handed %s', async (expression, findings) => {
+  const step = {run: './build', env: {MODE: `\${{ ${expression} }}`}}
+  expect(loud(await init(file('ci.yml', {unit: doing([CHECKOUT, step, {run: 'make test'}])})))).toEqual(findings)
 })

@@ -1,7 +1,8 @@
 /** Guesses whether a job or step tests or publishes. A finding that rests on such a guess is never an error. */
+import {z} from 'zod'
 import {fill} from '../../workflow/expressions.js'
 import type {EventKind, TracedJob, TracedStep} from './job-conditions.js'
-import type {Step} from '../../workflow/parse.js'
+import type {Job, Step} from '../../workflow/parse.js'
 
 /** How to recognise a test runner in a command or a manifest, and how to make it write a report. */
 const RUNNERS: [pattern: RegExp, how: string][] = [
@@ -24,7 +25,8 @@ const RUNNERS: [pattern: RegExp, how: string][] = [
   [/\bdotnet test\b/, 'dotnet test --logger trx']
 ]
 const TEST_NAME = /(?<![a-z])(tests?|testing|specs?|e2e|unit|integration)(?![a-z])|unittest/i
-const TEST_COMMAND = /\b(npm|pnpm|yarn|bun|deno|make|just|mix|rake|swift|bazel|flutter)\b.* (test|check)\b/
+const TEST_COMMAND =
+  /\b(npm|pnpm|yarn|bun|deno|make|just|mix|rake|swift|bazel|flutter|dart|sbt|cabal|stack|zig|lein|meson|task|composer)\b.* (test|check)\b/
 
 const PUBLISHING_COMMANDS = [
   /\b(npm|pnpm|yarn|bun|lerna|changeset|cargo|poetry|uv|hatch|flit|vsce|ovsx|jsr|deno|gradlew?)\b.* publish/,
@@ -36,8 +38,8 @@ const PUBLISHING_COMMANDS = [
 ]
 const PUBLISHING_ACTION =
   /deploy|publish(?!-(unit-)?test)|release|gh-pages|changesets\/action|wrangler|git-auto-commit/i
-/** An action that only fetches a release, or a tool that deploys. */
-const FETCHING_ACTION = /install|download|setup|fetch|(get|latest)-release/i
+/** An action that only fetches a release or a tool that deploys, or that drafts a release's notes. */
+const FETCHING_ACTION = /install|download|setup|fetch|(get|latest)-release|release-drafter/i
 /** To publish coverage or test results is only to report. */
 const PUBLISHING_NAME =
   /^\W*(deploy|publish(?!.*(coverage|results?|reports?|artifacts?)\W*$)|release(?! (build|mode|notes)))\b/i
@@ -108,10 +110,16 @@ export function publishes(traced: TracedStep, eventKind: EventKind): boolean {
   return PUBLISHING_NAME.test(step.name ?? '') && !DRY_RUN.test(script)
 }
 
+const secretsOnly = z.object({deployment: z.literal(false)})
+
+/** With `deployment: false`, an environment only holds secrets. */
+export const isDeployment = ({environment}: Job): boolean =>
+  environment !== undefined && !secretsOnly.safeParse(environment).success
+
 export function jobPublishes(traced: TracedJob, eventKind: EventKind): boolean {
   if (traced.runs(eventKind) === false) return false
   const {key, name, job, steps} = traced
   const names = /^\W*(check|test|verify)\b/i.test(name) ? [] : [key, name]
   const isNamed = names.some(text => PUBLISHING_NAME.test(text)) || PUBLISHING_ACTION.test(job.uses ?? '')
-  return isNamed || job.environment !== undefined || steps.some(step => publishes(step, eventKind))
+  return isNamed || isDeployment(job) || steps.some(step => publishes(step, eventKind))
 }

@@ -6,7 +6,7 @@ import {namedLegsOf} from './check-names.js'
 import {quote} from './diagnostic.js'
 import type {GateStart} from './gate-coverage.js'
 import {isTestStep, needsPull} from './heuristics.js'
-import {isLostUnder, withNeeded, type TracedJob} from './job-conditions.js'
+import {isLostUnder, withNeeded, type RunConditions, type TracedJob} from './job-conditions.js'
 import {isAboutPull, isSummary, judgesCode} from './job-roles.js'
 
 /**
@@ -56,6 +56,12 @@ function skipCause(job: TracedJob, start: GateStart): ExemptionCause {
   return skipped.some(each => OPT_IN.test(each.job.if ?? '')) ? 'opt-in' : 'unused'
 }
 
+/** Completes "It runs ...", for what runs before a merge today. */
+export function whereItRuns(traced: RunConditions): string {
+  if (traced.runs('pull') !== false) return 'on a pull request'
+  return traced.runs('forkPull') === false ? "in GitHub's queue" : "on a fork's pull request"
+}
+
 function briefly(condition: string): string {
   const line = condition.replace(/\s+/g, ' ').trim()
   const start = clip(line, CONDITION_LENGTH_MAX)
@@ -72,9 +78,7 @@ function skipOf(inner: TracedJob, start: GateStart): Cause | undefined {
     : job.job.needs
       ? `needs: ${job.job.needs.join(', ')}`
       : 'with the job that calls it'
-  const before =
-    job.runs('pull') === false && job.runs('mergeGroup') !== false ? "in GitHub's queue" : 'on a pull request'
-  const what = {lost: `runs ${before}, but is skipped`, conditional: 'may be skipped'}[cause as string]
+  const what = {lost: `runs ${whereItRuns(job)}, but is skipped`, conditional: 'may be skipped'}[cause as string]
   const why = `${what ?? 'is skipped on an ordinary pull request and'} ${UNDER[start]} (${condition})`
   return {key: 'may-skip', cause, job, names: [job.name], why}
 }

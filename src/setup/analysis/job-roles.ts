@@ -1,7 +1,8 @@
 /** Guesses what a job is for: judging the code, checking the pull request itself, or summing up other jobs. */
 import {testsForDraft} from '../../github/gates/checks/wanted.js'
+import {expressionsIn, fill, isFilled} from '../../workflow/expressions.js'
 import {titleOf, type Job, type Step, type Workflow} from '../../workflow/parse.js'
-import {examinesCode, isTestJob, isTestStep, jobPublishes} from './heuristics.js'
+import {examinesCode, isDeployment, isTestJob, isTestStep, jobPublishes} from './heuristics.js'
 import {rootOf, withNeeded, type TracedJob, type TracedStep} from './job-conditions.js'
 
 const words = (alternatives: string): RegExp => new RegExp(`(?<![a-z])(${alternatives})(?![a-z])`, 'i')
@@ -53,7 +54,12 @@ export function isPullCheckStep(step: Step): boolean {
   const isNamedSo =
     PULL_CHECK_NAME.test(`${step.name} ${step.uses} ${step.run?.split(/\n|\$/)[0]}`) ||
     /CHANGES|NEWS/.test(step.name ?? '')
-  return isNamedSo && isPullCheckSign(step) && !isPlumbing(step) && !/dependency-review|label/.test(step.uses ?? '')
+  return (
+    isNamedSo &&
+    isPullCheckSign(step) &&
+    !isPlumbing(step) &&
+    !/dependency-review|label|release-drafter/.test(step.uses ?? '')
+  )
 }
 
 /** Whether a step commits to the branch that it runs on, as a formatter's fix does. */
@@ -98,8 +104,18 @@ export const valuesOf = (job: Job): string =>
   JSON.stringify([job.env, job.with, job.outputs, job.strategy, job.steps.map(textOf)])
 
 /** Whether a script, and not a condition that can be evaluated, looks at the kind of event. */
-export const readsEventName = ({run, env}: Step): boolean =>
-  run !== undefined && /GITHUB_EVENT_NAME|github\.event_name/.test(JSON.stringify([run, env]))
+export function readsEventName(traced: TracedStep): boolean {
+  const {run, env} = traced.step
+  if (run === undefined) return false
+  const differs = (expression: string): boolean => {
+    const onPull = fill(expression, traced.contexts('pull'))
+    return !isFilled(onPull) || onPull !== fill(expression, traced.contexts('prefix'))
+  }
+  const expressions = [run, ...Object.values(env)].flatMap(expressionsIn)
+  return (
+    run.includes('GITHUB_EVENT_NAME') || expressions.some(each => each.includes('github.event_name') && differs(each))
+  )
+}
 
 /** The train holds an entry when its draft skips such a step, whatever the step does. */
 export const isSkippedAsDraft = (traced: TracedStep): boolean =>
@@ -132,7 +148,7 @@ export function mayBeMainCi(workflow: Workflow, jobs: TracedJob[]): boolean {
       (hasMainName(workflow) || isTestJob(job) || job.job.uses !== undefined)
     )
   }
-  return jobs.some(job => !isAboutPull(job) && !isCodeScan(job) && job.job.environment === undefined && isMain(job))
+  return jobs.some(job => !isAboutPull(job) && !isCodeScan(job) && !isDeployment(job.job) && isMain(job))
 }
 
 /** A job that exists to be the required check: it does no work, and passes only if the jobs that it needs did. */

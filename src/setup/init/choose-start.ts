@@ -22,10 +22,11 @@ function startsOf({workflow: {on}}: Chosen, base: string): GateStart[] {
   return [...starts.filter(start => start !== false), 'prefix']
 }
 
-/** How many things would go wrong. Publishing unmerged code outweighs all else. */
+/** How many things would go wrong. A job is lost with all its steps. Publishing unmerged code outweighs all else. */
 function faultsUnder({jobs, counted}: Chosen, start: GateStart): number {
   const publishesUnmerged = (step: TracedStep): boolean => publishes(step, start) && !publishes(step, 'pull')
-  if (jobs.some(job => job.steps.some(publishesUnmerged))) return Infinity
+  // The App's push starts a workflow whether or not a gate waits for it.
+  if (start !== 'prefixPush' && jobs.some(job => job.steps.some(publishesUnmerged))) return Infinity
   const judging = counted.filter(judgesCode)
   const running = judging.filter(job => job.runs(start) !== false)
   const steps = running.flatMap(job => job.steps)
@@ -34,12 +35,12 @@ function faultsUnder({jobs, counted}: Chosen, start: GateStart): number {
     (start === 'draft' && isSkippedAsDraft(each)) ||
     (isLostUnder(each, start) && isJudgingStep(each.step) && !isPullCheckStep(each.step))
   return [
-    ...judging.filter(job => isLostUnder(job, start)),
+    ...judging.filter(job => isLostUnder(job, start)).flatMap(job => [job, ...job.steps]),
     ...counted.filter(job => job.runs(start) !== false).flatMap(job => job.steps.filter(isMissed)),
     ...steps.filter(each => each.runs(start) !== false && fails(each)),
     // A workflow in another repository was written for the event that calls it today.
     ...running.filter(({job}) => start === 'prefix' && job.uses),
-    ...steps.filter(each => start === 'prefix' && each.runs(start) !== false && readsEventName(each.step)),
+    ...steps.filter(each => start === 'prefix' && each.runs(start) !== false && readsEventName(each)),
     // A script that looks at the flag may do anything with it.
     ...(start === 'draft' ? counted.filter(({job}) => readsDraftFlag(job)) : running.flatMap(emptyValuesOf))
   ].length

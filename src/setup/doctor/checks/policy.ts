@@ -122,7 +122,9 @@ export function* checkBots(checkout: Checkout, policy: Policy): Generator<Findin
     }
   }
   for (const workflow of checkout.workflows) {
-    if (!stepsOf(workflow).some(step => AUTO_MERGE_STEP.test(step.uses ?? step.run ?? ''))) continue
+    const called = Object.values(workflow.jobs).filter(({uses}) => !uses?.startsWith('./'))
+    const texts = [...stepsOf(workflow).map(step => step.uses ?? step.run), ...called.map(({uses}) => uses)]
+    if (!texts.some(text => AUTO_MERGE_STEP.test(text ?? ''))) continue
     const message = `${workflow.file} seems to merge pull requests by itself. ${effect}`
     yield finding('warning', 'auto-merge-in-use', workflow.at('jobs'), message, hint)
   }

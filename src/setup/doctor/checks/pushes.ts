@@ -7,7 +7,7 @@ import {prefixBranch} from '../../analysis/event-contexts.js'
 import {coverageOf} from '../../analysis/gate-coverage.js'
 import {trainActionOf} from '../../analysis/installation.js'
 import {isCodeScan, isJudgingStep} from '../../analysis/job-roles.js'
-import {jobPublishes} from '../../analysis/heuristics.js'
+import {jobPublishes, publishes} from '../../analysis/heuristics.js'
 import {onlyIn, trace, type EventKind, type TracedJob} from '../../analysis/job-conditions.js'
 import {stepName, stepsOf, titleOf, type Place, type Workflow} from '../../../workflow/parse.js'
 
@@ -116,7 +116,10 @@ function startedByPrefixes(workflow: Workflow, jobs: TracedJob[], app: boolean):
     return finding('note', 'push-matches-prefix', place, message, hint)
   }
   // What publishes for a pull request too is a preview, and is meant for unmerged code.
-  const isPreview = (job: TracedJob): boolean => workflow.on.pull_request !== undefined && jobPublishes(job, 'draft')
+  const isPreview = (job: TracedJob): boolean =>
+    workflow.on.pull_request !== undefined &&
+    jobPublishes(job, 'draft') &&
+    job.steps.every(step => publishes(step, 'draft') || !publishes(step, 'prefixPush'))
   const publishers = jobs.filter(job => jobPublishes(job, 'prefixPush') && !isPreview(job)).map(({name}) => name)
   if (publishers.length > 0) {
     const message = `${cause} So ${quoteAll(publishers)} may publish each prefix, as it does any other branch.`

@@ -9,7 +9,7 @@ import {examinesCode, isTestStep, jobPublishes, needsPull, publishes, usesAction
 import {isLostUnder, onlyIn, type EventKind, type TracedJob, type TracedStep} from '../../analysis/job-conditions.js'
 import type {GateStart, GateWorkflow} from '../../analysis/gate-coverage.js'
 import {emptyValuesOf} from '../../analysis/empty-values.js'
-import {UNDER} from '../../analysis/job-exemptions.js'
+import {UNDER, whereItRuns} from '../../analysis/job-exemptions.js'
 import {
   isAboutPull,
   isJudgingStep,
@@ -34,7 +34,7 @@ const nameOf = (job: TracedJob, {step}: TracedStep): string => `The step ${quote
 
 /** A step that also publishes on a pull request, as a preview does, is meant to publish unmerged code and is fine. */
 function publishesUnmerged(traced: TracedStep): boolean {
-  return publishes(traced, 'prefix') && (!publishes(traced, 'pull') || readsEventName(traced.step))
+  return publishes(traced, 'prefix') && (!publishes(traced, 'pull') || readsEventName(traced))
 }
 
 function* publishing(job: TracedJob): Generator<Finding> {
@@ -86,7 +86,7 @@ function* lostSteps(job: TracedJob, start: GateStart): Generator<Finding> {
     each => isLostUnder(each, start) && !(start === 'draft' && isSkippedAsDraft(each))
   )) {
     const {step, place} = traced
-    const before = traced.runs('pull') === false ? "in GitHub's queue" : 'on a pull request'
+    const before = whereItRuns(traced)
     const message = `${nameOf(job, traced)} runs ${before}, but not on a prefix (if: ${step.if?.trim()}). The job passes without it.`
     const hint = `If it should judge entries, add "${WIDENING[start]}" to its condition.`
     const isOfPull = isPullCheckStep(step) || /event\.(pull_request\.)?number/.test(JSON.stringify(step))
@@ -134,7 +134,7 @@ function* pullCheckSteps(job: TracedJob, start: GateStart): Generator<Finding> {
 
 function* eventUses(job: TracedJob): Generator<Finding> {
   const isUnprepared = (each: TracedStep): boolean =>
-    readsEventName(each.step) && !/workflow_dispatch/.test(JSON.stringify(each.step)) && !publishesUnmerged(each)
+    readsEventName(each) && !/workflow_dispatch/.test(JSON.stringify(each.step)) && !publishesUnmerged(each)
   for (const step of job.steps.filter(each => each.runs('prefix') !== false && isUnprepared(each))) {
     const message = `${nameOf(job, step)} decides by the event in a script, which doctor cannot evaluate. On a prefix the event is workflow_dispatch.`
     const hint = 'Check that it then tests as much as for a pull request, and publishes nothing.'
