@@ -56,7 +56,9 @@ describe.each(SNAPSHOTS)('the GitHub train of format 1 in %s', name => {
       'unfinished' in notes
     ])
     expect([state.lostRuns, state.outbox]).toEqual([family(notes, 'lost'), Object.values(family(notes, 'farewell'))])
-    expect(entriesToCheckpoint(state)).toMatchObject(entries)
+    // Format 1's ref left out those that had landed or been ejected, and were yet to be told so.
+    const omitted = state.outbox.filter(({type}) => type !== 'left').map(({id}) => id)
+    expect(entriesToCheckpoint(state).filter(({id}) => !omitted.includes(id))).toMatchObject(entries)
     const {pulls, waivers, labelled, headUpdates, rules} = cache
     expect({pulls, waivers, labelled: labelled.join(' '), headUpdates, rules}).toEqual({
       pulls: family(notes, 'pull'),

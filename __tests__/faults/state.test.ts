@@ -71,6 +71,29 @@ test.each([
   train.expectNothingLeftOver()
 })
 
+test.each([
+  ['landed', [], 'has landed already'],
+  ['been ejected', ['sums'], 'No longer in the train']
+])(
+  'an entry that has %s is told so, though the state is lost before its comment is edited',
+  async (_, failed, says) => {
+    const train = (await memoryTrain()).queue('a')
+    await train.tick()
+    const outage = train.github.intercept(/^mutation Show/, {fail: 'drop', times: Infinity})
+    for (let ticks = 0; ticks < 6 && train.pulls.a.state === 'open' && train.outcomes('a').length === 0; ticks++) {
+      for (const run of train.gateRuns('active')) train.finish(run, ...(train.contents(run.sha) === 'a' ? failed : []))
+      await train.tick()
+    }
+    expect(train.comments('a')[0]).toContain('Being tested')
+    outage.remove()
+    train.repo.deleteArtifacts()
+    await train.drain()
+    expect(train.comments('a')[0]).toContain(says)
+    expect(train.outcomes('a')).toEqual(failed.map(() => 'culprit'))
+    train.expectNothingLeftOver()
+  }
+)
+
 test('an entry that a tick has shown as queued is told that it has left, though that tick died', async () => {
   const train = await memoryTrain()
   train.open('a', {draft: true}).label('merge-train')

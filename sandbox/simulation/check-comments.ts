@@ -133,10 +133,7 @@ export class Comments {
     return this.site.people.changes.flatMap(({pull}) => {
       const last = statusCommentOn(pull)
       const isOut = pull.state !== 'open' || !pull.labels.includes(LABEL)
-      // What is yet to be shown is kept in the state's artifact. If that is lost, the ejection's own comment must do.
-      const newest = pull.comments().findLast(({body}) => body.startsWith('<!-- merge-train '))?.body
-      const isTold = this.site.world.faults['state deleted'] !== undefined && newest?.includes('"kind":"outcome"')
-      return last && isOut && !isTold && !saysGone(last) ? `comment-left: #${pull.number}: ${headlineOf(last)}` : []
+      return last && isOut && !saysGone(last) ? `comment-left: #${pull.number}: ${headlineOf(last)}` : []
     })
   }
 }

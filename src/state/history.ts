@@ -42,6 +42,10 @@ export function addEvent(state: State, event: TrainEvent): void {
   if (FINAL_EVENTS.includes(event.type)) state.outbox = [...state.outbox.filter(({id}) => id !== event.id), event]
 }
 
+/** The head of the entry that has landed or left. A landing's `commit` is the one on the base. */
+export const headOf = ({type, commit, detail}: Pick<TrainEvent, 'type' | 'commit' | 'detail'>): string | undefined =>
+  type === 'landed' ? detail : commit
+
 export function eventsOfTick(state: State): TrainEvent[] {
   return state.events.slice(Math.max(0, state.events.length - state.checkpoint.tick.events))
 }

@@ -2,6 +2,7 @@
 import {finalComment, SEE_BELOW} from '../../messages/final-comment.js'
 import {statusComment, type TrainView} from '../../messages/status-comment.js'
 import {statuses} from '../../messages/statuses.js'
+import {headOf} from '../../state/history.js'
 import type {Board, TrainEvent} from '../../state/schema.js'
 import type {Status} from '../pulls/writer.js'
 import type {Session} from '../session.js'
@@ -29,7 +30,7 @@ export function noticesFor(view: TrainView, outbox: readonly TrainEvent[]): Noti
   const finals = outbox.flatMap((event): Notice[] => {
     const {id, reason} = event
     if (!id || entries.some(entry => entry.id === id)) return []
-    const head = (event.type === 'landed' ? event.detail : event.commit) ?? ''
+    const head = headOf(event) ?? ''
     const status = reason ? statuses.removed(reason) : statuses.passed
     return [{id, head, text: finalComment(event, base), textIfAnswered: reason && SEE_BELOW, status, isFinal: true}]
   })

@@ -1,6 +1,7 @@
 /** The state ref: a commit with no files, whose message names the current artifact and holds the checkpoint. */
 import {z} from 'zod'
 import {checkpointOfFormat1} from '../../state/format-1.js'
+import {headOf} from '../../state/history.js'
 import {checkpointSchema, STATE_VERSION} from '../../state/schema.js'
 import type {ReadonlyState} from '../../state/state.js'
 import {parseVersioned, type Formats} from '../../state/versioned.js'
@@ -35,11 +36,12 @@ const FORMATS: Formats<StateRef> = [
   stateRefSchema
 ]
 
-/** The entries, and those that have left and are yet to be told so. */
+/** The entries, and those that have landed or left and are yet to be told so. */
 export function entriesToCheckpoint({entries, outbox}: ReadonlyState): StateRef['entries'] {
-  const untold = outbox.flatMap(({type, id, commit}) =>
-    type === 'left' && id && commit && !entries.some(entry => entry.id === id) ? [{id, head: commit, request: ''}] : []
-  )
+  const untold = outbox.flatMap(event => {
+    const [id, head] = [event.id, headOf(event)]
+    return id && head && !entries.some(entry => entry.id === id) ? [{id, head, request: ''}] : []
+  })
   return [...entries, ...untold]
 }
 
