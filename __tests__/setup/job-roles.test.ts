@@ -1,6 +1,6 @@
 import {describe, expect, test} from '@jest/globals'
 import {parse, stringify} from 'yaml'
-import {at, init} from './rig.js'
+import {at, doctor, init, POLICY} from './rig.js'
 
 const CHECKOUT = {uses: 'actions/checkout@v7'}
 const doing = (steps, keys = {}) => ({'runs-on': 'ubuntu-latest', ...keys, steps})
@@ -41,6 +41,12 @@ test.each([
   [
     'deploys by an action of any name',
     {site: doing([CHECKOUT, {name: 'Deploy the site', uses: 'acme/host@v1'}])},
+    false
+  ],
+  ['pushes what it generates', {generate: runs('rake generate\ngit push origin "HEAD:$BRANCH"')}, false],
+  [
+    'reports by a review',
+    {links: doing([CHECKOUT, {uses: 'acme/links@v1', with: {reporter: 'github-pr-review'}}])},
     false
   ],
   ['publishes only coverage', {'publish-coverage': runs('./measure')}, true],
@@ -98,4 +104,35 @@ test.each([
 ])('a script that is handed %s', async (expression, findings) => {
   const step = {run: './build', env: {MODE: `\${{ ${expression} }}`}}
   expect(loud(await init(file('ci.yml', {unit: doing([CHECKOUT, step, {run: 'make test'}])})))).toEqual(findings)
+})
+
+describe('the main CI', () => {
+  const OWN = file('gems.yml', {gems: doing([CHECKOUT, {name: 'Test the gem', uses: './.github/actions/gem'}])})
+  const image = (pull: object | null) =>
+    file('build.yml', {image: runs('docker build .')}, {pull_request: pull, merge_group: null, workflow_dispatch: null})
+
+  test.each([[{paths: ['Dockerfile']}], [null]])('is not displaced by a build in the queue (%j)', async pull => {
+    expect(Object.keys((await init({...OWN, ...image(pull)}, APP)).policy.gates)).toEqual(['build', 'gems'])
+  })
+
+  test('is missed by doctor if the only gate is behind a path filter', async () => {
+    const files = {...OWN, ...image({paths: ['Dockerfile']}), [POLICY]: 'gates: {build: {workflow: build.yml}}'}
+    expect((await doctor(files)).found('main-ci-left-out')).toMatchObject([{level: 'error', file: at('gems.yml')}])
+  })
+})
+
+test('a linter that leaves out the changelog is no check of the pull request', async () => {
+  const step = {uses: 'acme/markdownlint-action@v1', with: {globs: '!CHANGELOG.md'}}
+  expect((await init({...CI, ...file('prose.yml', {prose: doing([CHECKOUT, step])})})).policy.gates).toHaveProperty(
+    'prose'
+  )
+})
+
+test.each([
+  ['--parallel=3', true],
+  ['--base=origin/main', false]
+])('nx gets the base through a script that is run with %s', async (option, isPassed) => {
+  const manifest = {'package.json': '{"scripts": {"test:pr": "nx affected -t test"}}'}
+  const {files} = await init({...manifest, ...file('ci.yml', {unit: runs(`pnpm run test:pr ${option}`)})})
+  expect(files[at('ci.yml')].includes('NX_BASE')).toBe(isPassed)
 })

@@ -110,7 +110,11 @@ function commandsOf(script: string, variables: Map<string, string>, scripts: Map
     commands.push(...found)
     if (found.some(command => /^\(?cd /.test(command.text))) continue
     for (const command of found) {
-      const called = scripts.get(/^(?:npm|pnpm|yarn|bun) (?:run )?([\w:.-]+)(?: -- .*)?$/.exec(command.text)?.[1] ?? '')
+      const called = scripts.get(
+        /^(?:npm|pnpm|yarn|bun) (?:run )?([\w:.-]+)(?: -(?!.*-(?:base|filter|workspace|prefix|dir|cwd)\b)(?!w\b|[CF] ).*)?$/.exec(
+          command.text
+        )?.[1] ?? ''
+      )
       if (called) texts.add(called)
     }
   }

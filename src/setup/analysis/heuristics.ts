@@ -68,8 +68,10 @@ export function examinesCode({run = ''}: Step): boolean {
   return runsTests(commands) || CHECK_COMMAND.test(commands)
 }
 
-export function isTestStep({run = '', name = ''}: Step): boolean {
-  return runsTests(run) || (run !== '' && TEST_NAME.test(name))
+export function isTestStep({run = '', name = '', uses = '', with: inputs}: Step): boolean {
+  // An action of the repository's own is as good as a script, and some others are handed one.
+  const isScript = run !== '' || (uses.startsWith('./') && !/setup|install|upload|report/i.test(`${name} ${uses}`))
+  return runsTests(run || (inputs.run ?? '')) || (isScript && TEST_NAME.test(`${name} ${uses}`))
 }
 
 export function isTestJob({key, name, job}: TracedJob): boolean {
@@ -79,6 +81,8 @@ export function isTestJob({key, name, job}: TracedJob): boolean {
 export function needsPull({uses = '', with: inputs}: Step): boolean {
   // Without a pull request, golangci-lint cannot tell which issues are new, and fails for the old ones.
   if (inputs['only-new-issues'] === 'true') return true
+  // Whatever wraps reviewdog takes its option.
+  if (inputs.reporter?.startsWith('github-pr-')) return true
   const worksOnCommits = inputs['base-ref'] !== undefined || /^(github-check|local)$/.test(inputs.reporter ?? '')
   return !worksOnCommits && PULL_ONLY.some(action => action.test(uses))
 }

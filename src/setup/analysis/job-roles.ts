@@ -14,10 +14,12 @@ const PULL_CHECK_NAME = words(
 const PULL_CHECK_ACTION =
   /label|semantic-pull|pr-(title|lint)|change(log|set)|commitlint|commit-?(message-)?check|\/committed|conventional|\b(dco|cla)\b|fetch-metadata|dependency-review|assign|approve|auto-?merge|danger|release-drafter|first-interaction|claude-code/i
 const PULL_CHECK_SCRIPT =
-  /pull_request\.(title|body|labels|milestone)|\bgh pr (review|merge|edit)\b|\b(commitlint|gitlint|towncrier|danger)\b|changeset status|\b(NEWS|CHANGELOG|CHANGES)\b/
+  /pull_request\.(title|body|labels|milestone)|\bgh pr (review|merge|edit)\b|\b(commitlint|gitlint|towncrier|danger)\b|changeset status/
+/** In a script. Among an action's inputs, it is more often a file to leave out. */
+const CHANGELOG_FILE = /\b(NEWS|CHANGELOG|CHANGES)\b/
 const PULL_CHECK_LINE = /^[^\n;&]*(changelog|chlog|changeset|towncrier|commitlint)[^\n;&]*$/gim
 const OWN_SCRIPT = /(^|[\s;&|])\.\/[\w.]|\b(bash|sh|node|python3?|ruby|pwsh) +[\w./-]+\.\w+/m
-const PUSHES_OWN_BRANCH = /git-auto-commit|add-and-commit|^autofix-ci\/|\bgit push( +(-\S+|origin|HEAD\S*))* *$/m
+const PUSHES_OWN_BRANCH = /git-auto-commit|add-and-commit|^autofix-ci\/|\bgit push( +(-\S+|origin|["']?HEAD\S*))* *$/m
 /** Steps that any kind of job has. */
 const PLUMBING_ACTION = /^actions\/(checkout|cache|create-github-app-token)|setup|harden-runner/
 const PLUMBING_SCRIPT = /^\s*((npm|pnpm|yarn|pipx?) (ci|i|install)\b|git fetch\b|echo\b)[^\n;&|]*\s*$/
@@ -47,7 +49,9 @@ const isPlumbing = ({uses, run}: Step): boolean => PLUMBING_ACTION.test(uses ?? 
 export const isPullCheckName = (name: string): boolean => PULL_CHECK_NAME.test(name)
 
 const isPullCheckSign = (step: Step): boolean =>
-  PULL_CHECK_ACTION.test(step.uses ?? '') || PULL_CHECK_SCRIPT.test(textOf(step))
+  PULL_CHECK_ACTION.test(step.uses ?? '') ||
+  PULL_CHECK_SCRIPT.test(textOf(step)) ||
+  CHANGELOG_FILE.test(step.run ?? step.with.script ?? '')
 
 /** Whether a step, in a job that does other things too, checks the title, commits or changelog of the pull request. */
 export function isPullCheckStep(step: Step): boolean {
@@ -136,6 +140,9 @@ export function judgesCode(job: TracedJob): boolean {
 
 const hasMainName = (workflow: Workflow): boolean =>
   [workflow.file, titleOf(workflow)].some(name => MAIN_NAME.test(name))
+
+/** What a workflow of another repository does cannot be seen. */
+export const mayRunTests = (job: TracedJob): boolean => isTestJob(job) || job.job.uses !== undefined
 
 /** Whether a workflow may be the one that runs the repository's tests. */
 export function mayBeMainCi(workflow: Workflow, jobs: TracedJob[]): boolean {

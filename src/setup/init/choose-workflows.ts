@@ -126,10 +126,11 @@ function byRequiredChecks(all: TracedWorkflow[], required: string[]): Choice | u
 /** A sign of enforcement counts only if the main CI shows it. Otherwise the main CI is enforced in some other way. */
 function bestEvidence(fit: Chosen[], base: string): [Basis, (each: Chosen) => string | undefined] {
   const isQueued = ({workflow}: Chosen): boolean => firesOn(workflow.on.merge_group, base)
-  if (fit.some(each => isQueued(each) && isMain(each)))
-    return ['merge_group triggers', each => (isQueued(each) ? undefined : 'has no merge_group trigger')]
-  // A check behind a `paths` filter cannot be required, so its lack of a summary job tells nothing.
+  // A check behind a `paths` filter cannot be required, so what it has or lacks tells nothing.
   const mains = fit.filter(each => isMain(each) && !pullTrigger(each.workflow, base)?.paths)
+  const testing = mains.filter(each => liveJobs(each).some(roles.mayRunTests))
+  if ((testing.length > 0 ? testing : mains).some(isQueued))
+    return ['merge_group triggers', each => (isQueued(each) ? undefined : 'has no merge_group trigger')]
   const hasSummary = (each: Chosen): boolean => each.jobs.some(roles.isSummary)
   if (mains.length > 0 && mains.every(each => each.summaries.length > 0))
     return [

@@ -71,7 +71,9 @@ function noGate({workflows}: Checkout): TrainError {
   const problems = workflows.flatMap(({path, yamlError}) => (yamlError ? [syntaxProblem(path, yamlError)] : []))
   if (problems.length > 0) return new TrainError(problems)
   const message = 'No workflow can judge a prefix, and no test command is apparent.'
-  return new TrainError({code: 'no-gate', message, hint: 'Name one, as in: merge-train init --command "make test"'})
+  const hint =
+    'Name one, as in: merge-train init --command "make test". If another CI tests pull requests, set GH_TOKEN and add --app: its required checks become the gate.'
+  return new TrainError({code: 'no-gate', message, hint})
 }
 
 function keptPolicy(planner: InitPlanner, existing: Uint8Array, {command, app, dispatch}: InitOptions): Policy {

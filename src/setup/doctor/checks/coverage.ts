@@ -9,8 +9,8 @@ import {trainActionOf} from '../../analysis/installation.js'
 import {rootOf, trace, type TracedJob} from '../../analysis/job-conditions.js'
 import {isAboutPull, isPullCheckName, isSummary, judgesCode, mayBeMainCi} from '../../analysis/job-roles.js'
 import {ciReporting, otherCiOf, otherQueuesOf} from '../../analysis/other-tools.js'
-import {firesOn, firesOnAnyBranch} from '../../analysis/triggers.js'
-import {stepsOf} from '../../../workflow/parse.js'
+import {firesOn, firesOnAnyBranch, pullTrigger} from '../../analysis/triggers.js'
+import {stepsOf, type Workflow} from '../../../workflow/parse.js'
 
 const PULL_EVENTS = ['pull_request', 'pull_request_target', 'merge_group']
 
@@ -22,7 +22,12 @@ interface Coverage {
   isOpen: boolean
   /** Some gate seems to run the tests, or may. */
   hasTests: boolean
+  /** One does so for more than the few files that a `paths` filter names. */
+  hasWideTests: boolean
 }
+
+const isNarrow = ({facts}: Checkout, workflow: Workflow): boolean =>
+  pullTrigger(workflow, facts.base)?.paths !== undefined
 
 function coverageOfAll(checkout: Checkout, {gates}: Policy, required?: string[]): Coverage {
   const workflows = gates.flatMap(gate => coverageOf(checkout, gate, required))
@@ -34,24 +39,22 @@ function coverageOfAll(checkout: Checkout, {gates}: Policy, required?: string[])
   const isMisnamed = gatesOfKind(gates, 'workflow').some(({workflow}) => !checkout.workflow(workflow))
   const isOpen = isMisnamed || lists.includes(undefined)
   const isUnseen = isOpen || external.length > 0 || gates.some(({kind}) => kind === 'command')
-  const hasTests =
-    isUnseen ||
-    workflows.some(({workflow, counted}) =>
-      mayBeMainCi(
-        workflow,
-        counted.filter(job => job.runsBeforeMerge())
-      )
+  const mains = workflows.filter(({workflow, counted}) =>
+    mayBeMainCi(
+      workflow,
+      counted.filter(job => job.runsBeforeMerge())
     )
-  return {workflows, external, isOpen, hasTests}
+  )
+  const hasWideTests = isUnseen || mains.some(({workflow}) => !isNarrow(checkout, workflow))
+  return {workflows, external, isOpen, hasTests: isUnseen || mains.length > 0, hasWideTests}
 }
 
-function* mainCiLeftOut(
-  checkout: Checkout,
-  {workflows, hasTests, isOpen}: Coverage,
-  isEnforced: boolean
-): Generator<Finding> {
+function* mainCiLeftOut(checkout: Checkout, coverage: Coverage, isEnforced: boolean): Generator<Finding> {
+  const {workflows, isOpen} = coverage
   for (const workflow of checkout.workflows) {
     const {on, file} = workflow
+    const isWide = pullTrigger(workflow, checkout.facts.base) !== undefined && !isNarrow(checkout, workflow)
+    const hasTests = isWide ? coverage.hasWideTests : coverage.hasTests
     const isGate = workflows.some(each => each.workflow === workflow)
     if (isGate || isOpen || stepsOf(workflow).some(trainActionOf)) continue
     // Where the required checks are known, they say better than a trigger what must pass.
