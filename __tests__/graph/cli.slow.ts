@@ -79,6 +79,16 @@ test('a local train runs only the gates that read a change, and a gate can ask w
   expect(readdirSync(join(project.folder, '.git/merge-train'))).toContain('imports-main.json')
 })
 
+test('a local train warns of a package that is in no workspace', async () => {
+  const gates = {api: {command: 'true', packages: ['api', 'lbi']}}
+  const project = new Project({...WORKSPACE, '.github/merge-train.yml': JSON.stringify({gates})})
+  project.commit('web', edit('web'))
+  expect(await project.cli('run', ['web'])).toMatchObject({
+    status: 0,
+    warnings: [{code: 'package-unknown', message: expect.stringContaining('"lbi"')}]
+  })
+})
+
 test('on GitHub the blobs are fetched in bulk, and not again by a later tick', async () => {
   const files = Object.fromEntries(Array.from({length: 50}, (_, at) => [`${at}.test.js`, `// ${at}`]))
   const train = await startTrain({bundles: true, gate: {reach: '*.test.js'}, files})

@@ -8,7 +8,7 @@ import {Layout} from './imports/layout.js'
 import {Workspace} from './packages/workspace.js'
 import type {Kind} from './scan/model.js'
 
-const FOR_PACKAGES: Kind[] = ['package', 'pnpm', 'cargo', 'goMod', 'tsconfig', 'link']
+export const FOR_PACKAGES: (Kind | undefined)[] = ['package', 'pnpm', 'cargo', 'goMod', 'tsconfig', 'link']
 
 interface Parts {
   files: FileTree

@@ -12,6 +12,7 @@ import {asDiskError} from './disk.js'
 import {describeFailure} from './failure.js'
 import type {RunNote} from './gates.js'
 import {landingsOf, type Request} from './journal.js'
+import {warnAboutPackages} from './package-warnings.js'
 import {openLocalTrain, type LocalOptions, type LocalTrain} from './ports.js'
 import {previewOf, resultOf, type Facts, type RunResult} from './result.js'
 
@@ -121,6 +122,7 @@ async function run(options: RunOptions): Promise<RunResult> {
     const {journal} = train
     const known = [...journal.ejected, ...landingsOf(factsOf(train))]
     await warnAboutBranches(train, {changes: journal.requests, known}, train.warnings)
+    await warnAboutPackages(train.ports, train.warnings)
     if (options.dryRun) {
       const quiet = {...train.ports, log: {...options.log, info: () => undefined}}
       const {board, events} = await buildTrain(quiet, {dryRun: true})

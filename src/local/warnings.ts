@@ -6,6 +6,7 @@ export interface Warning {
     | 'uncommitted-work'
     | 'no-commits'
     | 'carried-branch'
+    | 'package-unknown'
     | 'reads-other-checkout'
     | 'setup-output-kept'
     | 'fewer-tests'

@@ -96,6 +96,8 @@ export const NOTICES = {
     `${id} has uncommitted work in ${folder}, which is neither tested nor landed: ${listOf(files, 5)}.`,
   noCommits: (id: string, base: string): string =>
     `${id} has no commits that ${base} lacks, so it counts as landed and nothing is tested. Is its work committed?`,
+  unknownPackage: (gate: string, name: string): string =>
+    `The gate "${gate}" names the package ${JSON.stringify(name)}, which is in no workspace, so it runs for every change. "merge-train doctor" lists the packages.`,
   testedBehind: (base: string, ahead: string[]): string =>
     `It was tested on top of ${ahead.length > 0 ? listOf(ahead) : `newer commits of ${base}`}, so it may pass by itself: bring it up to date with ${base} to see the failure.`,
   noRoom: (folder: string, log: string): string =>
