@@ -55,5 +55,5 @@ test('the version of the scans goes with the scanners', () => {
   const digest = createHash('sha256')
     .update([...sources, ...parsers].join())
     .digest('hex')
-  expect([SCAN_VERSION, digest.slice(0, 12)]).toEqual([2, 'ff338678d7d6'])
+  expect([SCAN_VERSION, digest.slice(0, 12)]).toEqual([3, '0e75838e5e7b'])
 })

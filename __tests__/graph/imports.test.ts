@@ -1,5 +1,5 @@
 import {describe, expect, test} from '@jest/globals'
-import {affected, gatesRun, link, scopeOf, WORKSPACE} from './rig.js'
+import {affected, gatesRun, keysAlong, link, scopeOf, WORKSPACE} from './rig.js'
 
 const REACH = {reach: ['**/*.test.*']}
 
@@ -194,6 +194,10 @@ describe('a gate reads everything, and names the file and the reason', () => {
     [{'b.ts': `//${'x'.repeat(2 ** 20)}`}, /^b.ts is larger than 1 MB/],
     [{'b.ts': '\nrequire(name)'}, /^b.ts imports a module whose name is computed, on line 2/],
     [{'b.ts': 'import(`./l/${name}.js`)'}, /computed/],
+    [{'b.ts': "new Function('name', 'return import(name)')"}, /computed/],
+    [{'b.ts': "eval('require')(name)"}, /computed/],
+    [{'b.ts': "require('./tool')", tool: "require('./other')"}, /^b.ts imports "tool", whose imports are not read/],
+    [{'b.ts': "require('child_process').exec('sh t/run.sh')", 't/run.sh': ''}, /^b.ts may start "t\/run.sh"/],
     [{'b.ts': "import.meta.glob('./*.ts')"}, /by a pattern/],
     [{'b.ts': "require.context('.')"}, /by a pattern/],
     [{'b.ts': 'const load = require'}, /passes "require" on/],
@@ -312,5 +316,47 @@ describe('affected', () => {
   test('an import that one branch adds leads to what another changes', async () => {
     const branches = {edge: {'a.ts': "import './shared'; import './c'"}, c: {'c.ts': '1'}}
     expect((await affected(FILES, branches)).groups).toEqual([['edge', 'c']])
+  })
+})
+
+describe('a file that only gives types', () => {
+  const GATES = {a: {reach: 'a.test.ts'}, o: {reach: 'o.test.ts'}}
+  const FILES = {'b.ts': "import './c'", 'c.ts': 'require(name)', 'o.test.ts': "import './o'", 'o.ts': ''}
+
+  async function judge(own: Record<string, string>, path: string) {
+    const files = {...FILES, 'a.test.ts': '', ...own}
+    const {tests, opaque} = await affected(files, {change: {[path]: `${files[path]}\n`}})
+    return {
+      runs: (await gatesRun(GATES, files, path)).includes('a'),
+      isListed: tests.includes('a.test.ts'),
+      doubts: opaque.length
+    }
+  }
+
+  test.each([
+    {'a.test.ts': "import type {B} from './b'"},
+    {'a.test.ts': "export type * from './b'"},
+    {'a.test.ts': "type B = import('./b').B"},
+    {'jest.config.ts': "import type {B} from './b'"}
+  ])('is read, but what running it would load is not: %j', async own => {
+    expect(await judge(own, 'o.ts')).toEqual({runs: false, isListed: false, doubts: 0})
+    expect(await judge(own, 'c.ts')).toMatchObject({runs: true, isListed: true})
+  })
+
+  test.each([
+    {'a.test.ts': "import {type B} from './b'"},
+    {'a.test.ts': "import type {B} from './b'; import './b.js'"},
+    {'a.test.ts': "import type {B} from './b'; new Worker('./b')"},
+    {'a.test.ts': "import type {B} from './b'; import './d'", 'd.ts': "import './c'"},
+    {'a.test.ts': "import type {B} from './b'", 'c.ts': "require(name); import './generated'"},
+    {'a.test.ts': "import type {B} from './b'", 'c.ts': 'const = 1'}
+  ])('still leaves a doubt if it is also run, or if its types are unknown: %j', async own => {
+    expect(await judge(own, 'o.ts')).toEqual({runs: true, isListed: true, doubts: 1})
+  })
+
+  test('an entry that starts to run it is judged so', async () => {
+    const trees = ["import type {B} from './b'", "import {B} from './b'"].map(text => ({...FILES, 'a.test.ts': text}))
+    const keys = await keysAlong(GATES, [...trees, {...trees[1], 'o.ts': '1'}])
+    expect(keys[2].a).not.toBe(keys[1].a)
   })
 })

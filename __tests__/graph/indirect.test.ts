@@ -6,6 +6,7 @@ const FILES = {
   ...WORKSPACE,
   'packages/tool/package.json': {name: 'tool', main: 'src/index.js', bin: 'src/index.js'},
   'packages/tool/src/index.js': '',
+  'run.js': "import 'node:child_process'",
   'packages/tool/tool.test.js': "import './src/index.js'"
 }
 const TOOL = 'packages/tool/src/index.js'
@@ -38,7 +39,24 @@ describe('reach', () => {
     {'api.js': "const dir = path.join(__dirname, '../tool'); fs.readdirSync(dir)"},
     {'api.js': 'readFile(new URL(`../tool/src/${name}.js`, import.meta.url))'},
     {'api.js': "glob.sync('packages/tool/**/*.js')"},
-    {'api.js': "import 'node:child_process'", 'package.json': {devDependencies: {tool: '*'}}}
+    {'api.js': "import 'node:child_process'", 'package.json': {devDependencies: {tool: '*'}}},
+    {'api.js': "import '../../run.js'", 'package.json': {devDependencies: {tool: '*'}}},
+    {'api.js': "const dir = join(__dirname, '../tool/src'); readFileSync(join(dir, 'index.js'))"},
+    {'api.js': "{const dir = 'a'} {const dir = `${__dirname}/../tool/src`; fork(dir + '/index.js')}"},
+    {'api.js': "const here = dirname(fileURLToPath(import.meta.url)); readdirSync(join(here, '../tool/src'))"},
+    {'api.js': "const dir = new URL('../tool/src/', import.meta.url); readFile(new URL('index.js', dir))"},
+    {'api.js': "fork(join(__dirname, 'setup'))"},
+    {'api.js': 'readdirSync(__dirname)'},
+    {'api.js': "spawn('node', [join(__dirname, 'fixtures', name)])", 'fixtures/one.js': "import 'tool'"},
+    {'api.js': 'execSync(`node ${__dirname}/fixtures/${name}.js --x`)', 'fixtures/one.js': "import 'tool'"},
+    {'api.js': "import {createRequire as make} from 'node:module'; const load = make(import.meta.url); load('tool')"},
+    {'api.js': "const {createRequire: make} = require('node:module'); make(__filename)('tool')"},
+    {'api.js': "process.mainModule.require('tool')"},
+    {'api.js': '// @vitest-environment tool'},
+    {'tsconfig.json': {compilerOptions: {jsxImportSource: 'tool'}}},
+    {'package.json': {ava: {nodeArguments: ['--import=./setup.js']}}},
+    {'.mocharc.json': {'node-option': ['import=./setup.js']}},
+    {'test/__mocks__/axios.js': "import 'tool'"}
   ])('follows %j, and no more', async own => {
     const files = {...FILES, ...inApi({...SETUP, ...own})}
     expect((await scopeOf(GATES.api, files)).opaque).toEqual([])
@@ -111,6 +129,12 @@ describe('packages', () => {
     inApi({'tsconfig.json': {compilerOptions: {baseUrl: '..', paths: {'t/*': ['tool/src/*']}}}}),
     inApi({'package.json': {scripts: {build: 'node ../tool/src/index.js'}}}),
     inApi({'package.json': {jest: {setupFiles: ['<rootDir>/../tool/src/index.js']}}}),
+    inApi({'tsconfig.json': {compilerOptions: {typeRoots: ['../tool/src']}}}),
+    {
+      ...inApi({'package.json': {dependencies: {far: '*'}}}),
+      'packages/far': link('../far'),
+      'far/package.json': {name: 'far', dependencies: {tool: '*'}}
+    },
     {'tsconfig.json': {extends: 'tool/base.json'}}
   ])('follows %j', async files => {
     expect(await gatesRun(GATES, {...FILES, ...files}, TOOL)).toEqual(['api'])
@@ -152,5 +176,62 @@ describe('packages', () => {
   test("what a go.work vendors is not its root module's own", async () => {
     const files = {'go.work': 'use (\n.\n./a\n)', 'go.mod': 'module top', 'a/go.mod': 'module a'}
     expect(await gatesRun({a: {packages: 'a'}}, files, 'vendor/x.org/x/x.go')).toEqual(['a'])
+  })
+})
+
+describe('built packages', () => {
+  const built = (exports: object) => ({...FILES, 'packages/tool/package.json': {name: 'tool', exports}})
+
+  test('an entry point that is built from among the tests', async () => {
+    const files = {
+      ...built({'./testing': './dist/esm/test/helpers.js'}),
+      ...inApi({'api.js': "import 'tool/testing'"}),
+      'packages/tool/test/helpers.ts': '',
+      'packages/tool/tool.test.js': "import './test/helpers.js'"
+    }
+    const {tests} = await affected(files, {change: {'packages/tool/test/helpers.ts': '1'}})
+    expect(tests).toEqual(['packages/api/api.test.js', 'packages/tool/tool.test.js'])
+  })
+
+  test('an import of the output explains the source, and still stands for the other sources', async () => {
+    const files = {
+      ...built({'.': './dist/index.js'}),
+      ...inApi({'api.js': "import 'tool'"}),
+      'packages/tool/tool.test.js': '',
+      'packages/tool/src/other.js': ''
+    }
+    expect(await affected(files, {change: {[TOOL]: '1'}})).toMatchObject({
+      tests: ['packages/api/api.test.js'],
+      opaque: []
+    })
+    expect((await scopeOf({reach: 'packages/api/*.test.js'}, files)).reached).toContain('packages/tool/src/other.js')
+  })
+})
+
+describe('packages that are nested in the tests of another', () => {
+  const NESTED = {
+    ...FILES,
+    'package.json': {workspaces: ['packages/**']},
+    'packages/lib/icons/package.json': {name: 'icons'},
+    'packages/lib/test/app/package.json': {name: 'app', dependencies: {tool: '*'}}
+  }
+  const GATES = {api: {packages: 'api'}, lib: {packages: 'lib'}}
+
+  test.each([
+    ['packages/lib/test/app/a.js', ['lib']],
+    [TOOL, ['lib']],
+    ['packages/lib/test/helper.js', ['api', 'lib']],
+    ['packages/lib/icons/a.js', ['api', 'lib']]
+  ])('count for its own gate, and not for its users: %s', async (path, gates) => {
+    const paths = inApi({'tsconfig.json': {compilerOptions: {paths: {lib: ['../lib/src']}}}})
+    expect(await gatesRun(GATES, {...NESTED, ...paths}, path)).toEqual(gates)
+  })
+
+  test.each([
+    inApi({all: link('../lib')}),
+    inApi({'tsconfig.json': {include: ['../lib/test/**']}}),
+    inApi({'package.json': {dependencies: {'@shop/lib': '*', app: '*'}}})
+  ])('count for a user that points to them: %j', async files => {
+    expect(await gatesRun(GATES, {...NESTED, ...files}, TOOL)).toEqual(['api', 'lib'])
   })
 })

@@ -180,6 +180,15 @@ describe('Go', () => {
     expect(await gatesRun({a: {packages: 'a'}}, files, 'c/c.go')).toEqual([])
   })
 
+  test('under go.work a tool needs no require', async () => {
+    const files = {
+      ...FILES,
+      'go.work': 'use (\n./a\n./b\n)',
+      'a/go.mod': 'module example.com/a\ntool example.com/b/cmd'
+    }
+    expect(await closure('a', files)).toEqual(['a', 'b'])
+  })
+
   test('a module at the root owns its Go files', async () => {
     const [files, gates] = [
       {...FILES, 'go.mod': 'module example.com/top'},

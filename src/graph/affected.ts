@@ -1,7 +1,7 @@
 /** Finds the tests that reach a change, and the changes that share a test. */
 import type {TreeChange} from '../train/file-tree.js'
 import {isFixture, isInstalled, isScript, isTest} from './file-kinds.js'
-import {isFileNode, setupNode} from './imports/edges.js'
+import {isFileNode, runBy, setupNode} from './imports/edges.js'
 import type {PackageSet} from './packages/workspace.js'
 import type {Project} from './project.js'
 import type {Opaque} from './scan/model.js'
@@ -27,12 +27,24 @@ export interface Affected {
   groups: string[][]
 }
 
+type Doubts = Pick<Affected, 'tests' | 'opaque'>
+
+/** By node: those that lead to it. */
+type Links = Map<string, Set<string>>
+
+function link(links: Links, from: string, to: string): void {
+  links.set(to, (links.get(to) ?? new Set<string>()).add(from))
+}
+
 /** The edges of several trees in one graph, reversed. An edge that one change adds can lead to what another changes. */
 class Importers {
-  readonly opaque = new Map<string, Opaque>()
+  /** By node: the doubts that count for all who lead to it, and those that count for those who run it. */
+  private readonly opaque = new Map<string, Opaque>()
+  private readonly opaqueIfRun = new Map<string, Opaque>()
   /** By tree: the files that imports explain. */
   readonly imported = new Map<Project, ReadonlySet<string>>()
-  private readonly importers = new Map<string, Set<string>>()
+  private readonly importers: Links = new Map()
+  private readonly runners: Links = new Map()
   private readonly nodes = new Set<string>()
   private readonly tests = new Set<string>()
   private readonly near = new Map<Project, Map<string, PackageSet>>()
@@ -44,12 +56,14 @@ class Importers {
     const {nodes} = imports.closureOf([...tests, ...tests.map(setupNode)])
     for (const test of tests) {
       this.tests.add(test)
-      this.link(test, setupNode(test))
+      for (const links of [this.importers, this.runners]) link(links, test, setupNode(test))
     }
     for (const node of nodes) {
       const edges = imports.edgesOf(node)
       this.nodes.add(node)
-      for (const target of [...edges.imports, ...edges.uses]) this.link(node, target)
+      for (const target of [...edges.imports, ...edges.uses]) link(this.importers, node, target)
+      for (const target of runBy(edges)) link(this.runners, node, target)
+      if (edges.opaqueIfRun) this.opaqueIfRun.set(node, edges.opaqueIfRun)
       if (edges.opaque) this.opaque.set(node, edges.opaque)
     }
     // What the repository's other tests import is no fixture of these.
@@ -58,9 +72,9 @@ class Importers {
   }
 
   /** The tests that lead to any of these nodes. */
-  testsOf(start: Iterable<string>): string[] {
+  testsOf(start: Iterable<string>, links = this.importers): string[] {
     const nodes = new Set(start)
-    for (const node of nodes) for (const importer of this.importers.get(node) ?? []) nodes.add(importer)
+    for (const node of nodes) for (const importer of links.get(node) ?? []) nodes.add(importer)
     return [...nodes].filter(node => this.tests.has(node))
   }
 
@@ -80,14 +94,20 @@ class Importers {
     })
   }
 
-  private link(from: string, to: string): void {
-    this.importers.set(to, (this.importers.get(to) ?? new Set<string>()).add(from))
+  /** The tests that may read any file, and why. */
+  inDoubt(): Doubts {
+    const run = [...this.opaqueIfRun].filter(([node]) => this.testsOf([node], this.runners).length > 0)
+    return {
+      tests: [...this.testsOf(this.opaque.keys()), ...this.testsOf(this.opaqueIfRun.keys(), this.runners)],
+      opaque: [...this.opaque.values(), ...run.map(([, each]) => each)]
+    }
   }
 }
 
 function testsOfChange(
   change: Change,
   graph: Importers,
+  doubts: Doubts,
   {isIgnored}: Selection,
   opaque: Map<string, Opaque>
 ): string[] {
@@ -105,11 +125,9 @@ function testsOfChange(
       for (const node of readers) start.add(node)
     }
   }
-  for (const [node, each] of change.files.every(({path}) => isIgnored(path)) ? [] : graph.opaque) {
-    start.add(node)
-    opaque.set(each.file, each)
-  }
-  return graph.testsOf(start)
+  if (change.files.every(({path}) => isIgnored(path))) return graph.testsOf(start)
+  for (const each of doubts.opaque) opaque.set(each.file, each)
+  return [...new Set([...graph.testsOf(start), ...doubts.tests])]
 }
 
 /** Joins the changes that share a test, directly or through others. Groups and their members keep the given order. */
@@ -133,7 +151,8 @@ export function findAffected(changes: readonly Change[], selection: Selection): 
   const graph = new Importers()
   for (const project of new Set(changes.flatMap(({before, after}) => [before, after]))) graph.add(project, selection)
   const opaque = new Map<string, Opaque>()
-  const tests = changes.map(change => testsOfChange(change, graph, selection, opaque))
+  const doubts = graph.inDoubt()
+  const tests = changes.map(change => testsOfChange(change, graph, doubts, selection, opaque))
   // A deleted test still joins two changes, but cannot be run.
   const deleted = new Set(changes.flatMap(({files}) => files.flatMap(({path, after}) => (after ? [] : path))))
   const exists = (test: string, index: number): boolean =>

@@ -35,6 +35,9 @@ export const isInstalled = (path: string): boolean => /(^|\/)node_modules(\/|$)/
 /** These hold imports, in a language that is not parsed here. */
 export const isComponent = (path: string): boolean => /\.(vue|svelte|astro|mdx|marko|coffee|g[jt]s|res|elm)$/.test(path)
 
+/** A shell script, or a name such as `tool`, unlike `LICENSE`. It may load any code, in ways that are not parsed here. */
+export const mayBeProgram = (path: string): boolean => /\.(ba)?sh$|(^|\/)[a-z][^./]*$/.test(path) && !isScript(path)
+
 /** Tools find such a file by its name, so to be imported is not its only use. */
 export function isConfig(path: string): boolean {
   const name = nameOf(path)

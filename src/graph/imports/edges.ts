@@ -27,10 +27,18 @@ export interface Edges {
   imports: string[]
   /** What it may read in some other way. Unlike an import, that does not show how else the file is used. */
   uses: string[]
+  /** Those of both that only give it types, and that it does not run. */
+  types: string[]
   opaque?: Opaque
+  /** A doubt that holds only if the file is run. */
+  opaqueIfRun?: Opaque
   /** As `Resolver.looked`. */
   looked: string[]
 }
+
+/** The nodes whose code may run when this one's does. */
+export const runBy = ({imports, uses, types}: Edges): string[] =>
+  [...imports, ...uses].filter(each => !types.includes(each))
 
 type Found = Partial<Omit<Edges, 'looked'>>
 
@@ -47,8 +55,14 @@ export class EdgeFinder {
 
   edgesOf(node: string): Edges {
     const looked = (this.resolver.looked = new Set())
-    const {imports = [], uses = [], opaque} = isFileNode(node) ? this.ofFile(node) : this.ofGroup(node)
-    return {imports: [...new Set(imports)].sort(), uses: [...new Set(uses)].sort(), opaque, looked: [...looked]}
+    const {imports = [], uses = [], types = [], ...doubts} = isFileNode(node) ? this.ofFile(node) : this.ofGroup(node)
+    return {
+      imports: [...new Set(imports)].sort(),
+      uses: [...new Set(uses)].sort(),
+      types,
+      ...doubts,
+      looked: [...looked]
+    }
   }
 
   private ofGroup(node: string): Found {
@@ -61,10 +75,11 @@ export class EdgeFinder {
     if (node.startsWith(SOURCES)) return {uses: this.sourcesIn(rest)}
     const isSetup = node.startsWith(SETUP)
     const setup = new RunnerSetup(isSetup ? rest : '', {files, facts, resolver})
-    const {loaded, opaque} = isSetup
+    const {loaded, typed, opaque} = isSetup
       ? setup.readFolder()
       : setup.readSettings(POLICY_PATH, noteCommand({}, rest), false)
-    return {uses: [...loaded, ...(isSetup && rest ? [SETUP + folderOf(rest)] : [])], opaque}
+    const outer = isSetup && rest ? [SETUP + folderOf(rest)] : []
+    return {uses: [...loaded, ...typed, ...outer], types: [...typed].filter(each => !loaded.has(each)), opaque}
   }
 
   /** A package's code, less its tests, its settings, its tools and the packages that are nested in it. */
@@ -97,30 +112,66 @@ export class EdgeFinder {
       return {uses: hasIncludes || why ? [STYLES] : []}
     }
     if (!kind || !kinds.isScript(path)) return {}
-    const scan = this.facts.of(file, kind) as Script
-    const {imports: specifiers = [], quoted = [], mentions = [], patterns = []} = scan
-    let {why} = scan
+    return this.ofScript(path, this.facts.of(file, kind) as Script)
+  }
+
+  private ofScript(path: string, scan: Script): Found {
+    const {resolver} = this
+    const from = folderOf(path)
+    const {imports: specifiers = [], types = [], quoted = [], mentions = [], patterns = []} = scan
+    const aliases = resolver.layout.aliasesOf(from)
+    let opaque = scan.why ? {file: path, why: scan.why} : aliases.opaque
+    let {loadsMore} = scan
     if (/\.cy\.\w+$/.test(path) || specifiers.some(each => DRIVES_BROWSER.test(each)))
-      why ??= 'drives a browser, and so may test code that it does not import'
-    let opaque = why ? {file: path, why} : resolver.layout.aliasesOf(from).opaque
-    const found = specifiers.flatMap(specifier => {
+      loadsMore ??= 'drives a browser, and so may test code that it does not import'
+    const doubt = (targets: readonly string[], verb: string): void => {
+      const program = targets.filter(isFileNode).find(kinds.mayBeProgram)
+      if (program) loadsMore ??= `${verb} ${JSON.stringify(program)}, whose imports are not read`
+    }
+    const follow = (specifier: string): string[] => {
       const targets = resolver.resolve(specifier, from)
       if (!targets) opaque ??= {file: path, why: cannotFollow(specifier)}
+      // A query, such as `?raw`, asks for a file as data.
+      if (!specifier.includes('?')) doubt(targets ?? [], 'imports')
       return targets ?? []
-    })
+    }
+    const loaded = specifiers.filter(each => !types.includes(each)).flatMap(follow)
+    const typed = types.flatMap(follow)
+    const found = [...loaded, ...typed]
     const beside = (folder: string, name: string): string[] => resolver.probeFile(pathIn(pathIn(from, folder), name))
     const snapshots = [
       ...beside('__snapshots__', `${nameOf(path)}.snap`),
       ...beside('__mocks__', nameOf(path).replace(/\.\w+$/, ''))
     ]
-    const uses = [
-      ...found.filter(each => !isFileNode(each)),
-      ...quoted.flatMap(specifier => resolver.resolve(specifier, from) ?? []),
-      ...mentions.flatMap(mention => this.mentioned(mention, from)),
-      ...patterns.flatMap(pattern => this.matched(pattern, from)),
-      ...(specifiers.some(each => STARTS_PROCESSES.test(each)) ? this.programsOf(from) : [])
+    const named = [
+      ...mentions.flatMap(each => this.mentioned(each, from)),
+      ...patterns.flatMap(each => this.matched(each, from))
     ]
-    return {imports: [...found.filter(isFileNode), ...snapshots], uses, opaque}
+    const mayStart = [path, ...loaded].some(each => this.startsProcesses(each))
+    if (mayStart) doubt(named, 'may start')
+    const implied = /\.(js|[jt]sx)$/.test(path) ? aliases.jsxRuntimes : []
+    const uses = [
+      ...[...quoted, ...implied].flatMap(specifier => resolver.resolve(specifier, from) ?? []),
+      ...named,
+      ...(mayStart ? this.programsOf(from) : [])
+    ]
+    return {
+      imports: [...found.filter(isFileNode), ...snapshots],
+      uses: [...found.filter(each => !isFileNode(each)), ...uses],
+      types: typed.filter(each => ![loaded, snapshots, uses].some(run => run.includes(each))),
+      opaque,
+      opaqueIfRun: loadsMore ? {file: path, why: loadsMore} : undefined
+    }
+  }
+
+  private startsProcesses(node: string): boolean {
+    const file =
+      isFileNode(node) && kinds.isScript(node)
+        ? this.resolver.folder(folderOf(node))?.files.get(nameOf(node))
+        : undefined
+    const kind = file && kinds.kindOf(file)
+    const {imports = []} = kind ? (this.facts.of(file, kind) as Script) : {}
+    return imports.some(each => STARTS_PROCESSES.test(each))
   }
 
   /** A path may be relative to the file or to a working folder, which is taken to be any folder above it. */
@@ -134,15 +185,15 @@ export class EdgeFinder {
     return paths.flatMap(path => resolver.sourcesOf(path)).slice(0, 1)
   }
 
-  /** Only what imports could explain is listed. The rest is read by every gate as it is. */
-  private matched([folder, ending, isDeep]: FilePattern, from: string): string[] {
-    return upFrom(from)
+  /** Only what imports could explain is listed. The rest is read by every gate as it is, but a fixture that is run has imports. */
+  private matched([folder, ending, isDeep, isRun]: FilePattern, from: string): string[] {
+    return (/\w/.test(folder) ? upFrom(from) : [from])
       .flatMap(base => kinds.joinPath(base, folder) ?? [])
       .flatMap(top => this.resolver.filesUnder(top).filter(path => isDeep || folderOf(path) === top))
-      .filter(path => path.endsWith(ending) && kinds.isImportable(path))
+      .filter(path => path.endsWith(ending) && (kinds.isImportable(path) || (isRun && kinds.isScript(path))))
   }
 
-  /** A file that starts processes may start those that its package offers, and those of the members that it lists. */
+  /** A file that starts processes, itself or through a helper, may start those that its package offers, and those of the members that it lists. */
   private programsOf(from: string): string[] {
     const {resolver} = this
     const {layout} = resolver

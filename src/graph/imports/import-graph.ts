@@ -1,7 +1,7 @@
 /** The import graph of one tree. That of a changed tree keeps every node whose resolution the change cannot alter. */
 import {folderOf, upFrom} from '../../train/file-tree.js'
 import type {Opaque} from '../scan/model.js'
-import type {EdgeFinder, Edges} from './edges.js'
+import {runBy, type EdgeFinder, type Edges} from './edges.js'
 import {dependencyKey} from './resolver.js'
 
 /** The nodes that some roots lead to, the roots included. */
@@ -14,7 +14,8 @@ export interface Closure {
   opaque: Opaque[]
 }
 
-const shapeOf = ({imports, uses, opaque}: Edges): string => JSON.stringify([imports, uses, opaque])
+const shapeOf = ({imports, uses, types, opaque, opaqueIfRun}: Edges): string =>
+  JSON.stringify([imports, uses, types, opaque, opaqueIfRun])
 
 export class ImportGraph {
   constructor(
@@ -59,11 +60,19 @@ export class ImportGraph {
     for (const node of imported) for (const next of this.edgesOf(node).imports) imported.add(next)
     const nodes = new Set(imported)
     const opaque = new Map<string, Opaque>()
+    let mayLoadMore = false
     for (const node of nodes) {
       const edges = this.edgesOf(node)
       for (const next of edges.uses) nodes.add(next)
       if (!imported.has(node)) for (const next of edges.imports) nodes.add(next)
       if (edges.opaque) opaque.set(edges.opaque.file, edges.opaque)
+      mayLoadMore ||= edges.opaqueIfRun !== undefined
+    }
+    const run = new Set(mayLoadMore ? roots : [])
+    for (const node of run) {
+      const edges = this.edgesOf(node)
+      for (const next of runBy(edges)) run.add(next)
+      if (edges.opaqueIfRun) opaque.set(node, edges.opaqueIfRun)
     }
     return {roots, nodes, imported, opaque: [...opaque.values()]}
   }

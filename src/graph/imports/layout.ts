@@ -11,6 +11,8 @@ export interface Aliases {
   /** The targets are paths from the root. */
   paths: [pattern: string, targets: string[]][]
   baseUrls: string[]
+  /** What JSX imports without saying so. */
+  jsxRuntimes: string[]
   opaque?: Opaque
 }
 
@@ -139,7 +141,7 @@ export class Layout {
   aliasesOf(folder: string): Aliases {
     let aliases = this.aliases.get(folder)
     if (aliases) return aliases
-    const outer = folder ? this.aliasesOf(folderOf(folder)) : {paths: [], baseUrls: []}
+    const outer = folder ? this.aliasesOf(folderOf(folder)) : {paths: [], baseUrls: [], jsxRuntimes: []}
     const all: Aliases[] = [
       ...(this.tsconfigs.get(folder) ?? []).map(file => this.readAliases(file)),
       this.mappedAt(folder),
@@ -147,7 +149,13 @@ export class Layout {
     ]
     const paths = new Map(all.flatMap(each => each.paths).map(each => [JSON.stringify(each), each]))
     const baseUrls = new Set(all.flatMap(each => each.baseUrls))
-    aliases = {paths: [...paths.values()], baseUrls: [...baseUrls], opaque: all.find(each => each.opaque)?.opaque}
+    const jsxRuntimes = [...new Set(all.flatMap(each => each.jsxRuntimes))]
+    aliases = {
+      paths: [...paths.values()],
+      baseUrls: [...baseUrls],
+      jsxRuntimes,
+      opaque: all.find(each => each.opaque)?.opaque
+    }
     this.aliases.set(folder, aliases)
     return aliases
   }
@@ -156,7 +164,11 @@ export class Layout {
   private mappedAt(folder: string): Aliases {
     const isRoot = this.manifests.has(folder) || this.mappings.has(folder)
     const mappings = isRoot ? upFrom(folder).flatMap(each => this.mappings.get(each) ?? []) : []
-    return {paths: mappings.map(([pattern, to]) => [pattern, [joinPath(folder, to) ?? []].flat()]), baseUrls: []}
+    return {
+      paths: mappings.map(([pattern, to]) => [pattern, [joinPath(folder, to) ?? []].flat()]),
+      baseUrls: [],
+      jsxRuntimes: []
+    }
   }
 
   private lockedNames(): Set<string> {
@@ -213,6 +225,7 @@ export class Layout {
       first('paths'),
       first('why')
     ]
+    const [, {jsxImportSource}] = first('jsxImportSource')
     const base = baseUrl === undefined ? undefined : place(folderOf(baseFile), baseUrl)
     return {
       paths: paths.map(([pattern, targets]) => [
@@ -220,6 +233,7 @@ export class Layout {
         targets.flatMap(to => place(base ?? folderOf(pathsFile), to) ?? [])
       ]),
       baseUrls: base === undefined ? [] : [base],
+      jsxRuntimes: jsxImportSource ? [`${jsxImportSource}/jsx-runtime`, `${jsxImportSource}/jsx-dev-runtime`] : [],
       opaque: why ? {file, why} : undefined
     }
   }

@@ -5,7 +5,7 @@
 import {isBuiltin} from 'node:module'
 import {exports as resolveExports, imports as resolveImports} from 'resolve.exports'
 import {folderOf, nameOf, pathIn, upFrom, type FileTree, type Folder} from '../../train/file-tree.js'
-import {isInstalled, joinPath} from '../file-kinds.js'
+import {isInstalled, isScript, joinPath} from '../file-kinds.js'
 import {splitSpecifier, withTypes, type Layout} from './layout.js'
 
 /** A node of the graph that stands for all the sources of a package, from which its untracked output is built. */
@@ -77,7 +77,7 @@ export class Resolver {
     const found = /(^|\/)\.{0,2}$/.test(specifier) ? this.probeFolder(path) : this.probe(path)
     if (found.length > 0 || isInstalled(path)) return found
     const sources = this.sourcesOf(path)
-    return sources.length > 0 ? sources : undefined
+    return sources.length > 0 ? [...sources, ...this.compiledFrom(path)] : undefined
   }
 
   /** The files that a path may mean: itself, with an extension, or as the TypeScript source of a `.js` file. */
@@ -130,7 +130,27 @@ export class Resolver {
     if (path === undefined) return []
     const found = [...this.probeFile(path), ...this.probeFile(pathIn(path, 'index'))]
     // The `package.json` may be a stub that points into the output of the package around it.
-    return found.length > 0 ? found : [SOURCES + (this.layout.packageOf(folderOf(path)) ?? folder)]
+    return found.length > 0
+      ? found
+      : [SOURCES + (this.layout.packageOf(folderOf(path)) ?? folder), ...this.compiledFrom(path)]
+  }
+
+  /** The script whose path matches that of a built file, as `src/a/b.ts` does `dist/esm/a/b.js`. */
+  private compiledFrom(path: string): string[] {
+    const home = this.layout.packageOf(folderOf(path)) ?? ''
+    const names = path
+      .slice(home ? home.length + 1 : 0)
+      .replace(/(\.d)?\.[cm]?[jt]s$/, '')
+      .split('/')
+    while (BUILD_FOLDER.test(names.shift() ?? '') && names.length > 0) {
+      const paths = [['src', ...names], names].map(each => pathIn(home, each.join('/')))
+      const found = paths
+        .flatMap(each => [each, `${each}/index`])
+        .flatMap(each => this.probeFile(each))
+        .filter(isScript)
+      if (found.length > 0) return found
+    }
+    return []
   }
 
   private resolveBare(specifier: string, from: string): string[] | undefined {

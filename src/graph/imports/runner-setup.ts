@@ -10,12 +10,15 @@ const CONFIGS_MAX = 200
 const CONFIG_FOLDERS = ['', 'config', 'configs', '.config']
 /** A runner reads these by default. Any other may be a base for others, whose paths mean nothing in its own folder. */
 const DEFAULT_CONFIG = /^(package\.json|[a-z-]+\.config\.[a-z]+)$/
+const MOCK_FOLDERS = ['', 'src/', 'test/', 'tests/', '__tests__/', 'src/__tests__/']
 /** Create React App loads it without being told. */
 const IMPLIED_SETUP = 'src/setupTests'
 
 /** Collects for the configuration of one folder. */
 export class RunnerSetup {
   readonly loaded = new Set<string>()
+  /** What the configuration takes types from. */
+  readonly typed = new Set<string>()
   opaque: Opaque | undefined
   private readonly seen = new Set<string>()
 
@@ -36,7 +39,7 @@ export class RunnerSetup {
     for (const path of paths.sort()) this.readConfig(path, false)
     if (!tree.resolver.layout.manifestIn(home)) return this
     // Mocks beside `node_modules` replace packages, with no call that asks for them.
-    const mocks = ['__mocks__', 'src/__mocks__'].flatMap(name => tree.resolver.filesUnder(pathIn(home, name)))
+    const mocks = MOCK_FOLDERS.flatMap(name => tree.resolver.filesUnder(pathIn(home, `${name}__mocks__`)))
     const hasOriginal = (mock: string): boolean => tree.resolver.probeFile(mock.replace('__mocks__/', '')).length > 0
     this.load([...tree.resolver.probeFile(pathIn(home, IMPLIED_SETUP)), ...mocks.filter(mock => !hasOriginal(mock))])
     return this
@@ -84,12 +87,14 @@ export class RunnerSetup {
     this.seen.add(path)
     resolver.folder(folderOf(path))
     const scan = facts.of(file, kind === 'link' ? 'js' : kind) as Script
-    if (scan.why) this.opaque ??= {file: path, why: scan.why}
+    const why = scan.why ?? scan.loadsMore
+    if (why) this.opaque ??= {file: path, why}
     for (const specifier of kind === 'package' ? [] : (scan.imports ?? [])) {
       const found = resolver.resolve(specifier, folderOf(path))
       if (!found) this.opaque ??= {file: path, why: cannotFollow(specifier)}
       for (const each of found ?? []) {
-        if (each.startsWith(SOURCES)) this.load([each])
+        if (scan.types?.includes(specifier)) this.typed.add(each)
+        else if (each.startsWith(SOURCES)) this.load([each])
         else if (nameOf(each) !== 'package.json') this.readConfig(each, isStrict && isRunnerConfig(each))
       }
     }

@@ -10,14 +10,20 @@ const resolveAll = (file: TreeFile, paths: readonly string[] = []): string[] =>
 
 export function readGo(files: readonly TreeFile[], facts: Facts): Declared[] {
   const modules = named(files, 'go.mod').map(file => {
-    const {name, requires = [], replacements, why = name ? undefined : 'names no module'} = facts.of(file, 'goMod')
+    const {
+      name,
+      requires = [],
+      tools,
+      replacements,
+      why = name ? undefined : 'names no module'
+    } = facts.of(file, 'goMod')
     const opaque = why ? {file: file.path, why} : undefined
-    return {folder: folderOf(file.path), name, requires, needs: resolveAll(file, replacements), opaque}
+    return {folder: folderOf(file.path), name, requires, tools, needs: resolveAll(file, replacements), opaque}
   })
   const byName = groupBy(modules, ({name = ''}) => name)
   const foldersOf = (name: string): string[] => (name ? (byName.get(name) ?? []) : []).map(({folder}) => folder)
   const works = new Map(named(files, 'go.work').map(file => [folderOf(file.path), file]))
-  const imports = new Map(modules.map(({folder}) => [folder, new Set<string>()]))
+  const imports = new Map(modules.map(({folder, tools}) => [folder, new Set(tools)]))
   for (const file of works.size > 0 ? files.filter(({path}) => path.endsWith('.go')) : []) {
     const own = imports.get(upFrom(folderOf(file.path)).find(folder => imports.has(folder)) ?? '/')
     for (const path of facts.of(file, 'go').imports ?? []) own?.add(path)

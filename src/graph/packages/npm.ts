@@ -2,7 +2,7 @@
 import {groupBy} from '../../train/attempts.js'
 import {folderOf, type TreeFile} from '../../train/file-tree.js'
 import type {Facts} from '../facts.js'
-import {isSample, joinPath} from '../file-kinds.js'
+import {isSample, joinPath, SYMLINK} from '../file-kinds.js'
 import type {Opaque, PackageJson} from '../scan/model.js'
 import {memberMatcher, named, NO_FILES, type Declared} from './model.js'
 
@@ -91,11 +91,17 @@ export function readNpm(files: readonly TreeFile[], facts: Facts): Declared[] {
     named(files, name).map(file => ({...facts.of(file, kind), file: file.path, folder: folderOf(file.path)}))
   const manifests = read('package.json', 'package')
   const byFolder = groupBy([...manifests, ...read('pnpm-workspace.yaml', 'pnpm')], ({folder}) => folder)
+  const links = files.filter(({mode}) => mode === SYMLINK)
   const listings = [...byFolder].flatMap(([root, roots]): Listing[] => {
     const globs = roots.flatMap(({workspaces = []}) => workspaces)
     if (globs.length === 0 || isSample(root)) return []
     const isListed = memberMatcher(root, globs)
-    return [{root, roots, members: manifests.filter(({folder}) => folder === root || isListed(folder))}]
+    // A listed folder may be a link to where the member really is.
+    const linked = links
+      .filter(({path}) => isListed(path))
+      .map(file => joinPath(folderOf(file.path), facts.of(file, 'link').target ?? '/'))
+    const members = manifests.filter(({folder}) => folder === root || isListed(folder) || linked.includes(folder))
+    return [{root, roots, members}]
   })
   const members = listings.flatMap(listing => readWorkspace(listing, joinedWith(listing, listings)))
   const folders = new Set(members.map(({folder}) => folder))

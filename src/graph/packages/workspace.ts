@@ -40,6 +40,9 @@ function hintsOf(file: TreeFile, facts: Facts): string[] {
   return [...outside, ...paths.flatMap(([, targets]) => targets.map(to => `${baseUrl}/${to.replace(/\*.*/s, '')}`))]
 }
 
+/** Whether a nested package, by its path from the one around it, is among that one's tests or examples. */
+const isTestApp = (path: string): boolean => /^(tests?|e2e|examples?)\/|(^|\/)__tests__\//.test(path)
+
 /** A package goes by its folder. Manifests of several languages in one folder make one package. */
 export class Workspace {
   readonly members: Declared[]
@@ -70,8 +73,9 @@ export class Workspace {
         if (path !== undefined) add(this.links, owner, path)
       }
       for (const hint of owner === undefined ? [] : hintsOf(file, facts)) {
-        const other = this.ownerOf(`${joinPath(folderOf(file.path), hint) ?? ''}/`)
-        if (other !== undefined && other !== owner) add(this.links, owner, other)
+        const path = joinPath(folderOf(file.path), hint) ?? ''
+        const other = this.ownerOf(`${path}/`)
+        if (other !== undefined && other !== owner) add(this.links, owner, path)
       }
       for (const parent of isTsconfig(file.path) ? (facts.of(file, 'tsconfig').extends ?? []) : [])
         for (const {name, folder} of this.members)
@@ -105,17 +109,29 @@ export class Workspace {
   }
 
   closureOf(named: readonly string[]): PackageSet {
-    const folders = new Set(named)
+    const folders = new Set<string>()
+    // By folder: whether its tests count too, as they do if the gate names it or a link leads to all of it.
+    const wanted = new Map(named.map(folder => [folder, true]))
+    const want = (folder: string, isWhole: boolean): void => {
+      if (wanted.get(folder) === true || wanted.get(folder) === isWhole) return
+      // It moves to the end, and so is visited again.
+      wanted.delete(folder)
+      wanted.set(folder, isWhole)
+    }
     // All read a link that no package owns, and so all read what it points to.
     const reads = new Set(this.links.get(undefined))
     const opaque = new Map<string, Opaque>()
-    for (const folder of folders) {
+    for (const [folder, isWhole] of wanted) {
+      folders.add(folder)
       const declared = this.byFolder.get(folder) ?? []
       const ownsPart = declared.some(({owns}) => owns) && !declared.some(({owns}) => owns === NO_FILES)
-      const needs = [...declared.flatMap(each => each.needs), ...(this.links.get(folder) ?? [])]
-      // A package's folder is its own to read, with any package that is nested in it.
-      for (const each of ownsPart ? [] : (this.below.get(folder) ?? [])) folders.add(each)
-      for (const path of needs) for (const each of this.packagesAt(path)) folders.add(each)
+      // A package's folder is its own to read, with any package that is nested in it. Its users load none of its tests.
+      for (const each of ownsPart ? [] : (this.below.get(folder) ?? []))
+        if (isWhole || folder === '' || !isTestApp(each.slice(folder.length + 1))) want(each, isWhole)
+      for (const path of declared.flatMap(each => each.needs))
+        for (const each of this.packagesAt(path)) want(each, each !== path && isUnder(each, path))
+      for (const path of this.links.get(folder) ?? [])
+        for (const each of this.packagesAt(path)) want(each, isUnder(each, path))
       for (const each of declared) {
         for (const path of each.reads ?? []) reads.add(path)
         if (each.opaque) opaque.set(each.opaque.file, each.opaque)

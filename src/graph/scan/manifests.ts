@@ -75,7 +75,7 @@ export function scanPackageJson(text: string): PackageJson {
       json.typings
     ]),
     bins: stringsIn(json.bin),
-    outside: outsideIn(json.scripts, json.jest, json.mocha, json.ava, json.babel),
+    outside: outsideIn(json.scripts, json.main, json.types, json.bin, json.jest, json.mocha, json.ava, json.babel),
     runner
   })
 }
@@ -96,11 +96,12 @@ export function scanLockFile(text: string): Scans['lock'] {
 
 export function scanTsconfig(text: string): Tsconfig {
   const json = recordOf(parseJsonc(text))
-  const {baseUrl, paths} = recordOf(json.compilerOptions)
+  const {baseUrl, paths, types, typeRoots, rootDirs, jsxImportSource} = recordOf(json.compilerOptions)
   return compact({
     extends: stringsIn(json.extends),
     references: stringsIn(json.references),
-    outside: outsideIn(json.include, json.files),
+    outside: outsideIn(json.include, json.files, types, typeRoots, rootDirs),
+    jsxImportSource: stringOf(jsxImportSource),
     baseUrl: stringOf(baseUrl),
     paths: Object.entries(recordOf(paths)).map(([pattern, to]): [string, string[]] => [pattern, stringsIn(to)])
   })
@@ -153,6 +154,7 @@ export function scanGoMod(text: string): GoMod {
   return compact({
     name: valuesOf('module')[0],
     requires: valuesOf('require'),
+    tools: valuesOf('tool'),
     replacements: replacements.filter(isFolder),
     uses: valuesOf('use')
   })

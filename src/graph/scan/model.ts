@@ -1,7 +1,7 @@
 /** What is kept of a blob once it has been parsed. It is JSON, depends on no other file, and omits what is empty. */
 
 /** Stored scans of another version are discarded. Raise it with any change to what a scanner returns. */
-export const SCAN_VERSION = 2
+export const SCAN_VERSION = 3
 
 /** A file that the graph cannot follow, and why. */
 export interface Opaque {
@@ -33,16 +33,20 @@ export interface RunnerSettings {
   roots?: string[]
 }
 
-/** The files in a folder, or at any depth below it, whose paths end so. */
-export type FilePattern = [folder: string, ending: string, isDeep: boolean]
+/** The files in a folder, or at any depth below it, whose paths end so. `isRun`: they are started, not just read. */
+export type FilePattern = [folder: string, ending: string, isDeep: boolean, isRun: boolean]
 
 export interface Script extends Scan {
   imports?: string[]
+  /** Those of them that only bring types, and so run no code. */
+  types?: string[]
+  /** Why running it may load more than `imports`, as in `Opaque`. */
+  loadsMore?: string
   /** The imports of code that stands in a string, which may be run too. */
   quoted?: string[]
   /** Strings that may be paths, such as that of a worker or of a program to start. */
   mentions?: string[]
-  /** What it reads by listing a folder, by a glob or by a computed name. */
+  /** What it reads or starts by listing a folder, by a glob or by a computed name. */
   patterns?: FilePattern[]
   runner?: RunnerSettings
 }
@@ -60,7 +64,7 @@ export interface PackageJson extends Scan {
   imports?: Record<string, string[]>
   mains?: string[]
   bins?: string[]
-  /** The paths outside its folder that its scripts and its runner's settings name. */
+  /** The paths outside its folder that its scripts, its entry points and its runner's settings name. */
   outside?: string[]
   runner?: RunnerSettings
 }
@@ -82,6 +86,8 @@ export interface CargoToml extends Scan {
 export interface GoMod extends Scan {
   name?: string
   requires?: string[]
+  /** The packages of `tool`. */
+  tools?: string[]
   /** The folders of `replace`, and those of `use`. */
   replacements?: string[]
   uses?: string[]
@@ -90,8 +96,9 @@ export interface GoMod extends Scan {
 export interface Tsconfig extends Scan {
   extends?: string[]
   references?: string[]
-  /** The entries of `include` and `files` that are outside its folder. */
+  /** The entries of `include`, `files`, `types`, `typeRoots` and `rootDirs` that are outside its folder. */
   outside?: string[]
+  jsxImportSource?: string
   baseUrl?: string
   paths?: [pattern: string, targets: string[]][]
 }

@@ -8,7 +8,7 @@ const KEYS: Record<Role, string> = {
   setups: 'setupFiles setupFilesAfterEnv globalSetup globalTeardown supportFile',
   plugins:
     'require import loader preload file transform testEnvironment environment resolver runner testRunner reporters ' +
-    'snapshotSerializers snapshotResolver testSequencer plugins presets',
+    'snapshotSerializers snapshotResolver snapshotEnvironment testSequencer plugins presets execArgv nodeArguments node-option',
   mapped: 'moduleNameMapper alias',
   presets: 'preset extends projects workspace',
   roots: 'rootDir root'
@@ -16,6 +16,8 @@ const KEYS: Record<Role, string> = {
 const ROLES = new Map(Object.entries(KEYS).flatMap(([role, keys]) => keys.split(' ').map(key => [key, role as Role])))
 const LOADING = 'require|import|(?:experimental-)?loader|preload|file|setup[\\w-]*|(?:test-)?global[\\w-]+|env'
 const FLAG = new RegExp(`(?<![^\\s"'=])(cd|-c|--config|--root(?:Dir)?|-r|--(?:${LOADING}))[ =]+["']?([^\\s"';&]+)`, 'g')
+/** The start of one of Node's flags in a list of them. Mocha writes it without dashes. */
+const FLAG_NAME = new RegExp(`^(--)?(${LOADING})=`)
 /** A key of `moduleNameMapper` that is plain text, perhaps with one group that takes the rest. */
 const MAPPER_KEY = /^\^?((?:[\w@~#:/-]|\\\W)+)(?:(\(\.[*+]\))\$?|\$)$/
 
@@ -23,7 +25,8 @@ export const roleOf = (key: string): Role | undefined => ROLES.get(key)
 
 export function note(settings: RunnerSettings, role: Role, values: readonly string[]): void {
   // Ordinary code has such keys too, and no tool's module has a space in its name.
-  for (const value of values) if (role === 'setups' || !/\s/.test(value)) (settings[role] ??= []).push(value)
+  for (const value of values)
+    if (role === 'setups' || !/\s/.test(value)) (settings[role] ??= []).push(value.replace(FLAG_NAME, ''))
 }
 
 /** Adds an alias, whose name is Jest's regular expression or Vite's prefix. Any more intricate is left out. */

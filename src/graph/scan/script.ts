@@ -1,9 +1,10 @@
 /** Finds what a JavaScript or TypeScript file imports, and notices the imports that only running it would show. */
 import {parse, type ParserPlugin} from '@babel/parser'
 import type {Node, ObjectExpression} from '@babel/types'
-import type {FilePattern, RunnerSettings, Script} from './model.js'
+import type {RunnerSettings, Script} from './model.js'
+import {LENGTH_MAX, NamedFiles} from './named-files.js'
 import {note, noteAlias, roleOf, type Role} from './runner-settings.js'
-import {flatten, HERE, isCall, isMember, literalOf, nameOf, pathEndOf, pathOf, UNKNOWN, type Call} from './syntax.js'
+import {flatten, HERE, isCall, isMember, literalOf, nameOf, pathEndOf, pathsOf, UNKNOWN, type Call} from './syntax.js'
 import {compact} from './values.js'
 
 const COMMON: ParserPlugin[] = ['decorators', 'decoratorAutoAccessors', 'deprecatedImportAssert', 'exportDefaultFrom']
@@ -18,19 +19,16 @@ const PLUGINS = {
 const TOLERATED = /Decorator|Redeclaration|^Strict|Duplicate|^Declare|Ambient|ReservedWord/
 /** Calls whose first argument is a module, by the callee's last two names. */
 const LOADER = new RegExp(
-  '^(require|(module|main)\\.require|(require|meta)\\.resolve|proxyquire|rewire|esmock|(jest|vi)\\.(mock|doMock|' +
+  '^(require|(module|main|mainModule|parent|meta|global|globalThis)\\.require|(require|meta)\\.resolve|proxyquire|rewire|esmock|(jest|vi)\\.(mock|doMock|' +
     'unstable_mockModule|(require|import)(Actual|Mock)|createMockFromModule|genMockFromModule))$'
 )
 const GLOB_LOADER = /^(require\.context|meta\.(glob|globEager|webpackContext))$/
-const PATH_LIKE = /^(\.\.?\/[^\s*]*[^\s*./]|[\w@.[\]/-]*\w\.([cm]?[jt]sx?|json|s?css|svg|png|jpe?g|gif|webp))$/
-/** Calls whose first argument is a file, a folder or a glob, by the callee's last two names. */
-const READER = /(^|\.)(read(File|Json|JSON)|(read|open)dir|glob|globby|fg|fastGlob)(\.?[sS]ync)?$/
+const EVALUATOR = /(^|\.)(eval|Function)$/
+/** In code that is run from a string: anything but the import of a literal. */
+const HIDDEN_IMPORT = /\b(import(?=\s*\()|require\b)(?!\s*\(\s*["'`][^"'`*$]*["'`]\s*\))/
 const IN_COMMENT =
-  /(?:<reference\s+(?:path|types)=["']|@jest-environment\s+|@jsxImportSource\s+|\bimport\(["']|@import\b[^'"@]*["'])([^\s"']+)/g
+  /(?:<reference\s+(?:path|types)=["']|@(?:jest|vitest)-environment\s+|@jsxImportSource\s+|\bimport\(["']|@import\b[^'"@]*["'])([^\s"']+)/g
 const IN_STRING = /\b(?:from|import|require)[ (]{0,3}["'`]([^\s"'`]{1,300})["'`]/g
-const LENGTH_MAX = 300
-
-const makesRequire = (node: Node): boolean => isCall(node) && nameOf(node.callee) === 'createRequire'
 
 /** What `a = b` and `a.push(b)` give, and to what. */
 function assignmentsOf(node: Node): [to: Node, value: Node][] {
@@ -43,30 +41,41 @@ function assignmentsOf(node: Node): [to: Node, value: Node][] {
 const fieldOf = ({properties}: ObjectExpression, key: string): Node | undefined =>
   properties.flatMap(each => ('value' in each && nameOf(each.key) === key ? each.value : []))[0]
 
+/** `import {type A}` is not: some compilers keep it as an import of nothing. */
+const isOfTypes = (node: Node): boolean =>
+  ('importKind' in node && node.importKind === 'type') || ('exportKind' in node && node.exportKind === 'type')
+
 class Scanner {
   readonly imports = new Set<string>()
+  /** The imports that outlast compilation. */
+  readonly loaded = new Set<string>()
   readonly quoted = new Set<string>()
-  readonly mentions = new Set<string>()
-  readonly patterns: FilePattern[] = []
+  readonly named = new NamedFiles(name => this.values.get(name))
   readonly runner: RunnerSettings = {}
-  why: string | undefined
+  loadsMore: string | undefined
   /** By name, in whatever scope: all that a variable is given, or has pushed onto it. */
   private readonly values = new Map<string, Node[]>()
   private readonly rolesOf = new Map<Node, Role[]>()
   /** The names that `require` goes by. */
   private readonly requires = new Set(['require'])
+  private readonly makers = new Set(['createRequire'])
 
   constructor(program: Node) {
     const pairs = flatten(program)
     const exported = new Set<Node>()
     const give = (to: Node, value: Node): unknown =>
       to.type === 'Identifier' && (this.values.get(to.name)?.push(value) ?? this.values.set(to.name, [value]))
+    for (const [node] of pairs) {
+      if (node.type === 'ImportSpecifier' && nameOf(node.imported) === 'createRequire') this.makers.add(node.local.name)
+      if (node.type === 'ObjectProperty' && node.value.type === 'Identifier' && nameOf(node.key) === 'createRequire')
+        this.makers.add(node.value.name)
+    }
     for (const [node, parent] of pairs) {
       for (const [to, value] of assignmentsOf(node)) give(to, value)
       if (parent.type === 'ExportNamedDeclaration') exported.add(node)
       if (node.type !== 'VariableDeclarator' || node.id.type !== 'Identifier' || !node.init) continue
       give(node.id, node.init)
-      if (!makesRequire(node.init)) continue
+      if (!this.makesRequire(node.init)) continue
       this.requires.add(node.id.name)
       if (exported.has(parent)) this.giveUp(node, 'passes "require" on')
     }
@@ -80,9 +89,9 @@ class Scanner {
       case 'ExportAllDeclaration':
       case 'ExportNamedDeclaration':
       case 'ImportExpression':
-        return node.source ? this.load(node.source) : undefined
+        return node.source ? this.load(node.source, isOfTypes(node)) : undefined
       case 'TSImportType':
-        return this.load(node.argument)
+        return this.load(node.argument, true)
       case 'TSExternalModuleReference':
         return this.load(node.expression)
       case 'Identifier':
@@ -93,18 +102,22 @@ class Scanner {
         return this.quote(node.value.cooked ?? '')
       case 'StringLiteral':
         this.quote(node.value)
-        return 'source' in parent ? undefined : this.mention(node.value)
+        return 'source' in parent || parent.type === 'TSImportType' ? undefined : this.named.mention(node.value)
       case 'TemplateLiteral':
       case 'BinaryExpression':
-        return this.mention(pathEndOf(node))
+        return this.named.put(node)
       default:
         if (isCall(node)) this.call(node, parent)
     }
   }
 
+  private makesRequire(node: Node): boolean {
+    return isCall(node) && this.makers.has(nameOf(node.callee))
+  }
+
   private calleeOf({callee}: Call): string {
     const name = (node: Node): string =>
-      makesRequire(node) || (node.type === 'Identifier' && this.requires.has(node.name)) ? 'require' : nameOf(node)
+      this.makesRequire(node) || (node.type === 'Identifier' && this.requires.has(node.name)) ? 'require' : nameOf(node)
     if (!isMember(callee)) return name(callee)
     const method = nameOf(callee.property)
     // `jest.mock(a).mock(b)` is a chain.
@@ -115,47 +128,30 @@ class Scanner {
   private call(node: Call, parent: Node): void {
     const callee = this.calleeOf(node)
     const [first] = node.arguments
-    if (first && READER.test(callee)) this.read(first, /dir(Sync)?$/.test(callee), node.arguments[1])
+    this.named.call(callee, node.arguments)
+    const code = EVALUATOR.test(callee) ? node.arguments.flatMap(each => this.named.pathsOf(each)) : []
+    if (code.some(text => HIDDEN_IMPORT.test(text))) this.giveUp(node, 'imports a module whose name is computed')
     if (first && LOADER.test(callee)) this.load(first)
     else if (GLOB_LOADER.test(callee)) this.giveUp(node, 'imports files by a pattern')
     else if (/^require\.(call|apply|bind)$/.test(callee)) this.giveUp(node, 'passes "require" on')
-    else if (!makesRequire(node)) this.mention(pathEndOf(node))
+    else if (!this.makesRequire(node)) this.named.put(node)
     else if (parent.type !== 'VariableDeclarator') this.checkUse(node, parent)
   }
 
-  private load(source: Node): void {
-    const path = pathOf(source)
+  private load(source: Node, isErased = false): void {
+    const [path = UNKNOWN] = pathsOf(source)
     const isBeside = path.startsWith(`${HERE}/`) && !path.includes(UNKNOWN)
     const specifier = literalOf(source) ?? (isBeside ? path.replace(HERE, '.') : undefined)
     // In `require(require.resolve('a'))` and `vi.mock(import('a'))` the inner call is looked at by itself.
     const isNested = source.type === 'ImportExpression' || (isCall(source) && LOADER.test(this.calleeOf(source)))
+    if (specifier !== undefined && !isErased) this.loaded.add(specifier)
     if (specifier !== undefined) this.imports.add(specifier)
     else if (!isNested) this.giveUp(source, 'imports a module whose name is computed')
   }
 
-  /** A path from the script's folder or from a working folder. */
-  private pathOf(node: Node): string {
-    const valueOf = (name: string): Node | undefined => {
-      const values = this.values.get(name)
-      return values?.length === 1 ? values[0] : undefined
-    }
-    return pathOf(node, valueOf).replace(HERE, '.')
-  }
-
-  /** Notes a folder that is listed, or from which files are picked by a glob or a computed name. */
-  private read(source: Node, isListed: boolean, options: Node | undefined): void {
-    const path = this.pathOf(source)
-    if (path.length > LENGTH_MAX) return
-    const parts = (isListed ? `${path}/*` : path).split(/[*?{}[\]()]/)
-    const folder = parts[0]?.replace(/[^/]*$/, '') ?? ''
-    const isRecursive = options?.type === 'ObjectExpression' && fieldOf(options, 'recursive') !== undefined
-    const isDeep = !isListed || parts.length > 2 || isRecursive
-    if (parts.length > 1 && /\w/.test(folder)) this.patterns.push([folder, parts.at(-1) ?? '', isDeep])
-  }
-
   /** Once `require` is handed to other code, its calls can no longer be told by their name. */
   private checkUse(node: Node, parent: Node): void {
-    if (this.why) return
+    if (this.loadsMore) return
     const fields = parent as unknown as Record<string, unknown>
     const isValue =
       ['init', 'right', 'consequent', 'alternate', 'argument', 'body', 'declaration'].some(
@@ -169,18 +165,11 @@ class Scanner {
   }
 
   private giveUp(node: Node, why: string): void {
-    this.why ??= `${why}, on line ${node.loc?.start.line}`
+    this.loadsMore ??= `${why}, on line ${node.loc?.start.line}`
   }
 
   private quote(text: string): void {
     for (const [, specifier = ''] of text.matchAll(IN_STRING)) this.quoted.add(specifier)
-  }
-
-  mention(text: string | undefined): void {
-    if (!text || text.length > LENGTH_MAX) return
-    // Of a command line, only the words with a folder. Prose names files too.
-    const words = text.includes(' ') ? text.split(' ').filter(word => word.includes('/')) : [text]
-    for (const word of words) if (PATH_LIKE.test(word)) this.mentions.add(word)
   }
 
   private keyed(key: string, value: Node): void {
@@ -191,8 +180,9 @@ class Scanner {
   /** An object holds aliases by their names, or is one, as Vite's `{find, replacement}`. */
   private aliases(node: ObjectExpression): void {
     const add = (name: string | undefined, value: Node | null | undefined): void => {
-      const target = value ? this.pathOf(value) : UNKNOWN
-      if (name && !target.includes(UNKNOWN)) noteAlias(this.runner, name, target)
+      const targets = value ? this.named.pathsOf(value) : []
+      if (!name || targets.some(target => target.includes(UNKNOWN))) return
+      for (const target of targets) noteAlias(this.runner, name, target)
     }
     const replacement = fieldOf(node, 'replacement')
     if (replacement) return add(literalOf(fieldOf(node, 'find')), replacement)
@@ -267,11 +257,22 @@ export function scanScript(text: string, kind: keyof typeof PLUGINS): Script {
   const scanner = new Scanner(program)
   for (const {value} of comments ?? []) {
     for (const [text, name = ''] of value.matchAll(IN_COMMENT)) {
-      scanner.mention(name)
+      scanner.named.mention(name)
       scanner.quoted.add(text.startsWith('@jsx') ? `${name}/jsx-runtime` : name)
     }
   }
-  const {imports, quoted, mentions, patterns, runner, why} = scanner
+  const {imports, loaded, quoted, runner, loadsMore} = scanner
+  const {mentions, patterns} = scanner.named
   const besides = (others: Set<string>): string[] => [...others].filter(each => !imports.has(each))
-  return compact({imports: [...imports], quoted: besides(quoted), mentions: besides(mentions), patterns, runner, why})
+  // A string that names the same file may have it run.
+  const types = [...imports].filter(each => !loaded.has(each) && !quoted.has(each) && !mentions.has(each))
+  return compact({
+    imports: [...imports],
+    types,
+    quoted: besides(quoted),
+    mentions: besides(mentions),
+    patterns,
+    runner,
+    loadsMore
+  })
 }

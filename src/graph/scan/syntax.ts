@@ -6,8 +6,16 @@ export type Call = CallExpression | OptionalCallExpression | NewExpression
 /** In a path: the folder of the script itself, and a part that only running the script would give. */
 export const HERE = '<here>'
 export const UNKNOWN = '*'
+const SELF = '<self>'
+/** What a script knows of its own place. */
+const OWN = new Map([
+  ...['__dirname', 'meta.dirname'].map((name): [string, string[]] => [name, [HERE]]),
+  ...['__filename', 'meta.filename', 'meta.url'].map((name): [string, string[]] => [name, [SELF]])
+])
 /** Constants can be made of each other in a circle. */
 const STEPS_MAX = 100
+const PATHS_MAX = 100
+const PART_MAX = 2000
 
 /** The text of a string that is written out in full. */
 export function literalOf(node: Node | null | undefined): string | undefined {
@@ -53,24 +61,47 @@ export function flatten(program: Node): [Node, Node][] {
   return pairs
 }
 
-/** The whole of a path that is put together, with `HERE` and `UNKNOWN` in it. */
-export function pathOf(start: Node, valueOf: (name: string) => Node | undefined = () => undefined): string {
+const partOf = (text: string): string[] => [text.length > PART_MAX ? UNKNOWN : text]
+
+/**
+ * The whole of a path that is put together, with `HERE` and `UNKNOWN` in it. A variable may have several values, and
+ * then there is a path for each.
+ */
+export function pathsOf(
+  start: Node,
+  valuesOf: (name: string) => readonly Node[] | undefined = () => undefined
+): string[] {
   let steps = 0
-  const read = (node: Node | undefined): string => {
-    if (!node || ++steps > STEPS_MAX) return UNKNOWN
-    if (node.type === 'StringLiteral') return node.value
-    if (node.type === 'BinaryExpression' && node.operator === '+') return read(node.left) + read(node.right)
-    if (node.type === 'TemplateLiteral')
-      return node.quasis.map(({value, tail}, at) => value.cooked + (tail ? '' : read(node.expressions[at]))).join('')
-    if (node.type === 'Identifier') return node.name === '__dirname' ? HERE : read(valueOf(node.name))
-    if (isMember(node) && node.object.type === 'MetaProperty') return nameOf(node) === 'dirname' ? HERE : UNKNOWN
-    if (isMember(node)) return /^(pathname|href)$/.test(nameOf(node)) ? read(node.object) : UNKNOWN
-    if (!isCall(node)) return UNKNOWN
-    const [callee, [first, second]] = [nameOf(node.callee), node.arguments]
-    if (/^(join|resolve)$/.test(callee)) return node.arguments.map(read).join('/')
-    if (callee === 'URL' && second && isMember(second) && nameOf(second.object) === 'meta')
-      return `${HERE}/${read(first)}`
-    return callee === 'fileURLToPath' ? read(first) : callee === 'cwd' ? '.' : UNKNOWN
+  const joined = (parts: readonly string[][], between = ''): string[] =>
+    parts.reduce((heads, tails) => {
+      const ends = heads.length * tails.length > PATHS_MAX ? [UNKNOWN] : tails
+      return heads.flatMap(head => ends.map(end => head + between + end))
+    })
+  const readCall = ({callee, arguments: args}: Call): string[] => {
+    const [name, [first, second]] = [nameOf(callee), args]
+    if (first && /^(join|resolve)$/.test(name)) return joined(args.map(read), '/')
+    if (name === 'dirname') return read(first).map(path => (path === SELF ? HERE : `${path}/..`))
+    if (name === 'URL' && second)
+      return joined([read(second).map(base => (base === SELF ? `${HERE}/` : base.replace(/[^/*]*$/, ''))), read(first)])
+    if (/^(URL|fileURLToPath|pathToFileURL|normalize)$/.test(name)) return read(first)
+    return [name === 'cwd' ? '.' : UNKNOWN]
   }
-  return read(start)
+  const read = (node: Node | undefined): string[] => {
+    if (!node || ++steps > STEPS_MAX) return [UNKNOWN]
+    if (node.type === 'StringLiteral') return partOf(node.value)
+    if (node.type === 'BinaryExpression' && node.operator === '+') return joined([read(node.left), read(node.right)])
+    if (node.type === 'TemplateLiteral')
+      return joined(
+        node.quasis.flatMap(({value, tail}, at) => [
+          partOf(value.cooked ?? ''),
+          tail ? [''] : read(node.expressions[at])
+        ])
+      )
+    if (node.type === 'Identifier')
+      return OWN.get(node.name) ?? [...new Set(valuesOf(node.name)?.flatMap(read) ?? [UNKNOWN])]
+    if (isMember(node) && node.object.type === 'MetaProperty') return OWN.get(`meta.${nameOf(node)}`) ?? [UNKNOWN]
+    if (isMember(node)) return /^(pathname|href)$/.test(nameOf(node)) ? read(node.object) : [UNKNOWN]
+    return isCall(node) ? readCall(node) : [UNKNOWN]
+  }
+  return read(start).map(path => path.replaceAll(SELF, UNKNOWN))
 }
