@@ -320,6 +320,27 @@ describe('skips and path filters', () => {
     expect(train.landed()).toEqual(['a'])
   })
 
+  describe.each([
+    ['a draft', {checks: 'ci.yml', via: 'pull-request'}],
+    ['a dispatch', {workflow: 'ci.yml', skips: 'as-on-pull-requests'}]
+  ])('of two jobs whose names fit one pattern, %s skips one', (_, gate) => {
+    const NAME = 'On ${{ matrix.os }}'
+    const usual = {'On linux': 'success', [NAME]: 'skipped'}
+
+    test.each([
+      ['as the head did', usual, ['a']],
+      ['that ran for the head', {'On linux': 'success', 'On mac': 'success'}, []],
+      ['and the head skipped the other', {'On mac': 'success', [NAME]: 'skipped'}, []]
+    ])('%s', async (_, own, landed) => {
+      const ci = workflow({quick: {name: NAME}, slow: {name: NAME}}, {on: ['pull_request', 'workflow_dispatch']})
+      const train = await startChecksTrain({app: true, ci, gate})
+      await train.queue('a').finishOwn(jobs(own)).tick()
+      train.run('a').finish(jobs(usual))
+      await train.tick()
+      expect(train.landed()).toEqual(landed)
+    })
+  })
+
   test('heads whose CI never ran excuse nothing', async () => {
     const train = await startDraftTrain()
     await train.queue('a').finishOwn('startup_failure').tick()

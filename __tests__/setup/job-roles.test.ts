@@ -136,3 +136,8 @@ test.each([
   const {files} = await init({...manifest, ...file('ci.yml', {unit: runs(`pnpm run test:pr ${option}`)})})
   expect(files[at('ci.yml')].includes('NX_BASE')).toBe(isPassed)
 })
+
+test("a test that deploys to the runner's own cluster publishes no preview", async () => {
+  const e2e = doing([CHECKOUT, {uses: 'helm/kind-action@v1'}, {run: 'kubectl apply -f app.yml'}, {run: 'make test'}])
+  expect(loud(await init(file('ci.yml', {e2e})))).toEqual([])
+})

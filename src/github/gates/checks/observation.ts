@@ -4,7 +4,7 @@ import type {JobResult, JobsObservation} from '../../../train/evidence.js'
 import type {Workflow} from '../../../workflow/parse.js'
 import type {RunReading} from './actions-runs.js'
 import {isUnfinished, type Check, type CommitChecks} from './commit-checks.js'
-import {judgeSkip, stepsSkippedForDraft} from './skips.js'
+import {judgeSkip, namesThatRan, stepsSkippedForDraft} from './skips.js'
 import type {Absent, Survey} from './survey.js'
 import {standsFor} from './wanted.js'
 
@@ -42,10 +42,10 @@ export function observationOf({gate, checks}: Survey, {readings, absent, heads}:
       return [job, ...(workflow && gate.via === 'pull-request' ? stepsSkippedForDraft(job, workflow) : [])]
     if (ranElsewhere(job, workflow)) return []
     const isOfDraft = gate.via === 'pull-request'
-    const isUntroubled = reported.every(
-      other => other.workflow !== workflow || ['success', 'skipped'].includes(other.job.outcome)
-    )
-    return [{...job, skip: judgeSkip({name: job.name, workflow, hasCompany, isOfDraft, isUntroubled}, heads)}]
+    const others = reported.filter(other => other.workflow === workflow).map(other => other.job)
+    const isUntroubled = others.every(({outcome}) => outcome === 'success' || outcome === 'skipped')
+    const skipped = {name: job.name, workflow, hasCompany, isOfDraft, isUntroubled, ran: namesThatRan(others)}
+    return [{...job, skip: judgeSkip(skipped, heads)}]
   })
   for (const {name, why, skip} of absent) {
     if (why === 'filtered') jobs.push({name, outcome: 'skipped', skip})

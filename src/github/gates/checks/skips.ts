@@ -7,7 +7,7 @@ import {listedName} from '../../../workflow/failure-handlers.js'
 import type {Workflow} from '../../../workflow/parse.js'
 import {goesByChangedFiles, isSkippedOnPulls} from '../../../workflow/pull-skips.js'
 import type {Session} from '../../session.js'
-import {fetchCommitChecks, type CommitChecks} from './commit-checks.js'
+import {fetchCommitChecks, type Check, type CommitChecks} from './commit-checks.js'
 import {draftTriggers, passesPaths} from './triggers.js'
 import {asGlob, definitionsOf, standsFor, testsForDraft} from './wanted.js'
 
@@ -29,7 +29,19 @@ export interface Skipped {
   isFiltered?: boolean
   /** No job of the workflow has failed or was cancelled, which would skip others too. */
   isUntroubled?: boolean
+  /** The names of the workflow's jobs that did run. */
+  ran: readonly string[]
 }
+
+/** A skipped job keeps the expressions in its name, so that name may fit another job too, which ran here and there. */
+function withoutNamesakes(checks: Check[], {name, ran}: Skipped): Check[] {
+  const isSkippedIn = ({run}: Check): boolean =>
+    checks.some(check => check.run === run && check.name === name && check.outcome === 'skipped')
+  return checks.filter(check => check.outcome === 'skipped' || !ran.includes(check.name) || !isSkippedIn(check))
+}
+
+export const namesThatRan = (jobs: readonly JobResult[]): string[] =>
+  jobs.filter(({outcome}) => outcome !== 'skipped').map(({name}) => name)
 
 /** Whether the workflow's file shows that a run for the entries themselves would skip the job as well. */
 function isExplained({name, workflow, isOfDraft, isUntroubled}: Skipped): boolean {
@@ -53,7 +65,10 @@ export function judgeSkip(skipped: Skipped, heads: readonly CommitChecks[]): Job
   if (heads.length === 0) return 'usual'
   const seen = heads.map(({checks, runs}) => ({
     runs: runs.filter(run => run.workflow === workflow?.file),
-    checks: checks.filter(check => check.run?.workflow === workflow?.file && standsFor(name, check.name))
+    checks: withoutNamesakes(
+      checks.filter(check => check.run?.workflow === workflow?.file && standsFor(name, check.name)),
+      skipped
+    )
   }))
   if (seen.some(({checks}) => checks.some(({outcome}) => outcome !== 'skipped'))) return 'unusual'
   if (seen.some(({checks, runs}) => checks.length === 0 && runs.some(({status}) => status !== 'completed')))
@@ -97,6 +112,6 @@ export async function compareSkips(
   const skipped = jobs.filter(({outcome}) => outcome === 'skipped')
   const heads = skipped.length > 0 ? await fetchHeads(session, attempt) : []
   const isFiltered = heads.length > 0 && (await isFilteredOut(workflow, attempt, session))
-  for (const job of skipped)
-    job.skip = judgeSkip({name: job.name, workflow, isOfDraft: false, hasCompany: true, isFiltered}, heads) ?? 'unusual'
+  const common = {workflow, isOfDraft: false, hasCompany: true, isFiltered, ran: namesThatRan(jobs)}
+  for (const job of skipped) job.skip = judgeSkip({...common, name: job.name}, heads) ?? 'unusual'
 }

@@ -30,6 +30,9 @@ const NOT_ON_PREFIXES = `Add "!startsWith(github.ref_name, 'train-prefix/')" to 
 /** Steps that only tell of a result. */
 const REPORTS = /comment|report|upload|summary|annotat|coverage|codecov|label|notif|cache|preview|deploy|publish/i
 
+/** A cluster on the runner itself, to which a test deploys. */
+const OWN_CLUSTER = /k3[ds]|minikube|microk8s|kind[- ](action|create)|setup-kind/
+
 const nameOf = (job: TracedJob, {step}: TracedStep): string => `The step ${quote(stepName(step))} of ${quote(job.name)}`
 
 /** A step that also publishes on a pull request, as a preview does, is meant to publish unmerged code and is fine. */
@@ -51,8 +54,12 @@ function* publishing(job: TracedJob): Generator<Finding> {
 
 /** Without a pull request, only the tool itself can tell that what it publishes is a preview. */
 function* previews(job: TracedJob, start: GateStart): Generator<Finding> {
+  const hasOwnCluster = job.job.steps.some(({uses, run}) => OWN_CLUSTER.test(uses ?? run ?? ''))
   const isPreview = (each: TracedStep): boolean =>
-    publishes(each, start) && !pushesOwnBranch(each.step) && !(start === 'prefix' && publishesUnmerged(each))
+    publishes(each, start) &&
+    !(hasOwnCluster && /\b(kubectl|helm)\b/.test(each.step.run ?? '')) &&
+    !pushesOwnBranch(each.step) &&
+    !(start === 'prefix' && publishesUnmerged(each))
   for (const step of job.steps.filter(isPreview)) {
     const message = `${nameOf(job, step)} seems to publish, and runs ${UNDER[start]} too. So each prefix may be published, as any other branch is.`
     const hint = `Nothing, if that is only a preview. Otherwise: ${NOT_ON_PREFIXES}`
