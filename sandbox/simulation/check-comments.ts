@@ -20,7 +20,7 @@ interface Result {
   status: string
   line: Shown[]
   waiting: Shown[]
-  problems: unknown[]
+  problems: {message: string}[]
 }
 
 const headlineOf = (text: string): string => /^### .*/m.exec(text)?.[0] ?? ''
@@ -72,11 +72,13 @@ export class Comments {
     // A `verdict` that finds something to land leaves it to `land` to show the train as it is now.
     if (step.name === 'verdict' && trains.some(({landable}) => String(landable) === 'true')) return
     const entries = trains.flatMap(({result}) => [...result.line, ...result.waiting])
-    if (step.name === 'build-train' && trains.every(({result}) => result.problems.length === 0))
-      this.checkStandingEstimates(step, entries)
+    const problems = trains.flatMap(({result}) => result.problems)
+    if (step.name === 'build-train' && problems.length === 0) this.checkStandingEstimates(step, entries)
     for (const [number, text] of this.written.get(step) ?? []) {
       const shown = entries.find(({id}) => id === String(number))
       const place = /(\d+)\w\w in line/.exec(headlineOf(text))?.[1]
+      // A step that waits writes several times. If it then fails to end a request, the next tick brings the comment up to date.
+      if (!shown && problems.some(({message}) => message.startsWith(`Could not put ${number} out`))) continue
       const isWrong =
         saysGone(text) === (shown !== undefined) ||
         (place !== undefined && Number(place) !== shown?.slot) ||
