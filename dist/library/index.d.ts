@@ -2072,7 +2072,7 @@ interface Deletion {
 /** The warnings of a local train. Each is said once, and kept for the result. */
 
 interface Warning {
-    code: 'uncommitted-work' | 'no-commits' | 'carried-branch' | 'reads-other-checkout' | 'setup-output-kept' | 'fewer-tests' | 'green-reused' | 'failed-when-shared';
+    code: 'uncommitted-work' | 'no-commits' | 'carried-branch' | 'package-unknown' | 'reads-other-checkout' | 'setup-output-kept' | 'fewer-tests' | 'green-reused' | 'failed-when-shared';
     /** The branch that it is about. Absent if it is about the whole train. */
     id?: string;
     message: string;
