@@ -129,6 +129,30 @@ describe("while a label's events lag", () => {
     expect([train.outcomes('a'), train.landed()]).toEqual([['head-changed'], ['a']])
   })
 
+  test('it is put back if it is renewed while the train waits to take it off', async () => {
+    const train = (await memoryTrain()).queue('a')
+    await train.tick()
+    train.pulls.a.commit({'a.txt': 'better\n'})
+    train.github.intercept(UNLABEL, {before: () => train.pulls.a.unlabel(LABEL).label(LABEL)})
+    await train.drain()
+    expect([train.outcomes('a'), train.landed()]).toEqual([['head-changed'], ['a']])
+  })
+
+  test("a workflow's later removal of the label counts, though the train never got to take it off", async () => {
+    const train = (await memoryTrain()).queue('a')
+    await train.tick()
+    train.pulls.a.commit({'a.txt': 'better\n'})
+    train.github.intercept(UNLABEL, {before: () => train.pulls.a.unlabel(LABEL)})
+    await train.tick()
+    train.pulls.a.label(LABEL)
+    await train.tick()
+    train.github.clock.advance(4 * MINUTE)
+    train.pulls.a.unlabel(LABEL, {as: 'github-actions[bot]'})
+    train.pulls.a.comment('Not yet.')
+    await train.drain()
+    expect([train.pulls.a.labels, train.landed()]).toEqual([[], []])
+  })
+
   test.each([UNLABEL, /ci\.yml\/dispatches$/])('it is put back though the tick dies after %s', async request => {
     const train = (await memoryTrain()).queue('a', 'b')
     await train.tick()

@@ -11,6 +11,8 @@ import {isLabel} from './reader.js'
 const BLAMED = ['culprit', 'unstable', 'incomplete']
 /** These outcomes name whatever head there is by then. No request was for that one, or a stop's own time tells which it was for. */
 const SPARING_THE_HEAD = ['head-changed', 'not-a-writer', 'no-request', 'withdrawn']
+/** A write of the train's can wait this long for a rate limit, and so arrive after a person has renewed the label. */
+const WRITE_DELAY_MAX_MS = 3 * 60_000
 
 export type Authority = Candidate['askedBy']
 
@@ -171,7 +173,8 @@ export function replayRequests(
     withdrawnAtMs: 0,
     redirectedAtMs: 0
   }
-  let owesUnlabel = false
+  /** Until when the train's removal of the label belongs to its last outcome. */
+  let owesUnlabelUntilMs = 0
   const end = (reason: Reason, stop?: RequestHistory['stop']): void => {
     if (history.active) Object.assign(history, {active: undefined, ended: reason, stop})
   }
@@ -185,8 +188,8 @@ export function replayRequests(
       endAt(event.atMs, event.reason)
     } else if (event.kind === 'unlabel') {
       // The train takes the label off after an outcome. That must not end a request that came in between.
-      if (!(event.isOwn && owesUnlabel)) endAt(event.atMs, {code: 'withdrawn'})
-      owesUnlabel = false
+      if (!(event.isOwn && event.atMs < owesUnlabelUntilMs)) endAt(event.atMs, {code: 'withdrawn'})
+      owesUnlabelUntilMs = event.isOwn ? 0 : Math.min(owesUnlabelUntilMs, event.atMs + WRITE_DELAY_MAX_MS)
     } else if (event.kind === 'outcome') {
       const {request, head, reason} = event
       if (BLAMED.includes(reason)) history.ejections.set(head, (history.ejections.get(head) ?? 0) + 1)
@@ -199,7 +202,7 @@ export function replayRequests(
       if (history.active && history.active.askedAtMs < (event.stop?.atMs ?? 0)) end({code: 'withdrawn'})
       history.isAnswered = !history.active
       history.lastOutcome = reason
-      owesUnlabel = true
+      owesUnlabelUntilMs = Infinity
     } else {
       const authority = authorityOf(event)
       const isValid = history.active !== undefined && history.active.askedBy !== 'other'
