@@ -41,7 +41,10 @@ export class Comments {
 
   constructor(private readonly site: Site) {}
 
-  observe({kind, write, status, body}: LoggedRequest, step: Step): void {
+  observe({kind, write, status, body, reply}: LoggedRequest, step: Step): void {
+    // A `verdict` writes again and again while it waits. With a low quota, it leaves updates to the next tick.
+    const quota = (name: string): number => Number(reply?.headers?.[`x-ratelimit-${name}`])
+    if (step.name === 'verdict' && quota('remaining') < quota('limit') / 10) this.written.delete(step)
     if (kind !== 'graphql' || !write || status !== 200) return
     const edits = Object.values(
       (body.variables ?? {}) as Record<string, {id?: string; subjectId?: string; body?: string}>
