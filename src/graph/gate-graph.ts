@@ -86,13 +86,18 @@ function* differences(one: ReadonlySet<string> | undefined, other: ReadonlySet<s
 
 export class GateGraph implements GraphReads {
   private moved: {since: WeakRef<GateGraph>; paths: string[]} | undefined
+  private readonly closures: Closure[]
+  /** The answers of `isImported`, which every gate asks for every file. */
+  private readonly imported = new Map<string, boolean>()
 
   private constructor(
     readonly project: Project,
     private readonly gates: readonly Gate[],
     /** By the gate's name. */
     readonly scopes: ReadonlyMap<string, Scope>
-  ) {}
+  ) {
+    this.closures = [...scopes.values()].flatMap(({closure}) => closure ?? [])
+  }
 
   /** `gates` are those with `packages` or `reach`. */
   static async read(files: FileTree, gates: readonly Gate[], facts: Facts): Promise<GateGraph> {
@@ -172,8 +177,12 @@ export class GateGraph implements GraphReads {
 
   /** Whether the imports of some gate explain the file. */
   private isImported(path: string): boolean {
-    for (const {closure} of this.scopes.values())
-      if (closure?.imported.has(path)) return this.project.isExplainable(path)
-    return false
+    if (this.closures.length === 0) return false
+    let isImported = this.imported.get(path)
+    if (isImported === undefined) {
+      isImported = this.closures.some(({imported}) => imported.has(path)) && this.project.isExplainable(path)
+      this.imported.set(path, isImported)
+    }
+    return isImported
   }
 }

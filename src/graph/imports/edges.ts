@@ -44,13 +44,19 @@ type Found = Partial<Omit<Edges, 'looked'>>
 
 export class EdgeFinder {
   private readonly resolver: Resolver
+  private readonly startsProcesses: (node: string) => boolean
+  private readonly hasRunnerFolders: (folder: string) => boolean
 
   constructor(
     private readonly files: FileTree,
     private readonly facts: Facts,
     layout: Layout
   ) {
-    this.resolver = new Resolver(files, layout)
+    const resolver = (this.resolver = new Resolver(files, layout))
+    this.startsProcesses = resolver.memoize(node => this.importsProcessLibrary(node))
+    this.hasRunnerFolders = resolver.memoize(folder =>
+      ['__snapshots__', '__mocks__'].some(name => resolver.folder(pathIn(folder, name)))
+    )
   }
 
   edgesOf(node: string): Edges {
@@ -128,7 +134,7 @@ export class EdgeFinder {
       const program = targets.filter(isFileNode).find(kinds.mayBeProgram)
       if (program) loadsMore ??= `${verb} ${JSON.stringify(program)}, whose imports are not read`
     }
-    const follow = (specifier: string): string[] => {
+    const follow = (specifier: string): readonly string[] => {
       const targets = resolver.resolve(specifier, from)
       if (!targets) opaque ??= {file: path, why: cannotFollow(specifier)}
       // A query, such as `?raw`, asks for a file as data.
@@ -139,10 +145,9 @@ export class EdgeFinder {
     const typed = types.flatMap(follow)
     const found = [...loaded, ...typed]
     const beside = (folder: string, name: string): string[] => resolver.probeFile(pathIn(pathIn(from, folder), name))
-    const snapshots = [
-      ...beside('__snapshots__', `${nameOf(path)}.snap`),
-      ...beside('__mocks__', nameOf(path).replace(/\.\w+$/, ''))
-    ]
+    const snapshots = this.hasRunnerFolders(from)
+      ? [...beside('__snapshots__', `${nameOf(path)}.snap`), ...beside('__mocks__', nameOf(path).replace(/\.\w+$/, ''))]
+      : []
     const named = [
       ...mentions.flatMap(each => this.mentioned(each, from)),
       ...patterns.flatMap(each => this.matched(each, from))
@@ -164,7 +169,7 @@ export class EdgeFinder {
     }
   }
 
-  private startsProcesses(node: string): boolean {
+  private importsProcessLibrary(node: string): boolean {
     const file =
       isFileNode(node) && kinds.isScript(node)
         ? this.resolver.folder(folderOf(node))?.files.get(nameOf(node))

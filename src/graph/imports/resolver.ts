@@ -56,6 +56,8 @@ export class Resolver {
   looked = new Set<string>()
   private readonly folders = new Map<string, Folder | undefined>()
   private folderNames: Set<string> | undefined
+  /** The files of a folder mostly import the same things. */
+  private readonly resolverIn = this.memoize(from => this.memoize(written => this.resolveAfresh(written, from)))
 
   constructor(
     private readonly files: FileTree,
@@ -68,8 +70,28 @@ export class Resolver {
     return this.folders.get(path)
   }
 
+  /** Has `find` run once for each key. A repeated answer counts as having looked at the same folders. */
+  memoize<T>(find: (key: string) => T): (key: string) => T {
+    const answers = new Map<string, {value: T; looked: string[]}>()
+    return key => {
+      let answer = answers.get(key)
+      if (!answer) {
+        const outer = this.looked
+        const looked = (this.looked = new Set())
+        answers.set(key, (answer = {value: find(key), looked: [...looked]}))
+        this.looked = outer
+      }
+      for (const each of answer.looked) this.looked.add(each)
+      return answer.value
+    }
+  }
+
   /** Empty for a module from outside the tree. Undefined for one that cannot be followed. */
-  resolve(written: string, from: string): string[] | undefined {
+  resolve(written: string, from: string): readonly string[] | undefined {
+    return this.resolverIn(from)(written)
+  }
+
+  private resolveAfresh(written: string, from: string): string[] | undefined {
     const specifier = written.replace(/(?<=.)\?.*/s, '')
     if (!/^\.\.?(\/|$)/.test(specifier)) return this.resolveBare(specifier, from)
     const path = joinPath(from, specifier)
