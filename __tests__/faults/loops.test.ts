@@ -1,6 +1,6 @@
 // Situations in which a train could tick or run for ever without getting anywhere.
 import {describe, expect, test} from '@jest/globals'
-import {WITH_RECORDS} from '../support/train.js'
+import {WITH_RECORDS, workflow} from '../support/train.js'
 import {memoryTrain} from './support.js'
 
 const MINUTE = 60_000
@@ -88,6 +88,18 @@ describe('on a red base', () => {
     train.open('right').comment('/train add --fixes-base')
     await train.drain(failing)
     expect([train.landed()[0], train.outcomes(name)]).toEqual(['right', outcomes])
+  })
+
+  describe.each([[[]], [['test']]])('whose red gate needs %j', needs => {
+    test.each(['each', 'batch'])('a fixer that breaks another gate is ejected, with verify: %s', async verify => {
+      const gates = {test: {workflow: 'ci.yml', ...WITH_RECORDS}, slow: {workflow: 'slow.yml', needs}}
+      const train = await memoryTrain({policy: {gates, verify}, files: {'.github/workflows/slow.yml': workflow()}})
+      const byGate = (names, run) => failing(names).filter(name => (name === 'clock') === (run.workflow === 'slow.yml'))
+      await train.queue('waiting').drain(byGate)
+      for (const name of ['wrong', 'right']) train.open(name).comment('/train add --fixes-base')
+      await train.drain(byGate)
+      expect([train.landed(), train.outcomes('wrong')]).toEqual([['right', 'waiting'], ['culprit']])
+    })
   })
 
   test('fixers that all fail take turns no faster than their runs back off', async () => {

@@ -298,7 +298,14 @@ export type Verdict =
   | {kind: 'suspect'; failures: Attempt[]; rerun: boolean; control: boolean; revert?: boolean}
   | {kind: 'reorder'; why: Reorder['why']; behind?: string}
   /** Its fault is proved. `final` once the entries ahead are green, since one that leaves may take the failure with it. */
-  | {kind: 'at-fault'; reason: EjectionReason; proof: Proof; final: boolean; undecided?: UndecidedTest}
+  | {
+      kind: 'at-fault'
+      reason: EjectionReason
+      proof: Proof
+      final: boolean
+      isFixer?: boolean
+      undecided?: UndecidedTest
+    }
   /** Only for the base: it keeps failing, and is tried again at `retryAtMs`. */
   | {kind: 'broken'; last: Attempt; retryAtMs: number; rerun: boolean}
 

@@ -26,7 +26,7 @@ import type {Odds} from '../odds/odds.js'
 import {wasCut} from '../time-limits.js'
 import {AttemptIndex} from './attempt-index.js'
 import {controlsFor, mayRun, rootOf, type BlameQuery} from './controls.js'
-import {fixesBase, givesWay} from './fixers.js'
+import {countsAsFixer, fixesBase, givesWay} from './fixers.js'
 import {runsAcrossMoves} from './moved-runs.js'
 import {undecidedTest} from './undecided-tests.js'
 
@@ -239,7 +239,8 @@ function judgeFailures(context: BlameContext, failures: Attempt[], idle: boolean
   const {isUnconfirmed} = controls
   const proof = {failures, control: controls.proof, cases, isUnconfirmed}
   const undecided = isUnconfirmed ? undecidedTest(proof, attemptIndex, history) : undefined
-  return {kind: 'at-fault', reason, proof, final: isFinal(context), undecided}
+  const isFixer = countsAsFixer(context, prefix.entries.at(-1))
+  return {kind: 'at-fault', reason, proof, final: isFinal(context), isFixer, undecided}
 }
 
 function distinctCases(reds: Attempt[]): Attempt['cases'] {

@@ -1,4 +1,4 @@
-/** Decides who gets to go first on a failing base. Nobody can be ejected there, since no control is green. */
+/** Decides who gets to go first on a failing base. No control is green on its failing gate, so that ejects nobody. */
 import {endOf, failingStreak, holdUntilMs, isFailure, isGreen, isPending} from '../attempts.js'
 import {isFixer} from '../admission/order.js'
 import {ranCase} from '../coverage.js'
@@ -7,6 +7,10 @@ import {rootOf, type BlameQuery} from './controls.js'
 
 const reordersOf = ({history}: BlameQuery, entry: Entry | undefined): readonly Reorder[] =>
   history.reorders.get(entry?.id ?? '') ?? []
+
+export function countsAsFixer(query: BlameQuery, entry: Entry | undefined): boolean {
+  return entry !== undefined && isFixer({...entry, reorders: reordersOf(query, entry)})
+}
 
 function keepsFailing(attempts: readonly Attempt[], {reruns}: BlameQuery): boolean {
   return holdUntilMs(failingStreak(attempts), reruns) !== undefined
@@ -31,8 +35,7 @@ export function fixesBase(query: BlameQuery, green: Attempt): boolean {
  */
 export function givesWay(query: BlameQuery): boolean {
   const {attemptIndex, prefix, parent, gate} = query
-  const fixes = (entry: Entry | undefined): boolean =>
-    entry !== undefined && isFixer({...entry, reorders: reordersOf(query, entry)})
+  const fixes = (entry: Entry | undefined): boolean => countsAsFixer(query, entry)
   const entry = prefix.entries.at(-1)
   if (!fixes(entry) || parent.entries.some(fixes)) return false
   const own = attemptIndex.on(prefix, gate)

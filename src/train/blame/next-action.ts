@@ -30,8 +30,10 @@ export function nextAction(train: readonly Prefix[], found: readonly GateVerdict
     for (const {gate, verdict} of verdicts.of(prefix.id)) {
       if (verdict.kind === 'reorder') return {kind: 'reorder', entry, why: verdict.why, behind: verdict.behind}
       if (verdict.kind !== 'at-fault' || !verdict.final) continue
+      // A fixer cannot wait for the base's other gates to pass, because the real fix may be behind it.
+      const excuses = baseFailures.filter(failure => !verdict.isFixer || failure.gate === gate)
       // A base that had no test to run does not excuse a test that fails.
-      if (baseFailures.some(failure => verdict.reason === 'incomplete' || !ranNoTests(failure))) continue
+      if (excuses.some(failure => verdict.reason === 'incomplete' || !ranNoTests(failure))) continue
       if (verdict.undecided) return {kind: 'hold', entry, ...verdict.undecided}
       return {kind: 'eject', entry, prefix, gate, reason: verdict.reason, proof: verdict.proof}
     }
