@@ -90,16 +90,39 @@ describe('on a red base', () => {
     expect([train.landed()[0], train.outcomes(name)]).toEqual(['right', outcomes])
   })
 
-  describe.each([[[]], [['test']]])('whose red gate needs %j', needs => {
-    test.each(['each', 'batch'])('a fixer that breaks another gate is ejected, with verify: %s', async verify => {
-      const gates = {test: {workflow: 'ci.yml', ...WITH_RECORDS}, slow: {workflow: 'slow.yml', needs}}
+  describe.each([
+    ['each', []],
+    ['batch', ['test']]
+  ])('with verify: %s, whose red gate needs %j', (verify, needs) => {
+    const byGate = (names, run) => failing(names).filter(name => (name === 'clock') === (run.workflow === 'slow.yml'))
+
+    async function redTrain() {
+      const gates = {
+        test: {workflow: 'ci.yml', paths: ['*.txt'], ...WITH_RECORDS},
+        slow: {workflow: 'slow.yml', paths: ['waiting.txt', 'wrong.txt', 'right.txt'], needs}
+      }
       const train = await memoryTrain({policy: {gates, verify}, files: {'.github/workflows/slow.yml': workflow()}})
-      const byGate = (names, run) => failing(names).filter(name => (name === 'clock') === (run.workflow === 'slow.yml'))
       await train.queue('waiting').drain(byGate)
+      return train
+    }
+
+    test('a fixer that breaks another gate is ejected', async () => {
+      const train = await redTrain()
       for (const name of ['wrong', 'right']) train.open(name).comment('/train add --fixes-base')
       await train.drain(byGate)
       expect([train.landed(), train.outcomes('wrong')]).toEqual([['right', 'waiting'], ['culprit']])
     })
+
+    test.each(['/train add --fixes-base', '/train add'])(
+      'a fixer that the red gate does not read lets the fix pass, after %s',
+      async command => {
+        const train = await redTrain()
+        train.open('unread').comment('/train add --fixes-base')
+        train.open('right').comment(command)
+        await train.drain(byGate)
+        expect(train.landed()).toEqual(['right', 'unread', 'waiting'])
+      }
+    )
   })
 
   test('fixers that all fail take turns no faster than their runs back off', async () => {

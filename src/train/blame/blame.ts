@@ -92,7 +92,8 @@ function judgeBase(
 
 function judgeEntry(context: BlameContext): Verdict {
   const {attemptIndex, prefix, parent, gate} = context
-  if (prefix.keys[gate] === parent.keys[gate]) return {kind: 'unaffected'}
+  if (prefix.keys[gate] === parent.keys[gate])
+    return givesWay(context) ? {kind: 'reorder', why: 'failed-fix'} : {kind: 'unaffected'}
   const attempts = attemptIndex.on(prefix, gate)
   const green = attemptIndex.greenOn(prefix, gate)
   if (green) return fixesBase(context, green) ? {kind: 'reorder', why: 'fixer'} : {kind: 'green', by: green}

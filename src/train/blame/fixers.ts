@@ -29,22 +29,32 @@ export function fixesBase(query: BlameQuery, green: Attempt): boolean {
   return keepsFailing(onBase, query) && !stale && !leftOut && failingStreak(attemptIndex.on(parent, gate)).length > 0
 }
 
-/**
- * Whether the first fixer should let the other fixers pass: it keeps failing on a failing base. It gives way again only
- * after another failure, so fixers take turns no faster than their runs back off.
- */
-export function givesWay(query: BlameQuery): boolean {
-  const {attemptIndex, prefix, parent, gate} = query
-  const fixes = (entry: Entry | undefined): boolean => countsAsFixer(query, entry)
-  const entry = prefix.entries.at(-1)
-  if (!fixes(entry) || parent.entries.some(fixes)) return false
-  const own = attemptIndex.on(prefix, gate)
-  const movedAtMs = reordersOf(query, entry).find(({why}) => why === 'failed-fix')?.atMs ?? -1
+/** Whether the entry keeps failing, and has failed in a run begun since `sinceMs`. */
+function failedSince(query: BlameQuery, sinceMs: number): boolean {
+  const own = query.attemptIndex.on(query.prefix, query.gate)
   return (
     !own.some(isPending) &&
     keepsFailing(own, query) &&
-    failingStreak(own).some(failure => failure.requestedAtMs >= movedAtMs && endOf(failure) > movedAtMs) &&
-    keepsFailing(attemptIndex.on(rootOf(attemptIndex, parent), gate), query) &&
-    attemptIndex.behind(prefix).some(later => fixes(later.entries.at(-1)))
+    failingStreak(own).some(failure => failure.requestedAtMs >= sinceMs && endOf(failure) > sinceMs)
   )
+}
+
+/**
+ * Whether the first fixer should let the other fixers pass on a failing base. It does if it keeps failing too, or if it
+ * changes nothing that the gate reads and one of the others is green. It gives way again only after another such run, so
+ * fixers take turns no faster than their runs back off.
+ */
+export function givesWay(query: BlameQuery): boolean {
+  const {attemptIndex, prefix, parent, gate, nowMs} = query
+  const fixes = (entry: Entry | undefined): boolean => countsAsFixer(query, entry)
+  const entry = prefix.entries.at(-1)
+  if (!fixes(entry) || parent.entries.some(fixes)) return false
+  if (!keepsFailing(attemptIndex.on(rootOf(attemptIndex, parent), gate), query)) return false
+  const movedAtMs = reordersOf(query, entry).find(({why}) => why === 'failed-fix')?.atMs ?? -1
+  const others = attemptIndex.behind(prefix).filter(later => fixes(later.entries.at(-1)))
+  if (prefix.keys[gate] !== parent.keys[gate]) return others.length > 0 && failedSince(query, movedAtMs)
+  const greens = attemptIndex.greenOn(prefix, gate)
+    ? []
+    : others.flatMap(later => attemptIndex.greenOn(later, gate) ?? [])
+  return movedAtMs < nowMs && greens.some(green => green.requestedAtMs > movedAtMs)
 }
