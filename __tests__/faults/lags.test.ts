@@ -129,11 +129,15 @@ describe("while a label's events lag", () => {
     expect([train.outcomes('a'), train.landed()]).toEqual([['head-changed'], ['a']])
   })
 
-  test('it is put back if it is renewed while the train waits to take it off', async () => {
+  test.each([
+    ['succeeds', undefined],
+    ['gets no reply', 'drop'],
+    ['is answered with an error', 502]
+  ])('it is put back if it is renewed just before a removal that %s', async (_, failAfter) => {
     const train = (await memoryTrain()).queue('a')
     await train.tick()
     train.pulls.a.commit({'a.txt': 'better\n'})
-    train.github.intercept(UNLABEL, {before: () => train.pulls.a.unlabel(LABEL).label(LABEL)})
+    train.github.intercept(UNLABEL, {before: () => train.pulls.a.unlabel(LABEL).label(LABEL), failAfter})
     await train.drain()
     expect([train.outcomes('a'), train.landed()]).toEqual([['head-changed'], ['a']])
   })

@@ -53,11 +53,14 @@ export class PullWriter {
       await this.session.api.write('DELETE /issues/{issue_number}/labels/{name}', {issue_number: number, name: LABEL})
       this.unlabelled.push(number)
     } catch (error) {
-      if (!isStatus(error, 404)) throw error
+      if (isStatus(error, 404)) return
+      // A request that failed may still have taken effect.
+      this.unlabelled.push(number)
+      throw error
     }
   }
 
-  /** The pull requests from which the label has been taken since this was last called. */
+  /** The pull requests from which the label has, or may have, been taken since this was last called. */
   takeUnlabelled(): number[] {
     return this.unlabelled.splice(0)
   }
