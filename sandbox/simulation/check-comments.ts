@@ -77,6 +77,8 @@ export class Comments {
     const entries = trains.flatMap(({result}) => [...result.line, ...result.waiting])
     const problems = trains.flatMap(({result}) => result.problems)
     if (step.name === 'build-train' && problems.length === 0) this.checkStandingEstimates(step, entries)
+    // A step that waits may fail to replace what it wrote earlier. It says so, and the next tick writes it.
+    if (problems.some(({message}) => message.startsWith('Could not show the train'))) return
     for (const [number, text] of this.written.get(step) ?? []) {
       const shown = entries.find(({id}) => id === String(number))
       const place = /(\d+)\w\w in line/.exec(headlineOf(text))?.[1]
