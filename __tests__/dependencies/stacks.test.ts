@@ -384,6 +384,22 @@ describe("GitHub's own stacks", () => {
     expect([train.landed(), outputs.status]).toEqual([['other', 'a'], 'frozen'])
   })
 
+  test('are told of a landing that only the last step of a tick finds', async () => {
+    const train = await slow(3_600_000)
+    await train.tick()
+    train.finish('a')
+    await train.tick()
+    train.repo.commit('main', {'other.md': 'x'})
+    train.github.clock.advance(3_000_000)
+    const job = train.startTick()
+    await train.step(job, 'build-train')
+    await train.step(job, 'verdict')
+    train.github.clock.advance(600_000)
+    await train.step(job, 'land')
+    expect(train.landed()).toEqual(['a'])
+    expect(train.comments('a')[0]).toContain('Landed')
+  })
+
   test('are followed when GitHub ends a slow merge between two steps', async () => {
     const train = await slow(3_600_000, {'merge-method': 'squash'})
     await train.drain()

@@ -50,6 +50,9 @@ export async function recordLanding(tick: Tick, entry: LandingEntry, commit: Com
     fewerTests,
     story: landingStoryOf(state, entry)
   })
+  // A step that only finds a landing shows the board that it was given.
+  for (const part of ['line', 'waiting'] as const)
+    state.board[part] = state.board[part].filter(other => other.id !== id)
   tick.needAnotherTick('landed')
   if (!asTested) {
     checkpoint.freeze = {reason: {code: 'tree-mismatch', ids: [id], detail: commit.id}}
