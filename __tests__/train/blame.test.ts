@@ -170,6 +170,31 @@ table('a red base', [
     {'-': 'broken'}]
 ])
 
+describe('a fixer that is first again after giving way', () => {
+  const turns = (at: number) => [
+    {why: 'fixer' as const, atMs: 0},
+    {why: 'failed-fix' as const, atMs: at * MINUTE}
+  ]
+  const reorders = {A: turns(21), B: turns(22)}
+  const runs = [...RED_BASE, 'A red:y 0-10', 'A red:y 10-20']
+
+  test.each([
+    ['23-24', 'reorder failed-fix'],
+    ['15-20', 'suspect']
+  ])('gives way to a green of another fixer at %s only if it is new', (times, verdict) => {
+    expect(judge('AB B', [...runs, `B green ${times}`], {reorders, now: 24}).verdicts.A).toBe(verdict)
+  })
+
+  test.each([
+    [24, 'suspect'],
+    [25, 'suspect rerun control']
+  ])('is run again when due, though a control without its test has passed: minute %i', (now, verdict) => {
+    const rig = new Rig(['- green:y 10-11', ...runs], {reorders, now})
+    rig.history.attempts[0].revertOf = 'A@h'
+    expect(inWords(blame(rig.prefixes('AB'), rig.history, rig.nowMs, rig.policy)[1].verdict)).toBe(verdict)
+  })
+})
+
 // prettier-ignore
 table('the reruns setting', [
   ['0 still wants a control', 'A', ONCE, {A: 'suspect control'}, reruns(0)],

@@ -26,7 +26,7 @@ import type {Odds} from '../odds/odds.js'
 import {wasCut} from '../time-limits.js'
 import {AttemptIndex} from './attempt-index.js'
 import {controlsFor, mayRun, rootOf, type BlameQuery} from './controls.js'
-import {countsAsFixer, fixesBase, givesWay} from './fixers.js'
+import {countsAsFixer, fixesBase, givesWay, isDueItsTurn} from './fixers.js'
 import {runsAcrossMoves} from './moved-runs.js'
 import {undecidedTest} from './undecided-tests.js'
 
@@ -232,7 +232,8 @@ function judgeFailures(context: BlameContext, failures: Attempt[], idle: boolean
   const suspect = {kind: 'suspect', failures, control, ...(controls.needsRevert && {revert: true})} as const
   if (!reason || isShared) return {...suspect, rerun: idle}
   // A run that is under way may yet clear the entry.
-  if (!controls.proof || !idle) return {...suspect, rerun: idle && controls.needsFailureBeside}
+  if (!controls.proof || !idle)
+    return {...suspect, rerun: idle && (controls.needsFailureBeside || isDueItsTurn(context))}
   if (reason === 'unstable' && !wasReordered('unstable')) {
     return {kind: 'reorder', why: 'unstable', behind: attemptIndex.behind(prefix)[0]?.entries.at(-1)?.id}
   }

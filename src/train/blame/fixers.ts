@@ -2,8 +2,8 @@
 import {endOf, failingStreak, holdUntilMs, isFailure, isGreen, isPending} from '../attempts.js'
 import {isFixer} from '../admission/order.js'
 import {ranCase} from '../coverage.js'
-import type {Attempt, Entry, Reorder} from '../model.js'
-import {rootOf, type BlameQuery} from './controls.js'
+import type {Attempt, Entry, Prefix, Reorder} from '../model.js'
+import {mayRun, rootOf, type BlameQuery} from './controls.js'
 
 const reordersOf = ({history}: BlameQuery, entry: Entry | undefined): readonly Reorder[] =>
   history.reorders.get(entry?.id ?? '') ?? []
@@ -29,32 +29,38 @@ export function fixesBase(query: BlameQuery, green: Attempt): boolean {
   return keepsFailing(onBase, query) && !stale && !leftOut && failingStreak(attemptIndex.on(parent, gate)).length > 0
 }
 
-/** Whether the entry keeps failing, and has failed in a run begun since `sinceMs`. */
-function failedSince(query: BlameQuery, sinceMs: number): boolean {
-  const own = query.attemptIndex.on(query.prefix, query.gate)
-  return (
-    !own.some(isPending) &&
-    keepsFailing(own, query) &&
-    failingStreak(own).some(failure => failure.requestedAtMs >= sinceMs && endOf(failure) > sinceMs)
-  )
+/** For the first fixer on a base that keeps failing: the prefixes that end with another fixer, behind it or in its place. */
+function rivalsOf(query: BlameQuery): Prefix[] {
+  const {attemptIndex, prefix, parent, gate} = query
+  const fixes = (entry: Entry | undefined): boolean => countsAsFixer(query, entry)
+  const entry = prefix.entries.at(-1)
+  if (!fixes(entry) || parent.entries.some(fixes)) return []
+  if (!keepsFailing(attemptIndex.on(rootOf(attemptIndex, parent), gate), query)) return []
+  if (!attemptIndex.behind(prefix).some(later => fixes(later.entries.at(-1)))) return []
+  return attemptIndex.behind(parent).filter(({entries}) => fixes(entries.at(-1)) && entries.at(-1)?.id !== entry?.id)
+}
+
+/** Whether a failing fixer is due another run, which ends its turn if it fails. */
+export function isDueItsTurn(query: BlameQuery): boolean {
+  return rivalsOf(query).length > 0 && mayRun(query.attemptIndex.on(query.prefix, query.gate), query)
 }
 
 /**
- * Whether the first fixer should let the other fixers pass on a failing base. It does if it keeps failing too, or if it
- * changes nothing that the gate reads and one of the others is green. It gives way again only after another such run, so
- * fixers take turns no faster than their runs back off.
+ * Whether the first fixer should let the other fixers pass on a failing base. It must keep failing too, which it does
+ * as well if it changes nothing that the gate reads. Since it last gave way, it must have failed again or another fixer
+ * must have passed, so fixers take turns no faster than their runs back off.
  */
 export function givesWay(query: BlameQuery): boolean {
   const {attemptIndex, prefix, parent, gate, nowMs} = query
-  const fixes = (entry: Entry | undefined): boolean => countsAsFixer(query, entry)
-  const entry = prefix.entries.at(-1)
-  if (!fixes(entry) || parent.entries.some(fixes)) return false
-  if (!keepsFailing(attemptIndex.on(rootOf(attemptIndex, parent), gate), query)) return false
-  const movedAtMs = reordersOf(query, entry).find(({why}) => why === 'failed-fix')?.atMs ?? -1
-  const others = attemptIndex.behind(prefix).filter(later => fixes(later.entries.at(-1)))
-  if (prefix.keys[gate] !== parent.keys[gate]) return others.length > 0 && failedSince(query, movedAtMs)
-  const greens = attemptIndex.greenOn(prefix, gate)
-    ? []
-    : others.flatMap(later => attemptIndex.greenOn(later, gate) ?? [])
-  return movedAtMs < nowMs && greens.some(green => green.requestedAtMs > movedAtMs)
+  const rivals = rivalsOf(query)
+  const own = attemptIndex.on(prefix, gate)
+  if (rivals.length === 0 || !keepsFailing(own, query) || attemptIndex.greenOn(prefix, gate)) return false
+  const movedAtMs = reordersOf(query, prefix.entries.at(-1)).find(({why}) => why === 'failed-fix')?.atMs ?? -1
+  const greens = rivals.flatMap(rival => attemptIndex.greenOn(rival, gate) ?? [])
+  if (movedAtMs < nowMs && greens.some(green => green.requestedAtMs > movedAtMs)) return true
+  return (
+    prefix.keys[gate] !== parent.keys[gate] &&
+    !own.some(isPending) &&
+    failingStreak(own).some(failure => failure.requestedAtMs >= movedAtMs && endOf(failure) > movedAtMs)
+  )
 }
