@@ -20,15 +20,11 @@ const outcomeIn = (body: unknown): Outcome | undefined => {
   return marker.kind === 'outcome' ? marker : undefined
 }
 
-/**
- * Whether the failure is the base's, in a step that no control can be made to run. The workflow takes only pull requests
- * into the base, so there is no revert, and it leaves no report that would name the test.
- */
-function isBeyondControl(site: Site, {gate, culprits}: Trial): boolean {
-  const isForBaseOnly = gate.via === 'pull-request' && JSON.stringify(gate.workflow).includes('"branches"')
-  if (!isForBaseOnly || gate.selects?.what !== 'step' || gate.hasRecords) return false
-  const ofBase = failuresIn(site, gate, site.repo.sha('main')).map(({test}) => test)
-  return culprits.some(test => ofBase.includes(test))
+/** Whether the gate runs only what a diff calls for, and no revert can be run: it takes only pull requests into the base. */
+function isBeyondControl({gate}: Trial): boolean {
+  return (
+    gate.via === 'pull-request' && gate.selects !== undefined && JSON.stringify(gate.workflow).includes('"branches"')
+  )
 }
 
 /** Why an ejection by a gate is not proved by the runs that really took place. */
@@ -66,7 +62,7 @@ function flawInBlame(
       )
     )
   if (failures.some(isGuiltyIn)) return undefined
-  if (admitsIt && failures.every(trial => isBeyondControl(site, trial))) return undefined
+  if (admitsIt && failures.every(isBeyondControl)) return undefined
   // It is innocent. Bad luck may eject it. Other people's bugs may not, nor an outage, unless that ended in the very
   // moment between the start of its last run and that of the control.
   const excusable = failures.filter(({culprits, isUnlucky}) => isUnlucky || culprits.length === 0)
