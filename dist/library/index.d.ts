@@ -1400,6 +1400,7 @@ type Verdict = {
     reason: EjectionReason;
     proof: Proof;
     final: boolean;
+    isFixer?: boolean;
     undecided?: UndecidedTest;
 }
 /** Only for the base: it keeps failing, and is tried again at `retryAtMs`. */
