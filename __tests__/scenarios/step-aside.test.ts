@@ -1,5 +1,5 @@
 import {describe, expect, test} from '@jest/globals'
-import {startTrain, WITH_RECORDS} from '../support/train.js'
+import {report, startTrain, WITH_RECORDS} from '../support/train.js'
 
 const MINUTE = 60_000
 
@@ -37,6 +37,32 @@ describe('a suspect steps aside', () => {
     await train.drain()
     expect(train.landed()).toEqual(['z', 'b', 'c'])
     train.expectNothingLeftOver()
+  })
+
+  test('and is not ejected on the green of an entry that may have fixed the base', async () => {
+    const train = await startTrain({gate: WITH_RECORDS})
+    const run = (contents, failed, passed) => {
+      train.github.clock.advance(MINUTE)
+      const artifacts = {'junit-test': {'report.xml': report(failed, passed)}}
+      contents.finish({jobs: [{name: 'test', conclusion: failed.length > 0 ? 'failure' : 'success', artifacts}]})
+    }
+    await train.queue('z').tick()
+    run(train.run('z'), [], [])
+    await train.tick()
+    await train.queue('a', 'fix').tick()
+    run(train.run('z+a'), ['x'], [])
+    await train.tick()
+    await train.tick()
+    const rerun = train.run('z+a')
+    run(train.run('z+fix'), [], ['x'])
+    await train.tick()
+    await train.tick()
+    expect(train.landed()).toEqual(['z', 'fix'])
+
+    run(rerun, ['x'], [])
+    await train.tick()
+    await train.tick()
+    expect([train.outcomes('a'), train.running()]).toEqual([[], ['z+a+fix']])
   })
 
   test('and once cleared, lands on a run of its new place, and restarts nobody', async () => {

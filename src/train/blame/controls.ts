@@ -48,6 +48,23 @@ function besideUntilMs(failure: Attempt): number {
   return Math.max(requestedAtMs, Math.min(failureTimeOf(failure), requestedAtMs + TOGETHER_MS))
 }
 
+/** Whether a run is green, and may have run what the reds failed on. */
+function passedCaseOf(reds: readonly Attempt[]): (run: Attempt) => boolean {
+  const cases = [commonCases(reds), reds.at(-1)?.cases ?? []].find(list => list.length > 0) ?? []
+  return run => isGreen(run) && (cases.length === 0 || cases.some(failed => ranCase(run, failed) !== false))
+}
+
+/**
+ * The failures that a control of the present parent can be compared with. A red from another place is one only if its
+ * own parent passed the case. Otherwise that parent may have been broken, and fixed by what has landed since.
+ */
+function comparableFailures({attemptIndex, prefix, gate}: BlameQuery, failures: readonly Attempt[]): Attempt[] {
+  const passedIt = passedCaseOf(failures.filter(isRed))
+  return failures.filter(
+    run => run.key === prefix.keys[gate] || !isRed(run) || attemptIndex.ofKey(run.parentKey).some(passedIt)
+  )
+}
+
 /**
  * Of the controls whose jobs passed or that are under way, those that count. A control must run what failed. Where CI
  * tests only what a diff affects, that takes a revert of the suspect. If not even that runs it, green jobs count.
@@ -59,9 +76,7 @@ function countedControls(
 ): {controls: Attempt[]} & Pick<Controls, 'isUnconfirmed' | 'needsRevert'> {
   const hasPassed = (run: Attempt): boolean => isGreen(run) || (reds.length > 0 && ranNoTests(run))
   const usable = started.filter(run => isPending(run) || hasPassed(run))
-  const cases = [commonCases(reds), reds.at(-1)?.cases ?? []].find(list => list.length > 0) ?? []
-  const passedIt = (run: Attempt): boolean =>
-    isGreen(run) && (cases.length === 0 || cases.some(failed => ranCase(run, failed) !== false))
+  const passedIt = passedCaseOf(reds)
   // Unless the parent has passed the case itself, an entry from behind the suspect may be what makes it pass.
   const isParentSound = attemptIndex.on(parent, gate).some(passedIt)
   const ranIt = (run: Attempt): boolean => isParentSound && passedIt(run)
@@ -106,7 +121,8 @@ function landedControls({attemptIndex, prefix, gate, history}: BlameQuery, reds:
 export function controlsFor(query: BlameQuery, failures: readonly Attempt[]): Controls {
   const {attemptIndex, prefix, parent, gate, reruns} = query
   const firstMs = Math.min(...failures.map(failureTimeOf))
-  const lastMs = Math.max(...failures.map(besideUntilMs))
+  const comparable = comparableFailures(query, failures)
+  const lastMs = Math.max(...comparable.map(besideUntilMs))
   const reds = failures.filter(isRed)
   const onParent = [...attemptIndex.on(parent, gate), ...attemptIndex.blankControlsOn(parent, gate)]
   // Beside a red, a run of the parent that had no test to run is not a failure of the parent.
@@ -124,7 +140,7 @@ export function controlsFor(query: BlameQuery, failures: readonly Attempt[]): Co
   const started = usable.filter(run => run.requestedAtMs >= firstMs)
   const {controls, isUnconfirmed, needsRevert} = countedControls(query, reds, started)
   // With `reruns: 0` a red run is never repeated, so it need not fail beside the control. An incomplete run is.
-  const mayRepeat = reruns > 0 || reds.length === 0
+  const mayRepeat = reruns > 0 || reds.length === 0 || comparable.length === 0
   const beside = controls.filter(run => !mayRepeat || run.requestedAtMs <= lastMs)
   // A parent that has entries and no green is still being judged itself, and its own verdict asks for its runs.
   const parentSettled = own.some(isGreen) || parent.keys[gate] === rootOf(attemptIndex, parent).keys[gate]
