@@ -231,6 +231,8 @@ export type Progress =
       /** As `Attempt.isShared`. */
       isShared?: boolean
       ranMs?: number
+      /** For a rerun: when it began. That is before the train asked for it, if someone else was first. */
+      rerunBeganAtMs?: number
       rerun?: Rerun
       /** It was cancelled, and no run of another prefix can have done that. */
       isUngrouped?: boolean

@@ -54,6 +54,22 @@ describe('checks on a draft', () => {
     expect([finished(train), train.running(), run.attempt]).toEqual([['red'], ['bad', 'base'], 2])
   })
 
+  test("someone else's rerun that failed before the control began is not taken for the train's own", async () => {
+    const train = await startDraftTrain()
+    await train.queue('a').finishOwn().tick()
+    const run = train.run('a')
+    run.finish(jobs({test: 'failure', ok: 'failure'}))
+    const rerunUnseen = () => {
+      run.rerun('failed')
+      run.finish(jobs({test: 'failure', ok: 'failure'}))
+      train.github.clock.advance(2 * 60_000)
+    }
+    train.github.intercept(new RegExp(`/runs/${run.id}/.*jobs$`), {after: rerunUnseen})
+    await train.tick()
+    await train.play(playRuns(train))
+    expect([train.outcomes('a'), train.landed()]).toEqual([[], ['a']])
+  })
+
   test('a report vetoes a green summary', async () => {
     const train = await startDraftTrain({gate: {artifacts: 'junit'}})
     await train.queue('a').finishOwn().tick()

@@ -130,7 +130,8 @@ export class Poller {
     const stillRunning = run.rerunAtMs === undefined && (run.status !== 'completed' || needsApproval(run))
     const ended = (observation: Observation, more: Partial<Progress & {kind: 'ended'}> = {}): Progress => {
       const endedAtMs = stillRunning ? api.nowMs() : Math.min(run.updated_at, run.rerunAtMs ?? Infinity)
-      return {kind: 'ended', run: toRun(run), observation, endedAtMs, minutes: 0, stillRunning, ...more}
+      const times = {endedAtMs, rerunBeganAtMs: run.run_attempt > 1 ? run.run_started_at : undefined}
+      return {kind: 'ended', run: toRun(run), observation, ...times, minutes: 0, stillRunning, ...more}
     }
     if (run.event !== 'workflow_dispatch' || run.head_sha !== attempt.commit || run.head_branch !== attempt.ref) {
       return ended(noResult('wrong-content', `the run is for ${run.head_sha}`))

@@ -116,8 +116,10 @@ function applyRunning(tick: Tick, gate: Gate, attempt: Attempt, progress: Progre
 }
 
 function applyEnded(tick: Tick, gate: Gate, attempt: Attempt, progress: Progress & {kind: 'ended'}): void {
-  const {observation, endedAtMs, rerun} = progress
+  const {observation, endedAtMs, rerun, rerunBeganAtMs = Infinity} = progress
   delete tick.state.lostRuns[attempt.key]
+  // Blame goes by when a run began. The host's times are whole seconds.
+  attempt.requestedAtMs = Math.min(attempt.requestedAtMs, rerunBeganAtMs + 999)
   attempt.failedAtMs ??= progress.failedAtMs
   Object.assign(attempt, measuresOf(gate, progress), {isUngrouped: progress.isUngrouped})
   noteWait(attempt, progress.ranMs, endedAtMs)

@@ -25,6 +25,8 @@ export interface RunReading {
   reportCount: number
   minutes: number
   endedAtMs: number
+  /** When this execution began, if it is the one that the train takes for its rerun. */
+  rerunBeganAtMs?: number
 }
 
 /**
@@ -135,6 +137,7 @@ export async function readRun(
     failed: failedAt.length > 0 ? {...toRun(run), atMs: Math.min(...failedAt), isRerun: run !== latest} : undefined,
     reportCount,
     minutes: minutesOf(own, run, api.nowMs()),
-    endedAtMs: run.status === 'completed' ? Math.min(run.updated_at, run.rerunAtMs ?? Infinity) : api.nowMs()
+    endedAtMs: run.status === 'completed' ? Math.min(run.updated_at, run.rerunAtMs ?? Infinity) : api.nowMs(),
+    rerunBeganAtMs: expected > 1 ? run.run_started_at : undefined
   }
 }

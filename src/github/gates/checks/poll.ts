@@ -120,6 +120,7 @@ class Look {
     const endings = [...readings.map(({endedAtMs}) => endedAtMs), ...others.map(({atMs}) => atMs)]
     const endedAtMs = isJudgedByTime || endings.length === 0 ? nowMs : Math.max(...endings)
     const ranMs = ranMsOf(survey, nowMs)
+    const rerunTimes = readings.flatMap(({rerunBeganAtMs}) => rerunBeganAtMs ?? [])
     // A check from elsewhere can be repeated only by a new commit, and the rest of the gate with it. Someone
     // else's rerun began before the control, so it cannot stand for the train's.
     const isRepeatable =
@@ -133,6 +134,7 @@ class Look {
     return {
       ...{kind: 'ended', run, observation, endedAtMs, ranMs},
       failedAtMs: failedAt.length > 0 ? Math.min(...failedAt) : undefined,
+      rerunBeganAtMs: rerunTimes.length > 0 ? Math.min(...rerunTimes) : undefined,
       minutes: readings.reduce((sum, {minutes}) => sum + minutes, others.length > 0 ? Math.ceil(ranMs / 60_000) : 0),
       stillRunning: survey.isUnderWay,
       isUngrouped: (others.length === 0 && readings.every(({workflow}) => !mayCancelOthers(workflow))) || undefined
