@@ -125,3 +125,11 @@ test('a suspect that steps aside is shown its retry, and the one that passes it 
   expect(train.comments('b')).toEqual([expect.stringMatching(/Landed[^]*It went ahead of #\d, which stepped aside/)])
   expect(train.comments('a')).toEqual([expect.stringMatching(/so it has stepped aside[^]*`sums`[^]*\[running again\]/)])
 })
+
+test('an estimate that passes while a status waits for a rate limit is not written', async () => {
+  const train = (await startTrain()).queue('a', 'b', 'c')
+  await train.drain()
+  train.github.intercept(/\/statuses\//, {after: () => train.github.clock.advance(13 * MINUTE)})
+  await train.queue('slow').only('build-train')
+  expect(train.comments('slow')).toEqual([expect.not.stringContaining('should land by')])
+})

@@ -11,8 +11,8 @@ import {code, link, listOf, nameOf, shortSha, table, timeOf} from './text.js'
 
 /** Only this many entries are told their exact place. Otherwise each landing would edit every entry's comment. */
 const PLACES_EXACT = 10
-/** An estimate that ends sooner could be past by the time that the comment is written. */
-const ESTIMATE_LEAD_MS = 60_000
+/** An estimate that ends sooner could be past by the time that the comment is written: a rate limit can add two minutes. */
+const ESTIMATE_LEAD_MS = 150_000
 
 export interface TrainView {
   base: string

@@ -140,7 +140,11 @@ export class GitHubNotifier implements Notifier {
     const failures: ApiError[] = []
     for (const {head, status} of now)
       await this.unlessRefused(this.writer.setStatus(head, status)).catch(ifFailed(error => failures.push(error)))
-    await this.unlessRefused(this.edit([...now, ...courtesies], await this.prepareDashboard(context), identity))
+    const dashboard = await this.prepareDashboard(context)
+    // The writes above can wait minutes for a rate limit, and an estimate may have passed meanwhile.
+    const fresh = noticesFor(viewOf(this.session, board), outbox)
+    const reworded = [...now, ...courtesies].map(notice => fresh[all.indexOf(notice)] ?? notice)
+    await this.unlessRefused(this.edit(reworded, dashboard, identity))
     this.backlog.noteTold(untold)
     if (failures[0]) throw failures[0]
     const left = due.slice(now.length)
