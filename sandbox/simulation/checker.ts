@@ -22,9 +22,8 @@ export interface Readings {
   isLate?: boolean
 }
 
-/** These queries read no request. */
-const isSideQuery = ({body}: LoggedRequest): boolean =>
-  /query (BranchInfo|SquashedCommits|ChangedPulls|Workflows|Bases)/.test(String(body.query))
+/** Only these queries show a pull request's labels, head and latest comments. */
+const readsRequests = ({body}: LoggedRequest): boolean => /query (Snapshot|Pulls)\(/.test(String(body.query))
 const isRetargetNotice = ({body}: LoggedRequest): boolean => String(body.body).includes('{"kind":"retarget"')
 
 /**
@@ -84,7 +83,7 @@ export class Checker {
     const now = {moment: world.moment(), atMs: world.nowMs}
     const isPartOfLanding = /\/statuses\/|^PATCH .*\/pulls\//.test(request.route) || isRetargetNotice(request)
     if (request.write) this.readings.set(step, isPartOfLanding ? readings : {})
-    else if (request.kind === 'graphql' && request.status === 200 && !isSideQuery(request))
+    else if (request.kind === 'graphql' && request.status === 200 && readsRequests(request))
       this.readings.set(step, {...readings, pulls: now})
     else if (request.route === 'git refs') this.readings.set(step, {...readings, refs: now})
   }
