@@ -260,6 +260,15 @@ describe("one base's error", () => {
     expect(onBases(train)).toEqual(['a', 'r', 'base'])
   })
 
+  test('in another tick does not make its train look idle', async () => {
+    const train = (await startBases()).queue('a', 'r')
+    await train.tick()
+    train.repo.commit('release/1', breaks)
+    await train.only('build-train')
+    const {outputs} = await train.step(train.startTick(), 'land')
+    expect(JSON.parse(outputs.bases)['release/1'].status).toBe('busy')
+  })
+
   test('in its state stops no other', async () => {
     const train = (await startBases()).queue('r')
     await train.tick()

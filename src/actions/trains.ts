@@ -61,6 +61,12 @@ const FAILED_EARLIER: Problem = {
   hint: 'Its log has the cause. The next tick tries again.'
 }
 
+const FAILED_ELSEWHERE: Problem = {
+  code: 'busy',
+  message: 'Another tick had this train last, and has failed.',
+  hint: 'Its log has the cause. The next tick tries again.'
+}
+
 function problemsOf(error: unknown, runner: Runner): Problem[] {
   if (error instanceof TrainError) return error.problems
   for (const line of (error instanceof Error && error.stack?.split('\n')) || []) runner.info(logLine(line))
@@ -175,12 +181,14 @@ export class Trains {
     const {run} = this.session
     const states = await new TrainStates(this.session).read(group.bases)
     const tasks = [...states].flatMap(([base, state]): ((pause: Pause) => Promise<TrainResult>)[] => {
+      const session = this.sessionFor(base, group)
+      const passOver = (problem: Problem) => () =>
+        Promise.resolve(failure(session, new TrainError(problem), this.runner))
       const hasFailed = state !== undefined && state.owner.released && state.failures > 0
       if (hasFailed && state.owner.run === run.id && state.owner.attempt === run.attempt)
-        return [
-          () => Promise.resolve(failure(this.sessionFor(base, group), new TrainError(FAILED_EARLIER), this.runner))
-        ]
-      return hasFailed || state?.checkpoint.idle ? [] : [pause => this.serve(this.sessionFor(base, group), pause)]
+        return [passOver(FAILED_EARLIER)]
+      if (state?.checkpoint.idle) return []
+      return [hasFailed ? passOver(FAILED_ELSEWHERE) : pause => this.serve(session, pause)]
     })
     return inTurns(tasks, ({outcome}) => outcome.endsWait === true)
   }
