@@ -3,6 +3,7 @@ import {describe, expect, jest, test} from '@jest/globals'
 import {MemoryRepo} from '../../sandbox/simulation/memory-repo.js'
 import {TrainError} from '../../src/errors.js'
 import {GitHubChanges} from '../../src/github/changes/changes.js'
+import {memoryTrain} from '../faults/support.js'
 import {setupFiles, startTrain, WITH_RECORDS, workflow, type Train} from '../support/train.js'
 
 const [POLICY, CI, NEW, CONTROLLER] = [
@@ -89,16 +90,17 @@ describe('an entry that changes the setup', () => {
   })
 })
 
+// These stay in memory: the bundles would sit out every retry in real time, and a spy cannot reach them.
 describe('when GitHub keeps refusing a request about one entry', () => {
   test('one whose merge never gets an answer is held', async () => {
-    const train = (await startTrain()).queue('x', 'a')
+    const train = (await memoryTrain()).queue('x', 'a')
     train.github.intercept(({path}) => path.endsWith(`/${train.pulls.x.number}/merge`), {fail: 502, times: Infinity})
     await train.drain()
     expect([train.landed(), await waiting(train)]).toEqual([['a'], ['merge-delayed']])
   })
 
   test.each([422, 502])('one whose head takes no more statuses (%i) is held, and is told why', async fail => {
-    const train = (await startTrain()).queue('x', 'a')
+    const train = (await memoryTrain()).queue('x', 'a')
     train.github.intercept(({path}) => path.endsWith(`/statuses/${train.pulls.x.headSha}`), {
       fail,
       times: Infinity
@@ -111,7 +113,7 @@ describe('when GitHub keeps refusing a request about one entry', () => {
   test.each([404, 500, {status: 403, message: 'Resource not accessible by integration'}])(
     'one that cannot be read (%j) waits, is told why, and recovers',
     async fail => {
-      const train = (await startTrain()).queue('x', 'a')
+      const train = (await memoryTrain()).queue('x', 'a')
       const refusal = train.github.intercept(({query}) => query.ref === 'refs/heads/x', {fail, times: Infinity})
       await train.tick()
       expect([train.running(), train.comments('x')]).toEqual([['a'], [expect.stringContaining('cannot be checked')]])
@@ -122,7 +124,7 @@ describe('when GitHub keeps refusing a request about one entry', () => {
   )
 
   test('a status that could not be taken back is taken back later, even from a head that is no longer asked for', async () => {
-    const train = (await startTrain()).queue('x')
+    const train = (await memoryTrain()).queue('x')
     const head = train.pulls.x.headSha
     train.github.intercept(/\/merge$/, {fail: 405, times: Infinity})
     await train.tick()
@@ -142,7 +144,7 @@ describe('when GitHub keeps refusing a request about one entry', () => {
   })
 
   test('one whose mergeability gets no answer is left out of its batch', async () => {
-    const train = (await startTrain({policy: {verify: 'batch'}})).queue('a', 'x')
+    const train = (await memoryTrain({policy: {verify: 'batch'}})).queue('a', 'x')
     const outage = train.github.intercept(
       ({method, path}) => method === 'GET' && path.endsWith(`/pulls/${train.pulls.x.number}`),
       {fail: 502, times: Infinity}
@@ -156,7 +158,7 @@ describe('when GitHub keeps refusing a request about one entry', () => {
   })
 
   test.each(['jobs', 'artifacts'])('a run whose %s cannot be read is replaced after half an hour', async part => {
-    const train = (await startTrain({gate: WITH_RECORDS, bundles: false})).queue('x', 'a')
+    const train = (await memoryTrain({gate: WITH_RECORDS, bundles: false})).queue('x', 'a')
     await train.tick()
     const run = train.run('x')
     train.github.intercept(({path}) => path.includes(`/runs/${run.id}/`) && path.endsWith(part), {
@@ -173,7 +175,7 @@ describe('when GitHub keeps refusing a request about one entry', () => {
   })
 
   test('a command that cannot be carried out waits, asks for no ticks, and is not lost', async () => {
-    const train = (await startTrain({bundles: false})).queue('a')
+    const train = (await memoryTrain()).queue('a')
     const pull = train.open('x')
     pull.comment('/train add')
     const outage = train.github.intercept(({path}) => path.endsWith(`/${pull.number}/labels`), {
@@ -195,7 +197,7 @@ describe('when GitHub keeps refusing a request about one entry', () => {
   })
 
   test('a `remove` that cannot be answered counts all the same', async () => {
-    const train = (await startTrain()).queue('x', 'a')
+    const train = (await memoryTrain()).queue('x', 'a')
     await train.tick()
     train.pulls.x.comment('/train remove')
     train.github.intercept(/reactions$/, {fail: 502, times: Infinity})
@@ -204,7 +206,7 @@ describe('when GitHub keeps refusing a request about one entry', () => {
   })
 
   test('a stacked one that cannot be retargeted waits, and lands once it can', async () => {
-    const train = await startTrain()
+    const train = await memoryTrain()
     train.open('p')
     const {number} = train.open('x', {base: 'p'})
     const outage = train.github.intercept(({method, path}) => method === 'PATCH' && path.endsWith(`/pulls/${number}`), {
@@ -221,7 +223,7 @@ describe('when GitHub keeps refusing a request about one entry', () => {
 
   test('one whose own run cannot be looked up gets a run of the train', async () => {
     const files = {[CI]: workflow(undefined, {on: ['pull_request', 'workflow_dispatch']})}
-    const train = (await startTrain({gate: {'reuse-pr-run': true}, files})).queue('x', 'a')
+    const train = (await memoryTrain({gate: {'reuse-pr-run': true}, files})).queue('x', 'a')
     const outage = train.github.intercept(({query}) => query.head_sha === train.pulls.x.headSha, {
       fail: 502,
       times: Infinity
@@ -231,7 +233,7 @@ describe('when GitHub keeps refusing a request about one entry', () => {
   })
 
   test('a stacked one waits while the rules of the branch below it cannot be read', async () => {
-    const train = await startTrain()
+    const train = await memoryTrain()
     train.open('p')
     train.open('x', {base: 'p'})
     train.github.intercept(/\/rules\/branches\/p$/, {fail: 502, times: Infinity})
@@ -240,14 +242,14 @@ describe('when GitHub keeps refusing a request about one entry', () => {
   })
 
   test('a failure for all is an outage, and is held against nobody', async () => {
-    const train = (await startTrain()).queue('a', 'b')
+    const train = (await memoryTrain()).queue('a', 'b')
     train.github.intercept(/\/activity/, {fail: 500, times: Infinity})
     const {result} = await train.only('build-train')
     expect([result.problems[0].code, train.comments('a')]).toEqual(['github-unavailable', []])
   })
 
   test.each([422, 502])('one whose older events are refused (%i) is not judged on the rest', async fail => {
-    const train = (await startTrain()).queue('a')
+    const train = (await memoryTrain()).queue('a')
     const pull = train.open('x')
     for (let count = 0; count < 110; count++) pull.comment('A remark.')
     train.queue('x')
@@ -261,7 +263,7 @@ describe('when GitHub keeps refusing a request about one entry', () => {
 })
 
 test('an entry whose landing is called off at every last look is held, and the others land', async () => {
-  const train = (await startTrain({bundles: false})).queue('x', 'a')
+  const train = (await memoryTrain()).queue('x', 'a')
   const {confirm} = GitHubChanges.prototype
   let looks = 0
   const spy = jest.spyOn(GitHubChanges.prototype, 'confirm').mockImplementation(async function (entries, context) {
@@ -278,7 +280,7 @@ test('an entry whose landing is called off at every last look is held, and the o
 })
 
 test('an entry that git cannot merge is held', async () => {
-  const train = (await startTrain()).queue('x', 'a')
+  const train = (await memoryTrain()).queue('x', 'a')
   const {combine} = MemoryRepo.prototype
   const spy = jest.spyOn(MemoryRepo.prototype, 'combine').mockImplementation(function (onto, entry, method) {
     if (entry.head !== train.pulls.x.headSha) return combine.call(this, onto, entry, method)
