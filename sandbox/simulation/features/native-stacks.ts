@@ -72,7 +72,10 @@ export const nativeStacks: Feature = {
       const lost = stack.find(change => change.pushedAt === undefined && wasDropped(change))
       return !isForgotten && lost && `request-lost: #${lost.pull.number} was put out for GitHub's own rebase`
     })
+    const slowUntilMs = world.nowMs + 120 * MINUTE
     world.every(5 * MINUTE, () => {
+      // Like every fault, this one ends. Where the train's status is required, so late a merge finds it taken back.
+      if (isWithdrawn && world.nowMs > slowUntilMs) world.github.quirks.asyncMergeMs = SECOND
       const gap = stack.findIndex(change => change.pull.state === 'open' && !change.pull.labels.includes(LABEL))
       for (const change of world.isHealed && gap >= 0 ? stack.slice(gap + 1) : [])
         if (change.pull.labels.includes(LABEL)) people.withdraw(change, pull => pull.comment('/train remove'))
