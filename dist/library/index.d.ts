@@ -1799,6 +1799,8 @@ type Progress = {
     /** As `Attempt.isShared`. */
     isShared?: boolean;
     ranMs?: number;
+    /** For a rerun: when it began. That is before the train asked for it, if someone else was first. */
+    rerunBeganAtMs?: number;
     rerun?: Rerun;
     /** It was cancelled, and no run of another prefix can have done that. */
     isUngrouped?: boolean;
