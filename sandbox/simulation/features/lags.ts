@@ -42,7 +42,8 @@ function checkPatience(site: Site): void {
   })
   controller.listeners.push((step, {exitCode, log}) => {
     const last = writes.get(step)?.findLast(({kind}) => kind === 'graphql')
-    if (exitCode === 0 && last && isPartial(last) && !log.includes('[effect-failed]'))
+    // With several bases, a step succeeds though one train has failed in it.
+    if (exitCode === 0 && last && isPartial(last) && !/\[effect-failed]|::error::/.test(log))
       world.violate('notice-lost', `${step.name} left a partial mutation at that`)
     const hold = /^.*\bheld\b.*(commit_refs|Internal Server Error|"merge-train" is (pending|expected))/im.exec(log)
     if (hold) world.violate('held-for-lag', hold[0])
