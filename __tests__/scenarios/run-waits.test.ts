@@ -173,6 +173,19 @@ describe('a rerun that someone else starts', () => {
     expect(train.landed()).toEqual([])
   })
 
+  test.each([
+    ['lost its runner', {conclusion: 'failure', steps: []}],
+    ['was cancelled in it', {conclusion: 'cancelled', steps: [{name: 'Run tests', conclusion: 'cancelled'}]}]
+  ])('that skips a step is replaced by a new run, if the job %s before', async (_, job) => {
+    const train = await started()
+    const run = train.run('a')
+    run.finish({jobs: [{name: 'test', ...job}]})
+    run.rerun('all')
+    run.finish({jobs: [{name: 'test', steps: [{name: 'Run tests', conclusion: 'skipped'}]}]})
+    await train.tick()
+    expect([train.landed(), train.running(), train.gateRuns().length]).toEqual([[], ['a'], 2])
+  })
+
   test('a moment before the train asks for its own takes the place of that', async () => {
     const train = await started({gate: WITH_RECORDS})
     const run = train.run('a')

@@ -3,7 +3,7 @@ import type {Rerun} from '../../ports.js'
 import type {Run} from '../../train/model.js'
 import type {Api} from '../api/client.js'
 import {ApiError} from '../api/errors.js'
-import {runSchema, toRun, type WorkflowRun} from './runs.js'
+import {fetchJobs, runSchema, toRun, type Job, type WorkflowRun} from './runs.js'
 
 /** One execution of the run whose latest is given. */
 export async function fetchExecution(api: Api, latest: WorkflowRun, number: number): Promise<WorkflowRun> {
@@ -31,4 +31,22 @@ export async function findRerun(api: Api, {id, attempt}: Run): Promise<Rerun | u
     if (error instanceof ApiError) return undefined
     throw error
   }
+}
+
+/** Whether a job that lost its runner or was cancelled may have been executing this step. A lost job may list no steps. */
+function wasInterrupted({conclusion, steps}: Job, step: string): boolean {
+  if (conclusion === 'failure' && !steps.some(each => each.conclusion === 'failure')) return true
+  return steps.some(each => each.name === step && each.conclusion === 'cancelled')
+}
+
+/** Whether a rerun skips a step that an earlier execution may have begun and not finished. No failure then names that step. */
+export async function skipsInterruptedStep(api: Api, run: WorkflowRun, jobs: readonly Job[]): Promise<boolean> {
+  const skipped = jobs.flatMap(({name, steps}) =>
+    steps.flatMap(step => (step.conclusion === 'skipped' ? {name, step: step.name} : []))
+  )
+  for (let number = 1; number < run.run_attempt && skipped.length > 0; number++) {
+    const earlier = await fetchJobs(api, {...run, run_attempt: number})
+    if (earlier.some(job => skipped.some(({name, step}) => name === job.name && wasInterrupted(job, step)))) return true
+  }
+  return false
 }

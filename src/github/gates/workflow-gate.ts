@@ -19,6 +19,7 @@ import type {GateDriver} from './driver.js'
 import type {PolledRun} from './poller.js'
 import {fetchRunReports} from './report-artifacts.js'
 import {FEW_ARTIFACTS, type Reading} from './report-downloads.js'
+import {skipsInterruptedStep} from './reruns.js'
 import {findPullRun} from './reuse-pr-run.js'
 import {fetchJobs, resultOf, toRun, type Job, type WorkflowRun} from './runs.js'
 
@@ -59,7 +60,8 @@ async function fetchUploaders(
 }
 
 /**
- * Reads a run's jobs and reports. Undefined if it was rerun and the reports of its executions cannot be told apart.
+ * Reads a run's jobs and reports. Undefined if it was rerun and must be replaced by a new run: the reports of its
+ * executions cannot be told apart, or it skips a step that was interrupted before.
  * Throws `ReserveReached` if the quota does not allow it now.
  */
 export async function observe(
@@ -75,6 +77,9 @@ export async function observe(
   const wasCutShort = gap !== undefined && firstFailureMs(gate, run, jobs) === undefined
   const withoutReports: JobsObservation = {kind: 'jobs', jobs: results, reports: [], gap}
   const failed = results.filter(({name, outcome}) => outcome === 'failure' && !mayFail(gate, name))
+  const mayBeGreen = failed.length === 0 && !reading?.isEarly
+  const passed = jobs.filter(({name, conclusion}) => conclusion === 'success' && !mayFail(gate, name))
+  if (mayBeGreen && (await skipsInterruptedStep(session.api, run, passed))) return undefined
   if (wasCutShort || (!declaresReports(gate) && failed.length < 2)) return withoutReports
   const uploaders = await fetchUploaders(session, gate, run, results)
   for (const job of failed) {

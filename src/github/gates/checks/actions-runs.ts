@@ -84,7 +84,7 @@ async function findRepeatedFailure(
 
 /**
  * `not-rerun` while the execution that the train has asked to repeat is still the latest. `lost` if the run was rerun,
- * and the reports of its executions cannot be told apart.
+ * and `observe` cannot use it.
  */
 export async function readRun(
   survey: Survey,
