@@ -93,6 +93,12 @@ export const MUTANTS: Mutant[] = [
     rule: 'blame-unproved'
   },
   {
+    without: 'distrust of a rerun that skips an interrupted step',
+    patches: [['github/gates/reruns.ts', 'wasInterrupted(job, step)', 'false']],
+    faults: 'runner lost|rerun by a bot|skipped on a rerun',
+    rule: 'untested-tree'
+  },
+  {
     without: 'the exemption of the reports of may-fail jobs',
     patches: [['github/gates/report-artifacts.ts', 'areAllMayFail(gate, from)', 'false']],
     faults: 'none',
