@@ -13,6 +13,7 @@ async function end(train, contents, ...failed) {
 /** `a` has failed once. Its rerun is under way, beside the runs without it. */
 async function suspected(options = {}, ask = train => train.queue('a', 'b', 'c').tick()) {
   const train = await startTrain({gate: WITH_RECORDS, ...options})
+  train.tests.add('sums')
   await train.queue('z').tick()
   await train.drain()
   await ask(train)

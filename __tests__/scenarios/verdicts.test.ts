@@ -257,6 +257,7 @@ describe('blame', () => {
 
   test('of two that pass alone and fail together, the later goes; who inherits its failure stays', async () => {
     const train = (await startTrain({gate: WITH_RECORDS})).queue('a', 'b', 'c')
+    train.tests.add('clash')
     await train.drain(names => (names.includes('a') && names.includes('b') ? ['clash'] : []))
     expect([train.landed(), train.outcomes('b')]).toEqual([['a', 'c'], ['culprit']])
     expect(
