@@ -6,13 +6,15 @@ import {LABEL, type Change} from '../people.js'
 import {Random} from '../random.js'
 import type {Feature, Site} from '../site.js'
 
+const OVERTAKEN = 'asynchronous merge is overtaken'
+
 /** Merges take their time, and steps die while they do. A race is excused for as long as the merge is in GitHub's hands. */
 function mergeInBackground({world, repo, checker}: Site): void {
   const {hub, quirks} = world.github
   const looked = {pulls: 0, refs: 0}
   quirks.asyncMergeMs = world.strikes('asynchronous merge is slow') ? world.random.between(30, 200) * SECOND : SECOND
   // So late that the train lets other entries land first.
-  if (world.strikes('asynchronous merge is overtaken', 0.5)) quirks.asyncMergeMs = world.random.between(15, 30) * MINUTE
+  if (world.strikes(OVERTAKEN, 0.5)) quirks.asyncMergeMs = world.random.between(15, 30) * MINUTE
   world.observers.push(({kind, route}, step) => {
     if (step.site.repo !== repo) return
     if (kind === 'graphql') looked.pulls = world.moment()
@@ -34,7 +36,9 @@ const wasDropped = ({pull}: Change): boolean =>
 export const nativeStacks: Feature = {
   start(site) {
     const {world, repo, plan, people, checker} = site
-    if (plan.landVia !== 'api' || !new Random(`${world.seed} native stacks`).chance(0.2)) return
+    // Few seeds have a stack. A fault that is asked for by name must not depend on that.
+    const hasStack = world.mode.faults?.test(OVERTAKEN) || new Random(`${world.seed} native stacks`).chance(0.2)
+    if (plan.landVia !== 'api' || !hasStack) return
     const bottom = people.open('sound')
     const middle = people.open(world.random.pick(['sound', 'sound', 'sound', 'bug']), {base: bottom.pull.head})
     const top = people.open('sound', {base: middle.pull.head})
