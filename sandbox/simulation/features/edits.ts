@@ -9,8 +9,10 @@ import type {Feature, Site} from '../site.js'
 import type {Step} from '../world.js'
 import {isMainMerge} from './bases.js'
 
-const isAnswered = (thread: IssueHandle, {id}: Comment): boolean =>
-  trainComments(thread).some(({body}) => body.includes(`"kind":"reply","to":${id},`))
+const isReplyTo = ({id}: Comment, body: string): boolean => body.includes(`"kind":"reply","to":${id},`)
+
+const isAnswered = (thread: IssueHandle, comment: Comment): boolean =>
+  trainComments(thread).some(({body}) => isReplyTo(comment, body))
 
 const askedAtMs = ({pull: {model}}: Change, wish: Wish): number =>
   [...model.comments, ...model.events].find(({id}) => id === wish.id)?.createdAt ?? 0
@@ -36,6 +38,8 @@ function editRemove(site: Site, change: Change): string {
   if (world.random.chance(0.7)) {
     onceAnswered(site, pull, comment, () => {
       people.ask(change)
+      // On a branch with no train the stop is declined, so a later edit is the first to be obeyed.
+      if (trainComments(pull).some(({body}) => isReplyTo(comment, body) && body.includes('which has no train'))) return
       world.agenda.after(2 * SECOND, () => pull.editComment(comment, '/train remove\n\nA false alarm.'))
     })
   }
