@@ -67,9 +67,12 @@ export class Landings {
       .length
   }
 
+  private isFresh(reading: Reading | undefined): reading is Reading {
+    return reading !== undefined && this.site.world.nowMs - reading.atMs <= RACE_MS
+  }
+
   private isRace(moment: number | undefined, reading: Reading | undefined): boolean {
-    const isFresh = reading !== undefined && this.site.world.nowMs - reading.atMs <= RACE_MS
-    return isFresh && (moment ?? 0) > reading.moment
+    return this.isFresh(reading) && (moment ?? 0) > reading.moment
   }
 
   /** Whether the label that a wish lost was back on, and GitHub's timeline showed neither event at the last look. */
@@ -135,20 +138,20 @@ export class Landings {
   private checkWanted(change: Change, head: string, commit: string, readings: Readings): void {
     const {world, repo} = this.site
     const name = `#${change.pull.number} at ${head.slice(0, 7)}`
+    const own = readings.byNumber?.[change.pull.number]
+    const look = this.isFresh(own) ? own : readings.pulls
     const earlier = this.landed.get(head)
     if (earlier && repo.model.git.isAncestor(earlier, commit)) world.violate('landed-twice', name)
     const isWanted = change.wishes.some(
       wish =>
         wish.head === head &&
         !wish.answer &&
-        (!wish.withdrawnAt ||
-          this.isRace(wish.withdrawnAt, readings.pulls) ||
-          this.isUnseen(change, wish, readings.pulls))
+        (!wish.withdrawnAt || this.isRace(wish.withdrawnAt, look) || this.isUnseen(change, wish, look))
     )
     // A push to the base cannot be made to depend on the pull request, so there a new head can come too late as well.
-    const isReplaced = head !== change.pull.headSha && !this.isRace(change.pushedAt, readings.pulls)
+    const isReplaced = head !== change.pull.headSha && !this.isRace(change.pushedAt, look)
     if (!isWanted || isReplaced) world.violate('not-asked-for', name)
-    if (change.blockedAt !== undefined && !this.isRace(change.blockedAt, readings.pulls))
+    if (change.blockedAt !== undefined && !this.isRace(change.blockedAt, look))
       world.violate('landed-while-blocked', name)
     this.landed.set(head, commit)
     for (const wish of change.wishes) wish.isGranted ||= wish.head === head

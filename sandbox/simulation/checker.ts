@@ -17,6 +17,8 @@ export interface Reading {
 
 export interface Readings {
   pulls?: Reading
+  /** By number, the pull requests that it has asked for since it last listed them. A push lands several, read in turn. */
+  byNumber?: Record<number, Reading>
   refs?: Reading
   /** The landing is a background merge, which comes whatever the train has done since it asked. */
   isLate?: boolean
@@ -24,6 +26,9 @@ export interface Readings {
 
 /** Only these queries show a pull request's labels, head and latest comments. */
 const readsRequests = ({body}: LoggedRequest): boolean => /query (Snapshot|Pulls)\(/.test(String(body.query))
+/** The numbers that a query asks for. A list has none. */
+const numbersIn = ({body}: LoggedRequest): number[] =>
+  Object.entries(body.variables ?? {}).flatMap(([name, value]) => (/^p\d+$/.test(name) ? Number(value) : []))
 const isRetargetNotice = ({body}: LoggedRequest): boolean => String(body.body).includes('{"kind":"retarget"')
 
 /**
@@ -83,9 +88,11 @@ export class Checker {
     const now = {moment: world.moment(), atMs: world.nowMs}
     const isPartOfLanding = /\/statuses\/|^PATCH .*\/pulls\//.test(request.route) || isRetargetNotice(request)
     if (request.write) this.readings.set(step, isPartOfLanding ? readings : {})
-    else if (request.kind === 'graphql' && request.status === 200 && readsRequests(request))
-      this.readings.set(step, {...readings, pulls: now})
-    else if (request.route === 'git refs') this.readings.set(step, {...readings, refs: now})
+    else if (request.kind === 'graphql' && request.status === 200 && readsRequests(request)) {
+      const looks = numbersIn(request).map(number => [number, now] as const)
+      const byNumber = looks.length > 0 ? {...readings.byNumber, ...Object.fromEntries(looks)} : undefined
+      this.readings.set(step, {...readings, pulls: now, byNumber})
+    } else if (request.route === 'git refs') this.readings.set(step, {...readings, refs: now})
   }
 
   private checkManners({kind, route, body, reply}: LoggedRequest, step: Step): void {
