@@ -83,7 +83,9 @@ test('status and prune serve the local train', async () => {
   await run.ended
   const logs = `.git/merge-train/${readdirSync(`${project.folder}/.git/merge-train`)[0]}/logs`
   project.write(`${logs}/old.log`, '')
-  const [log, pruned] = await Promise.all([cli('status --local --log'), cli('prune')])
+  // In turn: while prune holds the train's lock, status reports it as running.
+  const log = await cli('status --local --log')
+  const pruned = await cli('prune')
   expect(log.stdout).toMatch(/^Local train on main: idle\n[^]* UTC {2}Landed a as /)
   expect(pruned.stdout).toBe(`deleted log ${project.folder}/${logs}/old.log\n`)
 })
